@@ -1,0 +1,35 @@
+// Package stocktest lets Go tests run stock Lance, which writes their tables and judges the results.
+package stocktest
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const prelude = "import json, sys\nimport lance, numpy as np, pyarrow as pa\nargs = sys.argv[1:]\n"
+
+// Run runs a Python script, with lance, np, pa, json and args defined, and returns what it printed.
+func Run(t testing.TB, script string, args ...string) string {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), python(), append([]string{"-c", prelude + script}, args...)...)
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
+	printed, err := command.Output()
+	require.NoError(t, err, "stock Lance failed (`make venv` installs it):\n%s", &stderr)
+	return strings.TrimSpace(string(printed))
+}
+
+func python() string {
+	if path := os.Getenv("LANCECOMPACT_TEST_PYTHON"); path != "" {
+		return path
+	}
+	_, here, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(here), "..", "..", "..", ".venv", "bin", "python")
+}
