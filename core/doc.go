@@ -1,0 +1,12 @@
+// Package core maintains Lance tables.
+//
+// [Open] gives a [Dataset], and [Dataset.Compact] merges its small fragments and drops its deleted rows.
+// The same work can be spread over machines in three steps: [Dataset.PlanCompaction] makes a [Plan],
+// [Task.Execute] turns each of its tasks into a [Result], and [Dataset.CommitCompaction] publishes any of those.
+// Plans, tasks and results travel as JSON.
+//
+// Every error has a [Kind], and ending a call's context cancels it.
+package core
+
+// Version is the version of this library.
+const Version = "0.1.0"

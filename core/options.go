@@ -1,0 +1,33 @@
+package core
+
+import "github.com/lancecompact/lancecompact/core/internal/compact"
+
+// CompactionOptions steer a compaction. A nil field is unset: it takes the table's lance.compaction.* config
+// value, or else its default. The method Set(name, text string) error parses and checks one option by name.
+// As JSON they are an object keyed by those names.
+type CompactionOptions = compact.Options
+
+// OptionInfo describes one option: its Name, Type, Default and a line of Help.
+type OptionInfo = compact.OptionInfo
+
+// OptionType says what text an option takes.
+type OptionType = compact.OptionType
+
+// The types of option.
+const (
+	// OptionInteger is a whole number.
+	OptionInteger = compact.OptionInteger
+	// OptionBytes is a whole number, with or without a unit such as MiB or GB.
+	OptionBytes = compact.OptionBytes
+	// OptionFloat is a decimal number.
+	OptionFloat = compact.OptionFloat
+	// OptionBool is true or false, in any case.
+	OptionBool = compact.OptionBool
+	// OptionString is one of a few names.
+	OptionString = compact.OptionString
+	// OptionIntegerList is whole numbers separated by commas. It may be empty.
+	OptionIntegerList = compact.OptionIntegerList
+)
+
+// DescribeCompactionOptions lists every option that CompactionOptions.Set takes, the most used first.
+func DescribeCompactionOptions() []OptionInfo { return compact.DescribeOptions() }
