@@ -256,6 +256,7 @@ type Coding struct {
 	//
 	//	*Coding_Flat_
 	//	*Coding_Variable_
+	//	*Coding_Constant_
 	//	*Coding_OutOfLineBitpacking_
 	//	*Coding_InlineBitpacking_
 	//	*Coding_Fsst_
@@ -320,6 +321,15 @@ func (x *Coding) GetVariable() *Coding_Variable {
 	if x != nil {
 		if x, ok := x.Kind.(*Coding_Variable_); ok {
 			return x.Variable
+		}
+	}
+	return nil
+}
+
+func (x *Coding) GetConstant() *Coding_Constant {
+	if x != nil {
+		if x, ok := x.Kind.(*Coding_Constant_); ok {
+			return x.Constant
 		}
 	}
 	return nil
@@ -418,6 +428,10 @@ type Coding_Variable_ struct {
 	Variable *Coding_Variable `protobuf:"bytes,2,opt,name=variable,proto3,oneof"`
 }
 
+type Coding_Constant_ struct {
+	Constant *Coding_Constant `protobuf:"bytes,3,opt,name=constant,proto3,oneof"`
+}
+
 type Coding_OutOfLineBitpacking_ struct {
 	OutOfLineBitpacking *Coding_OutOfLineBitpacking `protobuf:"bytes,4,opt,name=out_of_line_bitpacking,json=outOfLineBitpacking,proto3,oneof"`
 }
@@ -457,6 +471,8 @@ type Coding_VariablePackedStruct_ struct {
 func (*Coding_Flat_) isCoding_Kind() {}
 
 func (*Coding_Variable_) isCoding_Kind() {}
+
+func (*Coding_Constant_) isCoding_Kind() {}
 
 func (*Coding_OutOfLineBitpacking_) isCoding_Kind() {}
 
@@ -1021,6 +1037,51 @@ func (x *Coding_Variable) GetCompression() *Coding_Compression {
 	return nil
 }
 
+// Stock writes this, with no value, for the items of vectors when all are null.
+type Coding_Constant struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Value         []byte                 `protobuf:"bytes,1,opt,name=value,proto3,oneof" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Coding_Constant) Reset() {
+	*x = Coding_Constant{}
+	mi := &file_pages_2_1_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Coding_Constant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Coding_Constant) ProtoMessage() {}
+
+func (x *Coding_Constant) ProtoReflect() protoreflect.Message {
+	mi := &file_pages_2_1_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Coding_Constant.ProtoReflect.Descriptor instead.
+func (*Coding_Constant) Descriptor() ([]byte, []int) {
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 3}
+}
+
+func (x *Coding_Constant) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
 // One packed width for the whole buffer, given by packed's Flat.
 type Coding_OutOfLineBitpacking struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1032,7 +1093,7 @@ type Coding_OutOfLineBitpacking struct {
 
 func (x *Coding_OutOfLineBitpacking) Reset() {
 	*x = Coding_OutOfLineBitpacking{}
-	mi := &file_pages_2_1_proto_msgTypes[9]
+	mi := &file_pages_2_1_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1044,7 +1105,7 @@ func (x *Coding_OutOfLineBitpacking) String() string {
 func (*Coding_OutOfLineBitpacking) ProtoMessage() {}
 
 func (x *Coding_OutOfLineBitpacking) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[9]
+	mi := &file_pages_2_1_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1057,7 +1118,7 @@ func (x *Coding_OutOfLineBitpacking) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_OutOfLineBitpacking.ProtoReflect.Descriptor instead.
 func (*Coding_OutOfLineBitpacking) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 3}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 4}
 }
 
 func (x *Coding_OutOfLineBitpacking) GetBits() uint64 {
@@ -1085,7 +1146,7 @@ type Coding_InlineBitpacking struct {
 
 func (x *Coding_InlineBitpacking) Reset() {
 	*x = Coding_InlineBitpacking{}
-	mi := &file_pages_2_1_proto_msgTypes[10]
+	mi := &file_pages_2_1_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1158,7 @@ func (x *Coding_InlineBitpacking) String() string {
 func (*Coding_InlineBitpacking) ProtoMessage() {}
 
 func (x *Coding_InlineBitpacking) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[10]
+	mi := &file_pages_2_1_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1171,7 @@ func (x *Coding_InlineBitpacking) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_InlineBitpacking.ProtoReflect.Descriptor instead.
 func (*Coding_InlineBitpacking) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 4}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 5}
 }
 
 func (x *Coding_InlineBitpacking) GetBits() uint64 {
@@ -1137,7 +1198,7 @@ type Coding_Fsst struct {
 
 func (x *Coding_Fsst) Reset() {
 	*x = Coding_Fsst{}
-	mi := &file_pages_2_1_proto_msgTypes[11]
+	mi := &file_pages_2_1_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1210,7 @@ func (x *Coding_Fsst) String() string {
 func (*Coding_Fsst) ProtoMessage() {}
 
 func (x *Coding_Fsst) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[11]
+	mi := &file_pages_2_1_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1223,7 @@ func (x *Coding_Fsst) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_Fsst.ProtoReflect.Descriptor instead.
 func (*Coding_Fsst) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 5}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 6}
 }
 
 func (x *Coding_Fsst) GetSymbols() []byte {
@@ -1189,7 +1250,7 @@ type Coding_Rle struct {
 
 func (x *Coding_Rle) Reset() {
 	*x = Coding_Rle{}
-	mi := &file_pages_2_1_proto_msgTypes[12]
+	mi := &file_pages_2_1_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1201,7 +1262,7 @@ func (x *Coding_Rle) String() string {
 func (*Coding_Rle) ProtoMessage() {}
 
 func (x *Coding_Rle) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[12]
+	mi := &file_pages_2_1_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1214,7 +1275,7 @@ func (x *Coding_Rle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_Rle.ProtoReflect.Descriptor instead.
 func (*Coding_Rle) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 6}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 7}
 }
 
 func (x *Coding_Rle) GetValues() *Coding {
@@ -1240,7 +1301,7 @@ type Coding_ByteStreamSplit struct {
 
 func (x *Coding_ByteStreamSplit) Reset() {
 	*x = Coding_ByteStreamSplit{}
-	mi := &file_pages_2_1_proto_msgTypes[13]
+	mi := &file_pages_2_1_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1252,7 +1313,7 @@ func (x *Coding_ByteStreamSplit) String() string {
 func (*Coding_ByteStreamSplit) ProtoMessage() {}
 
 func (x *Coding_ByteStreamSplit) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[13]
+	mi := &file_pages_2_1_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1265,7 +1326,7 @@ func (x *Coding_ByteStreamSplit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_ByteStreamSplit.ProtoReflect.Descriptor instead.
 func (*Coding_ByteStreamSplit) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 7}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 8}
 }
 
 func (x *Coding_ByteStreamSplit) GetInner() *Coding {
@@ -1286,7 +1347,7 @@ type Coding_General struct {
 
 func (x *Coding_General) Reset() {
 	*x = Coding_General{}
-	mi := &file_pages_2_1_proto_msgTypes[14]
+	mi := &file_pages_2_1_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1298,7 +1359,7 @@ func (x *Coding_General) String() string {
 func (*Coding_General) ProtoMessage() {}
 
 func (x *Coding_General) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[14]
+	mi := &file_pages_2_1_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1311,7 +1372,7 @@ func (x *Coding_General) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_General.ProtoReflect.Descriptor instead.
 func (*Coding_General) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 8}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 9}
 }
 
 func (x *Coding_General) GetCompression() *Coding_Compression {
@@ -1339,7 +1400,7 @@ type Coding_Vector struct {
 
 func (x *Coding_Vector) Reset() {
 	*x = Coding_Vector{}
-	mi := &file_pages_2_1_proto_msgTypes[15]
+	mi := &file_pages_2_1_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1412,7 @@ func (x *Coding_Vector) String() string {
 func (*Coding_Vector) ProtoMessage() {}
 
 func (x *Coding_Vector) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[15]
+	mi := &file_pages_2_1_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1425,7 @@ func (x *Coding_Vector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_Vector.ProtoReflect.Descriptor instead.
 func (*Coding_Vector) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 9}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 10}
 }
 
 func (x *Coding_Vector) GetDimension() uint64 {
@@ -1398,7 +1459,7 @@ type Coding_PackedStruct struct {
 
 func (x *Coding_PackedStruct) Reset() {
 	*x = Coding_PackedStruct{}
-	mi := &file_pages_2_1_proto_msgTypes[16]
+	mi := &file_pages_2_1_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1410,7 +1471,7 @@ func (x *Coding_PackedStruct) String() string {
 func (*Coding_PackedStruct) ProtoMessage() {}
 
 func (x *Coding_PackedStruct) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[16]
+	mi := &file_pages_2_1_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1423,7 +1484,7 @@ func (x *Coding_PackedStruct) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_PackedStruct.ProtoReflect.Descriptor instead.
 func (*Coding_PackedStruct) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 10}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 11}
 }
 
 func (x *Coding_PackedStruct) GetChildBits() []uint64 {
@@ -1449,7 +1510,7 @@ type Coding_VariablePackedStruct struct {
 
 func (x *Coding_VariablePackedStruct) Reset() {
 	*x = Coding_VariablePackedStruct{}
-	mi := &file_pages_2_1_proto_msgTypes[17]
+	mi := &file_pages_2_1_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1461,7 +1522,7 @@ func (x *Coding_VariablePackedStruct) String() string {
 func (*Coding_VariablePackedStruct) ProtoMessage() {}
 
 func (x *Coding_VariablePackedStruct) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[17]
+	mi := &file_pages_2_1_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1474,7 +1535,7 @@ func (x *Coding_VariablePackedStruct) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coding_VariablePackedStruct.ProtoReflect.Descriptor instead.
 func (*Coding_VariablePackedStruct) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 11}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 12}
 }
 
 func (x *Coding_VariablePackedStruct) GetChildren() []*Coding_VariablePackedStruct_Child {
@@ -1498,7 +1559,7 @@ type Coding_VariablePackedStruct_Child struct {
 
 func (x *Coding_VariablePackedStruct_Child) Reset() {
 	*x = Coding_VariablePackedStruct_Child{}
-	mi := &file_pages_2_1_proto_msgTypes[18]
+	mi := &file_pages_2_1_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +1571,7 @@ func (x *Coding_VariablePackedStruct_Child) String() string {
 func (*Coding_VariablePackedStruct_Child) ProtoMessage() {}
 
 func (x *Coding_VariablePackedStruct_Child) ProtoReflect() protoreflect.Message {
-	mi := &file_pages_2_1_proto_msgTypes[18]
+	mi := &file_pages_2_1_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +1584,7 @@ func (x *Coding_VariablePackedStruct_Child) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use Coding_VariablePackedStruct_Child.ProtoReflect.Descriptor instead.
 func (*Coding_VariablePackedStruct_Child) Descriptor() ([]byte, []int) {
-	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 11, 0}
+	return file_pages_2_1_proto_rawDescGZIP(), []int{1, 12, 0}
 }
 
 func (x *Coding_VariablePackedStruct_Child) GetCoding() *Coding {
@@ -1625,10 +1686,11 @@ const file_pages_2_1_proto_rawDesc = "" +
 	"\x04Blob\x128\n" +
 	"\fdescriptions\x18\x01 \x01(\v2\x14.lancecompact.LayoutR\fdescriptions\x12+\n" +
 	"\x06layers\x18\x02 \x03(\x0e2\x13.lancecompact.LayerR\x06layersB\x06\n" +
-	"\x04kind\"\xfb\x10\n" +
+	"\x04kind\"\xe9\x11\n" +
 	"\x06Coding\x12/\n" +
 	"\x04flat\x18\x01 \x01(\v2\x19.lancecompact.Coding.FlatH\x00R\x04flat\x12;\n" +
-	"\bvariable\x18\x02 \x01(\v2\x1d.lancecompact.Coding.VariableH\x00R\bvariable\x12_\n" +
+	"\bvariable\x18\x02 \x01(\v2\x1d.lancecompact.Coding.VariableH\x00R\bvariable\x12;\n" +
+	"\bconstant\x18\x03 \x01(\v2\x1d.lancecompact.Coding.ConstantH\x00R\bconstant\x12_\n" +
 	"\x16out_of_line_bitpacking\x18\x04 \x01(\v2(.lancecompact.Coding.OutOfLineBitpackingH\x00R\x13outOfLineBitpacking\x12T\n" +
 	"\x11inline_bitpacking\x18\x05 \x01(\v2%.lancecompact.Coding.InlineBitpackingH\x00R\x10inlineBitpacking\x12/\n" +
 	"\x04fsst\x18\x06 \x01(\v2\x19.lancecompact.Coding.FsstH\x00R\x04fsst\x12,\n" +
@@ -1648,7 +1710,10 @@ const file_pages_2_1_proto_rawDesc = "" +
 	"\vcompression\x18\x02 \x01(\v2 .lancecompact.Coding.CompressionR\vcompression\x1a~\n" +
 	"\bVariable\x12.\n" +
 	"\aoffsets\x18\x01 \x01(\v2\x14.lancecompact.CodingR\aoffsets\x12B\n" +
-	"\vcompression\x18\x02 \x01(\v2 .lancecompact.Coding.CompressionR\vcompression\x1aW\n" +
+	"\vcompression\x18\x02 \x01(\v2 .lancecompact.Coding.CompressionR\vcompression\x1a/\n" +
+	"\bConstant\x12\x19\n" +
+	"\x05value\x18\x01 \x01(\fH\x00R\x05value\x88\x01\x01B\b\n" +
+	"\x06_value\x1aW\n" +
 	"\x13OutOfLineBitpacking\x12\x12\n" +
 	"\x04bits\x18\x01 \x01(\x04R\x04bits\x12,\n" +
 	"\x06packed\x18\x03 \x01(\v2\x14.lancecompact.CodingR\x06packed\x1aj\n" +
@@ -1713,7 +1778,7 @@ func file_pages_2_1_proto_rawDescGZIP() []byte {
 }
 
 var file_pages_2_1_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_pages_2_1_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_pages_2_1_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_pages_2_1_proto_goTypes = []any{
 	(Layer)(0),                                // 0: lancecompact.Layer
 	(Coding_Scheme)(0),                        // 1: lancecompact.Coding.Scheme
@@ -1726,16 +1791,17 @@ var file_pages_2_1_proto_goTypes = []any{
 	(*Coding_Compression)(nil),                // 8: lancecompact.Coding.Compression
 	(*Coding_Flat)(nil),                       // 9: lancecompact.Coding.Flat
 	(*Coding_Variable)(nil),                   // 10: lancecompact.Coding.Variable
-	(*Coding_OutOfLineBitpacking)(nil),        // 11: lancecompact.Coding.OutOfLineBitpacking
-	(*Coding_InlineBitpacking)(nil),           // 12: lancecompact.Coding.InlineBitpacking
-	(*Coding_Fsst)(nil),                       // 13: lancecompact.Coding.Fsst
-	(*Coding_Rle)(nil),                        // 14: lancecompact.Coding.Rle
-	(*Coding_ByteStreamSplit)(nil),            // 15: lancecompact.Coding.ByteStreamSplit
-	(*Coding_General)(nil),                    // 16: lancecompact.Coding.General
-	(*Coding_Vector)(nil),                     // 17: lancecompact.Coding.Vector
-	(*Coding_PackedStruct)(nil),               // 18: lancecompact.Coding.PackedStruct
-	(*Coding_VariablePackedStruct)(nil),       // 19: lancecompact.Coding.VariablePackedStruct
-	(*Coding_VariablePackedStruct_Child)(nil), // 20: lancecompact.Coding.VariablePackedStruct.Child
+	(*Coding_Constant)(nil),                   // 11: lancecompact.Coding.Constant
+	(*Coding_OutOfLineBitpacking)(nil),        // 12: lancecompact.Coding.OutOfLineBitpacking
+	(*Coding_InlineBitpacking)(nil),           // 13: lancecompact.Coding.InlineBitpacking
+	(*Coding_Fsst)(nil),                       // 14: lancecompact.Coding.Fsst
+	(*Coding_Rle)(nil),                        // 15: lancecompact.Coding.Rle
+	(*Coding_ByteStreamSplit)(nil),            // 16: lancecompact.Coding.ByteStreamSplit
+	(*Coding_General)(nil),                    // 17: lancecompact.Coding.General
+	(*Coding_Vector)(nil),                     // 18: lancecompact.Coding.Vector
+	(*Coding_PackedStruct)(nil),               // 19: lancecompact.Coding.PackedStruct
+	(*Coding_VariablePackedStruct)(nil),       // 20: lancecompact.Coding.VariablePackedStruct
+	(*Coding_VariablePackedStruct_Child)(nil), // 21: lancecompact.Coding.VariablePackedStruct.Child
 }
 var file_pages_2_1_proto_depIdxs = []int32{
 	4,  // 0: lancecompact.Layout.mini_block:type_name -> lancecompact.Layout.MiniBlock
@@ -1744,48 +1810,49 @@ var file_pages_2_1_proto_depIdxs = []int32{
 	7,  // 3: lancecompact.Layout.blob:type_name -> lancecompact.Layout.Blob
 	9,  // 4: lancecompact.Coding.flat:type_name -> lancecompact.Coding.Flat
 	10, // 5: lancecompact.Coding.variable:type_name -> lancecompact.Coding.Variable
-	11, // 6: lancecompact.Coding.out_of_line_bitpacking:type_name -> lancecompact.Coding.OutOfLineBitpacking
-	12, // 7: lancecompact.Coding.inline_bitpacking:type_name -> lancecompact.Coding.InlineBitpacking
-	13, // 8: lancecompact.Coding.fsst:type_name -> lancecompact.Coding.Fsst
-	14, // 9: lancecompact.Coding.rle:type_name -> lancecompact.Coding.Rle
-	15, // 10: lancecompact.Coding.byte_stream_split:type_name -> lancecompact.Coding.ByteStreamSplit
-	16, // 11: lancecompact.Coding.general:type_name -> lancecompact.Coding.General
-	17, // 12: lancecompact.Coding.vector:type_name -> lancecompact.Coding.Vector
-	18, // 13: lancecompact.Coding.packed_struct:type_name -> lancecompact.Coding.PackedStruct
-	19, // 14: lancecompact.Coding.variable_packed_struct:type_name -> lancecompact.Coding.VariablePackedStruct
-	3,  // 15: lancecompact.Layout.MiniBlock.rep:type_name -> lancecompact.Coding
-	3,  // 16: lancecompact.Layout.MiniBlock.def:type_name -> lancecompact.Coding
-	3,  // 17: lancecompact.Layout.MiniBlock.values:type_name -> lancecompact.Coding
-	3,  // 18: lancecompact.Layout.MiniBlock.dictionary:type_name -> lancecompact.Coding
-	0,  // 19: lancecompact.Layout.MiniBlock.layers:type_name -> lancecompact.Layer
-	0,  // 20: lancecompact.Layout.Constant.layers:type_name -> lancecompact.Layer
-	3,  // 21: lancecompact.Layout.Constant.rep:type_name -> lancecompact.Coding
-	3,  // 22: lancecompact.Layout.Constant.def:type_name -> lancecompact.Coding
-	3,  // 23: lancecompact.Layout.FullZip.values:type_name -> lancecompact.Coding
-	0,  // 24: lancecompact.Layout.FullZip.layers:type_name -> lancecompact.Layer
-	2,  // 25: lancecompact.Layout.Blob.descriptions:type_name -> lancecompact.Layout
-	0,  // 26: lancecompact.Layout.Blob.layers:type_name -> lancecompact.Layer
-	1,  // 27: lancecompact.Coding.Compression.scheme:type_name -> lancecompact.Coding.Scheme
-	8,  // 28: lancecompact.Coding.Flat.compression:type_name -> lancecompact.Coding.Compression
-	3,  // 29: lancecompact.Coding.Variable.offsets:type_name -> lancecompact.Coding
-	8,  // 30: lancecompact.Coding.Variable.compression:type_name -> lancecompact.Coding.Compression
-	3,  // 31: lancecompact.Coding.OutOfLineBitpacking.packed:type_name -> lancecompact.Coding
-	8,  // 32: lancecompact.Coding.InlineBitpacking.compression:type_name -> lancecompact.Coding.Compression
-	3,  // 33: lancecompact.Coding.Fsst.inner:type_name -> lancecompact.Coding
-	3,  // 34: lancecompact.Coding.Rle.values:type_name -> lancecompact.Coding
-	3,  // 35: lancecompact.Coding.Rle.lengths:type_name -> lancecompact.Coding
-	3,  // 36: lancecompact.Coding.ByteStreamSplit.inner:type_name -> lancecompact.Coding
-	8,  // 37: lancecompact.Coding.General.compression:type_name -> lancecompact.Coding.Compression
-	3,  // 38: lancecompact.Coding.General.inner:type_name -> lancecompact.Coding
-	3,  // 39: lancecompact.Coding.Vector.items:type_name -> lancecompact.Coding
-	3,  // 40: lancecompact.Coding.PackedStruct.inner:type_name -> lancecompact.Coding
-	20, // 41: lancecompact.Coding.VariablePackedStruct.children:type_name -> lancecompact.Coding.VariablePackedStruct.Child
-	3,  // 42: lancecompact.Coding.VariablePackedStruct.Child.coding:type_name -> lancecompact.Coding
-	43, // [43:43] is the sub-list for method output_type
-	43, // [43:43] is the sub-list for method input_type
-	43, // [43:43] is the sub-list for extension type_name
-	43, // [43:43] is the sub-list for extension extendee
-	0,  // [0:43] is the sub-list for field type_name
+	11, // 6: lancecompact.Coding.constant:type_name -> lancecompact.Coding.Constant
+	12, // 7: lancecompact.Coding.out_of_line_bitpacking:type_name -> lancecompact.Coding.OutOfLineBitpacking
+	13, // 8: lancecompact.Coding.inline_bitpacking:type_name -> lancecompact.Coding.InlineBitpacking
+	14, // 9: lancecompact.Coding.fsst:type_name -> lancecompact.Coding.Fsst
+	15, // 10: lancecompact.Coding.rle:type_name -> lancecompact.Coding.Rle
+	16, // 11: lancecompact.Coding.byte_stream_split:type_name -> lancecompact.Coding.ByteStreamSplit
+	17, // 12: lancecompact.Coding.general:type_name -> lancecompact.Coding.General
+	18, // 13: lancecompact.Coding.vector:type_name -> lancecompact.Coding.Vector
+	19, // 14: lancecompact.Coding.packed_struct:type_name -> lancecompact.Coding.PackedStruct
+	20, // 15: lancecompact.Coding.variable_packed_struct:type_name -> lancecompact.Coding.VariablePackedStruct
+	3,  // 16: lancecompact.Layout.MiniBlock.rep:type_name -> lancecompact.Coding
+	3,  // 17: lancecompact.Layout.MiniBlock.def:type_name -> lancecompact.Coding
+	3,  // 18: lancecompact.Layout.MiniBlock.values:type_name -> lancecompact.Coding
+	3,  // 19: lancecompact.Layout.MiniBlock.dictionary:type_name -> lancecompact.Coding
+	0,  // 20: lancecompact.Layout.MiniBlock.layers:type_name -> lancecompact.Layer
+	0,  // 21: lancecompact.Layout.Constant.layers:type_name -> lancecompact.Layer
+	3,  // 22: lancecompact.Layout.Constant.rep:type_name -> lancecompact.Coding
+	3,  // 23: lancecompact.Layout.Constant.def:type_name -> lancecompact.Coding
+	3,  // 24: lancecompact.Layout.FullZip.values:type_name -> lancecompact.Coding
+	0,  // 25: lancecompact.Layout.FullZip.layers:type_name -> lancecompact.Layer
+	2,  // 26: lancecompact.Layout.Blob.descriptions:type_name -> lancecompact.Layout
+	0,  // 27: lancecompact.Layout.Blob.layers:type_name -> lancecompact.Layer
+	1,  // 28: lancecompact.Coding.Compression.scheme:type_name -> lancecompact.Coding.Scheme
+	8,  // 29: lancecompact.Coding.Flat.compression:type_name -> lancecompact.Coding.Compression
+	3,  // 30: lancecompact.Coding.Variable.offsets:type_name -> lancecompact.Coding
+	8,  // 31: lancecompact.Coding.Variable.compression:type_name -> lancecompact.Coding.Compression
+	3,  // 32: lancecompact.Coding.OutOfLineBitpacking.packed:type_name -> lancecompact.Coding
+	8,  // 33: lancecompact.Coding.InlineBitpacking.compression:type_name -> lancecompact.Coding.Compression
+	3,  // 34: lancecompact.Coding.Fsst.inner:type_name -> lancecompact.Coding
+	3,  // 35: lancecompact.Coding.Rle.values:type_name -> lancecompact.Coding
+	3,  // 36: lancecompact.Coding.Rle.lengths:type_name -> lancecompact.Coding
+	3,  // 37: lancecompact.Coding.ByteStreamSplit.inner:type_name -> lancecompact.Coding
+	8,  // 38: lancecompact.Coding.General.compression:type_name -> lancecompact.Coding.Compression
+	3,  // 39: lancecompact.Coding.General.inner:type_name -> lancecompact.Coding
+	3,  // 40: lancecompact.Coding.Vector.items:type_name -> lancecompact.Coding
+	3,  // 41: lancecompact.Coding.PackedStruct.inner:type_name -> lancecompact.Coding
+	21, // 42: lancecompact.Coding.VariablePackedStruct.children:type_name -> lancecompact.Coding.VariablePackedStruct.Child
+	3,  // 43: lancecompact.Coding.VariablePackedStruct.Child.coding:type_name -> lancecompact.Coding
+	44, // [44:44] is the sub-list for method output_type
+	44, // [44:44] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_pages_2_1_proto_init() }
@@ -1802,6 +1869,7 @@ func file_pages_2_1_proto_init() {
 	file_pages_2_1_proto_msgTypes[1].OneofWrappers = []any{
 		(*Coding_Flat_)(nil),
 		(*Coding_Variable_)(nil),
+		(*Coding_Constant_)(nil),
 		(*Coding_OutOfLineBitpacking_)(nil),
 		(*Coding_InlineBitpacking_)(nil),
 		(*Coding_Fsst_)(nil),
@@ -1818,7 +1886,8 @@ func file_pages_2_1_proto_init() {
 		(*Layout_FullZip_LengthBits)(nil),
 	}
 	file_pages_2_1_proto_msgTypes[6].OneofWrappers = []any{}
-	file_pages_2_1_proto_msgTypes[18].OneofWrappers = []any{
+	file_pages_2_1_proto_msgTypes[9].OneofWrappers = []any{}
+	file_pages_2_1_proto_msgTypes[19].OneofWrappers = []any{
 		(*Coding_VariablePackedStruct_Child_ValueBits)(nil),
 		(*Coding_VariablePackedStruct_Child_LengthBits)(nil),
 	}
@@ -1828,7 +1897,7 @@ func file_pages_2_1_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_pages_2_1_proto_rawDesc), len(file_pages_2_1_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

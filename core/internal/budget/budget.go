@@ -1,0 +1,50 @@
+// Package budget divides a memory limit among the things that hold bytes. The shares are fixed when a job
+// starts, so nothing waits for memory while holding some, and no job can deadlock on it.
+package budget
+
+import "math/bits"
+
+const (
+	// MinLimit is the smallest limit that leaves room for one worker.
+	MinLimit = 4 << 20
+
+	maxPageBytes  = 4 << 20
+	minPageBytes  = 256 << 10
+	maxBlockBytes = 2 << 20
+	maxOpenBytes  = 32 << 20
+	// A worker holds a page decoded, compressed and encoded, with its levels, and three part-filled blocks.
+	pagesPerWorker = 8
+	blocksInFlight = 6
+)
+
+// DefaultLimit is the limit at which the given number of threads run at full speed.
+func DefaultLimit(threads int) int64 {
+	return max(128<<20, int64(threads)*pagesPerWorker*maxPageBytes+64<<20)
+}
+
+// Budget is one job's memory.
+type Budget struct {
+	// Workers is how many threads the limit has room for.
+	Workers int
+	// PageBytes is how many decoded bytes a worker gathers into one page.
+	PageBytes int
+	// OpenBytes bounds what is held of the source files that are open.
+	OpenBytes int64
+	// Blocks carries output to the store.
+	Blocks *Blocks
+}
+
+// New divides a limit: half for the workers or more, and the rest for open sources and output on its way.
+func New(threads int, limit int64) *Budget {
+	limit = max(limit, MinLimit)
+	blockBytes := min(maxBlockBytes, 1<<(bits.Len64(uint64(limit/64))-1))
+	openBytes := min(maxOpenBytes, limit/4)
+	working := limit - openBytes - int64(2*blocksInFlight*blockBytes)
+	workers := max(1, min(int64(threads), working/(pagesPerWorker*minPageBytes)))
+	return &Budget{
+		Workers:   int(workers),
+		PageBytes: int(min(maxPageBytes, working/workers/pagesPerWorker)),
+		OpenBytes: openBytes,
+		Blocks:    &Blocks{Size: blockBytes, inFlight: make(chan struct{}, blocksInFlight)},
+	}
+}
