@@ -1,0 +1,235 @@
+package table
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io/fs"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// Change is one operation on its way into a table.
+type Change struct {
+	// ReadVersion is the version that the work was based on.
+	ReadVersion uint64
+	// Checked is a later version, up to which the history has already passed Check. It may be zero.
+	Checked uint64
+	// Check may refuse each later transaction. Overwrites, restores and unknown operations never reach it.
+	Check Visitor
+	// Apply turns a draft, which starts as the latest version, into the next. It runs again on each rebase.
+	// A cleanup can hide transactions from Check, so Apply must make sure that the draft still suits it.
+	Apply func(ctx context.Context, draft *Draft) (*pb.Transaction, error)
+}
+
+// Draft is the next version in the making. Its manifest is its own, but the lists and messages in that are
+// shared: replace them, never edit them. Version is still that of the base.
+type Draft struct{ Snapshot }
+
+// ErrOutcomeUnknown marks a commit that may have landed, so whatever it names must stay.
+var ErrOutcomeUnknown = errors.New("the commit may or may not have landed, so its files were kept")
+
+var errVersionTaken = errors.New("another writer took the version")
+
+const (
+	commitAttempts = 100
+	backoffStep    = time.Millisecond
+)
+
+// Commit publishes a change as the table's next version, rebasing it for as long as others get there first.
+func (t *Table) Commit(ctx context.Context, change Change) (*Snapshot, error) {
+	change.Checked = max(change.Checked, change.ReadVersion)
+	for attempt := range commitAttempts {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(rand.N(1 + time.Duration(attempt)*backoffStep)):
+		}
+		committed, err := t.attempt(ctx, &change)
+		if !errors.Is(err, errVersionTaken) {
+			return committed, err
+		}
+	}
+	return nil, Retryable("other writers got there first %d times in a row", commitAttempts)
+}
+
+func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) {
+	listed, err := t.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if listed.latest < change.Checked {
+		return nil, incompatible("the table is at version %d, but was at %d: it has been replaced", listed.latest, change.Checked)
+	}
+	_, err = t.history(ctx, listed, change.Checked, func(version uint64, other *pb.Transaction) error {
+		if err := checkFollowable(version, other); err != nil {
+			return err
+		}
+		return change.Check(version, other)
+	})
+	if err != nil {
+		return nil, err
+	}
+	change.Checked = listed.latest
+	base, err := t.load(ctx, listed.naming, listed.latest)
+	if err != nil && errs.KindOf(err) == errs.NotFound {
+		// Only a version that has a successor is ever cleaned up.
+		return nil, errVersionTaken
+	} else if err != nil {
+		return nil, err
+	}
+	if err := base.CheckWritable(); err != nil {
+		return nil, err
+	}
+	draft := newDraft(base)
+	transaction, err := change.Apply(ctx, draft)
+	if err != nil {
+		return nil, err
+	}
+	transaction.ReadVersion, transaction.Uuid = change.ReadVersion, uuid.NewString()
+	if err := t.publish(ctx, draft, transaction); err != nil {
+		return nil, err
+	}
+	if listed.hasHint {
+		// Readers look past a stale hint, so a failure costs nothing.
+		_ = t.Store.Put(context.WithoutCancel(ctx), versionsFolder+"/"+hintName, fmt.Appendf(nil, `{"version":%d}`, draft.Version()))
+	}
+	t.recent.Store(&draft.Snapshot)
+	return &draft.Snapshot, nil
+}
+
+func newDraft(base *Snapshot) *Draft {
+	draft := &Draft{*base}
+	draft.Manifest = new(pb.Manifest)
+	from, to := base.Manifest.ProtoReflect(), draft.Manifest.ProtoReflect()
+	from.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		to.Set(field, value)
+		return true
+	})
+	to.SetUnknown(from.GetUnknown())
+	return draft
+}
+
+// seal sets what every new version has of its own.
+func (d *Draft) seal(transaction *pb.Transaction) {
+	manifest, now := d.Manifest, time.Now()
+	manifest.Version++
+	manifest.Tag, manifest.TransactionFile = "", ""
+	manifest.CommittedAt = &pb.Manifest_Instant{Seconds: now.Unix(), Nanos: int32(now.Nanosecond())}
+	// Naming a writer would vouch for row counts that an unnamed one left.
+	if manifest.Writer != nil {
+		manifest.Writer = &pb.Manifest_Writer{Library: library, Version: d.Table.env.WriterVersion}
+	}
+	if manifest.WriterFlags&flagNoTransactionFile == 0 {
+		manifest.TransactionFile = fmt.Sprintf("%d-%s.txn", transaction.ReadVersion, transaction.Uuid)
+	}
+	refreshFlags(manifest)
+	d.Properties = transaction.Properties
+}
+
+// publish writes the draft, and leaves nothing behind if that definitely failed.
+func (t *Table) publish(ctx context.Context, draft *Draft, transaction *pb.Transaction) (err error) {
+	draft.seal(transaction)
+	encoded, err := proto.Marshal(transaction)
+	if err != nil {
+		return errs.New(errs.Internal, "cannot encode the transaction: %w", err)
+	}
+	data, err := encodeManifest(&draft.Snapshot, encoded)
+	if err != nil {
+		return err
+	}
+	draft.digest = maphash.Bytes(digestSeed, data)
+	if name := draft.Manifest.TransactionFile; name != "" {
+		path := transactionsFolder + "/" + name
+		defer func() {
+			if err != nil && !errors.Is(err, ErrOutcomeUnknown) {
+				_ = t.Store.Delete(context.WithoutCancel(ctx), path)
+			}
+		}()
+		// This need not be durable: readers prefer the copy in the manifest.
+		if err := t.Store.Put(ctx, path, encoded); err != nil {
+			return err
+		}
+	}
+	return t.putManifest(ctx, draft.naming.path(draft.Version()), data)
+}
+
+// putManifest reads back after a failure, since a put can land and still report one.
+func (t *Table) putManifest(ctx context.Context, path string, data []byte) error {
+	putErr := t.Store.PutNew(ctx, path, data)
+	if putErr == nil {
+		return nil
+	}
+	stored, err := t.Store.ReadAll(context.WithoutCancel(ctx), path)
+	switch {
+	case err == nil && bytes.Equal(stored, data):
+		return nil
+	case err == nil, errors.Is(err, fs.ErrNotExist) && errors.Is(putErr, fs.ErrExist):
+		return errVersionTaken
+	case errors.Is(err, fs.ErrNotExist):
+		return putErr
+	}
+	return errs.New(errs.IO, "%w: %w; reading back: %w", ErrOutcomeUnknown, putErr, err)
+}
+
+// ReserveFragments takes count fragment ids for good, and returns the first.
+func (d *Draft) ReserveFragments(count int) (first uint64, _ *pb.Transaction, _ error) {
+	// Stock reads the id 0 in a transaction as "not assigned yet".
+	first = max(d.nextFragmentID(), 1)
+	last := first + uint64(count) - 1
+	if last > math.MaxUint32 {
+		return 0, nil, errs.New(errs.Refused, "the table has run out of fragment ids")
+	}
+	d.Manifest.MaxFragmentId = new(uint32(last))
+	reserve := &pb.Transaction_ReserveFragments{Count: uint32(count)}
+	return first, &pb.Transaction{Operation: &pb.Transaction_ReserveFragments_{ReserveFragments: reserve}}, nil
+}
+
+// Rewrite replaces each group's old fragments with its new ones, whose ids must have been reserved.
+func (d *Draft) Rewrite(groups []*pb.Transaction_Rewrite_Group) (*pb.Transaction, error) {
+	tableVersion, err := d.FileVersion()
+	if err != nil {
+		return nil, err
+	}
+	removed := map[uint64]bool{}
+	var added []*pb.Fragment
+	for _, group := range groups {
+		for _, old := range group.OldFragments {
+			removed[old.Id] = true
+		}
+		added = append(added, group.NewFragments...)
+	}
+	next := d.nextFragmentID()
+	for _, fragment := range added {
+		if fragment.Id >= next || d.Fragment(fragment.Id) != nil {
+			return nil, Retryable("the fragment id %d is no longer reserved", fragment.Id)
+		}
+		d.noteFileVersions(fragment, tableVersion)
+	}
+	kept := slices.DeleteFunc(slices.Clone(d.Manifest.Fragments), func(f *pb.Fragment) bool { return removed[f.Id] })
+	d.Manifest.Fragments, d.Manifest.MaxFragmentId = append(kept, added...), new(uint32(next-1))
+	rewrite := &pb.Transaction_Rewrite{Groups: groups}
+	return &pb.Transaction{Operation: &pb.Transaction_Rewrite_{Rewrite: rewrite}}, sortFragments(d.Manifest.Fragments)
+}
+
+func (d *Draft) noteFileVersions(fragment *pb.Fragment, tableVersion file.Version) {
+	major, minor := tableVersion.Numbers()
+	for _, data := range fragment.Files {
+		if data.MajorVersion != major || data.MinorVersion != minor {
+			d.Manifest.ReaderFlags |= flagMixedFileVersions
+			d.Manifest.WriterFlags |= flagMixedFileVersions
+		}
+	}
+}

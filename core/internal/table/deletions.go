@@ -1,0 +1,76 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// Deletions loads the offsets of the deleted rows of a fragment that has the given rows. It may return nil for none.
+func (s *Snapshot) Deletions(ctx context.Context, fragment *pb.Fragment, rows uint64) (*roaring.Bitmap, error) {
+	entry := fragment.DeletionFile
+	if entry == nil {
+		return nil, nil
+	}
+	suffix, decode := "arrow", decodeArrowOffsets
+	if entry.Format == pb.DeletionFile_ROARING {
+		suffix, decode = "bin", decodeBitmap
+	} else if entry.Format != pb.DeletionFile_ARROW {
+		return nil, errs.New(errs.Unsupported, "fragment %d has a deletion file of the unknown type %d", fragment.Id, entry.Format)
+	}
+	name := fmt.Sprintf("%d-%d-%d.%s", fragment.Id, entry.ReadVersion, entry.Id, suffix)
+	from, path, err := s.locate(entry.BaseId, deletionsFolder, name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := from.ReadAll(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	deleted, err := decode(data, rows)
+	if err == nil && entry.DeletedRows != 0 && deleted.GetCardinality() != entry.DeletedRows {
+		err = fmt.Errorf("it holds %d rows, but the manifest says %d", deleted.GetCardinality(), entry.DeletedRows)
+	}
+	if err != nil {
+		return nil, errs.New(errs.Corrupt, "the deletion file %s is corrupt: %w", from.Location(path), err)
+	}
+	return deleted, nil
+}
+
+// decodeBitmap reads a Roaring bitmap whose values must be below limit.
+func decodeBitmap(data []byte, limit uint64) (_ *roaring.Bitmap, err error) {
+	defer recoverParser(&err)
+	stored := roaring.New()
+	if size, err := stored.FromBuffer(data); err != nil {
+		return nil, err
+	} else if size != int64(len(data)) {
+		return nil, errors.New("bytes follow the bitmap")
+	}
+	// The library trusts the stored order, and its own validation turns down harmless run containers.
+	checked, batch, least := roaring.New(), make([]uint32, 1024), uint64(0)
+	for values := stored.ManyIterator(); ; {
+		count := values.NextMany(batch)
+		if count == 0 {
+			return checked, nil
+		}
+		for _, value := range batch[:count] {
+			if uint64(value) < least || uint64(value) >= limit {
+				return nil, fmt.Errorf("the value %d is out of order or not below %d", value, limit)
+			}
+			least = uint64(value) + 1
+		}
+		checked.AddMany(batch[:count])
+	}
+}
+
+// recoverParser turns the panic of a library that met bad bytes into an error.
+func recoverParser(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
+}

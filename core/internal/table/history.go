@@ -1,0 +1,108 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// Visitor is shown the transaction that made a version.
+type Visitor func(version uint64, transaction *pb.Transaction) error
+
+// History visits the transactions after a version, oldest first. It is not complete if a cleanup removed some.
+func (t *Table) History(ctx context.Context, after uint64, visit Visitor) (complete bool, err error) {
+	listed, err := t.list(ctx)
+	if err != nil {
+		return false, err
+	}
+	return t.history(ctx, listed, after, visit)
+}
+
+func (t *Table) history(ctx context.Context, listed listing, after uint64, visit Visitor) (complete bool, err error) {
+	versions := slices.DeleteFunc(slices.Clone(listed.versions), func(version uint64) bool { return version <= after })
+	slices.Sort(versions)
+	seen := after
+	for _, version := range versions {
+		transaction, err := t.readTransaction(ctx, listed.naming.path(version))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return false, fmt.Errorf("cannot read the transaction of version %d: %w", version, err)
+		}
+		if err := visit(version, transaction); err != nil {
+			return false, err
+		}
+		seen++
+	}
+	return seen == listed.latest, nil
+}
+
+func (t *Table) readTransaction(ctx context.Context, manifestPath string) (*pb.Transaction, error) {
+	data, err := t.Store.ReadAll(ctx, manifestPath)
+	if err != nil {
+		return nil, err
+	}
+	head, transaction := new(pb.ManifestHead), new(pb.Transaction)
+	if err := decodeLastSection(data, skipUnknown, head); err != nil {
+		return nil, err
+	}
+	if offset := cmp.Or(head.TransactionOffset, head.OldTransactionOffset); offset != nil {
+		return transaction, decodeSection(data, *offset, proto.UnmarshalOptions{}, transaction)
+	}
+	if head.TransactionFile == "" {
+		return nil, fs.ErrNotExist
+	}
+	path := transactionsFolder + "/" + head.TransactionFile
+	if data, err = t.Store.ReadAll(ctx, path); err != nil {
+		return nil, err
+	}
+	if err := proto.Unmarshal(data, transaction); err != nil {
+		return nil, errs.New(errs.Corrupt, "%s is corrupt: %w", t.Store.Location(path), err)
+	}
+	return transaction, nil
+}
+
+// firstOperationField is where the field numbers of a transaction's operations start.
+const firstOperationField = 100
+
+// checkFollowable refuses the operations that no change can be rebased over.
+func checkFollowable(version uint64, transaction *pb.Transaction) error {
+	switch transaction.Operation.(type) {
+	case *pb.Transaction_Overwrite:
+		return incompatible("version %d overwrote the table", version)
+	case *pb.Transaction_Restore:
+		return incompatible("version %d restored an older version", version)
+	case nil:
+		for rest := transaction.ProtoReflect().GetUnknown(); len(rest) > 0; {
+			number, _, size := protowire.ConsumeField(rest)
+			if size < 0 {
+				break
+			} else if number >= firstOperationField {
+				return incompatible("version %d was made by an unknown operation, number %d", version, number)
+			}
+			rest = rest[size:]
+		}
+		return incompatible("version %d was made by an unknown operation", version)
+	}
+	return nil
+}
+
+// Conflicts start with stock Lance's words, which its users' retry loops look for.
+
+func incompatible(format string, args ...any) error {
+	return errs.New(errs.Conflict, "Incompatible transaction: "+format, args...)
+}
+
+// Retryable formats a conflict that planning again would resolve.
+func Retryable(format string, args ...any) error {
+	return errs.New(errs.Conflict, "Retryable commit conflict: "+format+"; plan again", args...)
+}

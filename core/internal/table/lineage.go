@@ -1,0 +1,220 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// Lineage is the stable ids of one fragment's rows, and the versions that created and last updated them.
+// It stays as compact as it is stored: rows are only ever visited as runs.
+type Lineage struct {
+	ids              []*pb.IdSegment
+	created, updated []versionRun
+	deleted          *roaring.Bitmap
+}
+
+type versionRun struct{ version, count uint64 }
+
+// Lineage loads and checks the lineage of a fragment that has the given rows. deleted may be nil.
+func (s *Snapshot) Lineage(ctx context.Context, fragment *pb.Fragment, rows uint64, deleted *roaring.Bitmap) (*Lineage, error) {
+	ids, created, updated := new(pb.RowIdSequence), new(pb.RowVersionSequence), new(pb.RowVersionSequence)
+	err := errors.Join(
+		s.readSequence(ctx, fragment.RowIds, fragment.ExternalRowIds, ids),
+		s.readSequence(ctx, fragment.CreatedAt, fragment.ExternalCreatedAt, created),
+		s.readSequence(ctx, fragment.UpdatedAt, fragment.ExternalUpdatedAt, updated),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the row ids of fragment %d: %w", fragment.Id, err)
+	}
+	lineage := &Lineage{ids: ids.Segments, deleted: deleted}
+	if deleted == nil {
+		lineage.deleted = roaring.New()
+	}
+	_, err = segmentLengths(ids.Segments, rows)
+	if err == nil {
+		lineage.created, err = versionRuns(created, rows, []versionRun{{1, rows}})
+	}
+	if err == nil {
+		lineage.updated, err = versionRuns(updated, rows, lineage.created)
+	}
+	if err != nil {
+		return nil, errs.New(errs.Corrupt, "the row ids or row versions of fragment %d are corrupt: %w", fragment.Id, err)
+	}
+	return lineage, nil
+}
+
+func (s *Snapshot) readSequence(ctx context.Context, inline []byte, external *pb.FileRange, into proto.Message) error {
+	if external != nil {
+		return readMessage(ctx, s.Table.Store, external.Path, external, into)
+	}
+	if err := proto.Unmarshal(inline, into); err != nil {
+		return errs.New(errs.Corrupt, "a sequence is corrupt: %w", err)
+	}
+	return nil
+}
+
+// segmentLengths checks that some segments hold one value for each row.
+func segmentLengths(segments []*pb.IdSegment, rows uint64) ([]uint64, error) {
+	lengths, total := make([]uint64, len(segments)), uint64(0)
+	for i, segment := range segments {
+		length, err := segmentLength(segment)
+		if err != nil {
+			return nil, err
+		}
+		lengths[i], total = length, total+min(length, math.MaxUint32+1)
+	}
+	if total != rows {
+		return nil, fmt.Errorf("%d values are given for %d rows", total, rows)
+	}
+	return lengths, nil
+}
+
+func versionRuns(sequence *pb.RowVersionSequence, rows uint64, ifAbsent []versionRun) ([]versionRun, error) {
+	if len(sequence.Runs) == 0 {
+		return ifAbsent, nil
+	}
+	spans := make([]*pb.IdSegment, len(sequence.Runs))
+	for i, stored := range sequence.Runs {
+		spans[i] = stored.Span
+	}
+	lengths, err := segmentLengths(spans, rows)
+	runs := make([]versionRun, len(lengths))
+	for i, length := range lengths {
+		runs[i] = versionRun{sequence.Runs[i].Version, length}
+	}
+	return runs, err
+}
+
+// InheritLineage deals the lineage of the sources' live rows out, in order, to fragments that hold just those rows.
+func InheritLineage(fragments []*pb.Fragment, sources []*Lineage) error {
+	ids := idWriter{dealer: dealer{fragments: fragments}, sequences: make([]pb.RowIdSequence, len(fragments))}
+	created, updated := newVersionWriter(fragments), newVersionWriter(fragments)
+	for _, source := range sources {
+		ids.copyLive(source.ids, source.deleted)
+		created.copyLive(source.created, source.deleted)
+		updated.copyLive(source.updated, source.deleted)
+	}
+	for i, fragment := range fragments {
+		var failures [3]error
+		fragment.RowIds, failures[0] = proto.Marshal(&ids.sequences[i])
+		fragment.CreatedAt, failures[1] = proto.Marshal(&created.sequences[i])
+		fragment.UpdatedAt, failures[2] = proto.Marshal(&updated.sequences[i])
+		if err := errors.Join(failures[:]...); err != nil {
+			return errs.New(errs.Internal, "cannot encode row ids: %w", err)
+		}
+	}
+	return nil
+}
+
+// dealer walks over the rows of some fragments.
+type dealer struct {
+	fragments []*pb.Fragment
+	current   int
+	used      uint64
+}
+
+// take claims up to count rows of one fragment, and returns their offsets.
+func (d *dealer) take(count uint64) (fragment int, offsets run) {
+	for d.used == d.fragments[d.current].PhysicalRows {
+		d.current, d.used = d.current+1, 0
+	}
+	offsets = run{d.used, min(count, d.fragments[d.current].PhysicalRows-d.used)}
+	d.used = offsets.end()
+	return d.current, offsets
+}
+
+type versionWriter struct {
+	dealer
+	sequences []pb.RowVersionSequence
+}
+
+func newVersionWriter(fragments []*pb.Fragment) *versionWriter {
+	return &versionWriter{dealer{fragments: fragments}, make([]pb.RowVersionSequence, len(fragments))}
+}
+
+func (w *versionWriter) copyLive(runs []versionRun, deleted *roaring.Bitmap) {
+	var offset uint64
+	for _, each := range runs {
+		live := each.count - deleted.CardinalityInRange(offset, offset+each.count)
+		offset += each.count
+		for live > 0 {
+			fragment, offsets := w.take(live)
+			live -= offsets.count
+			sequence := &w.sequences[fragment]
+			if last := len(sequence.Runs) - 1; last >= 0 && sequence.Runs[last].Version == each.version {
+				sequence.Runs[last].Span.GetRange().End = offsets.end()
+			} else {
+				sequence.Runs = append(sequence.Runs, &pb.RowVersionSequence_Run{Span: rangeSegment(offsets), Version: each.version})
+			}
+		}
+	}
+}
+
+// maxPendingRuns bounds the memory that one segment takes while it is built.
+const maxPendingRuns = 1 << 16
+
+type idWriter struct {
+	dealer
+	sequences []pb.RowIdSequence
+	// pending is the next segment of the fragment pendingFor.
+	pending    []run
+	pendingFor int
+}
+
+// copyLive keeps the sources' segments apart, unless they join into a plain range. A segment that bridged
+// the ids of other fragments would cost every reader a sort.
+func (w *idWriter) copyLive(segments []*pb.IdSegment, deleted *roaring.Bitmap) {
+	doomed, offset := deleted.Iterator(), uint64(0)
+	for _, segment := range segments {
+		for ids := range segmentRuns(segment) {
+			end := offset + ids.count
+			for doomed.HasNext() && uint64(doomed.PeekNext()) < end {
+				live := uint64(doomed.Next()) - offset
+				w.add(run{ids.start, live})
+				ids, offset = run{ids.start + live + 1, ids.count - live - 1}, offset+live+1
+			}
+			w.add(ids)
+			offset = end
+		}
+		w.flush()
+	}
+}
+
+func (w *idWriter) add(ids run) {
+	for ids.count > 0 {
+		fragment, offsets := w.take(ids.count)
+		if fragment != w.pendingFor || len(w.pending) == maxPendingRuns {
+			w.flush()
+			w.pendingFor = fragment
+		}
+		if last := len(w.pending) - 1; last >= 0 && w.pending[last].end() == ids.start {
+			w.pending[last].count += offsets.count
+		} else {
+			w.pending = append(w.pending, run{ids.start, offsets.count})
+		}
+		ids = run{ids.start + offsets.count, ids.count - offsets.count}
+	}
+}
+
+func (w *idWriter) flush() {
+	if len(w.pending) == 0 {
+		return
+	}
+	sequence, runs := &w.sequences[w.pendingFor], w.pending
+	w.pending = w.pending[:0]
+	if last := len(sequence.Segments) - 1; last >= 0 && len(runs) == 1 {
+		if previous := sequence.Segments[last].GetRange(); previous != nil && previous.End == runs[0].start {
+			previous.End = runs[0].end()
+			return
+		}
+	}
+	sequence.Segments = append(sequence.Segments, encodeSegment(runs))
+}

@@ -1,0 +1,144 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+)
+
+// Snapshot is one version of a table. Snapshots share their messages, so nobody may change them.
+type Snapshot struct {
+	Table    *Table
+	Manifest *pb.Manifest
+	// Indexes is nil if the manifest has no such section.
+	Indexes *pb.IndexSection
+	// Properties are those of the transaction that made this version, if it is one of ours.
+	Properties map[string]string
+
+	naming naming
+	digest uint64
+}
+
+// Version returns the snapshot's number.
+func (s *Snapshot) Version() uint64 { return s.Manifest.Version }
+
+// HasStableRowIDs says whether every fragment carries the ids of its rows.
+func (s *Snapshot) HasStableRowIDs() bool {
+	return (s.Manifest.ReaderFlags|s.Manifest.WriterFlags)&flagStableRowIDs != 0
+}
+
+// Fragment returns the fragment with the given id, or nil.
+func (s *Snapshot) Fragment(id uint64) *pb.Fragment {
+	fragments := s.Manifest.Fragments
+	at, found := slices.BinarySearchFunc(fragments, id, func(f *pb.Fragment, id uint64) int { return cmp.Compare(f.Id, id) })
+	if !found {
+		return nil
+	}
+	return fragments[at]
+}
+
+// nextFragmentID returns the lowest id above all that were ever used or reserved.
+func (s *Snapshot) nextFragmentID() uint64 {
+	var next uint64
+	if highest := s.Manifest.MaxFragmentId; highest != nil {
+		next = uint64(*highest) + 1
+	}
+	if fragments := s.Manifest.Fragments; len(fragments) > 0 {
+		next = max(next, fragments[len(fragments)-1].Id+1)
+	}
+	return next
+}
+
+// CheckWritable refuses a table whose writers must know something that we do not.
+func (s *Snapshot) CheckWritable() error { return checkFlags("writer", s.Manifest.WriterFlags) }
+
+// FileVersion returns the format of the table's new data files.
+func (s *Snapshot) FileVersion() (file.Version, error) {
+	format := s.Manifest.DataFormat
+	if format == nil {
+		return s.impliedFileVersion()
+	}
+	version, err := file.ParseVersion(format.Version)
+	if format.Name != "lance" || err != nil && errs.KindOf(err) != errs.Unsupported {
+		return 0, errs.New(errs.Unsupported, "the table's file format %q, version %q, is not supported", format.Name, format.Version)
+	}
+	return version, err
+}
+
+// impliedFileVersion serves manifests from before the format was recorded.
+func (s *Snapshot) impliedFileVersion() (file.Version, error) {
+	for _, fragment := range s.Manifest.Fragments {
+		if len(fragment.Files) > 0 {
+			return file.VersionOf(fragment.Files[0].MajorVersion, fragment.Files[0].MinorVersion)
+		}
+	}
+	if s.Manifest.WriterFlags&flagObsoleteFormat2 != 0 {
+		return file.V2_0, nil
+	}
+	return file.ParseVersion("legacy")
+}
+
+// KnowsRows says whether a fragment's physical_rows can be trusted. The oldest writers got it wrong.
+func (s *Snapshot) KnowsRows(fragment *pb.Fragment) bool {
+	return fragment.PhysicalRows != 0 && s.Manifest.Writer != nil
+}
+
+// DataPath returns the path, under the table's root, of a data file that has no base.
+func DataPath(name string) string { return dataFolder + "/" + name }
+
+// LocateData says where a data file is.
+func (s *Snapshot) LocateData(data *pb.DataFile) (store.Store, string, error) {
+	return s.locate(data.BaseId, dataFolder, data.Path)
+}
+
+func (s *Snapshot) locate(baseID *uint32, folder, name string) (store.Store, string, error) {
+	if baseID == nil {
+		return s.Table.Store, folder + "/" + name, nil
+	}
+	at := slices.IndexFunc(s.Manifest.BasePaths, func(base *pb.BasePath) bool { return base.Id == *baseID })
+	if at < 0 {
+		return nil, "", errs.New(errs.Corrupt, "the file %s is under base path %d, which the manifest does not list", name, *baseID)
+	}
+	base := s.Manifest.BasePaths[at]
+	if base.IsTableRoot {
+		name = folder + "/" + name
+	}
+	if known, ok := s.Table.bases.Load(base.Uri); ok {
+		return known.(store.Store), name, nil
+	}
+	root, err := localPath(base.Uri)
+	if err != nil {
+		return nil, "", fmt.Errorf("base path %d of the table: %w", base.Id, err)
+	}
+	opened, _ := s.Table.bases.LoadOrStore(base.Uri, s.Table.env.OpenStore(root))
+	return opened.(store.Store), name, nil
+}
+
+// readMessage decodes a message that the manifest keeps in a range of another file.
+func readMessage(ctx context.Context, from store.Store, path string, part *pb.FileRange, into proto.Message) error {
+	reader, err := from.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reader.Close() }()
+	if size := uint64(reader.Size()); part.Offset > size || part.Size > size-part.Offset {
+		return errs.New(errs.Corrupt, "%s is shorter than the manifest says", from.Location(path))
+	}
+	data := make([]byte, part.Size)
+	if _, err := io.ReadFull(io.NewSectionReader(reader, int64(part.Offset), int64(part.Size)), data); err != nil {
+		return err
+	}
+	if err := proto.Unmarshal(data, into); err != nil {
+		return errs.New(errs.Corrupt, "%s is corrupt: %w", from.Location(path), err)
+	}
+	return nil
+}

@@ -1,0 +1,216 @@
+// Package table reads and commits the versions of a Lance table: manifests, transactions, deletions and row ids.
+// It knows nothing of what is inside data files.
+package table
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io/fs"
+	"math"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+)
+
+const (
+	versionsFolder     = "_versions"
+	transactionsFolder = "_transactions"
+	deletionsFolder    = "_deletions"
+	indicesFolder      = "_indices"
+	dataFolder         = "data"
+	manifestSuffix     = ".manifest"
+	hintName           = "latest_version_hint.json"
+)
+
+// Environment is what a table needs from its user.
+type Environment struct {
+	// OpenStore gives the storage at an absolute path: the table's own, or one of its bases.
+	OpenStore func(root string) store.Store
+	// WriterVersion goes into the manifests that we write.
+	WriterVersion string
+}
+
+// Table is the place where a table's versions are. It is safe for concurrent use.
+type Table struct {
+	// URI is absolute.
+	URI   string
+	Store store.Store
+
+	env Environment
+	// bases maps a base path's URI to its store.
+	bases sync.Map
+	// recent saves parsing a manifest twice.
+	recent atomic.Pointer[Snapshot]
+}
+
+// Open loads a table at a tag, else at a version, else at its latest version.
+func Open(ctx context.Context, env Environment, uri string, version uint64, tag string) (*Snapshot, error) {
+	if version != 0 && tag != "" {
+		return nil, errs.New(errs.Invalid, "give a version or a tag, not both")
+	}
+	root, err := localPath(uri)
+	if err != nil {
+		return nil, err
+	}
+	t := newTable(env, root)
+	listed, err := t.list(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case tag != "":
+		return t.openTag(ctx, listed, tag)
+	case version == 0:
+		version = listed.latest
+	}
+	return t.load(ctx, listed.naming, version)
+}
+
+func newTable(env Environment, root string) *Table {
+	return &Table{URI: root, Store: env.OpenStore(root), env: env}
+}
+
+// naming is how a table names its manifests. It never changes schemes.
+type naming bool
+
+const (
+	ascending  naming = false
+	descending naming = true
+
+	descendingDigits = 20
+)
+
+func (n naming) path(version uint64) string {
+	if n == descending {
+		return fmt.Sprintf("%s/%0*d%s", versionsFolder, descendingDigits, math.MaxUint64-version, manifestSuffix)
+	}
+	return fmt.Sprintf("%s/%d%s", versionsFolder, version, manifestSuffix)
+}
+
+// parseManifestName turns down staged and detached manifests, which are in no table's history.
+func parseManifestName(name string) (version uint64, scheme naming, ok bool) {
+	digits, isManifest := strings.CutSuffix(name, manifestSuffix)
+	number, err := strconv.ParseUint(digits, 10, 64)
+	if len(digits) == descendingDigits {
+		number, scheme = math.MaxUint64-number, descending
+	}
+	return number, scheme, isManifest && err == nil && number > 0 && number <= math.MaxInt64
+}
+
+type listing struct {
+	naming  naming
+	latest  uint64
+	hasHint bool
+	// versions is in no order.
+	versions []uint64
+}
+
+func (t *Table) list(ctx context.Context) (listing, error) {
+	entries, err := t.Store.List(ctx, versionsFolder)
+	if err != nil && !errors.Is(err, syscall.ENOTDIR) {
+		return listing{}, err
+	}
+	var found listing
+	for _, entry := range entries {
+		found.hasHint = found.hasHint || entry.Name == hintName
+		version, scheme, ok := parseManifestName(entry.Name)
+		if !ok {
+			continue
+		}
+		if found.latest != 0 && scheme != found.naming {
+			return listing{}, errs.New(errs.Corrupt, "%s mixes two schemes of manifest names", t.Store.Location(versionsFolder))
+		}
+		found.naming, found.latest = scheme, max(found.latest, version)
+		found.versions = append(found.versions, version)
+	}
+	if found.latest == 0 {
+		return listing{}, errs.New(errs.NotFound, "no Lance table was found at %s", t.URI)
+	}
+	return found, nil
+}
+
+// Latest loads the newest version.
+func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
+	listed, err := t.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return t.load(ctx, listed.naming, listed.latest)
+}
+
+// At loads another version of the same table. One that does not exist is NotFound.
+func (s *Snapshot) At(ctx context.Context, version uint64) (*Snapshot, error) {
+	if version == s.Version() {
+		return s, nil
+	}
+	return s.Table.load(ctx, s.naming, version)
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func (t *Table) load(ctx context.Context, scheme naming, version uint64) (*Snapshot, error) {
+	path := scheme.path(version)
+	data, err := t.Store.ReadAll(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errs.New(errs.NotFound, "version %d of the table at %s was not found", version, t.URI)
+	} else if err != nil {
+		return nil, err
+	}
+	// The number alone would not do: the table may have been removed and written again.
+	digest := maphash.Bytes(digestSeed, data)
+	if recent := t.recent.Load(); recent != nil && recent.digest == digest && recent.Version() == version {
+		return recent, nil
+	}
+	snapshot, err := decodeManifest(data)
+	if err == nil && snapshot.Version() != version {
+		err = errs.New(errs.Corrupt, "it holds version %d, not %d", snapshot.Version(), version)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the manifest %s: %w", t.Store.Location(path), err)
+	}
+	snapshot.Table, snapshot.naming, snapshot.digest = t, scheme, digest
+	t.recent.Store(snapshot)
+	return snapshot, nil
+}
+
+// openTag follows a tag. The main table keeps the tags of all its branches.
+func (t *Table) openTag(ctx context.Context, listed listing, tag string) (*Snapshot, error) {
+	if strings.ContainsAny(tag, "/\\\x00") {
+		return nil, errs.New(errs.Invalid, "%q is not a tag's name", tag)
+	}
+	latest, err := t.load(ctx, listed.naming, listed.latest)
+	if err != nil {
+		return nil, err
+	}
+	main := t
+	if branch := latest.Manifest.GetBranch(); branch != "" {
+		main = newTable(t.env, strings.TrimSuffix(t.URI, "/tree/"+branch))
+	}
+	path := "_refs/tags/" + tag + ".json"
+	data, err := main.Store.ReadAll(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errs.New(errs.NotFound, "the tag %q of the table at %s was not found", tag, t.URI)
+	} else if err != nil {
+		return nil, err
+	}
+	var target struct {
+		Branch  string `json:"branch"`
+		Version uint64 `json:"version"`
+	}
+	if json.Unmarshal(data, &target) != nil || target.Version == 0 || !filepath.IsLocal("./"+target.Branch) {
+		return nil, errs.New(errs.Corrupt, "the tag file %s is corrupt", main.Store.Location(path))
+	}
+	root := main.URI
+	if target.Branch != "" {
+		root = filepath.Join(root, "tree", target.Branch)
+	}
+	return Open(ctx, t.env, root, target.Version, "")
+}
