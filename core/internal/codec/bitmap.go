@@ -11,6 +11,11 @@ const (
 // PackBits writes flags, each 0 or 1, as (len(flags)+7)/8 bytes, least significant bit first.
 func PackBits(bitmap, flags []byte) {
 	bitmap = bitmap[:(len(flags)+7)/8]
+	if useAVX2 {
+		bulk := len(flags) &^ 31
+		packBitsAVX2(bitmap[:bulk/8], flags)
+		bitmap, flags = bitmap[bulk/8:], flags[bulk:]
+	}
 	for ; len(flags) >= 8; bitmap, flags = bitmap[1:], flags[8:] {
 		bitmap[0] = byte(load64(flags, 0) & byteOnes * gatherBits >> 56)
 	}
@@ -29,6 +34,11 @@ func UnpackBits(flags, bitmap []byte, firstBit int) {
 		return
 	}
 	bitmap = bitmap[firstBit/8:]
+	if useAVX2 {
+		bulk := min(len(flags), 8*len(bitmap)) &^ 31
+		unpackBitsAVX2(flags, bitmap[:bulk/8])
+		bitmap, flags = bitmap[bulk/8:], flags[bulk:]
+	}
 	for ; len(flags) >= 8; bitmap, flags = bitmap[1:], flags[8:] {
 		spread := uint64(bitmap[0]) * byteOnes & diagonalBits
 		store64(flags, 0, (spread+0x7f*byteOnes)>>7&byteOnes)

@@ -20,7 +20,11 @@ var rowStarts = func() (starts [64]uint16) {
 // typeBits is 8, 16, 32 or 64, and width is at most typeBits.
 func Pack(packed, values []byte, typeBits, width int) {
 	packed, values = blockSlices(packed, values, typeBits, width)
-	if width > 0 {
+	switch {
+	case width == 0:
+	case useAVX2 && typeBits > 8:
+		packAVX2(packed, values, &rowStarts, typeBits/8, width)
+	default:
 		packPortable(packed, values, typeBits, width)
 	}
 }
@@ -28,15 +32,19 @@ func Pack(packed, values []byte, typeBits, width int) {
 // Unpack reverses Pack.
 func Unpack(values, packed []byte, typeBits, width int) {
 	packed, values = blockSlices(packed, values, typeBits, width)
-	if width == 0 {
+	switch {
+	case width == 0:
 		clear(values)
-		return
+	case useAVX2 && typeBits > 8:
+		unpackAVX2(values, packed, &rowStarts, typeBits/8, width)
+	default:
+		unpackPortable(values, packed, typeBits, width)
 	}
-	unpackPortable(values, packed, typeBits, width)
 }
 
 // blockSlices cuts both slices to one block. It checks all that the assembly relies on.
 func blockSlices(packed, values []byte, typeBits, width int) (packedBlock, valuesBlock []byte) {
+	checkValueSize(typeBits / 8)
 	if width < 0 || width > typeBits || len(packed) < rowBytes*width || len(values) < rowBytes*typeBits {
 		panic("codec: the width or the slices do not fit a bit-packed block")
 	}
@@ -102,6 +110,10 @@ func unpackPortable(values, packed []byte, typeBits, width int) {
 // BitWidth returns the number of bits that the largest of the unsigned values needs.
 func BitWidth(values []byte, typeBits int) int {
 	var union uint64
+	if useAVX2 {
+		bulk := len(values) &^ (rowBytes - 1)
+		union, values = unionAVX2(values[:bulk]), values[bulk:]
+	}
 	for ; len(values) >= 8; values = values[8:] {
 		union |= load64(values, 0)
 	}

@@ -7,6 +7,8 @@ package codec
 
 import "encoding/binary"
 
+//go:generate go run -C gen . -pkg codec -out ../kernels_amd64.s -stubs ../kernels_amd64.go
+
 func load64(b []byte, at int) uint64 { return binary.LittleEndian.Uint64(b[at : at+8]) }
 
 func store64(b []byte, at int, word uint64) { binary.LittleEndian.PutUint64(b[at:at+8], word) }
@@ -21,4 +23,11 @@ func laneOnes(laneBits int) uint64 {
 		ones |= ones << uint(laneBits)
 	}
 	return ones
+}
+
+// checkValueSize guards the assembly, which takes any size that it does not know for 8.
+func checkValueSize(size int) {
+	if size != 1 && size != 2 && size != 4 && size != 8 {
+		panic("codec: a value must have 1, 2, 4 or 8 bytes")
+	}
 }

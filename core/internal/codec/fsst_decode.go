@@ -23,12 +23,19 @@ const (
 // decodeBlock is how many codes are decoded for each check of the room in the destination.
 const decodeBlock = 2048
 
+// blockPadding rounds a block up to whole vectors, with at least one code to spare.
+const blockPadding = 16
+
 // FSSTDecoder decodes strings with one symbol table at a time. The zero value is ready for Reset.
 type FSSTDecoder struct {
 	symbols [wideCodes]uint64
 	lengths [wideCodes]uint8
 	count   int
 	enabled bool
+
+	// The scratch of appendBlocks.
+	codes [1 + decodeBlock + blockPadding]byte
+	wide  [decodeBlock + blockPadding]uint16
 }
 
 // Reset loads a symbol table.
@@ -75,6 +82,11 @@ func (d *FSSTDecoder) Append(dst []byte, dstOffsets []int, data []byte, offsets 
 		}
 		return append(dst, data[offsets[0]:offsets[len(offsets)-1]]...), dstOffsets, nil
 	}
+	if useAVX2 {
+		var done int
+		dst, dstOffsets, done = d.appendBlocks(dst, dstOffsets, data, offsets)
+		offsets = offsets[done:]
+	}
 	for i, end := range offsets[1:] {
 		var err error
 		if dst, err = d.appendString(dst, data[offsets[i]:end]); err != nil {
@@ -83,6 +95,59 @@ func (d *FSSTDecoder) Append(dst []byte, dstOffsets []int, data []byte, offsets 
 		dstOffsets = append(dstOffsets, len(dst))
 	}
 	return dst, dstOffsets, nil
+}
+
+// appendBlocks decodes across the strings' ends, which spares a mispredicted branch for each, and
+// returns how many strings it finished. It stops short of damage, and of an escaped 255, which it
+// cannot tell from an escape.
+func (d *FSSTDecoder) appendBlocks(dst []byte, dstOffsets []int, data []byte, offsets []int) ([]byte, []int, int) {
+	ends, end := offsets[1:], offsets[len(offsets)-1]
+	found := dstOffsets[len(dstOffsets):][:len(ends)]
+	done, finished := 0, len(dst)
+	d.codes[0] = 0
+	for start := offsets[0]; done < len(ends); start += decodeBlock {
+		count := copy(d.codes[1:1+decodeBlock], data[start:end])
+		clear(d.codes[1+count:][:blockPadding])
+		wide := d.wide[:count&^(blockPadding-1)+blockPadding]
+		if !widenCodesAVX2(wide, d.codes[:], d.count) {
+			break
+		}
+		// Text seldom shrinks to more than half, so this much is needed anyway.
+		dst = reserve(dst, len(wide)*maxSymbolBytes, 2*(end-start))
+		expandCodesAVX2(dst[len(dst):], wide, &d.symbols, &d.lengths)
+		ended, damaged := d.findEnds(found[done:], ends[done:], start, count, len(dst))
+		if done += ended; ended > 0 {
+			finished = found[done-1]
+		}
+		if damaged {
+			break
+		}
+		dst, d.codes[0] = dst[:len(dst)+int(wide[count])], d.codes[count]
+	}
+	return dst[:finished], dstOffsets[:len(dstOffsets)+done], done
+}
+
+// findEnds translates the ends that lie in a decoded block of count codes.
+func (d *FSSTDecoder) findEnds(found, ends []int, start, count, dstStart int) (ended int, damaged bool) {
+	found = found[:len(ends)]
+	for i, end := range ends {
+		if end -= start; end > count {
+			return i, false
+		}
+		if d.codes[end] == escapeCode {
+			return i, true
+		}
+		found[i] = dstStart + int(d.wide[end])
+	}
+	return len(ends), false
+}
+
+// reserve makes room for needed more bytes. If it must grow dst, it allows for the expected too.
+func reserve(dst []byte, needed, expected int) []byte {
+	if cap(dst)-len(dst) >= needed {
+		return dst
+	}
+	return slices.Grow(dst, needed+expected)
 }
 
 func (d *FSSTDecoder) appendString(dst, codes []byte) ([]byte, error) {

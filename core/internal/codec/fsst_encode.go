@@ -1,9 +1,6 @@
 package codec
 
-import (
-	"encoding/binary"
-	"slices"
-)
+import "slices"
 
 // FSSTEncoder compresses strings with a table that it learns. The zero value is ready for Train.
 type FSSTEncoder struct {
@@ -42,11 +39,33 @@ func (e *FSSTEncoder) Append(dst []byte, dstOffsets []int, data []byte, offsets 
 		return dst, dstOffsets
 	}
 	dstOffsets = slices.Grow(dstOffsets, len(offsets)-1)
-	for i, end := range offsets[1:] {
-		dst = e.matcher.appendString(dst, data[offsets[i]:end])
-		dstOffsets = append(dstOffsets, len(dst))
+	scratch := batches.Get().(*batch)
+	start, ends := offsets[0], offsets[1:]
+	for len(ends) > 0 {
+		end, ended := nextBatch(start, ends)
+		text, found := data[start:end], dstOffsets[len(dstOffsets):][:ended]
+		if fitsLanes(text) {
+			codes := scratch.encode(e.matcher, text, ends[:ended], start)
+			// Text seldom shrinks to less than a third, so this much is needed anyway.
+			dst = reserve(dst, len(codes)+copySlack, (ends[len(ends)-1]-end)/3)
+			dst = appendSplit(dst, found, codes)
+		} else {
+			dst = e.matcher.appendStrings(dst, found, text, ends, start)
+		}
+		start, ends, dstOffsets = end, ends[ended:], dstOffsets[:len(dstOffsets)+ended]
 	}
+	batches.Put(scratch)
 	return dst, dstOffsets
+}
+
+// appendStrings fills found with the ends of the strings that end in text, which begins at start.
+func (m *matcher) appendStrings(dst []byte, found []int, text []byte, ends []int, start int) []byte {
+	at := 0
+	for i := range found {
+		dst = m.appendString(dst, text[at:ends[i]-start])
+		found[i], at = len(dst), ends[i]-start
+	}
+	return m.appendString(dst, text[at:])
 }
 
 // appendString encodes any bytes, one step at a time.
@@ -56,8 +75,7 @@ func (m *matcher) appendString(dst, text []byte) []byte {
 		if step == 0 {
 			step = escapeToken(stopByte)
 		}
-		dst = binary.LittleEndian.AppendUint16(dst, step.output())[:len(dst)+step.produced()]
-		text = text[step.consumed():]
+		dst, text = step.appendTo(dst), text[step.length():]
 	}
 	return dst
 }

@@ -16,22 +16,22 @@ func (s symbol) followedBy(next symbol) symbol {
 	return symbol{s.bytes | next.bytes<<(8*s.length), min(s.length+next.length, maxSymbolBytes)}
 }
 
-// A token is one step of the encoder. From its low byte up: the number of bytes it consumes, two
-// bytes of output, and how many of those two count.
-type token uint32
+// A token is one step of the encoder: a wide code, and above it the number of bytes it stands for.
+type token uint16
 
-func symbolToken(code, length int) token { return token(length | code<<8 | 1<<24) }
-func escapeToken(literal byte) token     { return 1 | escapeCode<<8 | token(literal)<<16 | 2<<24 }
+const tokenLengthShift = 12
 
-func (t token) consumed() int  { return int(uint8(t)) }
-func (t token) output() uint16 { return uint16(t >> 8) }
-func (t token) produced() int  { return int(t >> 24) }
+func newToken(wideCode, length int) token { return token(wideCode | length<<tokenLengthShift) }
+func escapeToken(literal byte) token      { return newToken(literalBase+int(literal), 1) }
 
-func (t token) wideCode() int {
-	if t.produced() == 2 {
-		return literalBase + int(t.output()>>8)
+func (t token) length() int   { return int(t >> tokenLengthShift) }
+func (t token) wideCode() int { return int(t % wideCodes) }
+
+func (t token) appendTo(codes []byte) []byte {
+	if t&literalBase != 0 {
+		codes = append(codes, escapeCode)
 	}
-	return int(t.output())
+	return append(codes, byte(t))
 }
 
 const (
@@ -76,7 +76,7 @@ func (m *matcher) load(symbols []symbol) {
 	singles[stopByte] = 0
 	for code, s := range symbols {
 		if s.length == 1 {
-			singles[s.bytes] = symbolToken(code, 1)
+			singles[s.bytes] = newToken(code, 1)
 		}
 	}
 	for at := len(singles); at < len(m.short); at += len(singles) {
@@ -84,11 +84,11 @@ func (m *matcher) load(symbols []symbol) {
 	}
 	for code, s := range symbols {
 		if s.length == 2 {
-			m.short[s.bytes] = symbolToken(code, 2)
+			m.short[s.bytes] = newToken(code, 2)
 		} else if s.length > 2 {
 			slot := slotOf(s.bytes)
 			m.longBytes[slot], m.longMasks[slot] = s.bytes, lowBits(8*s.length)
-			m.longTokens[slot] = symbolToken(code, s.length)
+			m.longTokens[slot] = newToken(code, s.length)
 		}
 	}
 }

@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	sampleBytes = 48 << 10
+	sampleBytes = 32 << 10
 	// A long string adds only a piece to the sample, so that many strings have a say.
 	samplePieceBytes = 256
 )
 
 // trainingRounds gives the share of the sample, in eighths, that each round reads. Symbols can
 // double in length each round, and the early ones are too rough to need much evidence.
-var trainingRounds = [...]int{1, 1, 2, 3, 4, 8, 8}
+var trainingRounds = [...]int{1, 1, 2, 3, 8, 8}
 
 // trainer improves a table in rounds: it encodes a sample, and keeps those of the symbols, and of
 // the pairs of adjacent symbols, that covered the most bytes.
@@ -89,10 +89,10 @@ func (t *trainer) count(m *matcher, size int) {
 		if previous != none {
 			t.countPair(previous, code)
 		}
-		if step.consumed() > 1 && previous != none {
+		if step.length() > 1 && previous != none {
 			t.countPair(previous, literalBase+int(first))
 		}
-		at, previous = at+step.consumed(), code
+		at, previous = at+step.length(), code
 	}
 }
 

@@ -2,7 +2,6 @@ package codec
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -27,9 +26,10 @@ const (
 
 const (
 	// One more byte of an LZ4 match length stands for at most this many bytes.
-	lz4MaxRatio = 255
-	// The densest zstd block is four bytes that stand for 128 KiB.
-	zstdMaxRatio = 128 << 10 / 4
+	lz4MaxRatio  = 255
+	zstdMaxBlock = 128 << 10
+	// The densest zstd block takes four bytes.
+	zstdMaxRatio = zstdMaxBlock / 4
 	zstdMagic    = 0xFD2FB528
 	// A pooled encoder keeps a window of history, so this bounds its memory.
 	zstdWindow = 1 << 20
@@ -97,7 +97,7 @@ func decompressLZ4(dst, src []byte, limit int) ([]byte, error) {
 		return dst, errs.New(errs.Corrupt, "LZ4 data of %d bytes is too short to hold its size", len(src))
 	}
 	size, block := int(binary.LittleEndian.Uint32(src)), src[4:]
-	if err := checkSize("LZ4", uint64(size), len(block)*lz4MaxRatio, limit); err != nil || size == 0 {
+	if err := checkSize("LZ4", uint64(size), len(block)*lz4MaxRatio, limit); err != nil {
 		return dst, err
 	}
 	grown := slices.Grow(dst, size)[:len(dst)+size]
@@ -155,33 +155,41 @@ func isBareZstd(src []byte) bool {
 	return len(src) < 8 || startsFrame(0) && (binary.LittleEndian.Uint32(src[4:]) != 0 || !startsFrame(8))
 }
 
-// decompressBareZstd finds by trial the room for a frame that does not state its size.
 func decompressBareZstd(dst, frame []byte, limit int) ([]byte, error) {
 	var header zstd.Header
-	if err := header.Decode(frame); err != nil {
+	blocks, err := header.DecodeAndStrip(frame)
+	if err != nil {
 		return dst, errs.New(errs.Corrupt, "zstd data is damaged: %w", err)
 	}
-	limit = min(limit, len(frame)*zstdMaxRatio)
-	if err := checkSize("zstd", header.FrameContentSize, limit, limit); err != nil {
-		return dst, err
-	}
-	room := 4 * len(frame)
+	room := max(0, min(limit, zstdCapacity(blocks)))
 	if header.HasFCS {
-		room = int(header.FrameContentSize)
-	}
-	for ; ; room = 2*room + 1 {
-		grown, err := decodeZstd(dst, frame, max(0, min(room, limit)))
-		if errors.Is(err, zstd.ErrDecoderSizeExceeded) && room < limit {
-			continue
-		}
-		if err != nil {
-			return dst, errs.New(errs.Corrupt, "zstd data is damaged or holds more than %d bytes: %w", limit, err)
-		}
-		if err := checkSize("zstd", uint64(len(grown)-len(dst)), limit, limit); err != nil {
+		if err := checkSize("zstd", header.FrameContentSize, room, limit); err != nil {
 			return dst, err
 		}
-		return grown, nil
+		room = int(header.FrameContentSize)
 	}
+	grown, err := decodeZstd(dst, frame, room)
+	if err != nil {
+		return dst, errs.New(errs.Corrupt, "zstd data is damaged or holds more than %d bytes: %w", room, err)
+	}
+	if err := checkSize("zstd", uint64(len(grown)-len(dst)), room, limit); err != nil {
+		return dst, err
+	}
+	return grown, nil
+}
+
+// zstdCapacity returns the most that the blocks of a frame can hold.
+func zstdCapacity(blocks []byte) (capacity int) {
+	const headerBytes, repeatedByte = 3, 1
+	for last := false; !last && len(blocks) >= headerBytes; capacity += zstdMaxBlock {
+		header := int(blocks[0]) | int(blocks[1])<<8 | int(blocks[2])<<16
+		stored := header >> 3
+		if header>>1&3 == repeatedByte {
+			stored = 1
+		}
+		blocks, last = blocks[min(len(blocks), headerBytes+stored):], header&1 == 1
+	}
+	return capacity
 }
 
 // decodeZstd appends the frame's content to dst, and gives up soon after room bytes.

@@ -25,10 +25,16 @@ func viewAs[T unsigned](b []byte) []T {
 
 // CountRuns returns the number of maximal runs of equal values, each of size bytes: 1, 2, 4 or 8.
 func CountRuns(values []byte, size int) int {
+	checkValueSize(size)
 	if len(values) < size {
 		return 0
 	}
 	changes := 0
+	if useAVX2 {
+		bulk := (len(values) - size) &^ 63
+		changes = (bulk - equalBytesAVX2(values[:bulk], values[size:], size)) / size
+		values = values[bulk:]
+	}
 	switch size {
 	case 1:
 		changes += countChanges(values)
@@ -87,9 +93,14 @@ func runBytes(values []byte, size int) int {
 
 // ExpandRuns fills dst from the runs. Like stock Lance, it ignores what they hold beyond that.
 func ExpandRuns(dst, runValues, runLengths []byte, size int) error {
+	checkValueSize(size)
 	if len(runValues) != len(runLengths)*size {
 		return errs.New(errs.Corrupt, "%d run lengths do not match %d bytes of %d-byte run values",
 			len(runLengths), len(runValues), size)
+	}
+	if useAVX2 {
+		runs, written := expandRunsAVX2(dst, runValues, runLengths, size)
+		dst, runValues, runLengths = dst[written:], runValues[runs*size:], runLengths[runs:]
 	}
 	switch size {
 	case 1:

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package codec
+
+func eachKernel(body func(kernel string)) { body("portable") }
