@@ -1,0 +1,151 @@
+package main
+
+// #include "exports.h"
+import "C"
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+// request holds the arguments that planning and committing calls share.
+type request struct {
+	*job
+	dataset *core.Dataset
+	options core.CompactionOptions
+}
+
+func newRequest(handle *C.const_dataset, options *C.const_string, jobHandle *C.lancecompact_job) (*request, error) {
+	dataset, job, err := datasetAndJob(handle, jobHandle)
+	if err != nil {
+		return nil, err
+	}
+	created := &request{job: job, dataset: dataset}
+	for pairs := goStrings(options); len(pairs) > 0; pairs = pairs[2:] {
+		if len(pairs) == 1 {
+			return nil, fmt.Errorf("%w: option %q has no value", errArgument, pairs[0])
+		}
+		if err := created.options.Set(pairs[0], pairs[1]); err != nil {
+			return nil, err
+		}
+	}
+	return created, nil
+}
+
+// commit checks out before it runs work, so that a bad argument is never reported after a commit.
+func commit(out *C.lancecompact_compaction_metrics, work func() (core.Metrics, error)) error {
+	fields, err := callerStruct(unsafe.Pointer(out), "metrics")
+	if err != nil {
+		return err
+	}
+	metrics, err := work()
+	if err != nil {
+		return err
+	}
+	writeStruct(fields, C.lancecompact_compaction_metrics{
+		fragments_removed: C.uint64_t(metrics.FragmentsRemoved),
+		fragments_added:   C.uint64_t(metrics.FragmentsAdded),
+		files_removed:     C.uint64_t(metrics.FilesRemoved),
+		files_added:       C.uint64_t(metrics.FilesAdded),
+	})
+	return nil
+}
+
+//export lancecompact_dataset_compact
+func lancecompact_dataset_compact(
+	handle *C.lancecompact_dataset, options *C.const_string, jobHandle *C.lancecompact_job,
+	out *C.lancecompact_compaction_metrics, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return call(errOut, func() error {
+		r, err := newRequest(handle, options, jobHandle)
+		if err != nil {
+			return err
+		}
+		return commit(out, func() (core.Metrics, error) { return r.dataset.Compact(r.ctx, r.options, r.report) })
+	})
+}
+
+//export lancecompact_compaction_plan
+func lancecompact_compaction_plan(
+	handle *C.const_dataset, options *C.const_string, jobHandle *C.lancecompact_job,
+	out **C.char, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return produce(out, "plan", errOut, func() (*C.char, error) {
+		r, err := newRequest(handle, options, jobHandle)
+		if err != nil {
+			return nil, err
+		}
+		plan, err := r.dataset.PlanCompaction(r.ctx, r.options)
+		if err != nil {
+			return nil, err
+		}
+		return cText(plan.MarshalJSON())
+	})
+}
+
+//export lancecompact_compaction_tasks
+func lancecompact_compaction_tasks(text *C.const_char, out ***C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return produce(out, "tasks", errOut, func() (**C.char, error) {
+		var plan core.Plan
+		if err := fromJSON(text, "plan", &plan); err != nil {
+			return nil, err
+		}
+		var tasks [][]byte
+		for _, task := range plan.Tasks() {
+			data, err := task.MarshalJSON()
+			if err != nil {
+				return nil, err
+			}
+			tasks = append(tasks, data)
+		}
+		return cStrings(tasks), nil
+	})
+}
+
+//export lancecompact_compaction_execute
+func lancecompact_compaction_execute(
+	handle *C.const_dataset, text *C.const_char, jobHandle *C.lancecompact_job,
+	out **C.char, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return produce(out, "result", errOut, func() (*C.char, error) {
+		dataset, job, err := datasetAndJob(handle, jobHandle)
+		if err != nil {
+			return nil, err
+		}
+		var task core.Task
+		if err := fromJSON(text, "task", &task); err != nil {
+			return nil, err
+		}
+		result, err := task.Execute(job.ctx, dataset, job.report)
+		if err != nil {
+			return nil, err
+		}
+		return cText(result.MarshalJSON())
+	})
+}
+
+//export lancecompact_compaction_commit
+func lancecompact_compaction_commit(
+	handle *C.lancecompact_dataset, texts, options *C.const_string, jobHandle *C.lancecompact_job,
+	out *C.lancecompact_compaction_metrics, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return call(errOut, func() error {
+		r, err := newRequest(handle, options, jobHandle)
+		if err != nil {
+			return err
+		}
+		if texts == nil {
+			return isNull("results")
+		}
+		var results []*core.Result
+		for i, text := range goStrings(texts) {
+			results = append(results, new(core.Result))
+			if err := results[i].UnmarshalJSON([]byte(text)); err != nil {
+				return err
+			}
+		}
+		return commit(out, func() (core.Metrics, error) { return r.dataset.CommitCompaction(r.ctx, results, r.options) })
+	})
+}

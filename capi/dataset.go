@@ -1,0 +1,78 @@
+package main
+
+// #include "exports.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+func datasetOf(handle *C.const_dataset) (*core.Dataset, error) {
+	return lookUp[*core.Dataset](unsafe.Pointer(handle), "dataset")
+}
+
+func datasetAndJob(handle *C.const_dataset, jobHandle *C.lancecompact_job) (*core.Dataset, *job, error) {
+	dataset, err := datasetOf(handle)
+	if err != nil {
+		return nil, nil, err
+	}
+	job, err := optionalJob(jobHandle)
+	return dataset, job, err
+}
+
+//export lancecompact_dataset_open
+func lancecompact_dataset_open(
+	uri *C.const_char, options *C.const_open_options, jobHandle *C.lancecompact_job,
+	out **C.lancecompact_dataset, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return produce(out, "dataset", errOut, func() (*C.lancecompact_dataset, error) {
+		location, err := goString(uri, "uri")
+		if err != nil {
+			return nil, err
+		}
+		given, err := readStruct[C.lancecompact_open_options](unsafe.Pointer(options), "options")
+		if err != nil {
+			return nil, err
+		}
+		job, err := optionalJob(jobHandle)
+		if err != nil {
+			return nil, err
+		}
+		dataset, err := core.Open(job.ctx, location, core.OpenOptions{Version: uint64(given.version), Tag: C.GoString(given.tag)})
+		if err != nil {
+			return nil, err
+		}
+		return (*C.lancecompact_dataset)(newHandle(dataset)), nil
+	})
+}
+
+//export lancecompact_dataset_close
+func lancecompact_dataset_close(handle *C.lancecompact_dataset) {
+	release[*core.Dataset](unsafe.Pointer(handle))
+}
+
+//export lancecompact_dataset_uri
+func lancecompact_dataset_uri(handle *C.const_dataset, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return produce(out, "uri", errOut, func() (*C.char, error) {
+		dataset, err := datasetOf(handle)
+		if err != nil {
+			return nil, err
+		}
+		return C.CString(dataset.URI()), nil
+	})
+}
+
+//export lancecompact_dataset_version
+func lancecompact_dataset_version(
+	handle *C.const_dataset, out *C.uint64_t, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return produce(out, "version", errOut, func() (C.uint64_t, error) {
+		dataset, err := datasetOf(handle)
+		if err != nil {
+			return 0, err
+		}
+		return C.uint64_t(dataset.Version()), nil
+	})
+}

@@ -1,0 +1,107 @@
+package main
+
+// #include "exports.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"unsafe"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+var (
+	errArgument = errors.New("invalid argument")
+	errPanic    = errors.New("internal error")
+
+	notAnError = C.CString("invalid argument: error is NULL, freed or another kind of handle")
+)
+
+type failure struct {
+	status  C.lancecompact_status
+	message *C.char
+}
+
+func statusOf(err error) C.lancecompact_status {
+	switch {
+	case errors.Is(err, errArgument):
+		return C.LANCECOMPACT_INVALID
+	case errors.Is(err, errPanic):
+		return C.LANCECOMPACT_INTERNAL
+	}
+	return C.lancecompact_status(core.KindOf(err))
+}
+
+// call runs the body of an export, and turns its error or panic into a status and an error object.
+func call(out **C.lancecompact_error, body func() error) C.lancecompact_status {
+	reset(out)
+	err := recovering(body)
+	if err == nil {
+		return C.LANCECOMPACT_OK
+	}
+	status := statusOf(err)
+	if out != nil {
+		*out = (*C.lancecompact_error)(newHandle(&failure{status, C.CString(err.Error())}))
+	}
+	return status
+}
+
+// produce is call for an export that returns one value through a pointer.
+func produce[T any](out *T, name string, errOut **C.lancecompact_error, body func() (T, error)) C.lancecompact_status {
+	return call(errOut, func() error {
+		if out == nil {
+			return isNull(name)
+		}
+		reset(out)
+		value, err := body()
+		if err == nil {
+			*out = value
+		}
+		return err
+	})
+}
+
+func recovering(body func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
+		}
+	}()
+	return body()
+}
+
+// reset zeroes *out byte by byte. It may hold garbage, which a pointer store would show to the garbage collector.
+func reset[T any](out *T) {
+	if out != nil {
+		clear(bytesOf(out))
+	}
+}
+
+func isNull(name string) error { return fmt.Errorf("%w: %s is NULL", errArgument, name) }
+
+//export lancecompact_error_status
+func lancecompact_error_status(handle *C.const_error) C.lancecompact_status {
+	found, err := lookUp[*failure](unsafe.Pointer(handle), "error")
+	if err != nil {
+		return statusOf(err)
+	}
+	return found.status
+}
+
+//export lancecompact_error_message
+func lancecompact_error_message(handle *C.const_error) *C.const_char {
+	found, err := lookUp[*failure](unsafe.Pointer(handle), "error")
+	if err != nil {
+		return notAnError
+	}
+	return found.message
+}
+
+//export lancecompact_error_free
+func lancecompact_error_free(handle *C.lancecompact_error) {
+	if found, ok := release[*failure](unsafe.Pointer(handle)); ok {
+		C.free(unsafe.Pointer(found.message))
+	}
+}

@@ -1,0 +1,84 @@
+package main
+
+// #include "exports.h"
+import "C"
+
+import (
+	"context"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+type job struct {
+	ctx      context.Context
+	cancel   context.CancelFunc
+	progress atomic.Pointer[core.Progress]
+}
+
+func newJob() *job {
+	created := new(job)
+	created.ctx, created.cancel = context.WithCancel(context.Background())
+	created.report(core.Progress{})
+	return created
+}
+
+func (j *job) report(progress core.Progress) { j.progress.Store(&progress) }
+
+// optionalJob gives a call without a job one that nobody watches.
+func optionalJob(handle *C.lancecompact_job) (*job, error) {
+	if handle == nil {
+		return newJob(), nil
+	}
+	return lookUp[*job](unsafe.Pointer(handle), "job")
+}
+
+//export lancecompact_job_new
+func lancecompact_job_new(out **C.lancecompact_job, errOut **C.lancecompact_error) C.lancecompact_status {
+	return produce(out, "job", errOut, func() (*C.lancecompact_job, error) {
+		return (*C.lancecompact_job)(newHandle(newJob())), nil
+	})
+}
+
+//export lancecompact_job_cancel
+func lancecompact_job_cancel(handle *C.lancecompact_job, errOut **C.lancecompact_error) C.lancecompact_status {
+	return call(errOut, func() error {
+		found, err := lookUp[*job](unsafe.Pointer(handle), "job")
+		if err == nil {
+			found.cancel()
+		}
+		return err
+	})
+}
+
+//export lancecompact_job_progress
+func lancecompact_job_progress(
+	handle *C.const_job, out *C.lancecompact_progress, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return call(errOut, func() error {
+		found, err := lookUp[*job](unsafe.Pointer(handle), "job")
+		if err != nil {
+			return err
+		}
+		if out == nil {
+			return isNull("progress")
+		}
+		fields, err := callerStruct(unsafe.Pointer(out), "progress")
+		if err != nil {
+			return err
+		}
+		progress := found.progress.Load()
+		writeStruct(fields, C.lancecompact_progress{
+			rows_done:     C.uint64_t(progress.RowsDone),
+			rows_total:    C.uint64_t(progress.RowsTotal),
+			bytes_written: C.uint64_t(progress.BytesWritten),
+			tasks_done:    C.uint64_t(progress.TasksDone),
+			tasks_total:   C.uint64_t(progress.TasksTotal),
+		})
+		return nil
+	})
+}
+
+//export lancecompact_job_free
+func lancecompact_job_free(handle *C.lancecompact_job) { release[*job](unsafe.Pointer(handle)) }

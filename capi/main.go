@@ -1,0 +1,23 @@
+// Command capi is liblancecompact: the exports that include/lancecompact.h declares.
+// They translate arguments and results, and leave every decision to package core.
+package main
+
+// #cgo CFLAGS: -I${SRCDIR}/../include
+// #include "exports.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+var version = C.CString(core.Version)
+
+//export lancecompact_version
+func lancecompact_version() *C.const_char { return version }
+
+//export lancecompact_free
+func lancecompact_free(memory unsafe.Pointer) { C.free(memory) }
+
+func main() {}

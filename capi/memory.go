@@ -1,0 +1,99 @@
+package main
+
+// #include "exports.h"
+import "C"
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"unsafe"
+)
+
+const (
+	sizeField = unsafe.Sizeof(C.size_t(0))
+	// A larger struct_size is surely uninitialised memory.
+	maxStructSize = 4096
+)
+
+func bytesOf[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
+
+// callerStruct returns the fields of a struct that starts with struct_size, as long as the caller's header made
+// them. It returns nil for NULL.
+func callerStruct(start unsafe.Pointer, name string) ([]byte, error) {
+	if start == nil {
+		return nil, nil
+	}
+	size := uintptr(*(*C.size_t)(start))
+	if size <= sizeField || size > maxStructSize || size%sizeField != 0 {
+		return nil, fmt.Errorf("%w: %s->struct_size is %d; set it to the struct's sizeof", errArgument, name, size)
+	}
+	return unsafe.Slice((*byte)(start), size)[sizeField:], nil
+}
+
+// writeStruct fills the fields that both sides know, and zeroes those that only the caller does.
+func writeStruct[T any](fields []byte, value T) {
+	clear(fields)
+	copy(fields, bytesOf(&value)[sizeField:])
+}
+
+// readStruct leaves zero the fields that the caller lacks, and refuses those it set that this library lacks.
+func readStruct[T any](start unsafe.Pointer, name string) (T, error) {
+	var value T
+	fields, err := callerStruct(start, name)
+	known := copy(bytesOf(&value)[sizeField:], fields)
+	if slices.ContainsFunc(fields[known:], func(b byte) bool { return b != 0 }) {
+		err = fmt.Errorf("%w: %s sets a field that this version of the library does not have", errArgument, name)
+	}
+	return value, err
+}
+
+func goString(text *C.const_char, name string) (string, error) {
+	if text == nil {
+		return "", isNull(name)
+	}
+	return C.GoString(text), nil
+}
+
+func goStrings(list *C.const_string) []string {
+	var texts []string
+	for at := list; at != nil && *at != nil; at = (*C.const_string)(unsafe.Add(unsafe.Pointer(at), unsafe.Sizeof(*at))) {
+		texts = append(texts, C.GoString(*at))
+	}
+	return texts
+}
+
+// cStrings lays out a NULL-terminated list and its strings in one allocation.
+func cStrings(texts [][]byte) **C.char {
+	tableSize := (len(texts) + 1) * int(unsafe.Sizeof(uintptr(0)))
+	size := tableSize
+	for _, text := range texts {
+		size += len(text) + 1
+	}
+	block := C.malloc(C.size_t(size))
+	memory := unsafe.Slice((*byte)(block), size)
+	clear(memory)
+	table, rest := unsafe.Slice((**C.char)(block), len(texts)), memory[tableSize:]
+	for i, text := range texts {
+		table[i] = (*C.char)(unsafe.Pointer(&rest[0]))
+		rest = rest[copy(rest, text)+1:]
+	}
+	return (**C.char)(block)
+}
+
+func cText(text []byte, err error) (*C.char, error) {
+	if err != nil {
+		return nil, err
+	}
+	return C.CString(string(text)), nil
+}
+
+func fromJSON(text *C.const_char, name string, into json.Unmarshaler) error {
+	data, err := goString(text, name)
+	if err != nil {
+		return err
+	}
+	return into.UnmarshalJSON([]byte(data))
+}
