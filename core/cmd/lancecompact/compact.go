@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+const compactHelp = `Merge a table's small fragments and drop its deleted rows.
+
+TABLE is a path or a file:// URI. An option that is not given takes the table's
+lance.compaction.* config value, or else its default. A SIZE is a number of
+bytes, or has a unit: 512MiB, 2GB. Turn a switch off with =false.
+
+`
+
+func newCompact(out *console) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "compact TABLE",
+		Short: "Merge small fragments and drop deleted rows",
+		Long:  compactHelp + exitHelp,
+		Example: `  lancecompact compact events.lance --dry-run
+  lancecompact compact events.lance --max-source-bytes 50GiB --memory-limit 512MiB`,
+		Args: oneTable,
+	}
+	command.Flags().SortFlags = false
+	dryRun := command.Flags().Bool("dry-run", false, "Show the plan, and why each fragment is in it or not. Write nothing.")
+	flags := addOptionFlags(command)
+	command.RunE = action(out, func(ctx context.Context, args []string) (report, error) {
+		options, err := flags.parse()
+		if err != nil {
+			return nil, err
+		}
+		dataset, err := core.Open(ctx, args[0], core.OpenOptions{})
+		if err != nil {
+			return nil, err
+		}
+		if *dryRun {
+			return explain(ctx, dataset, options)
+		}
+		return compact(ctx, dataset, options, out)
+	})
+	return command
+}
+
+func oneTable(_ *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return errors.New("TABLE is missing")
+	case len(args) == 1:
+		return nil
+	}
+	for _, arg := range args {
+		if strings.EqualFold(arg, "true") || strings.EqualFold(arg, "false") {
+			return fmt.Errorf("unexpected argument %q; a switch takes its value as --flag=%s", arg, arg)
+		}
+	}
+	return fmt.Errorf("expected one TABLE, but got %d arguments: %q", len(args), args)
+}
+
+type compactReport struct {
+	Table   string       `json:"table"`
+	Metrics core.Metrics `json:"metrics"`
+	Before  core.Summary `json:"before"`
+	After   core.Summary `json:"after"`
+	Seconds float64      `json:"seconds"`
+}
+
+func compact(ctx context.Context, dataset *core.Dataset, options core.CompactionOptions, out *console) (report, error) {
+	start := time.Now()
+	before, err := dataset.Summary(ctx)
+	if err != nil {
+		return nil, err
+	}
+	progress, erase := showProgress(out.stderr)
+	metrics, err := dataset.Compact(ctx, options, progress)
+	erase()
+	if err != nil {
+		return nil, err
+	}
+	// A signal that comes now is too late to stop the commit, and must not hide it.
+	after, err := dataset.Summary(context.WithoutCancel(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("the table is compacted, at version %d, but cannot be summarised: %w", dataset.Version(), err)
+	}
+	return compactReport{dataset.URI(), metrics, before, after, time.Since(start).Seconds()}, nil
+}
+
+func (r compactReport) text() string {
+	before, after := r.Before, r.After
+	if r.Metrics.FragmentsRemoved == 0 {
+		return fmt.Sprintf("Nothing to compact in %s: version %d has %s in %s. --dry-run says why.\n",
+			r.Table, after.Version, counted(after.Rows, "row"), counted(after.Fragments, "fragment"))
+	}
+	heading := fmt.Sprintf("Compacted %s in %.2f s: %s rewritten as %s.\n\n",
+		r.Table, r.Seconds, counted(r.Metrics.FragmentsRemoved, "fragment"), number(r.Metrics.FragmentsAdded))
+	return heading + columns("lrr", [][]string{
+		{"", "before", "after"},
+		{"version", fmt.Sprint(before.Version), fmt.Sprint(after.Version)},
+		{"fragments", number(before.Fragments), number(after.Fragments)},
+		{"data files", number(before.DataFiles), number(after.DataFiles)},
+		{"rows", number(before.Rows), number(after.Rows)},
+		{"deleted rows", number(before.DeletedRows), number(after.DeletedRows)},
+		{"size", size(before.Bytes), size(after.Bytes)},
+	}) + "\nThe old files stay on disk until the old versions are cleaned up.\n"
+}

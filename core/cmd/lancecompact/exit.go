@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+const (
+	exitOK       = 0
+	exitFailure  = 1
+	exitUsage    = 2
+	exitConflict = 3
+	// As in a shell, the signal's number is added.
+	exitSignal = 128
+)
+
+const exitHelp = `Exit codes:
+  0         done, or nothing to do
+  1         failure
+  2         usage error: a bad argument, option or config value
+  3         conflict with another writer; running again may succeed
+  130, 143  interrupted by SIGINT or SIGTERM`
+
+var kindNames = map[core.Kind]string{
+	core.KindIO:          "io",
+	core.KindInvalid:     "invalid",
+	core.KindNotFound:    "not_found",
+	core.KindRefused:     "refused",
+	core.KindUnsupported: "unsupported",
+	core.KindCorrupt:     "corrupt",
+	core.KindConflict:    "conflict",
+	core.KindCancelled:   "cancelled",
+	core.KindInternal:    "internal",
+}
+
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string { return fmt.Sprintf("stopped by a signal (%v)", i.signal) }
+
+// cancelOnSignal returns a context that the first signal ends. A second one kills the process.
+func cancelOnSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // nohup must keep working
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		cancel(interruption{(<-signals).(syscall.Signal)})
+		signal.Stop(signals)
+	}()
+	return ctx
+}
+
+type failure struct {
+	Kind     string `json:"kind"`
+	Message  string `json:"message"`
+	ExitCode int    `json:"exit_code"`
+}
+
+// errorReport has no text of its own, since messages go to standard error.
+type errorReport struct {
+	Error failure `json:"error"`
+}
+
+func (errorReport) text() string { return "" }
+
+// fail reports err and returns the exit code for it.
+func (c *console) fail(ctx context.Context, command string, err error) int {
+	kind, code, hint := core.KindOf(err), exitFailure, ""
+	stop, signalled := errors.AsType[interruption](context.Cause(ctx))
+	switch {
+	case kind == core.KindInvalid:
+		code, hint = exitUsage, fmt.Sprintf("Run '%s --help' for usage.\n", command)
+	case kind == core.KindConflict:
+		code = exitConflict
+	case kind == core.KindCancelled && signalled:
+		code, err = exitSignal+int(stop.signal), stop
+	}
+	message := strings.TrimSpace(err.Error())
+	// There is nowhere left to report a failure to print.
+	_, _ = fmt.Fprintf(c.stderr, "lancecompact: %s\n%s", message, hint)
+	_ = c.print(errorReport{failure{kindNames[kind], message, code}})
+	return code
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// number writes a count with commas between its thousands.
+func number[N int64 | uint64](n N) string {
+	digits := fmt.Sprint(n)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+func counted[N int64 | uint64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+func size(bytes int64) string {
+	if bytes < 1024 {
+		return fmt.Sprint(bytes, " B")
+	}
+	amount, units := float64(bytes)/1024, "KMGTPE"
+	for amount >= 1023.95 {
+		amount, units = amount/1024, units[1:]
+	}
+	return fmt.Sprintf("%.1f %ciB", amount, units[0])
+}
+
+// columns lines rows up. alignment has an l or an r for each column.
+func columns(alignment string, rows [][]string) string {
+	widths := make([]int, len(alignment))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	var text strings.Builder
+	for _, row := range rows {
+		line := ""
+		for i, cell := range row {
+			width := widths[i]
+			if alignment[i] == 'l' {
+				width = -width
+			}
+			line += fmt.Sprintf("  %*s", width, cell)
+		}
+		text.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	return text.String()
+}

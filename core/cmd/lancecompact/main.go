@@ -1,0 +1,97 @@
+// Command lancecompact maintains Lance tables.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lancecompact/lancecompact/core"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+)
+
+func main() {
+	os.Exit(run(cancelOnSignal(), os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// console is where a command's answer goes, and in which form.
+type console struct {
+	stdout, stderr io.Writer
+	json           bool
+}
+
+// report is a command's answer. With --json it is marshalled instead.
+type report interface{ text() string }
+
+func (c *console) print(answer report) error {
+	if c.json {
+		return json.NewEncoder(c.stdout).Encode(answer)
+	}
+	_, err := io.WriteString(c.stdout, answer.text())
+	return err
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	out := &console{stdout: stdout, stderr: stderr}
+	root := newRoot(out)
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitOK
+	}
+	// Commands silence usage once they start, so any other error is about the command line.
+	if !command.SilenceUsage || command == root {
+		out.json = asksForJSON(args)
+		err = errs.New(errs.Invalid, "%w", err)
+	}
+	return out.fail(ctx, command.CommandPath(), err)
+}
+
+func newRoot(out *console) *cobra.Command {
+	root := &cobra.Command{
+		Use:           "lancecompact",
+		Short:         "Fast maintenance for Lance tables",
+		Version:       core.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(out.stdout)
+	root.SetErr(out.stderr)
+	root.SetVersionTemplate(fmt.Sprintln(root.Use, core.Version))
+	root.PersistentFlags().BoolVar(&out.json, "json", false, "Print one JSON object, for an error too.")
+	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(flagName(name))
+	})
+	root.AddCommand(newCompact(out))
+	return root
+}
+
+func flagName(option string) string { return strings.ReplaceAll(option, "_", "-") }
+
+// action makes the body of a command. Its errors keep their kind, and a panic becomes one.
+func action(out *console, body func(ctx context.Context, args []string) (report, error)) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) (err error) {
+		defer errs.Recover(&err)
+		command.SilenceUsage = true
+		answer, err := body(command.Context(), args)
+		if err != nil {
+			return err
+		}
+		return out.print(answer)
+	}
+}
+
+// asksForJSON finds --json in a command line whose parsing may have stopped short of it.
+func asksForJSON(args []string) bool {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	asked := flags.Bool("json", false, "")
+	return flags.Parse(args) == nil && *asked
+}

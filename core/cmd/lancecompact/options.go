@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+// optionFlag collects the text of one compaction option, for the core to parse.
+type optionFlag struct {
+	info  core.OptionInfo
+	texts []string
+}
+
+func (f *optionFlag) Set(text string) error {
+	if f.info.Type != core.OptionIntegerList {
+		f.texts = nil
+	}
+	f.texts = append(f.texts, text)
+	return nil
+}
+
+func (f *optionFlag) String() string { return strings.Join(f.texts, ",") }
+
+func (f *optionFlag) Type() string {
+	return map[core.OptionType]string{
+		core.OptionInteger:     "N",
+		core.OptionBytes:       "SIZE",
+		core.OptionFloat:       "NUMBER",
+		core.OptionBool:        "bool",
+		core.OptionString:      "NAME",
+		core.OptionIntegerList: "N,N,...",
+	}[f.info.Type]
+}
+
+type optionFlags []*optionFlag
+
+// addOptionFlags gives command a flag for each compaction option.
+func addOptionFlags(command *cobra.Command) optionFlags {
+	var flags optionFlags
+	for _, info := range core.DescribeCompactionOptions() {
+		value, help := &optionFlag{info: info}, info.Help
+		if info.Default != "" {
+			help += " Default: " + info.Default + "."
+		}
+		flag := command.Flags().VarPF(value, flagName(info.Name), "", help)
+		if info.Type == core.OptionBool {
+			flag.NoOptDefVal = "true"
+		}
+		flags = append(flags, value)
+	}
+	command.SetFlagErrorFunc(suggestOption)
+	return flags
+}
+
+func (flags optionFlags) parse() (core.CompactionOptions, error) {
+	var options core.CompactionOptions
+	for _, flag := range flags {
+		if flag.texts == nil {
+			continue
+		}
+		if err := options.Set(flag.info.Name, flag.String()); err != nil {
+			return options, err
+		}
+	}
+	return options, nil
+}
+
+// suggestOption adds the core's guess at a misspelt option to the error for an unknown flag.
+func suggestOption(_ *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return err
+	}
+	refusal := new(core.CompactionOptions).Set(unknown.GetSpecifiedName(), "")
+	if _, guess, found := strings.Cut(fmt.Sprint(refusal), "did you mean "); found {
+		return fmt.Errorf("%w; did you mean --%s?", err, flagName(strings.Trim(guess, `"?`)))
+	}
+	return err
+}
