@@ -1,0 +1,68 @@
+# Needs Go, a C compiler and Python 3.10 or later. Each target sets up whatever else it uses.
+PYTHON ?= python3
+GO ?= go
+FUZZTIME ?= 10s
+export GO
+
+BIN := .venv/bin
+PIP := -m pip install --quiet --disable-pip-version-check
+GOLANGCI_VERSION := 2.15.0
+GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
+	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
+
+.PHONY: build dev venv demo test test-go test-python lint bench fuzz clean help
+
+build: ## build/liblancecompact.so and build/lancecompact
+	scripts/build.sh build
+
+dev: build .venv/.editable ## rebuild what .venv imports and runs
+	@ln -sf ../../../../build/liblancecompact.so bindings/python/src/lancecompact/liblancecompact.so
+	@ln -sf ../../build/lancecompact $(BIN)/lancecompact
+
+venv: .venv/.installed .venv-old/.installed ## .venv with stock Lance and the tools, .venv-old with an old Lance
+
+demo: dev ## compact a fragmented table and show before and after
+	@$(BIN)/python scripts/demo.py
+
+test: test-go test-python ## all tests
+
+test-go: venv
+	$(GO) test ./...
+
+test-python: venv dev ## the Python, command line, C and packaging tests; ARGS="-k name"
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.installed $(GOLANGCI) ## golangci-lint, ruff and mypy
+	$(GOLANGCI) run
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: dev ## time us beside stock Lance; ARGS="trickle --scale 0.1 --rounds 1"
+	@$(BIN)/python scripts/bench.py $(ARGS)
+
+fuzz: .venv/.installed ## run each Go fuzz target for FUZZTIME
+	scripts/fuzz.sh $(FUZZTIME)
+
+clean: ## remove what the build made
+	rm -rf build dist .venv .venv-old bindings/python/src/lancecompact/liblancecompact.so
+
+help:
+	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
+
+.venv/.installed: scripts/requirements.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python $(PIP) -r $<
+	@touch $@
+
+.venv/.editable: pyproject.toml core/doc.go | .venv/.installed build
+	$(BIN)/python $(PIP) --no-build-isolation --editable .
+	@touch $@
+
+.venv-old/.installed:
+	$(PYTHON) -m venv .venv-old
+	.venv-old/bin/python $(PIP) pylance==4.0.0
+	@touch $@
+
+build/tools/%/golangci-lint:
+	GOBIN="$(CURDIR)/$(@D)" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*

@@ -1,0 +1,88 @@
+"""Runs the library's blocking calls so that Ctrl-C and progress callbacks work."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from ctypes import byref
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from . import _native
+
+T = TypeVar("T")
+
+# The end of a call wakes its caller at once. This only paces callbacks, and signals that hit another thread.
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a call has come. Rows are live rows."""
+
+    rows_done: int = 0
+    rows_total: int = 0
+    bytes_written: int = 0
+    tasks_done: int = 0
+    tasks_total: int = 0
+
+
+ProgressCallback = Callable[[Progress], object]
+Work = Callable[[_native.JobHandle], T]
+
+
+def run(work: Work[T], progress_callback: ProgressCallback | None = None) -> T:
+    """Runs work on a thread of its own, since Python handles no signal during a C call.
+
+    Any exception in the caller's thread cancels the work, and is raised once the work has cleaned up.
+    """
+    if progress_callback is not None and not callable(progress_callback):
+        raise TypeError(f"progress_callback must be callable, not {type(progress_callback).__name__}")
+    return _Job(work, progress_callback).run()
+
+
+class _Job(Generic[T]):
+    _result: T
+
+    def __init__(self, work: Work[T], callback: ProgressCallback | None) -> None:
+        self._work = work
+        self._callback = callback
+        self._reported = Progress()
+        self._error: BaseException | None = None
+        self._done = threading.Event()
+        self._handle = _native.JobHandle()
+        _native.call("job_new", byref(self._handle))
+
+    def run(self) -> T:
+        thread = threading.Thread(target=self._perform, name="lancecompact", daemon=False)
+        try:
+            thread.start()
+            while not self._done.wait(_POLL_SECONDS):
+                self._report()
+        except BaseException:
+            _native.call("job_cancel", self._handle)
+            if thread.ident is not None:
+                self._done.wait()
+            raise
+        if self._error is not None:
+            raise self._error
+        self._report()
+        return self._result
+
+    def _perform(self) -> None:
+        try:
+            self._result = self._work(self._handle)
+        except BaseException as error:
+            self._error = error
+        finally:
+            self._done.set()
+
+    def _report(self) -> None:
+        if self._callback is None:
+            return
+        latest = _native.Progress()
+        _native.call("job_progress", self._handle, byref(latest))
+        progress = Progress(**latest.values())
+        if progress != self._reported:
+            self._reported = progress
+            self._callback(progress)

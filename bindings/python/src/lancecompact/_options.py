@@ -1,0 +1,103 @@
+"""Turns Python values into the text that the library parses and checks."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypedDict
+
+from . import _native
+
+
+class CompactionOptions(TypedDict, total=False):
+    """Options for compaction. One that is missing or None takes the table's config value, or else its default.
+
+    `lancecompact compact --help` explains each.
+    """
+
+    target_rows_per_fragment: int | None
+    target_bytes_per_fragment: int | None
+    max_bytes_per_file: int | None
+    materialize_deletions: bool | None
+    materialize_deletions_threshold: float | None
+    max_source_fragments: int | None
+    max_source_rows: int | None
+    max_source_bytes: int | None
+    excluded_fragment_ids: Sequence[int] | None
+    compaction_mode: str | None
+    data_storage_version: str | None
+    num_threads: int | None
+    memory_limit: int | None
+    defer_index_remap: bool | None
+    index_remap_mode: str | None
+    max_rows_per_group: int | None
+    batch_size: int | None
+    io_buffer_size: int | None
+    binary_copy_read_batch_bytes: int | None
+    max_overlays_per_fragment: int | None
+
+
+def unsigned(name: str, value: Any, bits: int = 64) -> int:
+    if not hasattr(value, "__index__"):
+        raise _wrong_type(name, "an integer", value)
+    number = operator.index(value)
+    if not 0 <= number < 1 << bits:
+        raise OverflowError(f"{name} must be an unsigned {bits}-bit integer, not {number}")
+    return number
+
+
+def _wrong_type(name: str, wanted: str, value: object) -> TypeError:
+    return TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def _float(name: str, value: Any) -> float:
+    if not hasattr(value, "__float__"):
+        raise _wrong_type(name, "a number", value)
+    return float(value)
+
+
+def _bool(name: str, value: object) -> bool:
+    if not isinstance(value, bool) and getattr(value, "dtype", None) != "bool":  # NumPy's is no subclass
+        raise _wrong_type(name, "a bool", value)
+    return bool(value)
+
+
+def _string(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise _wrong_type(name, "a str", value)
+    return str.__str__(value)  # the value of an enum, not its name
+
+
+def _integer_list(name: str, value: object) -> str:
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        raise _wrong_type(name, "a list of integers", value)
+    return ",".join(str(unsigned(f"each of {name}", item, bits=32)) for item in value)
+
+
+_CONVERTERS: dict[str, Callable[[str, Any], object]] = {
+    "integer": unsigned,
+    "bytes": unsigned,
+    "float": _float,
+    "bool": _bool,
+    "string": _string,
+    "integer_list": _integer_list,
+}
+
+
+@functools.cache
+def option_types() -> dict[str, str]:
+    return {option["name"]: option["type"] for option in _native.call_for_json("compaction_describe_options")}
+
+
+def encode(options: Mapping[str, object]) -> ctypes.Array[ctypes.c_char_p]:
+    if not isinstance(options, Mapping):
+        raise _wrong_type("options", "a dict", options)
+    texts = []
+    for name, value in options.items():
+        if name not in option_types():
+            texts += [_string("an option's name", name), ""]  # for the library to refuse, with a suggestion
+        elif value is not None:
+            texts += [name, str(_CONVERTERS[option_types()[name]](name, value))]
+    return _native.c_strings(texts)

@@ -1,0 +1,198 @@
+"""Compaction in three steps, as in `lance.optimize`: plan, execute each task anywhere, commit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from . import _dataset, _job, _native, _options
+from ._dataset import CompactionMetrics, Dataset, OpenDataset
+from ._options import CompactionOptions
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+__all__ = [
+    "Compaction",
+    "CompactionMetrics",
+    "CompactionOptions",
+    "CompactionPlan",
+    "CompactionTask",
+    "DataFile",
+    "FragmentMetadata",
+    "RewriteResult",
+]
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str
+
+
+@dataclass(frozen=True)
+class FragmentMetadata:
+    """A fragment of a task or a result. One that is not committed yet has the id 0."""
+
+    id: int
+    physical_rows: int
+    num_deletions: int
+    files: list[DataFile]
+
+    @property
+    def num_rows(self) -> int:
+        return self.physical_rows - self.num_deletions
+
+    def data_files(self) -> list[DataFile]:
+        return self.files
+
+
+class _Step:
+    """A plan, task or result: an immutable JSON text, which only the library interprets."""
+
+    _describer: ClassVar[str]
+
+    def __init__(self, json: str) -> None:
+        self._json = json
+
+    @classmethod
+    def from_json(cls, json: str) -> Self:
+        if not isinstance(json, str):
+            raise TypeError(f"json must be a str, not {type(json).__name__}")
+        step = cls(json)
+        step._json = step._description["json"]
+        return step
+
+    def json(self) -> str:
+        return self._json
+
+    @property
+    def read_version(self) -> int:
+        """The version that was planned on."""
+        return int(self._description["read_version"])
+
+    @cached_property
+    def _description(self) -> Any:
+        return _native.call_for_json(self._describer, _native.c_string(self._json))
+
+    def _fragments(self, key: str) -> list[FragmentMetadata]:
+        return [
+            FragmentMetadata(f["id"], f["physical_rows"], f["deleted_rows"], [DataFile(p) for p in f["files"] or ()])
+            for f in self._description[key] or ()
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self._json == other._json
+
+    def __hash__(self) -> int:
+        return hash(self._json)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self._json,)
+
+
+class RewriteResult(_Step):
+    """The uncommitted files of one task."""
+
+    _describer = "compaction_describe_result"
+
+    @property
+    def metrics(self) -> CompactionMetrics:
+        return CompactionMetrics(**self._description["metrics"])
+
+    @property
+    def original_fragments(self) -> list[FragmentMetadata]:
+        return self._fragments("original_fragments")
+
+    @property
+    def new_fragments(self) -> list[FragmentMetadata]:
+        return self._fragments("new_fragments")
+
+    def __repr__(self) -> str:
+        return f"RewriteResult(read_version={self.read_version}, metrics={self.metrics})"
+
+
+class CompactionTask(_Step):
+    """A run of fragments to rewrite together."""
+
+    _describer = "compaction_describe_task"
+
+    @property
+    def fragments(self) -> list[FragmentMetadata]:
+        return self._fragments("fragments")
+
+    def execute(self, dataset: OpenDataset, *, progress_callback: _job.ProgressCallback | None = None) -> RewriteResult:
+        """Writes the new files and commits nothing. dataset may be at any version of the planned table."""
+        table, task = _ours(dataset), _native.c_string(self._json)
+        result = _job.run(
+            lambda job: _native.call_for_bytes("compaction_execute", table._handle, task, job), progress_callback
+        )
+        return RewriteResult(result.decode())
+
+    def __repr__(self) -> str:
+        return f"CompactionTask(read_version={self.read_version}, fragments=<{len(self.fragments)} fragments>)"
+
+
+class CompactionPlan(_Step):
+    """The tasks of one compaction, which can run in any order and on any machine."""
+
+    _describer = "compaction_describe_plan"
+
+    @property
+    def tasks(self) -> list[CompactionTask]:
+        return list(self._tasks)
+
+    def num_tasks(self) -> int:
+        return len(self._tasks)
+
+    @cached_property
+    def _tasks(self) -> list[CompactionTask]:
+        return [CompactionTask(t) for t in _native.call_for_list("compaction_tasks", _native.c_string(self._json))]
+
+    def __repr__(self) -> str:
+        return f"CompactionPlan(read_version={self.read_version}, tasks=<{self.num_tasks()} compaction tasks>)"
+
+
+class Compaction:
+    """Each call takes one of our datasets or one of pylance's, and those that commit advance it."""
+
+    @staticmethod
+    def execute(
+        dataset: OpenDataset, options: CompactionOptions, *, progress_callback: _job.ProgressCallback | None = None
+    ) -> CompactionMetrics:
+        """Plans, executes and commits."""
+        return _advance(dataset, _dataset.compact(_ours(dataset), options, progress_callback))
+
+    @staticmethod
+    def plan(dataset: OpenDataset, options: CompactionOptions) -> CompactionPlan:
+        """Chooses the work. It reads no rows and writes nothing."""
+        table, encoded = _ours(dataset), _options.encode(options)
+        plan = _job.run(lambda job: _native.call_for_bytes("compaction_plan", table._handle, encoded, job))
+        return CompactionPlan(plan.decode())
+
+    @staticmethod
+    def commit(
+        dataset: OpenDataset, rewrites: Iterable[RewriteResult], options: CompactionOptions | None = None
+    ) -> CompactionMetrics:
+        """Publishes any of a plan's results, all or none. They carry the plan's options."""
+        results = _native.c_strings(map(_result_json, rewrites))
+        encoded = _options.encode({} if options is None else options)
+        return _advance(dataset, _dataset.call_for_metrics("compaction_commit", _ours(dataset), results, encoded))
+
+
+def _result_json(rewrite: RewriteResult) -> str:
+    if not isinstance(rewrite, RewriteResult):
+        kind = type(rewrite)
+        raise TypeError(f"rewrites must hold lancecompact's RewriteResult, not {kind.__module__}.{kind.__name__}")
+    return rewrite.json()
+
+
+def _ours(dataset: OpenDataset) -> Dataset:
+    return dataset if isinstance(dataset, Dataset) else _dataset.dataset(dataset)
+
+
+def _advance(dataset: OpenDataset, metrics: CompactionMetrics) -> CompactionMetrics:
+    if metrics.fragments_removed and hasattr(dataset, "checkout_latest"):
+        dataset.checkout_latest()
+    return metrics
