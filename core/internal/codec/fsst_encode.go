@@ -48,7 +48,7 @@ func (e *FSSTEncoder) Append(dst []byte, dstOffsets []int, data []byte, offsets 
 			codes := scratch.encode(e.matcher, text, ends[:ended], start)
 			// Text seldom shrinks to less than a third, so this much is needed anyway.
 			dst = reserve(dst, len(codes)+copySlack, (ends[len(ends)-1]-end)/3)
-			dst = appendSplit(dst, found, codes)
+			dst = scratch.appendSplit(dst, found, codes)
 		} else {
 			dst = e.matcher.appendStrings(dst, found, text, ends, start)
 		}
@@ -72,8 +72,8 @@ func (m *matcher) appendStrings(dst []byte, found []int, text []byte, ends []int
 func (m *matcher) appendString(dst, text []byte) []byte {
 	for len(text) > 0 {
 		step := m.match(firstWord(text))
-		if step == 0 {
-			step = escapeToken(stopByte)
+		if text[0] >= stopByte {
+			step = escapeToken(text[0])
 		}
 		dst, text = step.appendTo(dst), text[step.length():]
 	}

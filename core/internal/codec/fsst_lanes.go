@@ -9,11 +9,10 @@ import (
 
 // Each step of the encoder waits on the one before, so it works on several lanes at once. To keep
 // the strings' ends out of that loop, a batch is first copied with a separatorByte after each
-// string. That comes out as an escaped 255, which marks the ends in the codes.
+// string. That comes out as an escaped stopByte, a mark that nothing else in the codes resembles.
 //
-// The lanes write tokens, all of one size, and a later pass turns those into codes. Where
-// speculative store bypass is off, as on many cloud hosts, a load waits until every earlier store
-// has its address, so no address in the loop may depend on a match.
+// The lanes write tokens, all of one size, so they share one output position and each needs only
+// one register. A later pass turns the tokens into codes.
 const (
 	lanes = 8
 	// batchBytes bounds a batch's text and separators together.
@@ -31,6 +30,7 @@ type batch struct {
 	text   [batchBytes + lanes + copySlack]byte
 	tokens [lanes][laneTokens]token
 	codes  [2*batchBytes + tokenGroup + copySlack]byte
+	marks  [batchBytes + copySlack]uint16
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -139,10 +139,11 @@ func appendCodes(codes []byte, tokens []token) []byte {
 
 // appendSplit appends codes without their marks, and fills ends with where those were.
 // dst has room for the codes and copySlack.
-func appendSplit(dst []byte, ends []int, codes []byte) []byte {
+func (b *batch) appendSplit(dst []byte, ends []int, codes []byte) []byte {
 	var read int
 	if room := dst[:len(dst)+len(codes)+copySlack]; useAVX2 {
-		read = splitStringsAVX2(room, codes, ends, len(dst))
+		findMarksAVX2(b.marks[:], codes)
+		read = splitStringsAVX2(room, codes, b.marks[:], ends, len(dst))
 	} else {
 		read = splitStringsPortable(room, codes, ends, len(dst))
 	}
@@ -150,7 +151,7 @@ func appendSplit(dst []byte, ends []int, codes []byte) []byte {
 }
 
 func splitStringsPortable(dst, codes []byte, ends []int, start int) (read int) {
-	mark := []byte{escapeCode, separatorByte}
+	mark := []byte{escapeCode, stopByte}
 	for i := range ends {
 		length := bytes.Index(codes[read:], mark)
 		start += copy(dst[start:], codes[read:read+length])

@@ -52,7 +52,7 @@ type matcher struct {
 	short [1 << 16]token
 }
 
-// match returns the zero token, which makes no progress, at a stopByte.
+// match returns the zero token, which makes no progress, at a stopByte, and a mark at a separatorByte.
 func (m *matcher) match(word uint64) token {
 	slot := slotOf(word)
 	found, long := m.short[uint16(word)], m.longTokens[slot]
@@ -73,7 +73,7 @@ func (m *matcher) load(symbols []symbol) {
 	for b := range singles {
 		singles[b] = escapeToken(byte(b))
 	}
-	singles[stopByte] = 0
+	singles[stopByte], singles[separatorByte] = 0, escapeToken(stopByte)
 	for code, s := range symbols {
 		if s.length == 1 {
 			singles[s.bytes] = newToken(code, 1)

@@ -87,6 +87,8 @@ func TestFSSTRoundTrip(t *testing.T) {
 		"none":         newColumn(),
 		"all empty":    columnOf(40000, func(int) []byte { return nil }),
 		"mostly empty": columnOf(40000, func(i int) []byte { return prose.data[:i%50/49*30] }),
+		"dense ends":   columnOf(40000, func(i int) []byte { return []byte("\x01")[:i%9/8] }),
+		"only escapes": columnOf(3, func(int) []byte { return bytes.Repeat([]byte{1}, batchBytes-1) }),
 		"short":        prose,
 		"huge":         sentences(8, 9000),
 		"batch edges":  columnOf(12, func(i int) []byte { return prose.data[:(batchBytes-3+i/2)*(1+i%2)] }),

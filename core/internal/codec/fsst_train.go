@@ -15,7 +15,7 @@ const (
 
 // trainingRounds gives the share of the sample, in eighths, that each round reads. Symbols can
 // double in length each round, and the early ones are too rough to need much evidence.
-var trainingRounds = [...]int{1, 1, 2, 3, 8, 8}
+var trainingRounds = [...]int{1, 1, 2, 2, 4, 8, 8}
 
 // trainer improves a table in rounds: it encodes a sample, and keeps those of the symbols, and of
 // the pairs of adjacent symbols, that covered the most bytes.
@@ -39,7 +39,7 @@ func (t *trainer) train(m *matcher, symbols []symbol, data []byte, offsets []int
 	m.load(symbols)
 	for round, eighths := range trainingRounds {
 		t.count(m, max(size*eighths/8, min(size, 4<<10)))
-		t.propose(symbols, round < len(trainingRounds)-1)
+		t.propose(symbols, round == len(trainingRounds)-1)
 		symbols = t.choose(symbols[:0])
 		m.load(symbols)
 	}
@@ -88,9 +88,9 @@ func (t *trainer) count(m *matcher, size int) {
 		t.counts[code]++
 		if previous != none {
 			t.countPair(previous, code)
-		}
-		if step.length() > 1 && previous != none {
-			t.countPair(previous, literalBase+int(first))
+			if step.length() > 1 {
+				t.countPair(previous, literalBase+int(first))
+			}
 		}
 		at, previous = at+step.length(), code
 	}
@@ -104,7 +104,7 @@ func (t *trainer) countPair(first, second int) {
 }
 
 // propose turns the counts into candidates, and clears the pair counts.
-func (t *trainer) propose(symbols []symbol, withPairs bool) {
+func (t *trainer) propose(symbols []symbol, final bool) {
 	t.candidates, t.gains = t.candidates[:0], t.gains[:0]
 	clear(t.indexOf)
 	symbolOf := func(code int) symbol {
@@ -120,7 +120,10 @@ func (t *trainer) propose(symbols []symbol, withPairs bool) {
 	}
 	for _, pair := range t.seenPairs {
 		first, count := symbolOf(int(pair/wideCodes)), int(t.pairCounts[pair])
-		if withPairs && count > 2 && first.length < maxSymbolBytes {
+		if count > 2 && first.length < maxSymbolBytes {
+			if final {
+				count /= 2 // no round will try this symbol, so it yields to proven ones
+			}
 			t.credit(first.followedBy(symbolOf(int(pair%wideCodes))), count)
 		}
 		t.pairCounts[pair] = 0
@@ -136,9 +139,9 @@ func (t *trainer) credit(s symbol, count int) {
 		t.candidates, t.gains = append(t.candidates, s), append(t.gains, 0)
 	}
 	if s.length == 1 {
-		count *= 8 // a byte without a symbol costs two
+		count *= 3 // a byte without a symbol costs two
 	}
-	t.gains[index] += count * s.length
+	t.gains[index] += count * (s.length + 1)
 }
 
 // choose appends the best candidates that the matcher can hold together.

@@ -62,7 +62,12 @@ func matchLanesAVX2(tokens *uint16, text []byte, from *[8]int, matcher *uint64) 
 //go:noescape
 func writeCodesAVX2(dst []byte, tokens *uint16, count int, shuffles *[256][16]byte) (written int)
 
+// findMarksAVX2 lists where the marks are. It reads up to 64 bytes too far, and writes up to 40 entries too many.
+//
+//go:noescape
+func findMarksAVX2(marks []uint16, codes []byte)
+
 // splitStringsAVX2 is splitStringsPortable, but reads and writes up to 64 bytes too far.
 //
 //go:noescape
-func splitStringsAVX2(dst []byte, codes []byte, ends []int, start int) (read int)
+func splitStringsAVX2(dst []byte, codes []byte, marks []uint16, ends []int, start int) (read int)

@@ -1131,40 +1131,106 @@ test68:
 	VZEROUPPER
 	RET
 
-// func splitStringsAVX2(dst []byte, codes []byte, ends []int, start int) (read int)
-// Requires: AVX, AVX2, BMI
-TEXT ·splitStringsAVX2(SB), NOSPLIT, $0-88
-	MOVQ         dst_base+0(FP), AX
+// func findMarksAVX2(marks []uint16, codes []byte)
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·findMarksAVX2(SB), NOSPLIT, $0-48
+	MOVQ         marks_base+0(FP), AX
 	MOVQ         codes_base+24(FP), CX
-	MOVQ         ends_base+48(FP), DX
-	MOVQ         start+72(FP), BX
-	XORL         SI, SI
-	MOVQ         $0xffffffffffffffff, DI
-	VMOVQ        DI, X0
+	MOVQ         $0xffffffffffffffff, DX
+	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         ends_len+56(FP), DI
-	XORL         R8, R8
+	MOVQ         $0xfefefefefefefefe, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         codes_len+32(FP), DX
+	XORL         BX, BX
 	JMP          test70
 
 loop71:
-copy72:
-	VMOVDQU   (CX)(SI*1), Y1
-	VPAND     1(CX)(SI*1), Y1, Y2
-	VPCMPEQB  Y0, Y2, Y2
-	VPMOVMSKB Y2, R9
-	VMOVDQU   Y1, (AX)(BX*1)
-	TZCNTL    R9, R10
-	ADDQ      R10, SI
-	ADDQ      R10, BX
-	TESTL     R9, R9
-	JZ        copy72
-	ADDQ      $+2, SI
-	MOVQ      BX, (DX)(R8*8)
-	ADDQ      $+1, R8
+	VPCMPEQB  (CX)(BX*1), Y0, Y2
+	VPCMPEQB  1(CX)(BX*1), Y1, Y3
+	VPAND     Y3, Y2, Y2
+	VPMOVMSKB Y2, SI
+	VPCMPEQB  32(CX)(BX*1), Y0, Y2
+	VPCMPEQB  33(CX)(BX*1), Y1, Y3
+	VPAND     Y3, Y2, Y2
+	VPMOVMSKB Y2, DI
+	MOVQ      AX, R8
+	SHLQ      $0x20, DI
+	ORQ       DI, SI
+	POPCNTQ   SI, DI
+	LEAQ      (AX)(DI*2), AX
+
+more72:
+	TZCNTQ SI, DI
+	ADDL   BX, DI
+	MOVW   DI, (R8)
+	BLSRQ  SI, SI
+	TZCNTQ SI, DI
+	ADDL   BX, DI
+	MOVW   DI, 2(R8)
+	BLSRQ  SI, SI
+	TZCNTQ SI, DI
+	ADDL   BX, DI
+	MOVW   DI, 4(R8)
+	BLSRQ  SI, SI
+	TZCNTQ SI, DI
+	ADDL   BX, DI
+	MOVW   DI, 6(R8)
+	BLSRQ  SI, SI
+	TZCNTQ SI, DI
+	ADDL   BX, DI
+	MOVW   DI, 8(R8)
+	BLSRQ  SI, SI
+	TZCNTQ SI, DI
+	ADDL   BX, DI
+	MOVW   DI, 10(R8)
+	BLSRQ  SI, SI
+	LEAQ   12(R8), R8
+	JNZ    more72
+	ADDQ   $+64, BX
 
 test70:
-	CMPQ R8, DI
+	CMPQ BX, DX
 	JLT  loop71
-	MOVQ SI, read+80(FP)
+	VZEROUPPER
+	RET
+
+// func splitStringsAVX2(dst []byte, codes []byte, marks []uint16, ends []int, start int) (read int)
+// Requires: AVX
+TEXT ·splitStringsAVX2(SB), NOSPLIT, $0-112
+	MOVQ codes_base+24(FP), AX
+	MOVQ marks_base+48(FP), CX
+	MOVQ ends_base+72(FP), DX
+	XORL BX, BX
+	MOVQ dst_base+0(FP), SI
+	MOVQ start+96(FP), DI
+	ADDQ DI, SI
+	MOVQ ends_len+80(FP), R8
+	XORL R9, R9
+	JMP  test73
+
+loop74:
+	MOVWQZX (CX)(R9*2), R10
+
+copy75:
+	VMOVDQU (AX)(BX*1), Y0
+	VMOVDQU Y0, (SI)(BX*1)
+	VMOVDQU 32(AX)(BX*1), Y0
+	VMOVDQU Y0, 32(SI)(BX*1)
+	ADDQ    $+64, BX
+	CMPQ    BX, R10
+	JLT     copy75
+	LEAQ    2(R10), BX
+	ADDQ    DI, R10
+	MOVQ    R10, (DX)(R9*8)
+	ADDQ    $-2, SI
+	ADDQ    $-2, DI
+	ADDQ    $+1, R9
+
+test73:
+	CMPQ R9, R8
+	JLT  loop74
+	MOVQ BX, read+104(FP)
 	VZEROUPPER
 	RET

@@ -16,5 +16,6 @@ var (
 	separateStringsAVX2          func(_, _ []byte, _ []int, _ int)
 	matchLanesAVX2               func(*uint16, []byte, *[lanes]int, *uint64) int
 	writeCodesAVX2               func([]byte, *uint16, int, *[256][16]byte) int
-	splitStringsAVX2             func(_, _ []byte, _ []int, _ int) int
+	findMarksAVX2                func([]uint16, []byte)
+	splitStringsAVX2             func(_, _ []byte, _ []uint16, _ []int, _ int) int
 )

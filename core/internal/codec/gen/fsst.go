@@ -62,7 +62,7 @@ func expandCodes() {
 	const unrolled = 8
 	dst, wide, symbols, lengths, written := base("dst"), base("wide"), argument("symbols"), argument("lengths"), zero()
 	forEach(length("wide"), unrolled, func(offset reg.GPVirtual) {
-		// All loads come first: without speculative store bypass, each would wait for the stores before it.
+		// It is faster to do the loads first, and then the stores to each buffer together.
 		var words [unrolled]reg.VecVirtual
 		starts := [unrolled + 1]reg.GPVirtual{written}
 		slots := indexed(wide, offset, 2)
@@ -92,15 +92,7 @@ func separateStrings() {
 	forEach(length("ends"), 1, func(i reg.GPVirtual) {
 		end := copyOf(indexed(ends, i, 8))
 		build.SUBQ(start, end)
-		more := place(newLabel("copy"))
-		for part := 0; part < stepBytes; part += vectorBytes {
-			v := build.YMM()
-			build.VMOVDQU(indexed(text, position, 1).Offset(part), v)
-			build.VMOVDQU(v, indexed(dst, position, 1).Offset(part))
-		}
-		add(stepBytes, position)
-		build.CMPQ(position, end)
-		build.JLT(more)
+		copyUntil(dst, text, position, end)
 		build.MOVB(imm(separatorByte), indexed(dst, end, 1))
 		build.INCQ(dst)
 		build.MOVQ(end, position)
@@ -182,28 +174,71 @@ func writeCodes() {
 	leave()
 }
 
+func findMarks() {
+	function("findMarksAVX2", "(marks []uint16, codes []byte)",
+		"lists where the marks are. It reads up to 64 bytes too far, and writes up to 40 entries too many.")
+	const unrolled = 6
+	marks, codes := base("marks"), base("codes")
+	escape, stop := broadcast(escapeCode*byteOnes), broadcast(stopByte*byteOnes)
+	forEach(length("codes"), stepBytes, func(offset reg.GPVirtual) {
+		var halves [2]reg.GPVirtual
+		for i := range halves {
+			block, first, second := indexed(codes, offset, 1).Offset(i*vectorBytes), build.YMM(), build.YMM()
+			halves[i] = build.GP64()
+			build.VPCMPEQB(block, escape, first)
+			build.VPCMPEQB(block.Offset(1), stop, second)
+			build.VPAND(second, first, first)
+			build.VPMOVMSKB(first, halves[i].As32())
+		}
+		found, count, next := halves[0], halves[1], copyOf(marks)
+		build.SHLQ(imm(vectorBytes), halves[1])
+		build.ORQ(halves[1], found)
+		build.POPCNTQ(found, count)
+		build.LEAQ(indexed(marks, count, 2), marks)
+		// Writing spare entries is cheaper than a branch for each mark.
+		more := place(newLabel("more"))
+		for i := range unrolled {
+			build.TZCNTQ(found, count)
+			build.ADDL(offset.As32(), count.As32())
+			build.MOVW(count.As16(), at(next, 2*i))
+			build.BLSRQ(found, found)
+		}
+		build.LEAQ(at(next, 2*unrolled), next)
+		build.JNZ(more)
+	})
+	leave()
+}
+
 func splitStrings() {
-	function("splitStringsAVX2", "(dst, codes []byte, ends []int, start int) (read int)",
+	function("splitStringsAVX2", "(dst, codes []byte, marks []uint16, ends []int, start int) (read int)",
 		"is splitStringsPortable, but reads and writes up to 64 bytes too far.")
-	dst, codes, ends, written, read := base("dst"), base("codes"), base("ends"), argument("start"), zero()
-	separators := broadcast(separatorByte * byteOnes)
+	codes, marks, ends, read := base("codes"), base("marks"), base("ends"), zero()
+	// Both are displaced so that a position in codes indexes them.
+	dst, start := base("dst"), argument("start")
+	build.ADDQ(start, dst)
 	forEach(length("ends"), 1, func(i reg.GPVirtual) {
-		v, pairs, found := build.YMM(), build.YMM(), build.GP64()
-		more := place(newLabel("copy"))
-		build.VMOVDQU(indexed(codes, read, 1), v)
-		build.VPAND(indexed(codes, read, 1).Offset(1), v, pairs)
-		build.VPCMPEQB(separators, pairs, pairs)
-		build.VPMOVMSKB(pairs, found.As32())
-		build.VMOVDQU(v, indexed(dst, written, 1))
-		count := build.GP64()
-		build.TZCNTL(found.As32(), count.As32())
-		build.ADDQ(count, read)
-		build.ADDQ(count, written)
-		build.TESTL(found.As32(), found.As32())
-		build.JZ(more)
-		add(2, read)
-		build.MOVQ(written, indexed(ends, i, 8))
+		mark := build.GP64()
+		build.MOVWQZX(indexed(marks, i, 2), mark)
+		copyUntil(dst, codes, read, mark)
+		build.LEAQ(at(mark, 2), read)
+		build.ADDQ(start, mark)
+		build.MOVQ(mark, indexed(ends, i, 8))
+		add(-2, dst)
+		add(-2, start)
 	})
 	build.Store(read, build.Return("read"))
 	leave()
+}
+
+// copyUntil copies at least one step, and goes on until position has reached end.
+func copyUntil(dst, src, position, end reg.GPVirtual) {
+	more := place(newLabel("copy"))
+	for part := 0; part < stepBytes; part += vectorBytes {
+		v := build.YMM()
+		build.VMOVDQU(indexed(src, position, 1).Offset(part), v)
+		build.VMOVDQU(v, indexed(dst, position, 1).Offset(part))
+	}
+	add(stepBytes, position)
+	build.CMPQ(position, end)
+	build.JLT(more)
 }

@@ -26,6 +26,7 @@ func main() {
 	separateStrings()
 	matchLanes()
 	writeCodes()
+	findMarks()
 	splitStrings()
 	build.Generate()
 }
