@@ -97,6 +97,13 @@ func (s *Snapshot) deferredRewrites(ctx context.Context, segment *pb.IndexMetada
 	if err != nil {
 		return nil, err
 	}
+	data, err := readRange(ctx, from, path, details.External)
+	if err != nil {
+		return nil, err
+	}
 	history := new(pb.FragmentReuse_History)
-	return history, readMessage(ctx, from, path, details.External, history)
+	if err := proto.Unmarshal(data, history); err != nil {
+		return nil, errs.New(errs.Corrupt, "%s is corrupt: %w", from.Location(path), err)
+	}
+	return history, nil
 }

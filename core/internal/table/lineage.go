@@ -25,40 +25,48 @@ type versionRun struct{ version, count uint64 }
 
 // Lineage loads and checks the lineage of a fragment that has the given rows. deleted may be nil.
 func (s *Snapshot) Lineage(ctx context.Context, fragment *pb.Fragment, rows uint64, deleted *roaring.Bitmap) (*Lineage, error) {
-	ids, created, updated := new(pb.RowIdSequence), new(pb.RowVersionSequence), new(pb.RowVersionSequence)
-	err := errors.Join(
-		s.readSequence(ctx, fragment.RowIds, fragment.ExternalRowIds, ids),
-		s.readSequence(ctx, fragment.CreatedAt, fragment.ExternalCreatedAt, created),
-		s.readSequence(ctx, fragment.UpdatedAt, fragment.ExternalUpdatedAt, updated),
-	)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the row ids of fragment %d: %w", fragment.Id, err)
+	sequences := [][]byte{fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt}
+	for i, external := range []*pb.FileRange{fragment.ExternalRowIds, fragment.ExternalCreatedAt, fragment.ExternalUpdatedAt} {
+		if external == nil {
+			continue
+		}
+		var err error
+		if sequences[i], err = readRange(ctx, s.Table.Store, external.Path, external); err != nil {
+			return nil, fmt.Errorf("cannot read the row ids of fragment %d: %w", fragment.Id, err)
+		}
 	}
-	lineage := &Lineage{ids: ids.Segments, deleted: deleted}
-	if deleted == nil {
-		lineage.deleted = roaring.New()
-	}
-	_, err = segmentLengths(ids.Segments, rows)
-	if err == nil {
-		lineage.created, err = versionRuns(created, rows, []versionRun{{1, rows}})
-	}
-	if err == nil {
-		lineage.updated, err = versionRuns(updated, rows, lineage.created)
-	}
+	lineage, err := decodeLineage(sequences[0], sequences[1], sequences[2], rows)
 	if err != nil {
 		return nil, errs.New(errs.Corrupt, "the row ids or row versions of fragment %d are corrupt: %w", fragment.Id, err)
+	}
+	if deleted != nil {
+		lineage.deleted = deleted
 	}
 	return lineage, nil
 }
 
-func (s *Snapshot) readSequence(ctx context.Context, inline []byte, external *pb.FileRange, into proto.Message) error {
-	if external != nil {
-		return readMessage(ctx, s.Table.Store, external.Path, external, into)
-	}
-	if err := proto.Unmarshal(inline, into); err != nil {
-		return errs.New(errs.Corrupt, "a sequence is corrupt: %w", err)
+// CheckLineage makes sure that a fragment holds an id for each of its rows, and versions for all or none.
+func CheckLineage(fragment *pb.Fragment) error {
+	if _, err := decodeLineage(fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt, fragment.PhysicalRows); err != nil {
+		return errs.New(errs.Corrupt, "its row ids or row versions are corrupt: %w", err)
 	}
 	return nil
+}
+
+func decodeLineage(rowIDs, createdAt, updatedAt []byte, rows uint64) (_ *Lineage, err error) {
+	ids := new(pb.RowIdSequence)
+	if err := proto.Unmarshal(rowIDs, ids); err != nil {
+		return nil, err
+	}
+	if _, err := segmentLengths(ids.Segments, rows); err != nil {
+		return nil, err
+	}
+	lineage := &Lineage{ids: ids.Segments, deleted: roaring.New()}
+	if lineage.created, err = decodeVersions(createdAt, rows, []versionRun{{1, rows}}); err != nil {
+		return nil, err
+	}
+	lineage.updated, err = decodeVersions(updatedAt, rows, lineage.created)
+	return lineage, err
 }
 
 // segmentLengths checks that some segments hold one value for each row.
@@ -77,9 +85,10 @@ func segmentLengths(segments []*pb.IdSegment, rows uint64) ([]uint64, error) {
 	return lengths, nil
 }
 
-func versionRuns(sequence *pb.RowVersionSequence, rows uint64, ifAbsent []versionRun) ([]versionRun, error) {
-	if len(sequence.Runs) == 0 {
-		return ifAbsent, nil
+func decodeVersions(data []byte, rows uint64, ifAbsent []versionRun) ([]versionRun, error) {
+	sequence := new(pb.RowVersionSequence)
+	if err := proto.Unmarshal(data, sequence); err != nil || len(sequence.Runs) == 0 {
+		return ifAbsent, err
 	}
 	spans := make([]*pb.IdSegment, len(sequence.Runs))
 	for i, stored := range sequence.Runs {

@@ -7,8 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
@@ -123,22 +121,17 @@ func (s *Snapshot) locate(baseID *uint32, folder, name string) (store.Store, str
 	return opened.(store.Store), name, nil
 }
 
-// readMessage decodes a message that the manifest keeps in a range of another file.
-func readMessage(ctx context.Context, from store.Store, path string, part *pb.FileRange, into proto.Message) error {
+// readRange reads something that the manifest keeps in a part of another file.
+func readRange(ctx context.Context, from store.Store, path string, part *pb.FileRange) ([]byte, error) {
 	reader, err := from.Open(ctx, path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = reader.Close() }()
 	if size := uint64(reader.Size()); part.Offset > size || part.Size > size-part.Offset {
-		return errs.New(errs.Corrupt, "%s is shorter than the manifest says", from.Location(path))
+		return nil, errs.New(errs.Corrupt, "%s is shorter than the manifest says", from.Location(path))
 	}
 	data := make([]byte, part.Size)
-	if _, err := io.ReadFull(io.NewSectionReader(reader, int64(part.Offset), int64(part.Size)), data); err != nil {
-		return err
-	}
-	if err := proto.Unmarshal(data, into); err != nil {
-		return errs.New(errs.Corrupt, "%s is corrupt: %w", from.Location(path), err)
-	}
-	return nil
+	_, err = io.ReadFull(io.NewSectionReader(reader, int64(part.Offset), int64(part.Size)), data)
+	return data, err
 }

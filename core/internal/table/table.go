@@ -10,12 +10,12 @@ import (
 	"hash/maphash"
 	"io/fs"
 	"math"
+	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/store"
@@ -115,7 +115,7 @@ type listing struct {
 
 func (t *Table) list(ctx context.Context) (listing, error) {
 	entries, err := t.Store.List(ctx, versionsFolder)
-	if err != nil && !errors.Is(err, syscall.ENOTDIR) {
+	if err != nil {
 		return listing{}, err
 	}
 	var found listing
@@ -194,7 +194,7 @@ func (t *Table) openTag(ctx context.Context, listed listing, tag string) (*Snaps
 	if branch := latest.Manifest.GetBranch(); branch != "" {
 		main = newTable(t.env, strings.TrimSuffix(t.URI, "/tree/"+branch))
 	}
-	path := "_refs/tags/" + tag + ".json"
+	path := "_refs/tags/" + url.PathEscape(tag) + ".json"
 	data, err := main.Store.ReadAll(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errs.New(errs.NotFound, "the tag %q of the table at %s was not found", tag, t.URI)
