@@ -1,0 +1,87 @@
+package file
+
+import (
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// A legacy blob's page holds a (position, size) pair for each row and no levels. A null has size zero and a
+// position that is not zero: 1 in format 2.0, and later the page's definition level shifted left by 16.
+const blobDefShift = 16
+
+// descriptionLeaf is the inner page of a blob page.
+var descriptionLeaf = &Leaf{
+	Shape:      blobDescription,
+	Path:       []*schema.Field{{Field: &pb.Field{LogicalType: "struct"}}},
+	VisibleDef: 1,
+	Fanout:     1,
+	nullDefs:   []uint16{1},
+}
+
+// blobSource turns the nulls among a page's descriptions into levels.
+type blobSource struct {
+	pieceSource
+	levels pageLevels
+}
+
+func (c *Cursor) openBlobPage(page *Page) (pieceSource, error) {
+	blob := page.layout.GetBlob()
+	if blob == nil || c.leaf.Blob != LegacyBlob {
+		return nil, unsupported("a column that is a legacy blob in only one of its schema and its file")
+	}
+	source := &blobSource{}
+	if err := source.levels.read(c.leaf, blob.Layers); err != nil {
+		return nil, err
+	}
+	inner := *page
+	inner.layout = blob.Descriptions
+	var err error
+	source.pieceSource, err = c.openLayout(&inner, descriptionLeaf)
+	return source, err
+}
+
+func (s *blobSource) next(piece *Batch) error {
+	if err := s.pieceSource.next(piece); err != nil {
+		return err
+	}
+	pairs := View[uint64](piece.Data)
+	for row := range resize(&piece.Def, piece.Count) {
+		piece.Def[row] = 0
+		if position, size := pairs[2*row], pairs[2*row+1]; size == 0 && position != 0 {
+			// Stock describes a page by its first batch alone, which may have had no null.
+			if def := position >> blobDefShift; def > 0 && def <= uint64(s.levels.maxDef()) {
+				piece.Def[row] = s.levels.toLeaf[def]
+			} else {
+				piece.Def[row] = 1
+			}
+		}
+	}
+	return nil
+}
+
+// markNullBlobs does the same for a piece of format 2.0.
+func markNullBlobs(piece *Batch) {
+	piece.trackDef()
+	pairs := View[uint64](piece.Data)
+	for row := range piece.Def {
+		if pairs[2*row] == 1 && pairs[2*row+1] == 0 {
+			piece.Def[row] = 1
+		}
+	}
+}
+
+// describeBlobs returns a batch's descriptions with its nulls folded in. nullAt gives a null row's position.
+func describeBlobs(b *Batch, nullAt func(row int) uint64) *Batch {
+	described := &Batch{}
+	described.Reset(descriptionLeaf)
+	described.AppendFixed(b.Data)
+	pairs := View[uint64](described.Data)
+	for row := range b.Rows {
+		if len(b.Def) > 0 && b.Def[row] > 0 {
+			pairs[2*row], pairs[2*row+1] = nullAt(row), 0
+		} else if pairs[2*row+1] == 0 {
+			pairs[2*row] = 0
+		}
+	}
+	return described
+}

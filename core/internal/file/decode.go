@@ -1,0 +1,358 @@
+package file
+
+import (
+	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+const (
+	// maxChunkValues is far above what any writer puts in one chunk.
+	maxChunkValues = 1 << 20
+	// maxInflatedBytes bounds one compressed buffer, beyond the bound that its compressed size sets.
+	maxInflatedBytes = 1 << 36
+)
+
+// decoder undoes the codings of 2.1 and 2.2. It holds the scratch memory that a cursor's sources share.
+type decoder struct {
+	window     window
+	dictionary dictionary
+	symbols    codec.FSSTDecoder
+	// symbolsOf is the coding whose table symbols holds.
+	symbolsOf *pb.Coding_Fsst
+
+	inflated, flags, scratch []byte
+	offsets                  []int
+	// zipped gathers values that are still compressed.
+	zipped Values
+}
+
+func (d *decoder) capacity() int {
+	return cap(d.window.buffer) + d.dictionary.capacity() + cap(d.inflated) + cap(d.flags) + cap(d.scratch) + d.zipped.capacity()
+}
+
+var errCodingMismatch = corrupt("a page's encoding does not fit the column's type")
+
+func schemeOf(compression *pb.Coding_Compression) (codec.Scheme, error) {
+	switch compression.GetScheme() {
+	case pb.Coding_SCHEME_LZ4:
+		return codec.LZ4, nil
+	case pb.Coding_SCHEME_ZSTD:
+		return codec.Zstd, nil
+	default:
+		return 0, unsupported("the compression scheme %d", compression.GetScheme())
+	}
+}
+
+// inflate undoes a General coding around another, if there is one.
+func (d *decoder) inflate(coding *pb.Coding, data []byte) (*pb.Coding, []byte, error) {
+	general := coding.GetGeneral()
+	if general == nil {
+		return coding, data, nil
+	}
+	scheme, err := schemeOf(general.Compression)
+	if err == nil {
+		d.inflated, err = codec.Decompress(d.inflated[:0], data, scheme, maxInflatedBytes)
+	}
+	return general.Inner, d.inflated, err
+}
+
+// flatBits is the width of an uncompressed Flat coding, or zero for any other.
+func flatBits(coding *pb.Coding) uint64 {
+	if flat := coding.GetFlat(); flat.GetCompression() == nil {
+		return flat.GetBits()
+	}
+	return 0
+}
+
+// scalarBits is the decoded width of a coding of fixed scalars, or zero.
+func scalarBits(coding *pb.Coding) uint64 {
+	if general := coding.GetGeneral(); general != nil {
+		coding = general.Inner
+	}
+	switch kind := coding.GetKind().(type) {
+	case *pb.Coding_InlineBitpacking_:
+		if kind.InlineBitpacking.Compression == nil {
+			return kind.InlineBitpacking.Bits
+		}
+	case *pb.Coding_OutOfLineBitpacking_:
+		return kind.OutOfLineBitpacking.Bits
+	case *pb.Coding_Rle_:
+		if flatBits(kind.Rle.Lengths) == 8 {
+			return flatBits(kind.Rle.Values)
+		}
+	case *pb.Coding_ByteStreamSplit_:
+		return flatBits(kind.ByteStreamSplit.Inner)
+	}
+	return flatBits(coding)
+}
+
+// scalars appends n fixed scalars of the given width. Run lengths are in more or, if it is nil, in data.
+func (d *decoder) scalars(dst *[]byte, coding *pb.Coding, bits, n int, data, more []byte) error {
+	if scalarBits(coding) != uint64(bits) {
+		return errCodingMismatch
+	}
+	coding, data, err := d.inflate(coding, data)
+	if err != nil {
+		return err
+	}
+	if coding.GetFlat() != nil {
+		return flat(dst, data, bits, n)
+	}
+	if !isIntegerBits(uint64(bits)) {
+		return errCodingMismatch
+	}
+	size := bits / 8
+	switch kind := coding.GetKind().(type) {
+	case *pb.Coding_InlineBitpacking_:
+		if len(data) < size || n > codec.BlockValues {
+			return corrupt("a bit-packed block is the wrong size")
+		}
+		return unpackBlock(dst, data[size:], bits, uintAt(data, size), n)
+	case *pb.Coding_OutOfLineBitpacking_:
+		return unpackBlocks(dst, data, bits, flatBits(kind.OutOfLineBitpacking.Packed), n)
+	case *pb.Coding_Rle_:
+		if more == nil {
+			if len(data) < 8 || le.Uint64(data) > uint64(len(data)-8) {
+				return corrupt("a run-length buffer is cut short")
+			}
+			data, more = data[8:8+le.Uint64(data)], data[8+le.Uint64(data):]
+		}
+		if n > 255*len(more) {
+			return corrupt("a page has too few runs")
+		}
+		return codec.ExpandRuns(extend(dst, n*size), data, more, size)
+	case *pb.Coding_ByteStreamSplit_:
+		if len(data) != n*size {
+			return corrupt("a byte-split buffer is the wrong size")
+		}
+		codec.JoinBytes(extend(dst, n*size), data, size)
+		return nil
+	}
+	return errCodingMismatch
+}
+
+func flat(dst *[]byte, data []byte, bits, n int) error {
+	if len(data) < bitmapBytes(n*bits) {
+		return corrupt("%d bytes are too few for %d values", len(data), n)
+	}
+	if bits == 1 {
+		codec.UnpackBits(extend(dst, n), data, 0)
+	} else {
+		copy(extend(dst, n*bits/8), data)
+	}
+	return nil
+}
+
+func packedBytes(width int) int { return codec.BlockValues / 8 * width }
+
+func unpackBlock(dst *[]byte, packed []byte, bits int, width uint64, n int) error {
+	if width > uint64(bits) || len(packed) < packedBytes(int(width)) {
+		return corrupt("a bit-packed block is the wrong size")
+	}
+	start := len(*dst)
+	codec.Unpack(extend(dst, packedBytes(bits)), packed[:packedBytes(int(width))], bits, int(width))
+	*dst = (*dst)[:start+n*bits/8]
+	return nil
+}
+
+func unpackBlocks(dst *[]byte, data []byte, bits int, width uint64, n int) error {
+	for ; n > 0; n -= codec.BlockValues {
+		// A short last block is stored raw if that is no larger.
+		if n < codec.BlockValues && len(data) == n*bits/8 {
+			return flat(dst, data, bits, n)
+		}
+		if err := unpackBlock(dst, data, bits, width, min(n, codec.BlockValues)); err != nil {
+			return err
+		}
+		data = data[packedBytes(int(width)):]
+	}
+	return nil
+}
+
+// levels decodes n repetition or definition levels.
+func (d *decoder) levels(dst *[]uint16, coding *pb.Coding, data []byte, n int) error {
+	// Decoding in place saves a copy; a packed block needs room for all of its 1,024.
+	decoded := Bytes(resize(dst, roundUp(n, codec.BlockValues)))[:0]
+	*dst = (*dst)[:n]
+	return d.scalars(&decoded, coding, 16, n, data, nil)
+}
+
+// chunk appends the n values of one mini-block chunk.
+func (d *decoder) chunk(dst *Values, coding *pb.Coding, shape *Shape, n int, buffers [][]byte) (err error) {
+	if shape.isScalar() && !shape.Variable {
+		var more []byte
+		if len(buffers) > 1 {
+			more = buffers[1]
+		}
+		dst.Count += n
+		return d.scalars(&dst.Data, coding, shape.itemBits, n, buffers[0], more)
+	}
+	if coding, buffers[0], err = d.inflate(coding, buffers[0]); err != nil {
+		return err
+	}
+	switch {
+	case shape.dimensions != nil:
+		return d.vectorChunk(dst, coding, shape, n, buffers)
+	case shape.children != nil:
+		if !fitsPacked(coding.GetPackedStruct(), shape) {
+			return errCodingMismatch
+		}
+		dst.Count += n
+		return flat(&dst.Data, buffers[0], 8*shape.Width, n)
+	}
+	fsst := coding.GetFsst()
+	if fsst != nil {
+		coding = fsst.Inner
+	}
+	if err := d.readOffsets(buffers[0], offsetBytesOf(coding), n, len(buffers[0])); err != nil {
+		return err
+	}
+	return d.strings(dst, fsst, &Values{Count: n, Data: buffers[0], Offsets: d.offsets})
+}
+
+func fitsPacked(packed *pb.Coding_PackedStruct, shape *Shape) bool {
+	if shape.Variable || len(packed.GetChildBits()) != len(shape.children) {
+		return false
+	}
+	for i, child := range shape.children {
+		if packed.ChildBits[i] != 8*uint64(child.Width) {
+			return false
+		}
+	}
+	return flatBits(packed.Inner) == 8*uint64(shape.Width)
+}
+
+// offsetBytesOf is the offset size of an uncompressed Variable coding, or zero for any other.
+func offsetBytesOf(coding *pb.Coding) int {
+	variable := coding.GetVariable()
+	if bits := flatBits(variable.GetOffsets()); variable.GetCompression() == nil && (bits == 32 || bits == 64) {
+		return int(bits / 8)
+	}
+	return 0
+}
+
+// readOffsets puts n+1 offsets in d.offsets, and checks that they rise and stay within limit.
+func (d *decoder) readOffsets(data []byte, size, n, limit int) error {
+	if size == 0 {
+		return errCodingMismatch
+	}
+	if len(data)/size <= n {
+		return corrupt("%d bytes are too few for the offsets of %d values", len(data), n)
+	}
+	offsets := resize(&d.offsets, n+1)
+	var ok bool
+	if size == 4 {
+		ok = widenRising(offsets, View[uint32](data), limit)
+	} else {
+		ok = widenRising(offsets, View[uint64](data), limit)
+	}
+	if !ok {
+		return corrupt("a page's offsets are out of order or out of range")
+	}
+	return nil
+}
+
+func widenRising[T uint32 | uint64](dst []int, src []T, limit int) bool {
+	var previous T
+	for i, offset := range src[:len(dst)] {
+		if offset < previous {
+			return false
+		}
+		dst[i], previous = int(offset), offset
+	}
+	return uint64(previous) <= uint64(limit)
+}
+
+var variableShape = Shape{Variable: true}
+
+// strings appends variable values, expanding them if fsst is not nil.
+func (d *decoder) strings(dst *Values, fsst *pb.Coding_Fsst, src *Values) (err error) {
+	if fsst == nil {
+		dst.addRange(&variableShape, src, 0, src.Count)
+		return nil
+	}
+	if d.symbolsOf != fsst {
+		d.symbolsOf = nil
+		if err := d.symbols.Reset(fsst.Symbols); err != nil {
+			return err
+		}
+		d.symbolsOf = fsst
+	}
+	dst.Data, dst.Offsets, err = d.symbols.Append(dst.Data, dst.Offsets, src.Data, src.Offsets)
+	dst.Count += src.Count
+	return err
+}
+
+// readDictionary decodes a mini-block page's dictionary into d.dictionary.
+func (d *decoder) readDictionary(coding *pb.Coding, shape *Shape, data []byte, count uint64) error {
+	d.dictionary.reset()
+	if !shape.isScalar() || !shape.hasValues() {
+		return errCodingMismatch
+	}
+	// Distinct values take room even when compressed, though one value may be packed into no bits at all.
+	if count > 256*uint64(len(data))+codec.BlockValues {
+		return corrupt("a dictionary of %d bytes claims %d values", len(data), count)
+	}
+	n := int(count)
+	if !shape.Variable {
+		d.dictionary.Count, d.dictionary.longest = n, shape.Width
+		return d.scalars(&d.dictionary.Data, coding, shape.itemBits, n, data, nil)
+	}
+	coding, data, err := d.inflate(coding, data)
+	if err != nil {
+		return err
+	}
+	// The offsets' width in bits and the start of the text come first, each as wide as an offset.
+	size := offsetBytesOf(coding)
+	if size == 0 || len(data) < 2*size || uintAt(data, size) != 8*uint64(size) || uintAt(data[size:], size) > uint64(len(data)) {
+		return corrupt("a dictionary's header is wrong")
+	}
+	text := data[uintAt(data[size:], size):]
+	if err := d.readOffsets(data[2*size:], size, n, len(text)); err != nil {
+		return err
+	}
+	d.dictionary.addRange(shape, &Values{Data: text, Offsets: d.offsets}, 0, n)
+	d.dictionary.longest = d.dictionary.Values.longest(shape)
+	return nil
+}
+
+// setKeys makes a piece's slots the given keys into d.dictionary. A null's key may be anything.
+func (d *decoder) setKeys(piece *Batch, keys []byte, size int) error {
+	piece.keyed = &d.dictionary
+	wide := resize(&piece.keys, len(keys)/size)
+	var largest uint64
+	switch size {
+	case 1:
+		largest = narrow(wide, keys)
+	case 2:
+		largest = narrow(wide, View[uint16](keys))
+	case 4:
+		largest = narrow(wide, View[uint32](keys))
+	default:
+		largest = narrow(wide, View[uint64](keys))
+	}
+	if largest < uint64(d.dictionary.Count) || len(wide) == 0 {
+		return nil
+	}
+	slot := 0
+	for level := range piece.Levels() {
+		if len(piece.Def) > 0 && piece.Def[level] > 0 {
+			if piece.Def[level] > piece.Leaf.VisibleDef {
+				continue
+			}
+			wide[slot] = 0
+		} else if uintAt(keys[slot*size:], size) >= uint64(d.dictionary.Count) {
+			return corrupt("a key lies outside its dictionary of %d", d.dictionary.Count)
+		}
+		slot++
+	}
+	return nil
+}
+
+func narrow[T uint8 | uint16 | uint32 | uint64](dst []uint32, src []T) uint64 {
+	var largest T
+	for i, key := range src[:len(dst)] {
+		dst[i], largest = uint32(key), max(largest, key)
+	}
+	return uint64(largest)
+}

@@ -1,0 +1,205 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+const (
+	// narrowBytes is the size from which a value is read faster alone than in a chunk.
+	narrowBytes = 256
+	// A symbol table takes 2 KiB, and pays only on this much text.
+	minFSSTBytes   = 32 << 10
+	minFSSTLongest = 5
+	// From this size a value is compressed on its own.
+	hugeValueBytes = 32 << 10
+)
+
+// Encoder turns batches into pages. It holds scratch memory, so a goroutine keeps one. The zero value is ready.
+type Encoder struct {
+	version Version
+	levels  pageLevels
+	defs    []uint16
+	symbols codec.FSSTEncoder
+	// compressed holds values after FSST or a general scheme.
+	compressed Values
+	distinct   dictionary
+	keys       []uint32
+
+	// out, words, index and dictionary are a page's buffers.
+	out, words, index, dictionary []byte
+	// These hold parts of one chunk.
+	parts                  [2 + maxValueBuffers][]byte
+	scratch, flags, bitmap []byte
+	widths                 []uint8
+}
+
+// Capacity is roughly the bytes that the encoder holds on to.
+func (e *Encoder) Capacity() int {
+	return cap(e.out) + cap(e.index) + cap(e.dictionary) + cap(e.scratch) + 2*cap(e.defs) + 4*cap(e.keys) +
+		e.compressed.capacity() + e.distinct.capacity()
+}
+
+// encodedPage's buffers are good until the encoder's next call.
+type encodedPage struct {
+	layout  *pb.Layout
+	buffers [][]byte
+}
+
+// Write encodes a batch as the segment's next page, or pages. It may flatten the batch.
+func (s *Segment) Write(e *Encoder, b *Batch) error {
+	if b.Rows == 0 {
+		return nil
+	}
+	e.version = s.writer.Version
+	write := s.writeLayouts
+	if e.version == V2_0 {
+		write = s.writeArrays
+	}
+	if err := write(e, b); err != nil {
+		return fmt.Errorf("writing column %q: %w", s.leaf.Field.Path(), err)
+	}
+	s.rows += b.Rows
+	return nil
+}
+
+// errChunkOverflow means that even two values, with the empty lists between them, do not fit one chunk.
+var errChunkOverflow = unsupported("a row with this many null or empty lists, or values this wide, in a mini-block page")
+
+func (s *Segment) writeLayouts(e *Encoder, b *Batch) error {
+	page, err := e.encode(b)
+	if errors.Is(err, errChunkOverflow) {
+		if b.Rows > 1 && b.Levels() > b.Slots() {
+			return s.writeHalves(e, b)
+		}
+		if b.Leaf.canZip(b) {
+			page, err = e.fullZip(b)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.addBuffers(s.leaf.Field, b.Rows, inline(layoutURL, page.layout), page.buffers...)
+}
+
+func (s *Segment) writeHalves(e *Encoder, b *Batch) error {
+	var half Batch
+	for _, rows := range [][2]int{{0, b.Rows / 2}, {b.Rows / 2, b.Rows}} {
+		half.Reset(b.Leaf)
+		half.AppendRows(b, rows[0], rows[1])
+		if err := s.writeLayouts(e, &half); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Encoder) encode(b *Batch) (encodedPage, error) {
+	leaf := b.Leaf
+	hasValue := e.levels.choose(b)
+	switch {
+	case leaf.Blob == LegacyBlob:
+		return e.blobPage(b)
+	case !leaf.hasValues() || (!hasValue && leaf.keyBytes == 0) || b.Slots() == 0:
+		return e.nullPage(b), nil
+	case leaf.packsByChild():
+		return e.fullZip(b)
+	}
+	if keys, distinct := e.chooseDictionary(b); distinct != nil {
+		return e.dictionaryPage(b, keys, distinct)
+	}
+	b.Flatten()
+	wide := leaf.hints.layout == "fullzip"
+	if !wide && leaf.hints.layout != "miniblock" {
+		wide = leaf.storedBits() >= 8*narrowBytes || (leaf.Variable && b.longest(&leaf.Shape) >= narrowBytes)
+	}
+	if wide && leaf.canZip(b) {
+		return e.fullZip(b)
+	}
+	return e.miniBlock(b, e.chunkCoder(b))
+}
+
+// canZip reports whether stock Lance can read these values from a full-zip page.
+func (l *Leaf) canZip(b *Batch) bool {
+	if l.isBool() && l.dimensions != nil {
+		return l.Width%8 == 0 && len(b.ItemValid) == 0
+	}
+	return l.keyBytes == 0 && (l.children == nil || l.packsByChild())
+}
+
+func (e *Encoder) nullPage(b *Batch) encodedPage {
+	constant := &pb.Layout_Constant{Layers: e.levels.layers}
+	page := encodedPage{layout: &pb.Layout{Kind: &pb.Layout_Constant_{Constant: constant}}}
+	if len(constant.Layers) == 1 {
+		constant.Layers = []pb.Layer{pb.Layer_LAYER_ITEM_WITH_NULLS}
+		return page
+	}
+	defs := e.levels.toPage(b, &e.defs)
+	page.buffers = [][]byte{Bytes(b.Rep), Bytes(defs)}
+	if e.version == V2_1 {
+		return page
+	}
+	if len(b.Rep) > 0 {
+		coder := e.chooseLevelCoder(b.Rep, e.levels.repBits())
+		e.index = coder.append(e.index[:0], b.Rep)
+		constant.Rep, constant.RepCount, page.buffers[0] = coder.coding(), uint64(len(b.Rep)), e.index
+	}
+	if len(defs) > 0 {
+		coder := e.chooseLevelCoder(defs, e.levels.defBits())
+		e.out = coder.append(e.out[:0], defs)
+		constant.Def, constant.DefCount, page.buffers[1] = coder.coding(), uint64(len(defs)), e.out
+	}
+	return page
+}
+
+func (e *Encoder) blobPage(b *Batch) (encodedPage, error) {
+	layers, defs := e.levels.layers, e.levels.toPage(b, &e.defs)
+	page, err := e.encode(describeBlobs(b, func(row int) uint64 { return uint64(defs[row]) << blobDefShift }))
+	page.layout = &pb.Layout{Kind: &pb.Layout_Blob_{Blob: &pb.Layout_Blob{Descriptions: page.layout, Layers: layers}}}
+	return page, err
+}
+
+// compressText applies FSST where it is asked for or pays. The result is in e.compressed or is values itself.
+func (e *Encoder) compressText(values *Values, shape *Shape) (*Values, *pb.Coding) {
+	coding, h := variableCoding(shape), &shape.hints
+	automatic := shape.text && !h.raw && h.scheme == codec.None && len(values.Data) >= minFSSTBytes
+	if !h.fsst && (!automatic || values.longest(shape) < minFSSTLongest) {
+		return values, coding
+	}
+	e.symbols.Train(values.Data, values.Offsets)
+	c := &e.compressed
+	c.reset()
+	c.Data, c.Offsets = e.symbols.Append(c.Data, c.Offsets, values.Data, values.Offsets)
+	c.Count = values.Count
+	table := e.symbols.Table()
+	if len(c.Data)+len(table) >= len(values.Data) {
+		return values, coding
+	}
+	return c, &pb.Coding{Kind: &pb.Coding_Fsst_{Fsst: &pb.Coding_Fsst{Symbols: table, Inner: coding}}}
+}
+
+func flatCoding(bits int) *pb.Coding {
+	return &pb.Coding{Kind: &pb.Coding_Flat_{Flat: &pb.Coding_Flat{Bits: uint64(bits)}}}
+}
+
+func variableCoding(shape *Shape) *pb.Coding {
+	return &pb.Coding{Kind: &pb.Coding_Variable_{Variable: &pb.Coding_Variable{Offsets: flatCoding(8 * shape.offsetBytes)}}}
+}
+
+func runCoding(bits int) *pb.Coding {
+	return &pb.Coding{Kind: &pb.Coding_Rle_{Rle: &pb.Coding_Rle{Values: flatCoding(bits), Lengths: flatCoding(8)}}}
+}
+
+func generalCoding(inner *pb.Coding, scheme codec.Scheme, level int) *pb.Coding {
+	compression := &pb.Coding_Compression{Scheme: pb.Coding_SCHEME_ZSTD}
+	if scheme == codec.LZ4 {
+		compression.Scheme = pb.Coding_SCHEME_LZ4
+	}
+	if level != 0 {
+		compression.Level = new(int32(level))
+	}
+	return &pb.Coding{Kind: &pb.Coding_General_{General: &pb.Coding_General{Compression: compression, Inner: inner}}}
+}

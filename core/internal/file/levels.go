@@ -1,0 +1,137 @@
+package file
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// pageLevels translates between a page's definition levels, which number only what the page has, and a leaf's.
+type pageLevels struct {
+	leaf   *Leaf
+	layers []pb.Layer
+	// toLeaf is indexed by the page's level.
+	toLeaf []uint16
+}
+
+func (p *pageLevels) read(leaf *Leaf, layers []pb.Layer) error {
+	if len(layers) != len(leaf.Path) {
+		return corrupt("a page is nested %d deep where the schema says %d", len(layers), len(leaf.Path))
+	}
+	p.leaf, p.layers, p.toLeaf = leaf, layers, append(p.toLeaf[:0], 0)
+	for i, layer := range layers {
+		depth := len(layers) - 1 - i
+		null, isList := leaf.nullDefs[depth], true
+		switch layer {
+		case pb.Layer_LAYER_ITEM:
+			isList = false
+		case pb.Layer_LAYER_ITEM_WITH_NULLS:
+			isList, p.toLeaf = false, append(p.toLeaf, null)
+		case pb.Layer_LAYER_LIST:
+		case pb.Layer_LAYER_LIST_WITH_NULLS:
+			p.toLeaf = append(p.toLeaf, null)
+		case pb.Layer_LAYER_LIST_WITH_EMPTIES:
+			p.toLeaf = append(p.toLeaf, null+1)
+		case pb.Layer_LAYER_LIST_WITH_BOTH:
+			p.toLeaf = append(p.toLeaf, null, null+1)
+		default:
+			return unsupported("the nesting layer %d", layer)
+		}
+		if isList != leaf.Path[depth].IsList() {
+			return corrupt("a page's nesting is not the schema's")
+		}
+	}
+	return nil
+}
+
+func (p *pageLevels) maxDef() int  { return len(p.toLeaf) - 1 }
+func (p *pageLevels) defBits() int { return bits.Len(uint(p.maxDef())) }
+func (p *pageLevels) repBits() int { return bits.Len16(p.leaf.MaxRep) }
+
+// sameNumbers reports that translation would change nothing.
+func (p *pageLevels) sameNumbers() bool { return int(p.toLeaf[p.maxDef()]) == p.maxDef() }
+
+// adopt renumbers a piece's levels for the leaf, sets its rows, and returns how many slots they call for.
+func (p *pageLevels) adopt(piece *Batch, levels int) (slots int, err error) {
+	if !p.sameNumbers() || 1<<codec.BitWidth(Bytes(piece.Def), 16) > len(p.toLeaf) {
+		toLeaf := p.toLeaf
+		for i, def := range piece.Def {
+			if int(def) >= len(toLeaf) {
+				return 0, corrupt("a page has the undefined level %d", def)
+			}
+			piece.Def[i] = toLeaf[def]
+		}
+	}
+	if p.leaf.MaxRep == 0 {
+		piece.Rows = levels
+		return levels, nil
+	}
+	if len(piece.Rep) != levels || countAbove(piece.Rep, p.leaf.MaxRep) > 0 {
+		return 0, corrupt("a page's repetition levels do not fit its lists")
+	}
+	piece.Rows = countAbove(piece.Rep, p.leaf.MaxRep-1)
+	return levels - countAbove(piece.Def, p.leaf.VisibleDef), nil
+}
+
+// countAbove counts the levels over a limit, which is below 1<<15, four at a time.
+func countAbove(levels []uint16, limit uint16) int {
+	const ones, tops = 0x0001_0001_0001_0001, 0x8000_8000_8000_8000
+	words, lift, count := View[uint64](Bytes(levels)), uint64(0x7fff-limit)*ones, 0
+	for _, word := range words {
+		count += int((((word&^tops + lift | word) & tops) >> 15) * ones >> 48)
+	}
+	for _, level := range levels[4*len(words):] {
+		if level > limit {
+			count++
+		}
+	}
+	return count
+}
+
+// choose picks the fewest layers that a batch needs, and reports whether it has any value that is not null.
+func (p *pageLevels) choose(b *Batch) (hasValue bool) {
+	leaf := b.Leaf
+	present := func(def uint16) bool { return countAbove(b.Def, def-1) > countAbove(b.Def, def) }
+	layers := make([]pb.Layer, 0, len(leaf.Path))
+	for depth, field := range slices.Backward(leaf.Path) {
+		nulls := present(leaf.nullDefs[depth])
+		empties := field.IsList() && present(leaf.nullDefs[depth]+1)
+		layer := pb.Layer_LAYER_ITEM
+		switch {
+		case nulls && empties:
+			layer = pb.Layer_LAYER_LIST_WITH_BOTH
+		case empties:
+			layer = pb.Layer_LAYER_LIST_WITH_EMPTIES
+		case field.IsList() && nulls:
+			layer = pb.Layer_LAYER_LIST_WITH_NULLS
+		case field.IsList():
+			layer = pb.Layer_LAYER_LIST
+		case nulls:
+			layer = pb.Layer_LAYER_ITEM_WITH_NULLS
+		}
+		layers = append(layers, layer)
+	}
+	_ = p.read(leaf, layers) // These layers fit the leaf by construction.
+	return countAbove(b.Def, 0) < b.Levels()
+}
+
+// toPage returns a batch's definition levels as the page numbers them, using *scratch if they differ.
+func (p *pageLevels) toPage(b *Batch, scratch *[]uint16) []uint16 {
+	if p.maxDef() == 0 {
+		return nil
+	}
+	if p.sameNumbers() {
+		return b.Def
+	}
+	var fromLeaf [256]uint16 // The schema's depth limit keeps levels below this.
+	for page, leaf := range p.toLeaf {
+		fromLeaf[leaf] = uint16(page)
+	}
+	defs := resize(scratch, len(b.Def))
+	for i, def := range b.Def {
+		defs[i] = fromLeaf[uint8(def)]
+	}
+	return defs
+}

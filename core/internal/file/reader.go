@@ -1,0 +1,236 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+)
+
+const (
+	magic       = "LANC"
+	footerBytes = 40
+	// WholeFileBytes is the most that a File keeps in memory. A file that small takes one read and no descriptor.
+	WholeFileBytes = 64 << 10
+	tailBytes      = 8 << 10
+	// maxMetadataBytes bounds one message that is parsed whole.
+	maxMetadataBytes = 1 << 30
+)
+
+// extent is a range of a file's bytes.
+type extent struct{ position, size int64 }
+
+// File is an open Lance file. Any number of goroutines may read it.
+type File struct {
+	Name    string
+	Version Version
+	Size    int64
+
+	// reader is nil if tail is the whole file.
+	reader           store.Reader
+	tail             []byte
+	columns, globals []extent
+	// hintsByField gives the fingerprint of the hints that each field was written with.
+	hintsByField func() (map[int32]string, error)
+}
+
+// Open reads a file's footer. wantSize is what a manifest says of it, or zero.
+func Open(ctx context.Context, from store.Store, path string, wantSize int64) (*File, error) {
+	reader, err := from.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Name: from.Location(path), Size: reader.Size(), reader: reader}
+	f.hintsByField = sync.OnceValues(f.readHints)
+	if wantSize > 0 && wantSize != f.Size {
+		err = corrupt("it has %d bytes, but the manifest says %d", f.Size, wantSize)
+	} else {
+		err = f.readFooter()
+	}
+	if err != nil || int64(len(f.tail)) == f.Size {
+		f.Close()
+	}
+	if err != nil {
+		return nil, f.named(err)
+	}
+	return f, nil
+}
+
+// Close releases the file's descriptor.
+func (f *File) Close() {
+	if f.reader != nil {
+		_ = f.reader.Close()
+		f.reader = nil
+	}
+}
+
+func (f *File) named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", f.Name, err)
+}
+
+func (f *File) readFooter() error {
+	if f.Size < footerBytes {
+		return corrupt("%d bytes are too few for a Lance file", f.Size)
+	}
+	tail := make([]byte, tailBytes)
+	if f.Size <= WholeFileBytes {
+		tail = make([]byte, f.Size)
+	}
+	if err := f.readInto(tail, f.Size-int64(len(tail))); err != nil {
+		return err
+	}
+	f.tail = tail
+	footer := tail[len(tail)-footerBytes:]
+	if string(footer[36:]) != magic {
+		return corrupt("it does not end as a Lance file does")
+	}
+	var err error
+	if f.Version, err = VersionOf(uint32(le.Uint16(footer[32:])), uint32(le.Uint16(footer[34:]))); err != nil {
+		return err
+	}
+	if f.columns, err = f.readExtents(le.Uint64(footer[8:]), le.Uint32(footer[28:])); err != nil {
+		return err
+	}
+	f.globals, err = f.readExtents(le.Uint64(footer[16:]), le.Uint32(footer[24:]))
+	return err
+}
+
+func (f *File) checkExtent(position, size uint64) (extent, error) {
+	if position > uint64(f.Size) || size > uint64(f.Size)-position {
+		return extent{}, corrupt("%d bytes at %d lie beyond its end, %d", size, position, f.Size)
+	}
+	return extent{int64(position), int64(size)}, nil
+}
+
+func (f *File) readExtents(position uint64, count uint32) ([]extent, error) {
+	where, err := f.checkExtent(position, 16*uint64(count))
+	if err != nil {
+		return nil, err
+	}
+	table, err := f.readMetadata(where)
+	if err != nil {
+		return nil, err
+	}
+	extents := make([]extent, count)
+	for i := range extents {
+		if extents[i], err = f.checkExtent(le.Uint64(table[16*i:]), le.Uint64(table[16*i+8:])); err != nil {
+			return nil, err
+		}
+	}
+	return extents, nil
+}
+
+// held returns a range's bytes if they are in memory already.
+func (f *File) held(where extent) ([]byte, bool) {
+	start := where.position - (f.Size - int64(len(f.tail)))
+	if start < 0 {
+		return nil, false
+	}
+	return f.tail[start : start+where.size : start+where.size], true
+}
+
+func (f *File) readInto(dst []byte, position int64) error {
+	if data, ok := f.held(extent{position, int64(len(dst))}); ok {
+		copy(dst, data)
+		return nil
+	}
+	n, err := f.reader.ReadAt(dst, position)
+	if n == len(dst) {
+		return nil
+	}
+	if errors.Is(err, io.EOF) {
+		return corrupt("it was cut short while it was read")
+	}
+	return err
+}
+
+// read returns a checked range's bytes, which must not be changed, using *scratch if it has to.
+func (f *File) read(where extent, scratch *[]byte) ([]byte, error) {
+	if data, ok := f.held(where); ok {
+		return data, nil
+	}
+	data := resize(scratch, int(where.size))
+	return data, f.readInto(data, where.position)
+}
+
+func (f *File) readMetadata(where extent) ([]byte, error) {
+	if where.size > maxMetadataBytes {
+		return nil, corrupt("it claims %d bytes of metadata", where.size)
+	}
+	return f.read(where, new([]byte))
+}
+
+// ReadAt reads any range, such as a blob's payload.
+func (f *File) ReadAt(dst []byte, position int64) (int, error) {
+	_, err := f.checkExtent(uint64(position), uint64(len(dst)))
+	if err == nil {
+		err = f.readInto(dst, position)
+	}
+	if err != nil {
+		return 0, f.named(err)
+	}
+	return len(dst), nil
+}
+
+// Columns counts the file's columns.
+func (f *File) Columns() int { return len(f.columns) }
+
+// GlobalBuffers counts the file's global buffers. The first is its header.
+func (f *File) GlobalBuffers() int { return len(f.globals) }
+
+// GlobalBuffer returns one global buffer, which must not be changed.
+func (f *File) GlobalBuffer(index int) ([]byte, error) {
+	if index < 0 || index >= len(f.globals) {
+		return nil, f.named(corrupt("it has no global buffer %d", index))
+	}
+	data, err := f.readMetadata(f.globals[index])
+	return data, f.named(err)
+}
+
+// Header returns the file's schema and row count.
+func (f *File) Header() (*pb.FileHeader, error) {
+	data, err := f.GlobalBuffer(0)
+	if err != nil {
+		return nil, err
+	}
+	header := &pb.FileHeader{}
+	if err := proto.Unmarshal(data, header); err != nil {
+		return nil, f.named(corrupt("its header does not parse: %v", err))
+	}
+	return header, nil
+}
+
+func (f *File) readHints() (map[int32]string, error) {
+	data, err := f.GlobalBuffer(0)
+	if err != nil || !bytes.Contains(data, []byte(hintPrefix)) {
+		return nil, err
+	}
+	header, err := f.Header()
+	found := map[int32]string{}
+	for _, field := range header.GetSchema().GetFields() {
+		if fingerprint := hintFingerprint(field.Metadata); fingerprint != "" {
+			found[field.Id] = fingerprint
+		}
+	}
+	return found, err
+}
+
+// IsPackedStruct reports whether the file stores a field as a packed struct.
+func (f *File) IsPackedStruct(id int32) bool {
+	header, _ := f.Header()
+	return slices.ContainsFunc(header.GetSchema().GetFields(), func(field *pb.Field) bool {
+		return field.Id == id && (&schema.Field{Field: field}).IsPacked()
+	})
+}

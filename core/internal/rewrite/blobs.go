@@ -1,0 +1,146 @@
+package rewrite
+
+import (
+	"context"
+	"encoding/binary"
+	"io"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+)
+
+// The kinds of a version 2 blob.
+const (
+	inlineBlob = iota
+	packedBlob
+	dedicatedBlob
+	externalBlob
+)
+
+// Where a version 2 description has its parts; its kind is byte 0.
+const (
+	positionAt = 1
+	idAt       = 17
+)
+
+var le = binary.LittleEndian
+
+// blobMover copies the payloads that a batch describes, and points the descriptions at the copies.
+type blobMover struct {
+	*output
+	batch *file.Batch
+	// level and slot are the first in the batch that are still to do.
+	level, slot int
+	source      *scan.Column
+
+	// The source's sidecar that was read last stays open, since neighbours share a pack.
+	sidecar   store.Reader
+	sidecarID uint32
+	naming    sidecarNaming
+}
+
+func (m *blobMover) close() {
+	if m.sidecar != nil {
+		_ = m.sidecar.Close()
+		m.sidecar = nil
+	}
+}
+
+func (m *blobMover) switchTo(source *scan.Column) {
+	m.close()
+	m.source = source
+}
+
+func (m *blobMover) moveNew(ctx context.Context) error {
+	b, leaf := m.batch, m.batch.Leaf
+	if leaf.Blob == file.NoBlob {
+		return nil
+	}
+	for ; m.level < b.Levels(); m.level++ {
+		var def uint16
+		if len(b.Def) > 0 {
+			def = b.Def[m.level]
+		}
+		var err error
+		if def == 0 && leaf.Blob == file.LegacyBlob {
+			err = m.moveInline(b.At(&leaf.Shape, m.slot))
+		} else if def == 0 {
+			err = m.move(ctx, b.At(&leaf.Shape, m.slot))
+		}
+		if err != nil {
+			return err
+		}
+		if def <= leaf.VisibleDef {
+			m.slot++
+		}
+	}
+	return nil
+}
+
+// copyPayload takes a position and a size, and sets the position to that of the copy.
+func copyPayload(where []byte, from io.ReaderAt, fromName string, fromSize int64, reserve func(int64) (*file.Range, error)) error {
+	position, size := le.Uint64(where), le.Uint64(where[8:])
+	if position > uint64(fromSize) || size > uint64(fromSize)-position {
+		return errs.New(errs.Corrupt, "%s: corrupt file: a blob of %d bytes at %d lies beyond its end", fromName, size, position)
+	}
+	out, err := reserve(int64(size))
+	if err != nil {
+		return err
+	}
+	le.PutUint64(where, uint64(out.Position))
+	return out.Copy(from, int64(position), int64(size))
+}
+
+func (m *blobMover) moveInline(where []byte) error {
+	// Only whether an empty blob's position is zero has a meaning.
+	if le.Uint64(where[8:]) == 0 {
+		le.PutUint64(where, min(le.Uint64(where), 64))
+		return nil
+	}
+	from := m.source.Stored.File
+	return copyPayload(where, from, from.Name, from.Size, func(size int64) (*file.Range, error) { return m.Reserve(size), nil })
+}
+
+func (m *blobMover) move(ctx context.Context, description []byte) error {
+	kind := description[0]
+	switch kind {
+	case inlineBlob:
+		return m.moveInline(description[positionAt:])
+	case externalBlob:
+		return nil
+	case packedBlob, dedicatedBlob:
+	default:
+		return errs.New(errs.Unsupported, "%s: a blob of kind %d is not supported", m.source.Stored.File.Name, kind)
+	}
+	name, err := m.openSidecar(ctx, le.Uint32(description[idAt:]))
+	if err != nil {
+		return err
+	}
+	var target *sidecar
+	err = copyPayload(description[positionAt:], m.sidecar, name, m.sidecar.Size(), func(size int64) (out *file.Range, err error) {
+		target, out, err = m.sidecars.reserve(size, kind == packedBlob, m.naming)
+		return out, err
+	})
+	if err != nil {
+		return err
+	}
+	le.PutUint32(description[idAt:], target.id)
+	if kind == dedicatedBlob {
+		return target.Commit()
+	}
+	return nil
+}
+
+func (m *blobMover) openSidecar(ctx context.Context, id uint32) (name string, err error) {
+	holder := m.source.Holder
+	if m.sidecar == nil || m.sidecarID != id {
+		m.close()
+		m.sidecarID = id
+		if m.sidecar, m.naming, err = openSidecar(ctx, holder.Store, SidecarFolder(holder.Path), id); err != nil {
+			return "", err
+		}
+	}
+	return holder.Store.Location(m.naming.path(SidecarFolder(holder.Path), id)), nil
+}

@@ -1,0 +1,159 @@
+package rewrite
+
+import (
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+)
+
+const (
+	// A page this large, or with this many rows, costs readers little more than its share of a full one.
+	goodPageBytes = 256 << 10
+	goodPageRows  = 128 << 10
+	// Stock Lance compresses text only from this size on, so a smaller page of plain text may yet shrink.
+	compressibleBytes = 32 << 10
+	// A spliced page takes no memory to write, but readers of variable values hold all of one.
+	maxSplicedBytes = 16 << 20
+	// Rows bound a job's row index, and its time when pages are nearly empty.
+	maxJobRows = 1 << 20
+)
+
+// method is how a job makes pages.
+type method uint8
+
+const (
+	reencode method = iota
+	// splice joins and cuts the rows of full-zip pages as bytes.
+	splice
+	// copyPages moves whole pages as they are.
+	copyPages
+)
+
+// span is the offsets [from, to) of one column of one source, within one page if page is set.
+type span struct {
+	column   *scan.Column
+	page     *file.Page
+	from, to int
+	// rows and bytes count what is live.
+	rows  int
+	bytes int64
+}
+
+// job makes consecutive pages of one column. Jobs are independent of each other.
+type job struct {
+	method method
+	spans  []span
+	rows   int
+	bytes  int64
+}
+
+func (j *job) add(s span) {
+	j.spans, j.rows, j.bytes = append(j.spans, s), j.rows+s.rows, j.bytes+s.bytes
+}
+
+// columnPlan cuts one column of a stripe into jobs.
+type columnPlan struct {
+	*run
+	leaf *file.Leaf
+	jobs []job
+	// zipped is a run of pages that splice with each other; it is spliced if it grows to a good size.
+	zipped job
+}
+
+func (r *run) planColumn(leaf *file.Leaf, pieces []piece) ([]job, error) {
+	plan := columnPlan{run: r, leaf: leaf}
+	for _, p := range pieces {
+		column, err := p.fragment.Column(leaf)
+		if err == nil {
+			err = plan.addColumn(column, p.from, p.to)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	plan.endZipped()
+	return plan.jobs, nil
+}
+
+func newSpan(column *scan.Column, page *file.Page, from, to int, bytesPerRow float64) span {
+	rows := column.Fragment.LiveBefore(to) - column.Fragment.LiveBefore(from)
+	return span{column, page, from, to, rows, int64(bytesPerRow * float64(rows))}
+}
+
+func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
+	stored := column.Stored
+	if stored == nil {
+		p.add(reencode, newSpan(column, nil, from, to, 0))
+		return nil
+	}
+	// Pages that count a nested field's items cannot be matched with the fragment's rows.
+	if !stored.PagesHoldRows() || p.leaf.Fanout > 1 || p.leaf.Blob != file.NoBlob {
+		bytes := stored.Bytes()
+		if p.leaf.Blob != file.NoBlob {
+			bytes = stored.File.Size
+		}
+		p.add(reencode, newSpan(column, nil, from, to, float64(bytes)/float64(column.Fragment.Rows)))
+		return nil
+	}
+	portable, err := stored.Portable(p.leaf, p.Version)
+	for i := range stored.Pages {
+		page := &stored.Pages[i]
+		if first, end := max(from, page.First), min(to, page.First+page.Rows); first < end {
+			s := newSpan(column, page, first, end, float64(page.Bytes())/float64(page.Rows))
+			p.add(p.choose(s, portable), s)
+		}
+	}
+	return err
+}
+
+func (p *columnPlan) choose(s span, portable bool) method {
+	eager := p.Mode == TryCopy || p.Mode == ForceCopy
+	switch {
+	case !portable || p.Mode == Reencode:
+		return reencode
+	case s.page.IsZipped():
+		if eager || !s.page.IsPlainText(p.leaf) || s.page.Bytes() >= compressibleBytes {
+			return splice
+		}
+	case s.rows == s.page.Rows && p.isGoodSize(s.bytes, s.rows):
+		return copyPages
+	}
+	return reencode
+}
+
+func (p *columnPlan) isGoodSize(bytes int64, rows int) bool {
+	return p.Mode != Auto || bytes >= goodPageBytes || rows >= goodPageRows
+}
+
+func (p *columnPlan) add(m method, s span) {
+	if s.rows == 0 {
+		return
+	}
+	if z := &p.zipped; len(z.spans) > 0 &&
+		(m != splice || z.bytes+s.bytes > maxSplicedBytes || z.rows >= maxJobRows || !z.spans[0].page.SplicesWith(s.page)) {
+		p.endZipped()
+	}
+	if m == splice {
+		p.zipped.add(s)
+	} else {
+		p.extendLast(m, s)
+	}
+}
+
+func (p *columnPlan) endZipped() {
+	z := p.zipped
+	p.zipped = job{}
+	if z.method = splice; z.rows > 0 && p.isGoodSize(z.bytes, z.rows) {
+		p.jobs = append(p.jobs, z)
+		return
+	}
+	for _, s := range z.spans {
+		p.extendLast(reencode, s)
+	}
+}
+
+func (p *columnPlan) extendLast(m method, s span) {
+	if n := len(p.jobs); n == 0 || p.jobs[n-1].method != m || p.jobs[n-1].bytes >= 2*int64(p.PageBytes) || p.jobs[n-1].rows >= 2*maxJobRows {
+		p.jobs = append(p.jobs, job{method: m})
+	}
+	p.jobs[len(p.jobs)-1].add(s)
+}

@@ -1,0 +1,71 @@
+package rewrite
+
+import (
+	"context"
+
+	"github.com/lancecompact/lancecompact/core/internal/file"
+)
+
+func (o *output) runJob(ctx context.Context, w *workspace, j job, segment *file.Segment) error {
+	switch j.method {
+	case copyPages:
+		for _, s := range j.spans {
+			if err := segment.Copy(&w.reader.Cursor, s.page); err != nil {
+				return err
+			}
+			o.noteProgress(s.rows)
+		}
+		return nil
+	case splice:
+		parts := make([]file.Rows, len(j.spans))
+		for i, s := range j.spans {
+			parts[i] = s.liveRows()
+		}
+		defer o.noteProgress(j.rows)
+		return segment.Splice(&w.reader.Cursor, &w.encoder, parts)
+	default:
+		return o.reencode(ctx, w, j, segment)
+	}
+}
+
+func (s span) liveRows() file.Rows {
+	return file.Rows{Page: s.page, Ranges: func(yield func(int, int) bool) {
+		for from, to := range s.column.Fragment.Live(s.from, s.to) {
+			if !yield(from-s.page.First, to-s.page.First) {
+				return
+			}
+		}
+	}}
+}
+
+func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *file.Segment) error {
+	leaf, batch := j.spans[0].column.Leaf, &w.batch
+	blobs := blobMover{output: o, batch: batch}
+	defer blobs.close()
+	batch.Reset(leaf)
+	// A fixed-size list's items may be cut anywhere, so rows are reported as they complete.
+	written := 0
+	writePage := func() error {
+		if err := blobs.moveNew(ctx); err != nil {
+			return err
+		}
+		if err := segment.Write(&w.encoder, batch); err != nil {
+			return err
+		}
+		o.noteProgress((written+batch.Rows)/leaf.Fanout - written/leaf.Fanout)
+		written += batch.Rows
+		batch.Reset(leaf)
+		blobs.level, blobs.slot = 0, 0
+		return nil
+	}
+	for _, s := range j.spans {
+		blobs.switchTo(s.column)
+		if err := w.reader.Read(ctx, s.column, s.from, s.to, batch, o.PageBytes, writePage); err != nil {
+			return err
+		}
+		if err := blobs.moveNew(ctx); err != nil {
+			return err
+		}
+	}
+	return writePage()
+}

@@ -1,0 +1,106 @@
+package rewrite
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+)
+
+// MinMemoryLimit is the smallest limit that a Pool keeps to.
+const MinMemoryLimit = budget.MinLimit
+
+// DefaultMemoryLimit is the limit at which the given number of threads run at full speed.
+func DefaultMemoryLimit(threads int) int64 { return budget.DefaultLimit(threads) }
+
+// Pool is the threads and memory that the rewrites of one job share.
+type Pool struct {
+	*budget.Budget
+	// idle holds a workspace for each thread that is free.
+	idle chan *workspace
+	open *semaphore.Weighted
+}
+
+// workspace is one thread's scratch memory.
+type workspace struct {
+	reader  scan.Reader
+	encoder file.Encoder
+	batch   file.Batch
+}
+
+// NewPool makes a pool of at most the given threads; a small limit allows fewer.
+func NewPool(threads int, memoryLimit int64) *Pool {
+	p := &Pool{Budget: budget.New(threads, memoryLimit)}
+	p.idle, p.open = make(chan *workspace, p.Workers), semaphore.NewWeighted(p.OpenBytes)
+	for range p.Workers {
+		p.idle <- &workspace{}
+	}
+	return p
+}
+
+func (p *Pool) take(ctx context.Context) (*workspace, error) {
+	select {
+	case w := <-p.idle:
+		return w, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *Pool) work(w *workspace, job func(*workspace) error) (err error) {
+	defer func() {
+		// A huge row must not leave its buffers behind, nor a failure its half-made state.
+		if err != nil || w.reader.Capacity()+w.encoder.Capacity()+w.batch.Capacity() > 6*p.PageBytes+2<<20 {
+			w = &workspace{}
+		}
+		p.idle <- w
+	}()
+	defer errs.Recover(&err)
+	return job(w)
+}
+
+// do runs a job here, once a thread is free.
+func (p *Pool) do(ctx context.Context, job func(*workspace) error) error {
+	w, err := p.take(ctx)
+	if err != nil {
+		return err
+	}
+	return p.work(w, job)
+}
+
+// start waits for a free thread and runs a job on it. ctx must be the group's.
+func (p *Pool) start(ctx context.Context, group *errgroup.Group, job func(*workspace) error) error {
+	w, err := p.take(ctx)
+	if err == nil {
+		group.Go(func() error { return p.work(w, job) })
+	}
+	return err
+}
+
+// each runs job for every number below n, in runs spread over the threads.
+func (p *Pool) each(ctx context.Context, n int, job func(i int) error) error {
+	const run = 16
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		for first := 0; first < n; first += run {
+			err := p.start(ctx, group, func(*workspace) error {
+				for i := first; i < min(n, first+run); i++ {
+					if err := job(i); err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return group.Wait()
+}

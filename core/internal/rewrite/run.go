@@ -1,0 +1,97 @@
+package rewrite
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// CheckSchema refuses a schema that we cannot rewrite into a file format.
+func CheckSchema(s *schema.Schema, version file.Version) error {
+	leaves, err := file.Leaves(s.Roots)
+	for _, leaf := range leaves {
+		if err == nil {
+			err = leaf.CheckVersion(version)
+		}
+	}
+	return err
+}
+
+// CountRows reads a data file's row count.
+func CountRows(ctx context.Context, data SourceFile) (uint64, error) {
+	f, err := file.Open(ctx, data.Store, data.Path, data.Size)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	header, err := f.Header()
+	return header.GetRows(), err
+}
+
+// run is one rewrite.
+type run struct {
+	*Pool
+	*Spec
+	selection *scan.Selection
+	weights   *weights
+	progress  progress
+}
+
+// Run rewrites the live rows of a spec's sources, on all of the pool's threads. Calls may overlap.
+// If it fails, it leaves no file behind.
+func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error) {
+	defer func() {
+		if err != nil {
+			outputs, err = nil, errors.Join(err, Remove(context.WithoutCancel(ctx), spec.Table, outputs))
+		}
+	}()
+	defer errs.Recover(&err)
+	if err := CheckSchema(spec.Schema, spec.Version); err != nil {
+		return nil, err
+	}
+	r := &run{Pool: p, Spec: &spec}
+	if r.selection, err = scan.Select(storedRoots(&spec)); err != nil {
+		return nil, err
+	}
+	if r.weights, err = r.weigh(ctx); err != nil {
+		return nil, err
+	}
+	r.progress = progress{report: spec.Progress, leaves: uint64(len(r.selection.Leaves))}
+	p.Blocks.Join()
+	defer p.Blocks.Leave()
+	for from := 0; from < r.weights.rows(); {
+		output, err := r.writeWithinLimit(ctx, from, r.weights.evenShare(from, spec.TargetRows, spec.TargetBytes))
+		if err != nil {
+			return outputs, err
+		}
+		outputs = append(outputs, output)
+		from += int(output.Rows)
+	}
+	return outputs, nil
+}
+
+// storedRoots lists the top-level fields that get columns. Format 2.0 cannot store a null struct,
+// so one that was added to the table and never filled stays out of the new files too.
+func storedRoots(spec *Spec) []*schema.Field {
+	if spec.Version != file.V2_0 {
+		return spec.Schema.Roots
+	}
+	roots := slices.DeleteFunc(slices.Clone(spec.Schema.Roots), func(root *schema.Field) bool {
+		if !root.IsStruct() {
+			return false
+		}
+		selection, _ := scan.Select([]*schema.Field{root})
+		return !slices.ContainsFunc(spec.Sources, func(source Source) bool {
+			return slices.ContainsFunc(source.Files, func(data SourceFile) bool { return selection.Needs(&data) })
+		})
+	})
+	if len(roots) == 0 {
+		return spec.Schema.Roots
+	}
+	return roots
+}

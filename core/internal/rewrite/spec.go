@@ -1,0 +1,58 @@
+// Package rewrite moves the live rows of some fragments into new data files. It knows nothing of manifests.
+package rewrite
+
+import (
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+)
+
+// Mode says how freely pages are copied.
+type Mode uint8
+
+const (
+	// Auto copies, splices or re-encodes each run of pages, whichever is best.
+	Auto Mode = iota
+	// Reencode decodes every value and encodes it again.
+	Reencode
+	// TryCopy copies every page that can be copied, however small.
+	TryCopy
+	// ForceCopy is TryCopy for sources that the planner has found fit to copy.
+	ForceCopy
+)
+
+type (
+	// Source is one fragment.
+	Source = scan.Source
+	// SourceFile is one of its data files.
+	SourceFile = scan.SourceFile
+)
+
+// Spec describes one rewrite.
+type Spec struct {
+	Schema  *schema.Schema
+	Sources []Source
+	// Table is the root under whose data folder the outputs go.
+	Table   store.Store
+	Version file.Version
+	Mode    Mode
+	// The live rows become max(1, rows/TargetRows, bytes/TargetBytes) even files, sidecars counted.
+	TargetRows  uint64
+	TargetBytes int64
+	// MaxFileBytes cuts a data file short, unless it holds a single row.
+	MaxFileBytes int64
+	// Progress, which may be nil, is told of further live rows done and bytes written. Any goroutine calls it.
+	Progress func(rows uint64, bytes int64)
+}
+
+// Output is one new, durable data file. Outputs hold the live rows in source order.
+type Output struct {
+	// Name is relative to the table's data folder. Blob sidecars are in the folder named by its stem.
+	Name         string
+	Size         int64
+	SidecarBytes int64
+	Rows         uint64
+	Fields       []int32
+	Columns      []int32
+}

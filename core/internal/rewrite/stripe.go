@@ -1,0 +1,124 @@
+package rewrite
+
+import (
+	"context"
+	"sort"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+)
+
+// openOverhead is about what an open file holds besides its bytes and its list of columns.
+const openOverhead = 2 << 10
+
+// piece is the offsets [from, to) of one source.
+type piece struct {
+	source   *Source
+	from, to int
+	fragment *scan.Fragment
+}
+
+// offsetOf returns the offset of a source's n-th live row, or its end.
+func offsetOf(source *Source, n int) int {
+	return sort.Search(int(source.Rows), func(offset int) bool { return source.LiveBefore(offset+1) > n })
+}
+
+// openCost is the budget that a source takes while open. A large file counts as the most that any holds,
+// which also bounds the descriptors in use.
+func openCost(source *Source) (cost int64) {
+	for _, data := range source.Files {
+		held := int64(file.WholeFileBytes)
+		if data.Size > 0 {
+			held = min(held, data.Size)
+		}
+		cost += held + openOverhead + 16*int64(len(data.Fields))
+	}
+	return cost
+}
+
+// nextStripe takes as many sources, from a live row on, as may be open together. Two stripes fit the budget,
+// so that one can be opened while the other is worked on.
+func (r *run) nextStripe(from, to int) (pieces []piece, cost int64, end int) {
+	for end = from; end < to; {
+		i := r.weights.sourceOf(end)
+		source, first, last := &r.Sources[i], r.weights.rowsBefore[i], r.weights.rowsBefore[i+1]
+		if len(pieces) > 0 && cost+openCost(source) > r.OpenBytes/2 {
+			break
+		}
+		p := piece{source: source, to: int(source.Rows)}
+		if end > first {
+			p.from = offsetOf(source, end-first)
+		}
+		if to < last {
+			p.to = offsetOf(source, to-first)
+		}
+		pieces, cost, end = append(pieces, p), cost+openCost(source), min(to, last)
+	}
+	return pieces, min(cost, r.OpenBytes/2), end
+}
+
+// appendRows adds the rewrite's live rows [from, to) to the file.
+func (o *output) appendRows(ctx context.Context, from, to int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		defer errs.Recover(&err)
+		for from < to && err == nil {
+			pieces, cost, end := o.nextStripe(from, to)
+			from, err = end, o.startStripe(ctx, group, pieces, cost)
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+// startStripe opens a stripe's sources and starts its jobs, column by column. The last to end closes them.
+func (o *output) startStripe(ctx context.Context, group *errgroup.Group, pieces []piece, cost int64) error {
+	if err := o.open.Acquire(ctx, cost); err != nil {
+		return err
+	}
+	var running sync.WaitGroup
+	defer group.Go(func() error {
+		running.Wait()
+		for _, p := range pieces {
+			if p.fragment != nil {
+				p.fragment.Close()
+			}
+		}
+		o.open.Release(cost)
+		return nil
+	})
+	err := o.each(ctx, len(pieces), func(i int) (err error) {
+		pieces[i].fragment, err = o.selection.Open(ctx, pieces[i].source)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, leaf := range o.selection.Leaves {
+		var jobs []job
+		err := o.do(ctx, func(*workspace) (err error) {
+			jobs, err = o.planColumn(leaf, pieces)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, j := range jobs {
+			segment := o.NewSegment(leaf)
+			running.Add(1)
+			err := o.start(ctx, group, func(w *workspace) error {
+				defer running.Done()
+				return o.runJob(ctx, w, j, segment)
+			})
+			if err != nil {
+				running.Done()
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,124 @@
+package rewrite
+
+import (
+	"context"
+	"math"
+	"sort"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+)
+
+// weights estimates the bytes of any range of a rewrite's live rows, taking each source's rows as equal.
+type weights struct {
+	// Each has an entry for every source and one for the end, and counts what comes before it.
+	rowsBefore                 []int
+	dataBefore, sidecarsBefore []float64
+}
+
+func (w *weights) rows() int { return w.rowsBefore[len(w.rowsBefore)-1] }
+
+// sourceOf returns the source that has a live row.
+func (w *weights) sourceOf(row int) int { return sort.SearchInts(w.rowsBefore, row+1) - 1 }
+
+func (w *weights) interpolate(before []float64, row int) float64 {
+	if row >= w.rows() {
+		return before[len(before)-1]
+	}
+	i := w.sourceOf(row)
+	return before[i] + (before[i+1]-before[i])*float64(row-w.rowsBefore[i])/float64(w.rowsBefore[i+1]-w.rowsBefore[i])
+}
+
+// data estimates the data-file bytes of live rows [from, to).
+func (w *weights) data(from, to int) float64 {
+	return w.interpolate(w.dataBefore, to) - w.interpolate(w.dataBefore, from)
+}
+
+func (w *weights) total(from, to int) float64 {
+	return w.data(from, to) + w.interpolate(w.sidecarsBefore, to) - w.interpolate(w.sidecarsBefore, from)
+}
+
+// evenShare returns how many rows the next output should take, so that the rest make even files.
+func (w *weights) evenShare(from int, targetRows uint64, targetBytes int64) int {
+	rows, bytes := w.rows()-from, w.total(from, w.rows())
+	byRows, byBytes := max(1, int(uint64(rows)/max(1, targetRows))), 0.0
+	if targetBytes > 0 {
+		byBytes = math.Floor(bytes / float64(targetBytes))
+	}
+	if byBytes <= float64(byRows) {
+		return (rows + byRows - 1) / byRows
+	}
+	return 1 + sort.Search(rows-1, func(n int) bool { return w.total(from, from+n+1) >= bytes/byBytes })
+}
+
+type sourceWeight struct{ data, sidecars int64 }
+
+func (r *run) weigh(ctx context.Context) (*weights, error) {
+	sizes := make([]sourceWeight, len(r.Sources))
+	var total int64
+	for i := range r.Sources {
+		source := &r.Sources[i]
+		if source.Deleted != nil && !source.Deleted.IsEmpty() && uint64(source.Deleted.Maximum()) >= source.Rows {
+			return nil, errs.New(errs.Corrupt, "a deletion file names row %d of a fragment with %d rows", source.Deleted.Maximum(), source.Rows)
+		}
+		for _, data := range source.Files {
+			sizes[i].data += data.Size
+			if data.Size == 0 {
+				total = math.MaxInt64 / 2
+			}
+		}
+		total += sizes[i].data
+	}
+	// The manifest's sizes do while no byte limit is near.
+	limitIsNear := (r.TargetBytes > 0 && total/2 >= r.TargetBytes) || (r.MaxFileBytes > 0 && total >= r.MaxFileBytes)
+	if limitIsNear || r.Schema.HasSidecars() {
+		err := r.each(ctx, len(sizes), func(i int) (err error) {
+			sizes[i], err = r.measure(ctx, &r.Sources[i])
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	w := &weights{rowsBefore: []int{0}, dataBefore: []float64{0}, sidecarsBefore: []float64{0}}
+	for i, size := range sizes {
+		source := &r.Sources[i]
+		live := source.LiveBefore(int(source.Rows))
+		share := float64(live) / float64(max(1, source.Rows))
+		w.rowsBefore = append(w.rowsBefore, w.rowsBefore[i]+live)
+		w.dataBefore = append(w.dataBefore, w.dataBefore[i]+share*float64(size.data))
+		w.sidecarsBefore = append(w.sidecarsBefore, w.sidecarsBefore[i]+share*float64(size.sidecars))
+	}
+	return w, nil
+}
+
+// measure counts a source's sidecars, and leaves out the columns that have been dropped or replaced.
+func (r *run) measure(ctx context.Context, source *Source) (weight sourceWeight, err error) {
+	fragment, err := r.selection.Open(ctx, source)
+	if err != nil {
+		return weight, err
+	}
+	defer fragment.Close()
+	for i, open := range fragment.Open {
+		if open == nil {
+			continue
+		}
+		data := &source.Files[i]
+		weight.data += open.Size
+		for at, id := range data.Fields {
+			if !r.selection.Has(id) {
+				weight.data -= open.ColumnBytes(int(data.Columns[at]))
+			}
+		}
+		if r.Schema.HasSidecars() {
+			sidecars, err := data.Store.List(ctx, SidecarFolder(data.Path))
+			if err != nil {
+				return weight, err
+			}
+			for _, sidecar := range sidecars {
+				weight.sidecars += sidecar.Size
+			}
+		}
+	}
+	weight.data = max(1, weight.data)
+	return weight, nil
+}

@@ -1,0 +1,149 @@
+// Package scan reads the live values of a fragment's columns, whichever of its files hold them.
+package scan
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+)
+
+// SourceFile is one data file of a fragment, as the manifest lists it.
+type SourceFile struct {
+	Store store.Store
+	// Path is relative to Store, so it usually starts with "data/".
+	Path string
+	// Size is zero if the manifest does not know it.
+	Size    int64
+	Fields  []int32
+	Columns []int32
+}
+
+// Source is one fragment.
+type Source struct {
+	Files []SourceFile
+	// Rows counts deleted rows too.
+	Rows uint64
+	// Deleted may be nil.
+	Deleted *roaring.Bitmap
+}
+
+// LiveBefore counts the live rows below an offset.
+func (s *Source) LiveBefore(offset int) int {
+	if s.Deleted == nil || offset == 0 {
+		return offset
+	}
+	return offset - int(s.Deleted.Rank(uint32(offset-1)))
+}
+
+// Live yields the runs of live rows within offsets [from, to).
+func (s *Source) Live(from, to int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		start := from
+		if s.Deleted != nil && from < to {
+			deleted := s.Deleted.Iterator()
+			for deleted.AdvanceIfNeeded(uint32(from)); deleted.HasNext() && int(deleted.PeekNext()) < to; {
+				gap := int(deleted.Next())
+				if gap > start && !yield(start, gap) {
+					return
+				}
+				start = gap + 1
+			}
+		}
+		if start < to {
+			yield(start, to)
+		}
+	}
+}
+
+// Selection is some top-level fields, to be read from any number of fragments.
+type Selection struct {
+	Leaves []*file.Leaf
+	ids    map[int32]bool
+}
+
+// Select refuses a field whose type we cannot read.
+func Select(roots []*schema.Field) (*Selection, error) {
+	leaves, err := file.Leaves(roots)
+	selection := &Selection{Leaves: leaves, ids: map[int32]bool{}}
+	var visit func(fields []*schema.Field)
+	visit = func(fields []*schema.Field) {
+		for _, field := range fields {
+			selection.ids[field.Id] = true
+			visit(field.Children)
+		}
+	}
+	visit(roots)
+	return selection, err
+}
+
+// Has reports whether a field is among the selected ones or below them.
+func (s *Selection) Has(id int32) bool { return s.ids[id] }
+
+// Needs reports whether a file holds any selected field.
+func (s *Selection) Needs(data *SourceFile) bool { return slices.ContainsFunc(data.Fields, s.Has) }
+
+// Fragment is a Source with its needed files open. Any number of goroutines may read it.
+type Fragment struct {
+	*Source
+	selection *Selection
+	// Open parallels Files, with nil for those that are not needed.
+	Open []*file.File
+}
+
+// Open opens the files of a source that hold selected fields.
+func (s *Selection) Open(ctx context.Context, source *Source) (*Fragment, error) {
+	f := &Fragment{Source: source, selection: s, Open: make([]*file.File, len(source.Files))}
+	for i := range source.Files {
+		data := &source.Files[i]
+		var err error
+		if len(data.Fields) != len(data.Columns) && s.Needs(data) {
+			err = errs.New(errs.Corrupt, "the manifest gives %s %d fields in %d columns", data.Path, len(data.Fields), len(data.Columns))
+		} else if s.Needs(data) {
+			f.Open[i], err = file.Open(ctx, data.Store, data.Path, data.Size)
+		}
+		if err != nil {
+			f.Close()
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// Close closes the files.
+func (f *Fragment) Close() {
+	for _, open := range f.Open {
+		if open != nil {
+			open.Close()
+		}
+	}
+}
+
+// columnOf returns the column that a file has for a field, or -1.
+func (data *SourceFile) columnOf(field *schema.Field) int {
+	// Ids nearly always rise, which makes a wide table's look-ups cheap.
+	at, found := slices.BinarySearch(data.Fields, field.Id)
+	if !found {
+		at = slices.Index(data.Fields, field.Id)
+	}
+	if at < 0 {
+		return -1
+	}
+	return int(data.Columns[at])
+}
+
+// holder returns the index of the file that has a column for a field, or -1.
+func (f *Fragment) holder(field *schema.Field) int {
+	for i := range f.Files {
+		if f.Open[i] != nil && f.Files[i].columnOf(field) >= 0 {
+			return i
+		}
+	}
+	return -1
+}
