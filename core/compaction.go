@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/compact"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
 // Metrics are stock Lance's four counts: fragments and files, removed and added.
@@ -24,77 +25,117 @@ type Decision = compact.Decision
 
 // Compact plans on d's version, executes every task and commits them together. With nothing to do, it
 // writes nothing. If it fails or is cancelled, it removes its files.
-func (d *Dataset) Compact(ctx context.Context, options CompactionOptions, progress ProgressFunc) (Metrics, error) {
-	return Metrics{}, errPending
+func (d *Dataset) Compact(ctx context.Context, options CompactionOptions, progress ProgressFunc) (_ Metrics, err error) {
+	defer errs.Recover(&err)
+	return d.advance(compact.Compact(ctx, d.snapshot.Load(), &options, progress))
 }
 
 // PlanCompaction chooses the work on d's version. It reads no rows and writes nothing.
-func (d *Dataset) PlanCompaction(ctx context.Context, options CompactionOptions) (*Plan, error) {
-	return nil, errPending
+func (d *Dataset) PlanCompaction(ctx context.Context, options CompactionOptions) (_ *Plan, err error) {
+	defer errs.Recover(&err)
+	plan, err := compact.NewPlan(ctx, d.snapshot.Load(), &options)
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{*plan}, nil
 }
 
-// CommitCompaction publishes any subset of a plan's results, all or none. After an error of KindConflict
-// their files are gone. Results carry the options of their plan, so options may be empty.
-func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, options CompactionOptions) (Metrics, error) {
-	return Metrics{}, errPending
+// CommitCompaction publishes any subset of a plan's results, all or none. An error of KindConflict
+// removes their files; after any other they can be tried again. Results carry the options of their plan,
+// so options may be empty.
+func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, options CompactionOptions) (_ Metrics, err error) {
+	defer errs.Recover(&err)
+	unwrapped := make([]*compact.Result, len(results))
+	for i, result := range results {
+		if result == nil || result.ReadVersion() == 0 {
+			return Metrics{}, errs.New(errs.Invalid, "result %d is empty", i)
+		}
+		unwrapped[i] = &result.result
+	}
+	return d.advance(compact.Commit(ctx, d.snapshot.Load(), unwrapped, &options))
 }
 
 // Plan is the work of one compaction. It is immutable, but for UnmarshalJSON.
-type Plan struct{}
+type Plan struct{ plan compact.Plan }
 
 // ReadVersion returns the version that was planned on.
-func (p *Plan) ReadVersion() uint64 { return 0 }
+func (p *Plan) ReadVersion() uint64 { return p.plan.ReadVersion }
 
 // Tasks returns the tasks, which can run in any order and on any machine.
-func (p *Plan) Tasks() []*Task { return nil }
+func (p *Plan) Tasks() []*Task {
+	tasks := make([]*Task, len(p.plan.Tasks))
+	for i, task := range p.plan.Tasks {
+		tasks[i] = &Task{*task}
+	}
+	return tasks
+}
 
 // Explain gives a decision for each fragment of the table, in order. A plan read from JSON has none.
-func (p *Plan) Explain() []Decision { return nil }
+func (p *Plan) Explain() []Decision { return p.plan.Explain() }
 
 // MarshalJSON writes an object with the keys format, tasks, read_version and options. Equal plans give equal bytes.
-func (p *Plan) MarshalJSON() ([]byte, error) { return nil, errPending }
+func (p *Plan) MarshalJSON() ([]byte, error) { return p.plan.Encode() }
 
 // UnmarshalJSON reads and checks what MarshalJSON wrote. Call it directly to get KindInvalid for bad syntax too.
-func (p *Plan) UnmarshalJSON(data []byte) error { return errPending }
+func (p *Plan) UnmarshalJSON(data []byte) error { return decodeInto(&p.plan, compact.DecodePlan, data) }
 
 // Task is a run of fragments to rewrite together. It is immutable, but for UnmarshalJSON.
-type Task struct{}
+type Task struct{ task compact.Task }
 
 // ReadVersion returns the version that was planned on.
-func (t *Task) ReadVersion() uint64 { return 0 }
+func (t *Task) ReadVersion() uint64 { return t.task.ReadVersion }
 
 // Fragments describes the fragments to rewrite.
-func (t *Task) Fragments() []Fragment { return nil }
+func (t *Task) Fragments() []Fragment { return compact.Describe(t.task.Fragments) }
 
 // Execute writes the task's new files and commits nothing. dataset may be at any version of the planned table.
-func (t *Task) Execute(ctx context.Context, dataset *Dataset, progress ProgressFunc) (*Result, error) {
-	return nil, errPending
+func (t *Task) Execute(ctx context.Context, dataset *Dataset, progress ProgressFunc) (_ *Result, err error) {
+	defer errs.Recover(&err)
+	if t.ReadVersion() == 0 || dataset == nil {
+		return nil, errs.New(errs.Invalid, "the task is empty, or the dataset is nil")
+	}
+	result, err := t.task.Execute(ctx, dataset.snapshot.Load(), progress)
+	if err != nil {
+		return nil, err
+	}
+	return &Result{*result}, nil
 }
 
 // MarshalJSON writes an object with the keys format, task, read_version and options. Equal tasks give equal bytes.
-func (t *Task) MarshalJSON() ([]byte, error) { return nil, errPending }
+func (t *Task) MarshalJSON() ([]byte, error) { return t.task.Encode() }
 
 // UnmarshalJSON reads and checks what MarshalJSON wrote.
-func (t *Task) UnmarshalJSON(data []byte) error { return errPending }
+func (t *Task) UnmarshalJSON(data []byte) error { return decodeInto(&t.task, compact.DecodeTask, data) }
 
 // Result names the uncommitted files of one task. It is immutable, but for UnmarshalJSON.
-type Result struct{}
+type Result struct{ result compact.Result }
 
 // ReadVersion returns the version that was planned on.
-func (r *Result) ReadVersion() uint64 { return 0 }
+func (r *Result) ReadVersion() uint64 { return r.result.ReadVersion }
 
 // Metrics returns what committing this result alone would report.
-func (r *Result) Metrics() Metrics { return Metrics{} }
+func (r *Result) Metrics() Metrics { return r.result.Metrics() }
 
 // OriginalFragments describes the fragments that were rewritten.
-func (r *Result) OriginalFragments() []Fragment { return nil }
+func (r *Result) OriginalFragments() []Fragment { return compact.Describe(r.result.Fragments) }
 
 // NewFragments describes the fragments that replace them.
-func (r *Result) NewFragments() []Fragment { return nil }
+func (r *Result) NewFragments() []Fragment { return compact.Describe(r.result.NewFragments) }
 
 // MarshalJSON writes an object with the keys format, metrics, new_fragments, read_version, original_fragments,
 // row_addrs and options. Equal results give equal bytes.
-func (r *Result) MarshalJSON() ([]byte, error) { return nil, errPending }
+func (r *Result) MarshalJSON() ([]byte, error) { return r.result.Encode() }
 
 // UnmarshalJSON reads and checks what MarshalJSON wrote.
-func (r *Result) UnmarshalJSON(data []byte) error { return errPending }
+func (r *Result) UnmarshalJSON(data []byte) error {
+	return decodeInto(&r.result, compact.DecodeResult, data)
+}
+
+func decodeInto[T any](into *T, decode func([]byte) (*T, error), data []byte) (err error) {
+	defer errs.Recover(&err)
+	decoded, err := decode(data)
+	if err == nil {
+		*into = *decoded
+	}
+	return err
+}

@@ -2,11 +2,13 @@ package core
 
 import (
 	"context"
+	"sync/atomic"
 
+	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/table"
 )
-
-var errPending = errs.New(errs.Unsupported, "not implemented")
 
 // OpenOptions choose a version of a table. The zero value means the latest.
 type OpenOptions struct {
@@ -18,7 +20,9 @@ type OpenOptions struct {
 
 // Dataset is one version of a table. A call that commits advances it in place.
 // It is safe for concurrent use, and holds nothing that needs closing.
-type Dataset struct{}
+type Dataset struct {
+	snapshot atomic.Pointer[table.Snapshot]
+}
 
 // Summary gives the size of one version.
 type Summary struct {
@@ -33,15 +37,38 @@ type Summary struct {
 }
 
 // Open opens the table at a local path or a file:// URI.
-func Open(ctx context.Context, uri string, options OpenOptions) (*Dataset, error) {
-	return nil, errPending
+func Open(ctx context.Context, uri string, options OpenOptions) (_ *Dataset, err error) {
+	defer errs.Recover(&err)
+	env := table.Environment{OpenStore: store.NewLocal, WriterVersion: Version}
+	snapshot, err := table.Open(ctx, env, uri, options.Version, options.Tag)
+	if err != nil {
+		return nil, err
+	}
+	dataset := new(Dataset)
+	dataset.snapshot.Store(snapshot)
+	return dataset, nil
 }
 
 // URI returns the table's absolute location, which Open accepts from any working directory.
-func (d *Dataset) URI() string { return "" }
+func (d *Dataset) URI() string { return d.snapshot.Load().Table.URI }
 
 // Version returns the version that d is at.
-func (d *Dataset) Version() uint64 { return 0 }
+func (d *Dataset) Version() uint64 { return d.snapshot.Load().Version() }
 
 // Summary sizes up the version that d is at. It reads files only where an old manifest lacks a count.
-func (d *Dataset) Summary(ctx context.Context) (Summary, error) { return Summary{}, errPending }
+func (d *Dataset) Summary(ctx context.Context) (_ Summary, err error) {
+	defer errs.Recover(&err)
+	summary, err := compact.Summarize(ctx, d.snapshot.Load())
+	return Summary(summary), err
+}
+
+// advance moves d on to the version that a call committed, unless a concurrent call has gone further.
+func (d *Dataset) advance(committed *table.Snapshot, metrics Metrics, err error) (Metrics, error) {
+	for err == nil {
+		current := d.snapshot.Load()
+		if current.Version() >= committed.Version() || d.snapshot.CompareAndSwap(current, committed) {
+			break
+		}
+	}
+	return metrics, err
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 )
 
 // Options steer a compaction. A nil field is unset: it takes the table's lance.compaction.* config value,
@@ -67,9 +68,8 @@ type OptionInfo struct {
 const (
 	configPrefix = "lance.compaction."
 	maxThreads   = 4096
-	// A row's address keeps 32 bits for its offset in the fragment.
-	maxFragmentRows = math.MaxUint32
-	minMemoryLimit  = 32 << 20
+	// A fragment can come to just under twice its target, and a row's address has 32 bits for its offset.
+	maxTargetRows = 1 << 31
 )
 
 const (
@@ -116,7 +116,7 @@ func (o *Options) all() []option {
 			help: "File format of the new files: 2.0, 2.1 or 2.2. Default: the table's."},
 		{name: "num_threads", callOnly: true, value: count(&o.NumThreads, 1, maxThreads),
 			help: "Threads to work with. Default: one for each core."},
-		{name: "memory_limit", callOnly: true, value: size(&o.MemoryLimit, minMemoryLimit),
+		{name: "memory_limit", callOnly: true, value: size(&o.MemoryLimit, rewrite.MinMemoryLimit),
 			help: "Bytes of buffers to work in. Default: grows with num_threads."},
 		{name: "defer_index_remap", fallback: "false", value: boolean(&o.DeferIndexRemap),
 			help: "Leave indexes to catch up later. Refused with stable row ids."},
@@ -190,3 +190,5 @@ func (o *Options) threads() int {
 	}
 	return runtime.GOMAXPROCS(0)
 }
+
+func (o *Options) targetRows() uint64 { return uint64(min(*o.TargetRowsPerFragment, maxTargetRows)) }

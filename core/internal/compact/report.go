@@ -1,5 +1,11 @@
 package compact
 
+import (
+	"sync"
+
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
 // Metrics are stock Lance's four counts. Blob sidecars are not counted.
 type Metrics struct {
 	FragmentsRemoved int64 `json:"fragments_removed"`
@@ -39,4 +45,72 @@ type Decision struct {
 	Reason string `json:"reason"`
 	// Explanation is a phrase for people. Fragments with the same reason have the same one.
 	Explanation string `json:"explanation"`
+}
+
+// Summary gives the size of one version.
+type Summary struct {
+	Version     uint64
+	Fragments   int64
+	Rows        uint64
+	DeletedRows uint64
+	DataFiles   int64
+	Bytes       int64
+}
+
+func totalMetrics(results []*Result) (total Metrics) {
+	for _, result := range results {
+		metrics := result.Metrics()
+		total.FragmentsRemoved += metrics.FragmentsRemoved
+		total.FragmentsAdded += metrics.FragmentsAdded
+		total.FilesRemoved += metrics.FilesRemoved
+		total.FilesAdded += metrics.FilesAdded
+	}
+	return total
+}
+
+// Describe lists fragments for people.
+func Describe(fragments []*pb.Fragment) []Fragment {
+	described := make([]Fragment, len(fragments))
+	for i, fragment := range fragments {
+		described[i] = describe(fragment)
+	}
+	return described
+}
+
+func describe(fragment *pb.Fragment) Fragment {
+	described := Fragment{ID: fragment.Id, PhysicalRows: fragment.PhysicalRows, DeletedRows: fragment.DeletionFile.GetDeletedRows()}
+	described.Files = make([]string, len(fragment.Files))
+	for i, data := range fragment.Files {
+		described.Files[i] = data.Path
+		described.Bytes += int64(data.Size)
+	}
+	return described
+}
+
+// meter adds up the progress of concurrent tasks, and reports it one call at a time.
+type meter struct {
+	mutex    sync.Mutex
+	progress Progress
+	report   func(Progress)
+}
+
+func startMeter(tasks []*Task, report func(Progress)) *meter {
+	m := &meter{report: report, progress: Progress{TasksTotal: len(tasks)}}
+	for _, task := range tasks {
+		m.progress.RowsTotal += liveRows(task.Fragments)
+	}
+	m.advance(0, 0, 0)
+	return m
+}
+
+func (m *meter) advance(rows uint64, bytes int64, tasks int) {
+	if m.report == nil {
+		return
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.progress.RowsDone += rows
+	m.progress.BytesWritten += bytes
+	m.progress.TasksDone += tasks
+	m.report(m.progress)
 }

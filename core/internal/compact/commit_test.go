@@ -1,0 +1,171 @@
+package compact
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
+)
+
+// races are stock's writes to a table whose fragments 0 to 2, ids 0 to 29, are being compacted.
+var races = map[string]struct{ Write, conflict string }{
+	"append":           {`ds.insert(numbers(100, 110))`, ""},
+	"config":           {`ds.update_config({"team": "search"})`, ""},
+	"drop_column":      {`ds.drop_columns(["text"])`, ""},
+	"drop_file":        {`ds.drop_columns(["extra"])`, ""},
+	"rename":           {`ds.alter_columns({"path": "text", "name": "label"})`, ""},
+	"delete_elsewhere": {`ds.delete("id = 35")`, ""},
+	"update_elsewhere": {`ds.update({"text": "'x'"}, "id = 35")`, ""},
+	"delete":           {`ds.delete("id = 15")`, "fragment 1 had rows deleted"},
+	"delete_more":      {`ds.delete("id = 4")`, "fragment 0 had rows deleted"},
+	"delete_fragment":  {`ds.delete("id >= 10 AND id < 20")`, "fragment 1 was deleted"},
+	"update":           {`ds.update({"text": "'x'"}, "id = 15")`, "fragment 1 had rows deleted or updated"},
+	"column_in_place": {
+		`ds.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(numbers(15, 16))`,
+		"fragment 1 had columns added or rewritten",
+	},
+	"add_column":  {`ds.add_columns({"double": "id * 2"})`, "added or changed columns"},
+	"reuse_field": {`ds.drop_columns(["extra"]); ds.add_columns(pa.field("fresh", pa.int64()))`, "added or changed columns"},
+	"index":       {`ds.create_scalar_index("id", "BTREE")`, `the index "id_idx"`},
+	"compact":     {`ds.optimize.compact_files()`, "fragment 0 was deleted or compacted"},
+	"overwrite":   {`lance.write_dataset(numbers(0, 5), ds.uri, mode="overwrite")`, "Incompatible transaction: version 4 overwrote"},
+	"restore":     {`ds.checkout_version(1).restore()`, "Incompatible transaction: version 4 restored"},
+}
+
+func raceTables(t *testing.T) (root string, results map[string][]*Result) {
+	root, results = t.TempDir(), map[string][]*Result{}
+	stock(t, root, `ds = write("t"); ds.add_columns({"extra": "id + 1"}); ds.delete("id = 3")`)
+	for name := range races {
+		require.NoError(t, os.CopyFS(root+"/"+name, os.DirFS(root+"/t")))
+		results[name] = execute(t, root+"/"+name, "excluded_fragment_ids=3")
+	}
+	stock(t, root, `
+for name, race in json.loads(args[1]).items():
+    ds = load(name)
+    exec(race["Write"])`, marshal(t, races))
+	return root, results
+}
+
+const judgeLanded = `for name in args[1:]: unchanged(name, load(name).version - 2).insert(pa.table({"id": [500]}))`
+
+func TestStockWritesBetweenPlanAndCommit(t *testing.T) {
+	root, results := raceTables(t)
+	var landed []string
+	for name, race := range races {
+		uri := root + "/" + name
+		before := files(t, uri)
+		err := commitResults(t, uri, results[name]...)
+		if race.conflict == "" {
+			assert.NoError(t, err, name)
+			landed = append(landed, name)
+			continue
+		}
+		assertKind(t, err, errs.Conflict, race.conflict)
+		isOutput := func(file string) bool { return uri+"/"+file == outputPath(uri, results[name][0]) }
+		assert.Equal(t, slices.DeleteFunc(before, isOutput), files(t, uri), name)
+	}
+	stock(t, root, judgeLanded, landed...)
+}
+
+func TestACleanupHidesNoConflict(t *testing.T) {
+	root, results := raceTables(t)
+	stock(t, root, `
+for name in json.loads(args[1]):
+    load(name).update_config({"later": "1"})`, marshal(t, races))
+	var landed []string
+	for name, race := range races {
+		uri := root + "/" + name
+		manifests := files(t, uri+"/_versions")
+		for _, older := range manifests[1:] {
+			require.NoError(t, os.Remove(uri+"/_versions/"+older))
+		}
+		err := commitResults(t, uri, results[name]...)
+		if race.conflict == "" {
+			assert.NoError(t, err, name)
+			landed = append(landed, name)
+		} else {
+			assertKind(t, err, errs.Conflict, "Retryable commit conflict")
+		}
+	}
+	stock(t, root, judgeLanded, landed...)
+}
+
+func marshal(t *testing.T, value any) string {
+	t.Helper()
+	data, err := json.Marshal(value)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func TestStockWritesBetweenOurTwoCommits(t *testing.T) {
+	root := t.TempDir()
+	stock(t, root, `write("append"); write("delete")`)
+	for name, write := range map[string]string{"append": races["append"].Write, "delete": races["delete"].Write} {
+		uri, puts := root+"/"+name, 0
+		snapshot, err := openWith(t, uri, func(op faulty.Op) error {
+			if op.Method == "PutNew" && strings.HasSuffix(op.Path, ".manifest") {
+				if puts++; puts == 2 {
+					stock(t, root, "ds = load(args[1]); "+write, name)
+				}
+			}
+			return nil
+		}, nil)
+		require.NoError(t, err)
+		committed, _, err := Compact(t.Context(), snapshot, new(Options), nil)
+		if name == "append" {
+			require.NoError(t, err)
+			assert.Empty(t, committed.Properties)
+			assert.Len(t, files(t, uri+"/_transactions"), 4)
+		} else {
+			assertKind(t, err, errs.Conflict, "fragment 1 had rows deleted")
+			assert.Len(t, files(t, uri+"/_transactions"), 3)
+			assert.Len(t, files(t, uri+"/data"), 4)
+		}
+	}
+	stock(t, root, `assert [f.fragment_id for f in unchanged("append", 3).get_fragments()] == [4, 5]`)
+}
+
+func TestResultsCommitInPartsButOnlyOnce(t *testing.T) {
+	root := t.TempDir()
+	uri := root + "/t"
+	stock(t, root, `write("t"); write("other")`)
+	results, whole := execute(t, uri, "target_rows_per_fragment=20"), execute(t, uri)
+	before := files(t, root)
+	assertKind(t, commitResults(t, uri, results[0], results[0]), errs.Invalid, "rewritten twice")
+	assertKind(t, commitResults(t, uri, results[1], whole[0]), errs.Invalid, "rewritten twice")
+	assertKind(t, commitResults(t, root+"/other", results...), errs.Invalid, "another table")
+	_, err := results[0].Execute(t.Context(), open(t, root+"/other"), nil)
+	assertKind(t, err, errs.Invalid, "another table")
+	require.NoError(t, commitResults(t, uri))
+	assert.Equal(t, before, files(t, root))
+
+	require.NoError(t, commitResults(t, uri, results[1]))
+	assertKind(t, commitResults(t, uri, results...), errs.Refused, "already committed, in version 3")
+	require.NoError(t, commitResults(t, uri, results[0]))
+	compact(t, uri)
+	// Older versions still need the file, also once the version that brought it is gone.
+	assertKind(t, commitResults(t, uri, results[1]), errs.Refused, "already committed")
+	require.NoError(t, os.Remove(uri+"/_versions/18446744073709551612.manifest"))
+	assertKind(t, commitResults(t, uri, results[1]), errs.Conflict, "compacted")
+	stock(t, root, `unchanged("t", 1); unchanged("t", 5)`)
+}
+
+func TestAVanishedOutputIsNotCommitted(t *testing.T) {
+	root := t.TempDir()
+	uri := root + "/t"
+	stock(t, root, `write("t")`)
+	before := files(t, uri)
+	for _, damage := range []func(string) error{os.Remove, func(path string) error { return os.Truncate(path, 10) }} {
+		results := execute(t, uri, "target_rows_per_fragment=20")
+		require.NoError(t, damage(outputPath(uri, results[1])))
+		assertKind(t, commitResults(t, uri, results...), errs.Conflict, outputPath(uri, results[1]))
+		assert.Equal(t, before, files(t, uri))
+	}
+}

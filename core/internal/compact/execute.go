@@ -1,0 +1,236 @@
+package compact
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rewrite"
+	"github.com/lancecompact/lancecompact/core/internal/table"
+)
+
+// Result is a task that was executed, and the files that it wrote.
+type Result struct {
+	Task
+	// NewFragments have one data file each, and no ids yet.
+	NewFragments []*pb.Fragment
+	// sidecarBytes has an entry for each new fragment.
+	sidecarBytes []int64
+	// fields is the schema that was written.
+	fields fieldTypes
+}
+
+// Metrics returns what committing this result alone would report.
+func (r *Result) Metrics() Metrics {
+	added := int64(len(r.NewFragments))
+	metrics := Metrics{FragmentsRemoved: int64(len(r.Fragments)), FragmentsAdded: added, FilesAdded: added}
+	for _, fragment := range r.Fragments {
+		metrics.FilesRemoved += int64(len(fragment.Files))
+		if fragment.DeletionFile != nil {
+			metrics.FilesRemoved++
+		}
+	}
+	return metrics
+}
+
+// concurrentTasks lets one task's flush overlap the work of another. Each can use every thread.
+const concurrentTasks = 2
+
+// Compact plans on a version, executes every task and commits them. It returns the version to go on from.
+func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, report func(Progress)) (*table.Snapshot, Metrics, error) {
+	j, err := newJob(snapshot, options)
+	if err != nil {
+		return nil, Metrics{}, err
+	}
+	plan, err := j.plan(ctx)
+	if err != nil || len(plan.Tasks) == 0 {
+		return snapshot, Metrics{}, err
+	}
+	pool, meter := j.options.newPool(), startMeter(plan.Tasks, report)
+	results := make([]*Result, len(plan.Tasks))
+	err = inParallel(ctx, len(results), concurrentTasks, func(ctx context.Context, i int) (err error) {
+		results[i], err = j.execute(ctx, plan.Tasks[i], pool, meter)
+		return err
+	})
+	if err == nil {
+		commit := &commit{results: results}
+		if !slices.Contains(plan.picker.reasons, reasonOverBudget) {
+			commit.settled = j.options.fingerprint()
+		}
+		var committed *table.Snapshot
+		if committed, err = commit.run(ctx, snapshot.Table); err == nil {
+			return committed, totalMetrics(results), nil
+		}
+	}
+	if !errors.Is(err, table.ErrOutcomeUnknown) {
+		err = discard(ctx, snapshot.Table, results, err)
+	}
+	return nil, Metrics{}, err
+}
+
+func (o *Options) newPool() *rewrite.Pool {
+	if o.MemoryLimit != nil {
+		return rewrite.NewPool(o.threads(), *o.MemoryLimit)
+	}
+	return rewrite.NewPool(o.threads(), rewrite.DefaultMemoryLimit(o.threads()))
+}
+
+// discard removes the files of results that will never be committed, and returns the cause of that.
+func discard(ctx context.Context, from *table.Table, results []*Result, cause error) error {
+	var outputs []rewrite.Output
+	for _, result := range results {
+		if result == nil {
+			continue
+		}
+		for i, fragment := range result.NewFragments {
+			outputs = append(outputs, rewrite.Output{Name: fragment.Files[0].Path, SidecarBytes: result.sidecarBytes[i]})
+		}
+	}
+	if err := rewrite.Remove(context.WithoutCancel(ctx), from.Store, outputs); err != nil {
+		return errs.New(errs.KindOf(cause), "%w; some new files could not be removed: %w", cause, err)
+	}
+	return cause
+}
+
+// Execute writes the task's new files. current is any version of the table.
+func (t *Task) Execute(ctx context.Context, current *table.Snapshot, report func(Progress)) (*Result, error) {
+	planned, err := t.plannedVersion(ctx, current)
+	if err != nil {
+		return nil, err
+	} else if planned == nil {
+		return nil, table.Retryable("version %d, which the task was planned on, has been cleaned up", t.ReadVersion)
+	}
+	if err := t.checkBelongsTo(planned); err != nil {
+		return nil, err
+	}
+	j, err := newJob(planned, t.Options)
+	if err != nil {
+		return nil, err
+	}
+	coverage, err := planned.Coverage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.checkTasks([]*Task{t}, coverage); err != nil {
+		return nil, err
+	}
+	return j.execute(ctx, t, j.options.newPool(), startMeter([]*Task{t}, report))
+}
+
+// plannedVersion loads the version that the task was planned on, or returns nil if a cleanup removed it.
+func (t *Task) plannedVersion(ctx context.Context, current *table.Snapshot) (*table.Snapshot, error) {
+	planned, err := current.At(ctx, t.ReadVersion)
+	if err == nil || errs.KindOf(err) != errs.NotFound {
+		return planned, err
+	}
+	latest, err := current.Table.Latest(ctx)
+	if err == nil && latest.Version() < t.ReadVersion {
+		err = errs.New(errs.Invalid, "the work was planned for another table: %s has no version %d", current.Table.URI, t.ReadVersion)
+	}
+	return nil, err
+}
+
+func (t *Task) checkBelongsTo(planned *table.Snapshot) error {
+	fields := fieldTypesOf(planned)
+	for _, fragment := range t.Fragments {
+		stored := planned.Fragment(fragment.Id)
+		if fields.changeIn(fragment, stored) != "" || !sameCounts(planned, fragment, stored) {
+			return errs.New(errs.Invalid, "the work was planned for another table: its fragment %d is not in version %d of %s",
+				fragment.Id, t.ReadVersion, planned.Table.URI)
+		}
+	}
+	return nil
+}
+
+// sameCounts compares a task's row counts with the manifest's, where that has them.
+func sameCounts(snapshot *table.Snapshot, fragment, stored *pb.Fragment) bool {
+	deleted := stored.DeletionFile.GetDeletedRows()
+	return (!snapshot.KnowsRows(stored) || stored.PhysicalRows == fragment.PhysicalRows) &&
+		(deleted == 0 || deleted == fragment.DeletionFile.GetDeletedRows())
+}
+
+var rewriteModes = map[string]rewrite.Mode{
+	modeAuto: rewrite.Auto, modeReencode: rewrite.Reencode, modeTryCopy: rewrite.TryCopy, modeForceCopy: rewrite.ForceCopy,
+}
+
+func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter *meter) (_ *Result, err error) {
+	sources, lineages := make([]rewrite.Source, len(task.Fragments)), make([]*table.Lineage, len(task.Fragments))
+	err = inParallel(ctx, len(sources), parallelReads, func(ctx context.Context, i int) (err error) {
+		sources[i], lineages[i], err = j.openSource(ctx, task.Fragments[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var outputs []rewrite.Output
+	if liveRows(task.Fragments) > 0 {
+		outputs, err = pool.Run(ctx, rewrite.Spec{
+			Schema: j.schema, Sources: sources, Table: j.snapshot.Table.Store, Version: j.version,
+			Mode:       rewriteModes[*j.options.CompactionMode],
+			TargetRows: j.options.targetRows(), TargetBytes: *j.options.TargetBytesPerFragment,
+			MaxFileBytes: *j.options.MaxBytesPerFile,
+			Progress:     func(rows uint64, bytes int64) { meter.advance(rows, bytes, 0) },
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	result := j.newResult(task, outputs)
+	if err := j.finish(result, lineages, meter); err != nil {
+		return nil, discard(ctx, j.snapshot.Table, []*Result{result}, err)
+	}
+	return result, nil
+}
+
+func (j *job) openSource(ctx context.Context, fragment *pb.Fragment) (source rewrite.Source, lineage *table.Lineage, err error) {
+	// A task that has travelled only identifies its fragments.
+	stored := j.snapshot.Fragment(fragment.Id)
+	source.Rows = fragment.PhysicalRows
+	for _, data := range j.fields.usedFiles(stored) {
+		opened, err := sourceFile(j.snapshot, data)
+		if err != nil {
+			return source, nil, err
+		}
+		source.Files = append(source.Files, opened)
+	}
+	if source.Deleted, err = j.snapshot.Deletions(ctx, stored, source.Rows); err == nil && j.snapshot.HasStableRowIDs() {
+		lineage, err = j.snapshot.Lineage(ctx, stored, source.Rows, source.Deleted)
+	}
+	return source, lineage, err
+}
+
+func (j *job) newResult(task *Task, outputs []rewrite.Output) *Result {
+	result := &Result{Task: *task, fields: j.fields}
+	major, minor := j.version.Numbers()
+	for _, output := range outputs {
+		result.sidecarBytes = append(result.sidecarBytes, output.SidecarBytes)
+		result.NewFragments = append(result.NewFragments, &pb.Fragment{PhysicalRows: output.Rows, Files: []*pb.DataFile{{
+			Path: output.Name, Size: uint64(output.Size), Fields: output.Fields, Columns: output.Columns,
+			MajorVersion: major, MinorVersion: minor,
+		}}})
+	}
+	return result
+}
+
+func (j *job) finish(result *Result, lineages []*table.Lineage, meter *meter) (err error) {
+	defer errs.Recover(&err)
+	if read, written := liveRows(result.Fragments), liveRows(result.NewFragments); read != written {
+		return errs.New(errs.Internal, "internal error: %d rows were rewritten as %d", read, written)
+	}
+	if j.snapshot.HasStableRowIDs() {
+		if err := table.InheritLineage(result.NewFragments, lineages); err != nil {
+			return err
+		}
+	}
+	meter.advance(0, 0, 1)
+	return nil
+}
+
+func liveRows(fragments []*pb.Fragment) (rows uint64) {
+	for _, fragment := range fragments {
+		rows += fragment.PhysicalRows - fragment.DeletionFile.GetDeletedRows()
+	}
+	return rows
+}

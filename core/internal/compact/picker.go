@@ -1,0 +1,244 @@
+package compact
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/table"
+)
+
+// reason says why a fragment is rewritten or not. Those from reasonSmall on make it a candidate.
+type reason uint8
+
+const (
+	reasonSettled reason = iota
+	reasonExcluded
+	reasonFull
+	reasonFullBytes
+	reasonAlone
+	reasonNoGain
+	reasonOverBudget
+	reasonSmall
+	reasonDeletions
+)
+
+var reasonTexts = [...]struct{ word, explanation string }{
+	reasonSettled:    {"settled", "this version is the result of a complete compaction with the same options"},
+	reasonExcluded:   {"excluded", "named in excluded_fragment_ids"},
+	reasonFull:       {"full", "has target_rows_per_fragment rows, and too few deleted ones to materialize"},
+	reasonFullBytes:  {"full_bytes", "near target_bytes_per_fragment or max_bytes_per_file"},
+	reasonAlone:      {"alone", "small, but has no neighbour to merge with"},
+	reasonNoGain:     {"no_gain", "small, but the byte limits would give no fewer fragments"},
+	reasonOverBudget: {"over_budget", "left for a later run by a max_source_* budget"},
+	reasonSmall:      {"small", "has fewer than target_rows_per_fragment rows"},
+	reasonDeletions:  {"deletions", "its share of deleted rows is above materialize_deletions_threshold"},
+}
+
+const (
+	// fullShare of a byte limit makes a fragment full. It is below cutShare, so a file that was cut stays put.
+	fullShare = 0.75
+	// cutShare of max_bytes_per_file is the least at which the rewrite cuts a file of ordinary rows.
+	cutShare = 0.85
+)
+
+// load is the size of a run of fragments. It is in floats, which are exact far beyond any real table.
+type load struct {
+	fragments, withDeletions, liveRows float64
+	// liveData and liveBytes estimate what a rewrite would keep, without and with sidecars.
+	liveData, liveBytes float64
+	storedData          float64
+}
+
+func (l *load) add(other load, sign float64) {
+	l.fragments += sign * other.fragments
+	l.withDeletions += sign * other.withDeletions
+	l.liveRows += sign * other.liveRows
+	l.liveData += sign * other.liveData
+	l.liveBytes += sign * other.liveBytes
+	l.storedData += sign * other.storedData
+}
+
+// span is the fragments from one position in the manifest up to another.
+type span struct{ start, end int }
+
+// picker chooses tasks. It does no I/O.
+type picker struct {
+	options   *Options
+	fragments []measured
+	coverage  []table.Coverage
+	reasons   []reason
+}
+
+func (p *picker) pick() []span {
+	p.reasons = make([]reason, len(p.fragments))
+	for i := range p.fragments {
+		p.reasons[i] = p.classify(&p.fragments[i])
+	}
+	var tasks []span
+	for _, bin := range p.bins() {
+		for _, task := range p.split(bin) {
+			switch {
+			case p.gains(p.total(task)):
+				tasks = append(tasks, task)
+			case bin.end-bin.start == 1:
+				p.mark(task, reasonAlone)
+			default:
+				p.mark(task, reasonNoGain)
+			}
+		}
+	}
+	return p.applyBudgets(tasks)
+}
+
+func (p *picker) mark(fragments span, why reason) {
+	for i := fragments.start; i < fragments.end; i++ {
+		p.reasons[i] = why
+	}
+}
+
+func (p *picker) classify(m *measured) reason {
+	o := p.options
+	// Stock compares in 32 bits, which decides ties such as 10 rows of 100.
+	deletedShare, threshold := float32(m.deleted)/float32(m.rows), float32(*o.MaterializeDeletionsThreshold)
+	switch _, excluded := slices.BinarySearch(o.ExcludedFragmentIDs, uint32(m.Id)); {
+	case excluded:
+		return reasonExcluded
+	case *o.MaterializeDeletions && deletedShare > threshold:
+		return reasonDeletions
+	case m.rows >= o.targetRows():
+		return reasonFull
+	case float64(m.dataBytes+m.sidecarBytes) >= fullShare*float64(*o.TargetBytesPerFragment),
+		float64(m.dataBytes) >= fullShare*float64(*o.MaxBytesPerFile):
+		return reasonFullBytes
+	}
+	return reasonSmall
+}
+
+// bins finds the runs of candidates that the same index segments cover.
+func (p *picker) bins() []span {
+	var bins []span
+	for i, why := range p.reasons {
+		if why < reasonSmall {
+			continue
+		}
+		if last := len(bins) - 1; last >= 0 && bins[last].end == i && p.sameCoverage(i-1, i) {
+			bins[last].end++
+		} else {
+			bins = append(bins, span{i, i + 1})
+		}
+	}
+	return bins
+}
+
+func (p *picker) sameCoverage(i, j int) bool {
+	return !slices.ContainsFunc(p.coverage, func(segment table.Coverage) bool {
+		return segment.Covers(p.fragments[i].Id) != segment.Covers(p.fragments[j].Id)
+	})
+}
+
+func (p *picker) loadOf(i int) load {
+	m := &p.fragments[i]
+	liveShare := float64(m.live()) / float64(max(m.rows, 1))
+	l := load{
+		fragments: 1, liveRows: float64(m.live()), storedData: float64(m.dataBytes),
+		liveData:  math.Floor(float64(m.dataBytes) * liveShare),
+		liveBytes: math.Floor(float64(m.dataBytes+m.sidecarBytes) * liveShare),
+	}
+	if p.reasons[i] == reasonDeletions {
+		l.withDeletions = 1
+	}
+	return l
+}
+
+func (p *picker) total(fragments span) (sum load) {
+	for i := fragments.start; i < fragments.end; i++ {
+		sum.add(p.loadOf(i), 1)
+	}
+	return sum
+}
+
+// wholeOutputs is how many fragments a load would fill, by rows or by bytes.
+func (p *picker) wholeOutputs(l load) float64 {
+	byRows, byBytes := l.liveRows/float64(p.options.targetRows()), l.liveBytes/float64(*p.options.TargetBytesPerFragment)
+	return math.Floor(max(byRows, byBytes))
+}
+
+// split cuts a bin wherever both the part before and all that follows would fill a fragment.
+func (p *picker) split(bin span) []span {
+	var tasks []span
+	var taken load
+	start, rest := bin.start, p.total(bin)
+	for i := bin.start; i < bin.end; i++ {
+		taken.add(p.loadOf(i), 1)
+		rest.add(p.loadOf(i), -1)
+		if p.wholeOutputs(taken) > 0 && p.wholeOutputs(rest) > 0 {
+			tasks, start, taken = append(tasks, span{start, i + 1}), i+1, load{}
+		}
+	}
+	return append(tasks, span{start, bin.end})
+}
+
+// gains says whether a rewrite would materialize deletions or leave fewer fragments.
+func (p *picker) gains(l load) bool {
+	outputs := max(1, p.wholeOutputs(l))
+	if limit := float64(*p.options.MaxBytesPerFile); l.liveData/outputs > limit {
+		rowsPerFile := max(1, math.Floor(cutShare*limit*l.liveRows/l.liveData))
+		outputs *= math.Ceil(l.liveRows / outputs / rowsPerFile)
+	}
+	return l.withDeletions > 0 || outputs < l.fragments
+}
+
+func (p *picker) affords(l load) bool {
+	within := func(used float64, budget *int64) bool { return budget == nil || used <= float64(*budget) }
+	o := p.options
+	return within(l.fragments, o.MaxSourceFragments) && within(l.liveRows, o.MaxSourceRows) && within(l.storedData, o.MaxSourceBytes)
+}
+
+// applyBudgets keeps whole tasks while they fit. If not even the first does, it keeps a part of one.
+func (p *picker) applyBudgets(tasks []span) []span {
+	var spent load
+	fitting := slices.IndexFunc(tasks, func(task span) bool {
+		spent.add(p.total(task), 1)
+		return !p.affords(spent)
+	})
+	if fitting < 0 {
+		return tasks
+	}
+	kept, dropped := tasks[:fitting:fitting], tasks[fitting:]
+	for i := 0; len(kept) == 0 && i < len(dropped); i++ {
+		if part, found := p.affordablePart(dropped[i]); found {
+			whole := dropped[i]
+			p.mark(span{whole.start, part.start}, reasonOverBudget)
+			kept, dropped[i] = []span{part}, span{part.end, whole.end}
+		}
+	}
+	for _, task := range dropped {
+		p.mark(task, reasonOverBudget)
+	}
+	return kept
+}
+
+// affordablePart finds the first run in a task that fits the budgets and still gains. Looking past the task's
+// start keeps one large fragment from blocking all that follows.
+func (p *picker) affordablePart(task span) (span, bool) {
+	var taken load
+	for part := (span{task.start, task.start}); part.start < task.end; part.start++ {
+		for ; part.end < task.end; part.end++ {
+			grown := taken
+			grown.add(p.loadOf(part.end), 1)
+			if !p.affords(grown) {
+				break
+			}
+			taken = grown
+		}
+		switch {
+		case part.end == part.start:
+			part.end++
+		case p.gains(taken):
+			return part, true
+		default:
+			taken.add(p.loadOf(part.start), -1)
+		}
+	}
+	return span{}, false
+}

@@ -1,0 +1,228 @@
+// Package compact plans, executes and commits the rewriting of a table's fragments.
+package compact
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rewrite"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/table"
+)
+
+// Plan is the work of one compaction.
+type Plan struct {
+	ReadVersion uint64
+	// Options are resolved: the table's config and the defaults are filled in.
+	Options *Options
+	Tasks   []*Task
+
+	// picker and spans explain a plan. They do not travel with it.
+	picker picker
+	spans  []span
+}
+
+// Task is a run of fragments to rewrite together.
+type Task struct {
+	ReadVersion uint64
+	Options     *Options
+	// Fragments always have their row counts.
+	Fragments []*pb.Fragment
+}
+
+// settledProperty marks a transaction that left nothing to do, and holds the fingerprint of its options.
+const settledProperty = "lancecompact.settled"
+
+// fingerprint covers the options that make fragments candidates. Budgets only ever choose among those.
+func (o *Options) fingerprint() string {
+	text := fmt.Appendln(nil, *o.TargetRowsPerFragment, *o.TargetBytesPerFragment, *o.MaxBytesPerFile,
+		*o.MaterializeDeletions, *o.MaterializeDeletionsThreshold, o.ExcludedFragmentIDs)
+	return fmt.Sprintf("%.16x", sha256.Sum256(text))
+}
+
+// job is a version of a table that we know how to compact with some options.
+type job struct {
+	snapshot *table.Snapshot
+	options  *Options
+	schema   *schema.Schema
+	fields   fieldTypes
+	// version is the format of the outputs.
+	version file.Version
+}
+
+func newJob(snapshot *table.Snapshot, given *Options) (j *job, err error) {
+	j = &job{snapshot: snapshot, fields: fieldTypesOf(snapshot)}
+	if j.options, err = given.resolve(snapshot.Manifest.Config); err != nil {
+		return nil, err
+	}
+	if err = snapshot.CheckWritable(); err != nil {
+		return nil, err
+	}
+	if j.version, err = snapshot.FileVersion(); err == nil && j.options.DataStorageVersion != nil {
+		j.version, err = file.ParseVersion(*j.options.DataStorageVersion)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if *j.options.DeferIndexRemap && snapshot.HasStableRowIDs() {
+		return nil, errs.New(errs.Refused, "defer_index_remap cannot be used on a table with stable row ids")
+	}
+	j.schema, err = schema.New(snapshot.Manifest.Fields, snapshot.Manifest.SchemaMetadata)
+	return j, err
+}
+
+// NewPlan chooses the work on one version of a table.
+func NewPlan(ctx context.Context, snapshot *table.Snapshot, options *Options) (*Plan, error) {
+	j, err := newJob(snapshot, options)
+	if err != nil {
+		return nil, err
+	}
+	return j.plan(ctx)
+}
+
+func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
+	plan := &Plan{ReadVersion: j.snapshot.Version(), Options: j.options, picker: picker{options: j.options}}
+	picker := &plan.picker
+	if picker.fragments, err = measure(ctx, j.snapshot); err != nil {
+		return nil, err
+	}
+	if j.snapshot.Properties[settledProperty] == j.options.fingerprint() {
+		picker.reasons = slices.Repeat([]reason{reasonSettled}, len(picker.fragments))
+		return plan, nil
+	}
+	if picker.coverage, err = j.snapshot.Coverage(ctx); err != nil {
+		return nil, err
+	}
+	if err := j.measureSidecars(ctx, picker); err != nil {
+		return nil, err
+	}
+	plan.spans = picker.pick()
+	for _, fragments := range plan.spans {
+		task := &Task{ReadVersion: plan.ReadVersion, Options: j.options}
+		for i := fragments.start; i < fragments.end; i++ {
+			task.Fragments = append(task.Fragments, picker.fragments[i].withCounts())
+		}
+		plan.Tasks = append(plan.Tasks, task)
+	}
+	return plan, j.checkTasks(plan.Tasks, picker.coverage)
+}
+
+// measureSidecars lists the blobs of the fragments for which their size can matter.
+func (j *job) measureSidecars(ctx context.Context, picker *picker) error {
+	if !j.schema.HasSidecars() {
+		return nil
+	}
+	return inParallel(ctx, len(picker.fragments), parallelReads, func(ctx context.Context, i int) error {
+		m := &picker.fragments[i]
+		if picker.classify(m) < reasonSmall {
+			return nil
+		}
+		for _, data := range j.fields.usedFiles(m.Fragment) {
+			size, err := sidecarSize(ctx, j.snapshot, data)
+			if err != nil {
+				return err
+			}
+			m.sidecarBytes += size
+		}
+		return nil
+	})
+}
+
+// withCounts fills in the counts that an old manifest lacks.
+func (m *measured) withCounts() *pb.Fragment {
+	if m.PhysicalRows == m.rows && m.DeletionFile.GetDeletedRows() == m.deleted {
+		return m.Fragment
+	}
+	counted := proto.CloneOf(m.Fragment)
+	counted.PhysicalRows = m.rows
+	if counted.DeletionFile != nil {
+		counted.DeletionFile.DeletedRows = m.deleted
+	}
+	return counted
+}
+
+// checkTasks refuses, before anything is written, the tasks that could not be done.
+func (j *job) checkTasks(tasks []*Task, coverage []table.Coverage) error {
+	for _, task := range tasks {
+		for _, fragment := range task.Fragments {
+			if name, isIndexed := indexOver(coverage, fragment); isIndexed {
+				return errs.New(errs.Unsupported, "fragment %d is covered by the index %q, and compacting indexed fragments "+
+					"is not supported: drop the index, or list its fragments in excluded_fragment_ids", fragment.Id, name)
+			}
+			if err := j.checkFiles(fragment, task.Fragments[0]); err != nil {
+				return fmt.Errorf("fragment %d: %w", fragment.Id, err)
+			}
+		}
+	}
+	if len(tasks) == 0 {
+		return nil
+	}
+	return rewrite.CheckSchema(j.schema, j.version)
+}
+
+func indexOver(coverage []table.Coverage, fragment *pb.Fragment) (name string, found bool) {
+	for _, segment := range coverage {
+		if segment.Covers(fragment.Id) {
+			return segment.Name, true
+		}
+	}
+	return "", false
+}
+
+func (j *job) checkFiles(fragment, first *pb.Fragment) error {
+	sameVersion := true
+	for _, data := range j.fields.usedFiles(fragment) {
+		version, err := file.VersionOf(data.MajorVersion, data.MinorVersion)
+		if err != nil {
+			return err
+		}
+		sameVersion = sameVersion && version == j.version
+	}
+	if *j.options.CompactionMode != modeForceCopy {
+		return nil
+	}
+	var obstacle string
+	switch {
+	case j.hasBlobs():
+		obstacle = "the table has a blob column"
+	case fragment.DeletionFile != nil:
+		obstacle = "it has deleted rows"
+	case len(fragment.Files) != 1:
+		obstacle = "its columns are not in one data file"
+	case !sameVersion:
+		obstacle = "its file is not of format " + j.version.String()
+	case !slices.Equal(fragment.Files[0].Fields, first.Files[0].Fields), !slices.Equal(fragment.Files[0].Columns, first.Files[0].Columns):
+		obstacle = fmt.Sprintf("its file holds other columns than that of fragment %d", first.Id)
+	default:
+		return nil
+	}
+	return errs.New(errs.Refused, "%s is impossible, since %s; use %s or leave compaction_mode unset", modeForceCopy, obstacle, modeTryCopy)
+}
+
+func (j *job) hasBlobs() bool {
+	return j.schema.HasSidecars() || slices.ContainsFunc(j.snapshot.Manifest.Fields, func(field *pb.Field) bool {
+		return j.schema.Field(field.Id).IsLegacyBlob()
+	})
+}
+
+// Explain gives a decision for each fragment of the table.
+func (p *Plan) Explain() []Decision {
+	decisions := make([]Decision, len(p.picker.fragments))
+	for i := range decisions {
+		m, text := &p.picker.fragments[i], reasonTexts[p.picker.reasons[i]]
+		decisions[i] = Decision{describe(m.withCounts()), -1, text.word, text.explanation}
+	}
+	for task, fragments := range p.spans {
+		for i := fragments.start; i < fragments.end; i++ {
+			decisions[i].Task = task
+		}
+	}
+	return decisions
+}
