@@ -189,7 +189,7 @@ offsets = pa.table([range(10)], schema=pa.schema([pa.field("row_id", pa.uint32()
 with pa.ipc.new_file(root + "/t/_deletions/1-1-7.arrow", offsets.schema) as file:
     file.write(offsets)
 emptied = ds.get_fragments()[1].metadata
-emptied.deletion_file = lance.fragment.DeletionFile(1, 7, "array", 10)
+emptied.deletion_file = lance.fragment.DeletionFile(1, 7, "array", 10, None)
 lance.LanceDataset.commit(ds.uri, lance.LanceOperation.Delete([emptied], [], "id >= 10"), read_version=1)`)
 	assert.Equal(t, Metrics{FragmentsRemoved: 1, FilesRemoved: 2}, compact(t, root+"/t", "target_rows_per_fragment=10"))
 	stock(t, root, `
