@@ -44,6 +44,13 @@ func (c *Cursor) Open(ctx context.Context, column *Column, leaf *Leaf) {
 	c.row, c.stop, c.source = 0, 0, nil
 }
 
+// Resume is Open, except that a cursor already on the column keeps its place.
+func (c *Cursor) Resume(ctx context.Context, column *Column, leaf *Leaf) {
+	if c.ctx != ctx || c.column != column || c.leaf != leaf {
+		c.Open(ctx, column, leaf)
+	}
+}
+
 // Capacity is roughly the bytes that the cursor holds on to.
 func (c *Cursor) Capacity() int {
 	size := c.piece.Capacity() + c.decoder.capacity() + c.array.capacity()

@@ -34,22 +34,31 @@ const pageOverhead = 64
 // NewWriter starts a file for some top-level fields, whose leaves are given.
 func NewWriter(sink *Sink, version Version, leaves []*Leaf) *Writer {
 	w := &Writer{
-		Sink: sink, Version: version, Leaves: leaves,
+		Sink: sink, Version: version, Leaves: leaves, columns: ColumnFields(leaves, version),
 		columnOf: map[*schema.Field]int{}, segments: map[*Leaf][]*Segment{}, globals: make([]extent, 1),
 	}
 	for _, leaf := range leaves {
 		if leaf.ownedFrom == 0 {
 			w.roots = append(w.roots, leaf.Path[0])
 		}
-		for _, field := range leaf.Path[leaf.ownedFrom:] {
-			w.metadataBytes.Add(int64(proto.Size(field.Field)) + pageOverhead)
-			if version == V2_0 || field == leaf.Field {
-				w.columnOf[field] = len(w.columns)
-				w.columns = append(w.columns, field)
-			}
-		}
+	}
+	for column, field := range w.columns {
+		w.columnOf[field] = column
+		w.metadataBytes.Add(int64(proto.Size(field.Field)) + pageOverhead)
 	}
 	return w
+}
+
+// ColumnFields lists the fields that get a column, in order: every one in format 2.0, and later only leaves.
+func ColumnFields(leaves []*Leaf, version Version) (fields []*schema.Field) {
+	for _, leaf := range leaves {
+		if version == V2_0 {
+			fields = append(fields, leaf.Path[leaf.ownedFrom:]...)
+		} else {
+			fields = append(fields, leaf.Field)
+		}
+	}
+	return fields
 }
 
 // FieldIDs returns the id of each column's field.

@@ -40,11 +40,11 @@ func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *file.Ba
 // open returns a function that behaves as file.Cursor.Read does.
 func (r *Reader) open(ctx context.Context, c *Column) func(dst *file.Batch, rows, maxBytes int) (int, error) {
 	if c.Stored != nil {
-		r.Cursor.Open(ctx, c.Stored, c.Leaf)
+		r.Cursor.Resume(ctx, c.Stored, c.Leaf)
 		return r.Cursor.Read
 	}
 	if c.sibling != nil {
-		r.Cursor.Open(ctx, c.sibling.Stored, c.sibling.Leaf)
+		r.Cursor.Resume(ctx, c.sibling.Stored, c.sibling.Leaf)
 	}
 	return func(dst *file.Batch, rows, maxBytes int) (done int, err error) {
 		// A null's slot is as wide as a value.

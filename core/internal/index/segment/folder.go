@@ -1,0 +1,74 @@
+package segment
+
+import (
+	"context"
+	"path"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+)
+
+// Folder is where a segment's files are.
+type Folder struct {
+	Store store.Store
+	Path  string
+}
+
+// File is an open Lance file of a segment.
+type File struct {
+	*file.File
+	Schema *schema.Schema
+	Leaves []*file.Leaf
+	Rows   int
+
+	columnOf map[*schema.Field]int
+}
+
+// Open opens one of the segment's files. The caller closes it.
+func (f Folder) Open(ctx context.Context, name string) (*File, error) {
+	opened, err := file.Open(ctx, f.Store, path.Join(f.Path, name), 0)
+	if err != nil {
+		return nil, err
+	}
+	result := &File{File: opened}
+	if err := result.readSchema(); err != nil {
+		opened.Close()
+		return nil, err
+	}
+	return result, nil
+}
+
+func (f *File) readSchema() error {
+	header, err := f.Header()
+	if err != nil {
+		return err
+	}
+	if f.Schema, err = schema.New(header.GetSchema().GetFields(), header.GetSchema().GetMetadata()); err != nil {
+		return errs.New(errs.Corrupt, "%s: %w", f.Name, err)
+	}
+	if f.Leaves, err = file.Leaves(f.Schema.Roots); err != nil {
+		return errs.New(errs.KindOf(err), "%s: %w", f.Name, err)
+	}
+	f.Rows, f.columnOf = int(header.Rows), map[*schema.Field]int{}
+	for column, field := range file.ColumnFields(f.Leaves, f.Version) {
+		f.columnOf[field] = column
+	}
+	return nil
+}
+
+// Leaf returns the first leaf under a top-level field.
+func (f *File) Leaf(name string) (*file.Leaf, error) {
+	for _, leaf := range f.Leaves {
+		if leaf.Path[0].Name == name {
+			return leaf, nil
+		}
+	}
+	return nil, errs.New(errs.Corrupt, "%s: corrupt file: it has no column %q", f.Name, name)
+}
+
+// Column finds the pages of one of the file's leaves.
+func (f *File) Column(leaf *file.Leaf) (*file.Column, error) {
+	return f.File.Column(leaf, uint64(f.Rows), func(field *schema.Field) int { return f.columnOf[field] })
+}

@@ -1,0 +1,120 @@
+package segment
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// Output is the folder of a segment being written. Any number of goroutines may add files.
+type Output struct {
+	Folder
+	// Version is the table's file format, which a new index uses. A remapped file keeps its own.
+	Version file.Version
+	Blocks  *budget.Blocks
+
+	mu    sync.Mutex
+	sinks map[string]*file.Sink
+}
+
+// Create starts a Lance file, which the caller ends with Finish. sizeHint may be zero.
+func (o *Output) Create(ctx context.Context, name string, version file.Version, leaves []*file.Leaf, sizeHint int64) (*file.Writer, error) {
+	sink, err := o.newSink(ctx, name, sizeHint)
+	if err != nil {
+		return nil, err
+	}
+	return file.NewWriter(sink, version, leaves), nil
+}
+
+func (o *Output) newSink(ctx context.Context, name string, sizeHint int64) (*file.Sink, error) {
+	sink, err := file.NewSink(ctx, o.Store, path.Join(o.Path, name), sizeHint, o.Blocks)
+	if err != nil {
+		return nil, err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.sinks == nil {
+		o.sinks = map[string]*file.Sink{}
+	}
+	o.sinks[name] = sink
+	return sink, nil
+}
+
+// CopyFile copies one of another segment's files as it is.
+func (o *Output) CopyFile(ctx context.Context, from Folder, name string) error {
+	reader, err := from.Store.Open(ctx, path.Join(from.Path, name))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reader.Close() }()
+	sink, err := o.newSink(ctx, name, reader.Size())
+	if err != nil {
+		return err
+	}
+	if err := sink.Reserve(reader.Size()).Copy(reader, 0, reader.Size()); err != nil {
+		return err
+	}
+	return sink.Commit()
+}
+
+// FileSize is one file of a segment.
+type FileSize struct {
+	Name string
+	Size int64
+}
+
+// Files lists what has been written, by name.
+func (o *Output) Files() (files []FileSize) {
+	for _, name := range slices.Sorted(maps.Keys(o.sinks)) {
+		files = append(files, FileSize{name, o.sinks[name].Size()})
+	}
+	return files
+}
+
+// Remove deletes the folder, with its finished and unfinished files. Nobody may still be writing.
+func (o *Output) Remove(ctx context.Context) (err error) {
+	for name, sink := range o.sinks {
+		sink.Abort()
+		err = errors.Join(err, o.Store.Delete(ctx, path.Join(o.Path, name)))
+	}
+	return errors.Join(err, o.Store.Delete(ctx, o.Path))
+}
+
+// Column declares a field of a new file.
+type Column struct {
+	Name string
+	// Type is a Lance logical type, such as "uint64" or "list".
+	Type     string
+	Nullable bool
+	Metadata map[string][]byte
+	Children []Column
+}
+
+// Leaves numbers some columns and returns their leaves.
+func Leaves(columns ...Column) ([]*file.Leaf, error) {
+	var fields []*pb.Field
+	var add func(columns []Column, parent int32)
+	add = func(columns []Column, parent int32) {
+		for _, c := range columns {
+			id := int32(len(fields))
+			fields = append(fields, &pb.Field{
+				Name: c.Name, Id: id, ParentId: parent, LogicalType: c.Type, Nullable: c.Nullable, Metadata: c.Metadata,
+			})
+			add(c.Children, id)
+		}
+	}
+	add(columns, -1)
+	declared, err := schema.New(fields, nil)
+	if err != nil {
+		return nil, err
+	}
+	return file.Leaves(declared.Roots)
+}

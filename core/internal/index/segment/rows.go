@@ -1,0 +1,118 @@
+package segment
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// Rows is the live values of one field in some fragments.
+type Rows struct {
+	Field *schema.Field
+	// Leaf is the field itself, or its items if it is a list. The structs above it add levels.
+	Leaf *file.Leaf
+	// Fragments rise by id.
+	Fragments []Fragment
+	// Progress, which may be nil, is told of further rows read. Any goroutine calls it.
+	Progress func(rows uint64)
+
+	selection *scan.Selection
+}
+
+// Fragment is one fragment of Rows.
+type Fragment struct {
+	ID uint32
+	// Rows counts deleted rows too, and Live does not.
+	Rows, Live uint64
+	// Load reads its deletions and, in a table with stable row ids, the id of each row, deleted ones too.
+	// ids is nil otherwise: a row's id is then its address.
+	Load func(ctx context.Context) (source *scan.Source, ids []uint64, err error)
+}
+
+// NewRows selects a field. One that has several leaves is read by its first.
+func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
+	root := field
+	for root.Parent != nil {
+		root = root.Parent
+	}
+	selection, err := scan.Select([]*schema.Field{root})
+	if err != nil {
+		return nil, err
+	}
+	for _, leaf := range selection.Leaves {
+		if slices.Contains(leaf.Path, field) {
+			return &Rows{Field: field, Leaf: leaf, Fragments: fragments, selection: selection}, nil
+		}
+	}
+	return nil, errs.New(errs.Unsupported, "column %q is inside a packed struct or a blob, and cannot be indexed", field.Path())
+}
+
+// Chunk is some consecutive live rows of one fragment. It is good until the function that got it returns.
+type Chunk struct {
+	*file.Batch
+	// Addresses and IDs have an entry for each row. Without stable row ids they are the same slice.
+	Addresses, IDs []uint64
+}
+
+// chunkRows keeps a chunk's addresses, and its narrow values, in a core's cache.
+const chunkRows = 32 << 10
+
+// Scan passes the live rows of one fragment to use, in order. It uses the worker's Reader and Batch.
+func (r *Rows) Scan(ctx context.Context, w *Worker, fragment *Fragment, use func(*Chunk) error) error {
+	source, ids, err := fragment.Load(ctx)
+	if err != nil {
+		return err
+	}
+	open, err := r.selection.Open(ctx, source)
+	if err != nil {
+		return err
+	}
+	defer open.Close()
+	column, err := open.Column(r.Leaf)
+	if err != nil {
+		return err
+	}
+	chunk, pending := Chunk{Batch: &w.Batch}, w.addresses[:0]
+	deliver := func() error {
+		if chunk.Rows == 0 {
+			return nil
+		}
+		chunk.Addresses, pending = pending[:chunk.Rows], pending[chunk.Rows:]
+		if chunk.IDs = chunk.Addresses; ids != nil {
+			w.ids = w.ids[:0]
+			for _, address := range chunk.Addresses {
+				w.ids = append(w.ids, ids[uint32(address)])
+			}
+			chunk.IDs = w.ids
+		}
+		if r.Progress != nil {
+			r.Progress(uint64(chunk.Rows))
+		}
+		defer w.Batch.Reset(r.Leaf)
+		return use(&chunk)
+	}
+	w.Batch.Reset(r.Leaf)
+	for from := 0; from < int(source.Rows) && err == nil; from += chunkRows {
+		to := min(from+chunkRows, int(source.Rows))
+		w.addresses = appendAddresses(w.addresses[:0], fragment.ID, source.Live(from, to))
+		pending = w.addresses
+		if err = w.Reader.Read(ctx, column, from, to, &w.Batch, w.PageBytes, deliver); err == nil {
+			err = deliver()
+		}
+	}
+	return err
+}
+
+func appendAddresses(dst []uint64, fragment uint32, runs iter.Seq2[int, int]) []uint64 {
+	for from, to := range runs {
+		for address, end := Address(fragment, uint32(from)), Address(fragment, 0)+uint64(to); address < end; address++ {
+			dst = append(dst, address)
+		}
+	}
+	return dst
+}

@@ -1,0 +1,72 @@
+// Package segment is what the index types share: the contract that each fulfils, the files of a segment,
+// the map from old row addresses to new, and the rows that an index is built from.
+package segment
+
+import (
+	"context"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// Segment is one committed or uncommitted index segment.
+type Segment struct {
+	Folder
+	// Field is the indexed field, or nil if it has been dropped.
+	Field *schema.Field
+	// Details is the type's own message, from the segment's metadata. It may be empty.
+	Details []byte
+	Version int32
+}
+
+// Written is the metadata of a segment whose files have just been written.
+type Written struct {
+	Details []byte
+	Version int32
+}
+
+// Remap asks for a copy of a segment in which every row has its new address.
+type Remap struct {
+	Budget *budget.Budget
+	From   *Segment
+	To     *Output
+	// Addresses says where each row went, or that it is gone.
+	Addresses *AddressMap
+	// NewRows has the fragments that rows moved into, for a type that summarises zones of rows.
+	NewRows *Rows
+}
+
+// Build asks for a new segment.
+type Build struct {
+	Budget *budget.Budget
+	// MemoryBytes is what the build may hold besides its workers' pages. More spills to temporary files.
+	MemoryBytes int64
+	Rows        *Rows
+	// Parameters is a JSON object of the type's own parameters, or empty.
+	Parameters []byte
+	To         *Output
+}
+
+// Type is one kind of index. A function is nil for what we cannot do with the type.
+type Type struct {
+	// URL is the type URL of its details, and Name what descriptions call it.
+	URL, Name string
+
+	// CheckRemap says, with kind Unsupported, why a segment's version or variant cannot be remapped.
+	// It runs at planning, so it reads no more than footers.
+	CheckRemap func(ctx context.Context, s *Segment) error
+	Remap      func(ctx context.Context, job *Remap) (Written, error)
+	// HoldsAddresses reports whether a segment names rows by address even in a table with stable row ids.
+	HoldsAddresses func(s *Segment) bool
+
+	// CheckField refuses, with kind Invalid, a field that the type cannot index.
+	CheckField func(field *schema.Field) error
+	Build      func(ctx context.Context, job *Build) (Written, error)
+	// Parameters returns what Build needs to make another segment like this one.
+	Parameters func(ctx context.Context, s *Segment) ([]byte, error)
+
+	// Describe returns a segment's type name and details as stock Lance shows them; nil means Name and none.
+	Describe func(ctx context.Context, s *Segment) (name string, details map[string]any, err error)
+	// Statistics returns a segment's entry in stock Lance's index statistics.
+	Statistics func(ctx context.Context, s *Segment) (map[string]any, error)
+}

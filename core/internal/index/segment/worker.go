@@ -1,0 +1,72 @@
+package segment
+
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+)
+
+// Worker is one thread's scratch memory.
+type Worker struct {
+	// Index is below the budget's number of workers, for callers that keep more scratch of their own.
+	Index     int
+	PageBytes int
+	Reader    scan.Reader
+	Encoder   file.Encoder
+	Batch     file.Batch
+
+	addresses, ids []uint64
+}
+
+// Parallel runs job for every number below n, started in order, on the budget's threads.
+func Parallel(ctx context.Context, b *budget.Budget, n int, job func(ctx context.Context, w *Worker, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var started atomic.Int64
+	for index := range min(n, b.Workers) {
+		group.Go(func() (err error) {
+			defer errs.Recover(&err)
+			w := &Worker{Index: index, PageBytes: b.PageBytes}
+			for i := int(started.Add(1)) - 1; i < n && err == nil; i = int(started.Add(1)) - 1 {
+				if err = ctx.Err(); err == nil {
+					err = job(ctx, w, i)
+				}
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// Each passes rows [from, to) of a column to use, in order and a page's worth at a time, in the worker's Batch.
+func (w *Worker) Each(ctx context.Context, column *file.Column, leaf *file.Leaf, from, to int, use func(*file.Batch) error) error {
+	cursor := &w.Reader.Cursor
+	cursor.Open(ctx, column, leaf)
+	err := cursor.Seek(from)
+	for from < to && err == nil {
+		w.Batch.Reset(leaf)
+		var n int
+		if n, err = cursor.Read(&w.Batch, to-from, w.PageBytes); err == nil {
+			from, err = from+n, use(&w.Batch)
+		}
+	}
+	return err
+}
+
+// CopyColumn appends a whole column to a file with the same leaf, without decoding it if it can.
+func (w *Worker) CopyColumn(ctx context.Context, column *file.Column, leaf *file.Leaf, to *file.Writer) error {
+	out := to.NewSegment(leaf)
+	portable, err := column.Portable(leaf, to.Version)
+	if err == nil && !portable {
+		return w.Each(ctx, column, leaf, 0, column.Rows(), func(b *file.Batch) error { return out.Write(&w.Encoder, b) })
+	}
+	for i := 0; i < len(column.Pages) && err == nil; i++ {
+		err = out.Copy(&w.Reader.Cursor, &column.Pages[i])
+	}
+	return err
+}
