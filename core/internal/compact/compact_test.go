@@ -12,8 +12,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -183,14 +185,22 @@ func TestAFragmentWithNoLiveRowIsDropped(t *testing.T) {
 	root := t.TempDir()
 	stock(t, root, `
 import os
-ds = write("t", 20)
+write("t", 20)
 os.mkdir(root + "/t/_deletions")
 offsets = pa.table([range(10)], schema=pa.schema([pa.field("row_id", pa.uint32(), False)]))
 with pa.ipc.new_file(root + "/t/_deletions/1-1-7.arrow", offsets.schema) as file:
-    file.write(offsets)
-emptied = ds.get_fragments()[1].metadata
-emptied.deletion_file = lance.fragment.DeletionFile(1, 7, "array", 10, None)
-lance.LanceDataset.commit(ds.uri, lance.LanceOperation.Delete([emptied], [], "id >= 10"), read_version=1)`)
+    file.write(offsets)`)
+	// Stock drops such a fragment as it commits, so another writer must leave it.
+	_, err := open(t, root+"/t").Table.Commit(t.Context(), table.Change{
+		ReadVersion: 1,
+		Apply: func(_ context.Context, draft *table.Draft) (*pb.Transaction, error) {
+			emptied := proto.CloneOf(draft.Fragment(1))
+			emptied.DeletionFile = &pb.DeletionFile{ReadVersion: 1, Id: 7, DeletedRows: 10}
+			draft.Manifest.Fragments = []*pb.Fragment{draft.Fragment(0), emptied}
+			return &pb.Transaction{Operation: &pb.Transaction_Delete{}}, nil
+		},
+	})
+	require.NoError(t, err)
 	assert.Equal(t, Metrics{FragmentsRemoved: 1, FilesRemoved: 2}, compact(t, root+"/t", "target_rows_per_fragment=10"))
 	stock(t, root, `
 unchanged("t", 2)
