@@ -8,8 +8,8 @@ from ctypes import byref, c_uint64
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
-from . import _job, _native, _options
-from ._errors import InvalidError, UnsupportedError
+from . import _job, _native, _options, _pylance
+from ._errors import InvalidError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -95,9 +95,9 @@ def dataset(uri: str | os.PathLike[str] | OpenDataset, version: int | str | None
         return Dataset(uri, version)
     if not (hasattr(uri, "uri") and hasattr(uri, "version")):
         raise TypeError(f"expected a str, a Path or an open dataset, not {type(uri).__name__}")
-    if getattr(uri, "_namespace_client_managed_versioning", False):
-        raise UnsupportedError(f"a namespace manages the versions of {uri.uri}, and a commit would bypass it")
-    return Dataset(uri.uri, uri.version if version is None else version)
+    opened = Dataset(uri.uri, uri.version if version is None else version)
+    _pylance.check_stands_for(uri, opened.uri)
+    return opened
 
 
 def _open_options(version: int | str | None) -> _native.OpenOptions:

@@ -56,7 +56,10 @@ class _Job(Generic[T]):
     def run(self) -> T:
         thread = threading.Thread(target=self._perform, name="lancecompact", daemon=False)
         try:
-            thread.start()
+            try:
+                thread.start()
+            except RuntimeError:  # Python 3.12 starts no thread once the main one has ended
+                self._perform()
             while not self._done.wait(_POLL_SECONDS):
                 self._report()
         except BaseException:

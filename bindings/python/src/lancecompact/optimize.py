@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from json import loads
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from . import _dataset, _job, _native, _options
@@ -49,7 +50,7 @@ class FragmentMetadata:
 
 
 class _Step:
-    """A plan, task or result: an immutable JSON text, which only the library interprets."""
+    """A plan, task or result: an immutable JSON text that the library made or checked."""
 
     _describer: ClassVar[str]
 
@@ -143,8 +144,18 @@ class CompactionPlan(_Step):
     def tasks(self) -> list[CompactionTask]:
         return list(self._tasks)
 
+    @property
+    def read_version(self) -> int:
+        return self._outline[0]
+
     def num_tasks(self) -> int:
-        return len(self._tasks)
+        return self._outline[1]
+
+    @cached_property
+    def _outline(self) -> tuple[int, int]:
+        # Several times faster for a large plan than having the library check every task again.
+        plan = loads(self._json)
+        return plan["read_version"], len(plan["tasks"])
 
     @cached_property
     def _tasks(self) -> list[CompactionTask]:
