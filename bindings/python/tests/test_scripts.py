@@ -1,0 +1,22 @@
+"""The demo and the benchmark run."""
+
+import sys
+
+from support import ROOT, run
+
+
+def test_demo():
+    printed = run(sys.executable, ROOT / "scripts/demo.py").stdout
+    assert "fragments: 1,000 " in printed and "fragments: 1 " in printed
+    assert printed.endswith("Every row is the same.\n")
+
+
+def test_benchmark(tmp_path):
+    arguments = ["scalars", "--scale=0.01", "--rounds=1", "--tables", tmp_path]
+    lines = run(sys.executable, ROOT / "scripts/bench.py", *arguments).stdout.splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("| scalars")]
+    assert [(row[1], row[5]) for row in rows] == [
+        ("lancecompact", "1"),
+        ("stock", "1"),
+        ("stock, try_binary_copy", "1"),
+    ]

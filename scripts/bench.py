@@ -1,0 +1,161 @@
+"""Times lancecompact beside stock Lance, and prints a Markdown table.
+
+Every run is a new process on a new copy of a table, with a warm page cache. Its time covers opening the table,
+the work and the flush to disk, but not the import. Contenders take turns; the table has each one's best time and
+highest memory. Stock Lance then scans each result, takes 500 scattered rows from it, and checks its rows.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import timeit
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import lance
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tables import TABLES
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    module: str
+    keywords: dict[str, object] = field(default_factory=dict)
+
+
+OURS = Contender("lancecompact", "lancecompact")
+STOCK = Contender("stock", "lance")
+STOCK_COPY = Contender("stock, try_binary_copy", "lance", {"compaction_mode": "try_binary_copy"})
+
+
+@dataclass(frozen=True)
+class Job:
+    """A method of a dataset, which each contender calls on one of TABLES."""
+
+    table: str
+    method: str = "optimize.compact_files"
+    keywords: dict[str, object] = field(default_factory=dict)
+    contenders: tuple[Contender, ...] = (OURS, STOCK, STOCK_COPY)
+
+
+JOBS = {name: Job(name) for name in ("trickle", "embeddings", "scalars", "deletes")}
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_mib: float
+    fragments: int
+    size_mib: float
+    scan_ms: float
+    take_ms: float
+
+
+def fingerprint(uri: Path) -> tuple[int, int, int, int]:
+    """Sums up the ids of all rows, and every value of about a thousand, whatever their order."""
+    dataset = lance.dataset(uri)
+    ids = dataset.to_table(["id"])["id"]
+    step = len(ids) // 1000 | 1
+    sample = dataset.take(np.flatnonzero(ids.to_numpy() % step == step // 2)).sort_by("id")
+    return len(ids), pc.sum(ids).as_py(), len(sample), zlib.crc32(repr(sample.to_pylist()).encode())
+
+
+def best_ms(action: Callable[[], object]) -> float:
+    return 1000 * min(timeit.repeat(action, number=1, repeat=3))
+
+
+def run_once(job: Job, contender: Contender, uri: Path) -> Run:
+    runner, keywords = Path(__file__).with_name("bench_run.py"), json.dumps(job.keywords | contender.keywords)
+    os.sync()
+    printed = subprocess.check_output([sys.executable, runner, contender.module, uri, job.method, keywords])
+    dataset = lance.dataset(uri)
+    fragments = dataset.get_fragments()
+    scattered = np.unique(np.random.default_rng(1).integers(dataset.count_rows(), size=500))
+    return Run(
+        **json.loads(printed.splitlines()[-1]),
+        fragments=len(fragments),
+        size_mib=sum(file.file_size_bytes for fragment in fragments for file in fragment.data_files()) / 2**20,
+        scan_ms=best_ms(lambda: sum(map(len, lance.dataset(uri).to_batches()))),
+        take_ms=best_ms(lambda: lance.dataset(uri).take(scattered)),
+    )
+
+
+def source_table(name: str, scale: float, folder: Path) -> Path:
+    source = folder / f"{name}-x{scale:g}.lance"
+    if not source.exists():
+        print(f"writing {source}", file=sys.stderr)
+        with tempfile.TemporaryDirectory(dir=folder) as unfinished:
+            TABLES[name].write(f"{unfinished}/table", scale)
+            os.rename(f"{unfinished}/table", source)
+        pa.default_memory_pool().release_unused()
+    return source
+
+
+def measure(name: str, source: Path, rounds: int) -> dict[str, list[Run]]:
+    job, expected = JOBS[name], fingerprint(source)
+    runs: dict[str, list[Run]] = {contender.name: [] for contender in job.contenders}
+    for turn in range(rounds):
+        print(f"{name}: round {turn + 1} of {rounds}", file=sys.stderr)
+        first = turn % len(job.contenders)
+        for contender in job.contenders[first:] + job.contenders[:first]:
+            with tempfile.TemporaryDirectory(dir=source.parent) as scratch:
+                copy = Path(shutil.copytree(source, f"{scratch}/table.lance", copy_function=os.link))
+                runs[contender.name].append(run_once(job, contender, copy))
+                if fingerprint(copy) != expected:
+                    sys.exit(f"{name}: the rows differ after {contender.name}")
+    return runs
+
+
+def table_rows(name: str, runs: dict[str, list[Run]]) -> list[str]:
+    seconds = {who: min(run.seconds for run in each) for who, each in runs.items()}
+    return [
+        f"| {name} | {who} | {seconds[who]:.3f} | {seconds[who] / seconds[OURS.name]:.1f}x"
+        f" | {max(run.peak_mib for run in each):.0f} | {max(run.fragments for run in each)}"
+        f" | {max(run.size_mib for run in each):.1f}"
+        f" | {min(run.scan_ms for run in each):.0f} | {min(run.take_ms for run in each):.1f} |"
+        for who, each in runs.items()
+    ]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}; default: all")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies each table's fragments; default: 1")
+    parser.add_argument("--rounds", type=int, default=5, help="runs of each contender; default: 5")
+    default_folder = Path(__file__).resolve().parents[1] / "build" / "bench"
+    parser.add_argument("--tables", type=Path, default=default_folder, help="keeps the tables; default: build/bench")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.jobs if name not in JOBS]:
+        parser.error(f"no such job: {', '.join(unknown)}")
+    if arguments.scale <= 0 or arguments.rounds <= 0:
+        parser.error("--scale and --rounds must be above 0")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    arguments.tables.mkdir(parents=True, exist_ok=True)
+    rows = []
+    for name in arguments.jobs or JOBS:
+        source = source_table(JOBS[name].table, arguments.scale, arguments.tables)
+        rows += table_rows(name, measure(name, source, arguments.rounds))
+    cores = len(os.sched_getaffinity(0))
+    print(f"pylance {lance.__version__}, {cores} cores, scale {arguments.scale:g}, best of {arguments.rounds}\n")
+    print("| Job | Engine | Seconds | Time over ours | Peak MiB | Fragments | Data MiB | Scan ms | Take ms |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|", *rows, sep="\n")
+
+
+if __name__ == "__main__":
+    main()

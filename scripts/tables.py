@@ -1,0 +1,102 @@
+"""The tables of the demo and the benchmark. Stock Lance writes them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+import lance
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+@cache
+def _words() -> pa.Array:
+    syllables = [onset + vowel for onset in ("", *"bdfgklmnprstv", "st", "th") for vowel in "aeiou"]
+    random = np.random.default_rng(7)
+    return pa.array("".join(random.choice(syllables, random.integers(1, 5))) for _ in range(8192))
+
+
+def _lists(random: np.random.Generator, rows: int, longest: int, items: Callable[[int], object]) -> pa.Array:
+    ends = np.zeros(rows + 1, np.int32)
+    np.cumsum(random.integers(0, longest + 1, rows), out=ends[1:])
+    return pa.ListArray.from_arrays(ends, items(int(ends[-1])))
+
+
+def _prose(random: np.random.Generator, rows: int, most_words: int) -> pa.Array:
+    """Word ranks are log-uniform, so a few words are common and most are rare."""
+
+    def words(count: int) -> pa.Array:
+        return _words().take((len(_words()) ** random.random(count)).astype(np.int32) - 1)
+
+    return pc.binary_join(_lists(random, rows, most_words, words), " ")
+
+
+def _labels(random: np.random.Generator, rows: int, stem: str, distinct: int) -> pa.Array:
+    return pa.array(f"{stem}/{n:02}" for n in range(distinct)).take(random.integers(distinct, size=rows))
+
+
+def passages(ids: range, dimensions: int) -> pa.Table:
+    """Text with its embedding."""
+    random, rows = np.random.default_rng(ids.start), len(ids)
+    floats = random.standard_normal(rows * dimensions, np.float32)
+    return pa.table(
+        {
+            "id": np.arange(ids.start, ids.stop),
+            "corpus": _labels(random, rows, "corpus", 32),
+            "passage": _prose(random, rows, 60),
+            "embedding": pa.FixedSizeListArray.from_arrays(floats, dimensions),
+        }
+    )
+
+
+def orders(ids: range) -> pa.Table:
+    """Narrow columns, each of which Lance compresses in another way."""
+    random, rows = np.random.default_rng(ids.start), len(ids)
+    numbers = np.arange(ids.start, ids.stop)
+    return pa.table(
+        {
+            "id": numbers,
+            "placed": pa.array(1_750_000_000_000 + 40 * numbers + random.integers(40, size=rows), pa.timestamp("ms")),
+            "customer": random.integers(800_000, size=rows),
+            "region": _labels(random, rows, "region", 16),
+            "discount": pa.array(random.exponential(5, rows), mask=random.random(rows) < 0.25),
+            "paid": random.random(rows) < 0.95,
+            "comment": _prose(random, rows, 12),
+            "items": _lists(random, rows, 4, lambda count: random.integers(1000, size=count, dtype=np.int32)),
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Table:
+    make: Callable[[range], pa.Table]
+    fragments: int
+    fragment_rows: int
+    # Runs on the written table, to delete rows or build indexes.
+    finish: Callable[[lance.LanceDataset], object] | None = None
+
+    def write(self, uri: str, scale: float = 1) -> None:
+        """Scale multiplies the fragments. The rows are made a part at a time, so memory does not grow with it."""
+        rows = max(2, round(self.fragments * scale)) * self.fragment_rows
+        step = max(1, 100_000 // self.fragment_rows) * self.fragment_rows
+        for start in range(0, rows, step):
+            part = self.make(range(start, min(start + step, rows)))
+            mode = "append" if start else "create"
+            dataset = lance.write_dataset(part, uri, mode=mode, max_rows_per_file=self.fragment_rows)
+        if self.finish:
+            self.finish(dataset)
+
+
+def delete_a_seventh(dataset: lance.LanceDataset) -> None:
+    dataset.delete("id % 7 = 0")
+
+
+TABLES = {
+    "trickle": Table(partial(passages, dimensions=128), fragments=2000, fragment_rows=100),
+    "embeddings": Table(partial(passages, dimensions=768), fragments=50, fragment_rows=5000),
+    "scalars": Table(orders, fragments=200, fragment_rows=25_000),
+    "deletes": Table(partial(passages, dimensions=768), fragments=50, fragment_rows=5000, finish=delete_a_seventh),
+}
