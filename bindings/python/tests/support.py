@@ -4,6 +4,8 @@ import hashlib
 import os
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import lance
@@ -15,12 +17,22 @@ TOOLS = Path(sys.executable).parent
 COMMAND = TOOLS / "lancecompact"
 # Only a hang takes this long.
 PATIENCE = 120
+SLOW = {"compaction_mode": "reencode", "num_threads": 1}
 
 
 def write_table(uri, fragments=8, rows=10, **options):
     ids = np.arange(fragments * rows)
     data = pa.table({"id": ids, "noise": np.random.default_rng(0).random(len(ids))})
     return lance.write_dataset(data, uri, max_rows_per_file=rows, **options)
+
+
+def write_slow_table(uri, fragments=20_000):
+    """A small table that is slow to compact with SLOW, since all its fragments name one file of many rows."""
+    text = pa.array(f"row {i}" for i in range(100_000))
+    dataset = lance.write_dataset(pa.table({"id": np.arange(len(text)), "text": text}), uri)
+    (fragment,) = dataset.get_fragments()
+    append = lance.LanceOperation.Append([fragment.metadata] * (fragments - 1))
+    return lance.LanceDataset.commit(uri, append, read_version=dataset.version)
 
 
 def read_rows(uri):
@@ -40,9 +52,32 @@ def run(*command, check=True, timeout=PATIENCE, **options):
     done = subprocess.run(
         [os.fspath(part) for part in command], capture_output=True, text=True, timeout=timeout, **options
     )
-    assert not check or done.returncode == 0, f"{command} gave {done.returncode}:\n{done.stdout}\n{done.stderr}"
+    assert not check or done.returncode == 0, f"exit code {done.returncode}: {done.stderr}{done.stdout}"
     return done
 
 
 def run_python(script, *args, **options):
     return run(sys.executable, "-c", script, *args, **options)
+
+
+def flags(options):
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
+@contextmanager
+def once_writing(uri, *command):
+    """Starts a command, and gives its process as soon as that has made a file in the table."""
+
+    def names():
+        return {name for _, _, found in os.walk(uri) for name in found}
+
+    before, deadline = names(), time.monotonic() + PATIENCE
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while names() == before:
+                assert process.poll() is None, process.communicate()
+                assert time.monotonic() < deadline
+                time.sleep(0.002)
+            yield process
+        finally:
+            process.kill()

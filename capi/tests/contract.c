@@ -1,0 +1,183 @@
+/* Usage: contract CASE TABLE. Checks one promise of the header on a table of 8 fragments of 10 rows. */
+#define _POSIX_C_SOURCE 200809L
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <lancecompact.h>
+
+static const char *uri;
+static lancecompact_error *error;
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define OK(call) CHECK((call) == LANCECOMPACT_OK && error == NULL)
+#define FAILS(call, status, cause) CHECK(failed(call, LANCECOMPACT_##status, cause))
+
+static void check(int holds, const char *condition, int line) {
+  if (!holds) {
+    fprintf(stderr, "line %d: %s\nlast error: %s\n", line, condition, lancecompact_error_message(error));
+    exit(1);
+  }
+}
+
+static int failed(lancecompact_status got, lancecompact_status wanted, const char *cause) {
+  if (got != wanted || lancecompact_error_status(error) != got || !strstr(lancecompact_error_message(error), cause)) {
+    return 0;
+  }
+  lancecompact_error_free(error);
+  return 1;
+}
+
+static lancecompact_dataset *open_table(void) {
+  lancecompact_dataset *dataset;
+  OK(lancecompact_dataset_open(uri, NULL, NULL, &dataset, &error));
+  return dataset;
+}
+
+static void bad_handles(void) {
+  lancecompact_dataset *closed = open_table();
+  lancecompact_dataset_close(closed);
+  lancecompact_dataset_close(closed);
+  lancecompact_dataset *live = open_table();
+  lancecompact_job *job;
+  OK(lancecompact_job_new(&job, &error));
+
+  uint64_t version;
+  lancecompact_dataset *bad[] = {NULL, closed, (lancecompact_dataset *)job, (lancecompact_dataset *)&version};
+  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+    FAILS(lancecompact_dataset_version(bad[i], &version, &error), INVALID, "dataset");
+    FAILS(lancecompact_dataset_compact(bad[i], NULL, NULL, NULL, &error), INVALID, "dataset");
+    lancecompact_dataset_close(bad[i]);
+  }
+  OK(lancecompact_job_cancel(job, &error));
+  FAILS(lancecompact_dataset_compact(live, NULL, (lancecompact_job *)live, NULL, &error), INVALID, "job");
+  lancecompact_job_free(job);
+  FAILS(lancecompact_job_cancel(job, &error), INVALID, "job");
+
+  lancecompact_error_free(error); /* a second time */
+  CHECK(lancecompact_error_status(error) == LANCECOMPACT_INVALID);
+  CHECK(strstr(lancecompact_error_message(NULL), "NULL") != NULL);
+  lancecompact_error_free(NULL);
+  lancecompact_free(NULL);
+
+  for (int i = 0; i < 10000; i++) { /* more releases than are remembered */
+    OK(lancecompact_job_new(&job, &error));
+    lancecompact_job_free(job);
+  }
+  OK(lancecompact_dataset_version(live, &version, &error));
+  CHECK(version == 1);
+}
+
+static void bad_arguments(void) {
+  lancecompact_dataset *dataset = open_table(), *out = dataset;
+  FAILS(lancecompact_dataset_open(NULL, NULL, NULL, &out, &error), INVALID, "uri");
+  CHECK(out == NULL);
+  FAILS(lancecompact_dataset_open(uri, NULL, NULL, NULL, &error), INVALID, "dataset");
+  lancecompact_open_options future = {.struct_size = sizeof future, .version = 9};
+  FAILS(lancecompact_dataset_open(uri, &future, NULL, &out, &error), NOT_FOUND, "9");
+  CHECK(lancecompact_dataset_open(uri, &future, NULL, &out, NULL) == LANCECOMPACT_NOT_FOUND);
+
+  const char *misspelt[] = {"target_rows", "5", NULL}, *odd[] = {"num_threads", NULL}, *junk[] = {"{", NULL};
+  lancecompact_compaction_metrics metrics = {.struct_size = sizeof metrics, .files_added = 77};
+  FAILS(lancecompact_dataset_compact(dataset, misspelt, NULL, &metrics, &error), INVALID, "target_rows");
+  FAILS(lancecompact_dataset_compact(dataset, odd, NULL, &metrics, &error), INVALID, "num_threads");
+  FAILS(lancecompact_compaction_commit(dataset, junk, NULL, NULL, &metrics, &error), INVALID, "result");
+  FAILS(lancecompact_compaction_commit(dataset, NULL, NULL, NULL, &metrics, &error), INVALID, "results");
+  CHECK(metrics.files_added == 77);
+  metrics.struct_size = 0;
+  FAILS(lancecompact_dataset_compact(dataset, NULL, NULL, &metrics, &error), INVALID, "struct_size");
+
+  char *text;
+  FAILS(lancecompact_compaction_execute(dataset, NULL, NULL, &text, &error), INVALID, "task");
+  FAILS(lancecompact_compaction_plan(dataset, NULL, NULL, NULL, &error), INVALID, "plan");
+}
+
+static void other_struct_sizes(void) {
+  lancecompact_dataset *dataset;
+  struct {
+    lancecompact_open_options known;
+    uint64_t later;
+  } newer = {{.struct_size = sizeof newer}, 1};
+  FAILS(lancecompact_dataset_open(uri, &newer.known, NULL, &dataset, &error), INVALID, "field");
+  newer.later = 0;
+  OK(lancecompact_dataset_open(uri, &newer.known, NULL, &dataset, &error));
+  lancecompact_open_options older = {offsetof(lancecompact_open_options, tag), 1, "beyond the end"};
+  OK(lancecompact_dataset_open(uri, &older, NULL, &dataset, &error));
+
+  const char *pairs[] = {"target_rows_per_fragment", "20", NULL};
+  lancecompact_compaction_metrics shorter = {offsetof(lancecompact_compaction_metrics, files_removed), 0, 0, 77, 77};
+  OK(lancecompact_dataset_compact(dataset, pairs, NULL, &shorter, &error));
+  CHECK(shorter.fragments_removed == 8 && shorter.fragments_added == 4 && shorter.files_removed == 77);
+  struct {
+    lancecompact_compaction_metrics known;
+    uint64_t later;
+  } longer = {{.struct_size = sizeof longer}, 77};
+  OK(lancecompact_dataset_compact(dataset, NULL, NULL, &longer.known, &error));
+  CHECK(longer.known.struct_size == sizeof longer && longer.known.files_added == 1 && longer.later == 0);
+}
+
+static void three_steps(void) {
+  lancecompact_dataset *dataset = open_table();
+  const char *pairs[] = {"target_rows_per_fragment", "20", NULL};
+  char *plan, **tasks, *results[5] = {NULL};
+  OK(lancecompact_compaction_plan(dataset, pairs, NULL, &plan, &error));
+  OK(lancecompact_compaction_tasks(plan, &tasks, &error));
+  for (int i = 0; i < 4; i++) {
+    OK(lancecompact_compaction_execute(dataset, tasks[i], NULL, &results[i], &error));
+  }
+  CHECK(tasks[4] == NULL);
+
+  lancecompact_compaction_metrics metrics = {.struct_size = sizeof metrics};
+  OK(lancecompact_compaction_commit(dataset, (const char *const *)results, NULL, NULL, &metrics, &error));
+  CHECK(metrics.fragments_removed == 8 && metrics.fragments_added == 4);
+  for (int i = 0; i < 4; i++) {
+    lancecompact_free(results[i]);
+  }
+  lancecompact_free(tasks);
+  lancecompact_free(plan);
+}
+
+static void *cancel_once_busy(void *job) {
+  lancecompact_progress progress = {.struct_size = sizeof progress};
+  while (progress.rows_done == 0) {
+    CHECK(lancecompact_job_progress(job, &progress, NULL) == LANCECOMPACT_OK);
+    sched_yield();
+  }
+  CHECK(progress.rows_done < progress.rows_total && progress.tasks_done < progress.tasks_total);
+  CHECK(lancecompact_job_cancel(job, NULL) == LANCECOMPACT_OK);
+  return NULL;
+}
+
+/* This one needs a table that takes long. */
+static void cancel(void) {
+  lancecompact_dataset *dataset = open_table();
+  lancecompact_job *job;
+  OK(lancecompact_job_new(&job, &error));
+  pthread_t watcher;
+  CHECK(pthread_create(&watcher, NULL, cancel_once_busy, job) == 0);
+  const char *slow[] = {"compaction_mode", "reencode", "num_threads", "1", NULL};
+  FAILS(lancecompact_dataset_compact(dataset, slow, job, NULL, &error), CANCELLED, "cancel");
+  CHECK(pthread_join(watcher, NULL) == 0);
+  FAILS(lancecompact_dataset_compact(dataset, slow, job, NULL, &error), CANCELLED, "cancel");
+}
+
+#define CASE(name) {#name, name}
+
+int main(int argc, char **argv) {
+  static const struct {
+    const char *name;
+    void (*run)(void);
+  } cases[] = {CASE(bad_handles), CASE(bad_arguments), CASE(other_struct_sizes), CASE(three_steps), CASE(cancel)};
+  CHECK(argc == 3);
+  uri = argv[2];
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    if (strcmp(argv[1], cases[i].name) == 0) {
+      cases[i].run();
+      puts(lancecompact_version());
+      return 0;
+    }
+  }
+  return 2;
+}
