@@ -4,6 +4,9 @@ linters:
   default: standard
   enable: [errorlint, misspell, revive, unconvert]
   settings:
+    staticcheck:
+      # The defaults, less the advice to leave embedded fields unnamed.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     revive:
       rules:
         - name: context-as-argument

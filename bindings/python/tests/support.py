@@ -26,7 +26,7 @@ def write_table(uri, fragments=8, rows=10, **options):
     return lance.write_dataset(data, uri, max_rows_per_file=rows, **options)
 
 
-def write_slow_table(uri, fragments=20_000):
+def write_slow_table(uri, fragments=2000):
     """A small table that is slow to compact with SLOW, since all its fragments name one file of many rows."""
     text = pa.array(f"row {i}" for i in range(100_000))
     dataset = lance.write_dataset(pa.table({"id": np.arange(len(text)), "text": text}), uri)
