@@ -116,7 +116,8 @@ func (e *Encoder) encode(b *Batch) (encodedPage, error) {
 	if !wide && leaf.hints.layout != "miniblock" {
 		wide = leaf.storedBits() >= 8*narrowBytes || (leaf.Variable && b.longest(&leaf.Shape) >= narrowBytes)
 	}
-	if wide && leaf.canZip(b) {
+	// Older readers misjudge which entries of a full-zip page have values if a struct outside a list is nullable.
+	if wide && leaf.canZip(b) && !e.levels.nullsAboveList() {
 		return e.fullZip(b)
 	}
 	return e.miniBlock(b, e.chunkCoder(b))

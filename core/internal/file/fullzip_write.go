@@ -48,13 +48,11 @@ func withLength(size int, add func(dst []byte, slot int) []byte) func([]byte, in
 }
 
 func (e *Encoder) variableZipCoder(values *Values, shape *Shape) zipCoder {
-	size, scheme, level := shape.offsetBytes, shape.hints.scheme, shape.hints.level
-	if scheme == codec.None && !shape.hints.raw && !shape.hints.fsst && values.longest(shape) > hugeValueBytes {
-		scheme = codec.Zstd
-	}
-	if scheme != codec.None {
-		return zipCoder{generalCoding(variableCoding(shape), scheme, level), 0, size, withLength(size, func(dst []byte, slot int) []byte {
-			return codec.Compress(dst, values.At(shape, slot), scheme, level)
+	size, h := shape.offsetBytes, &shape.hints
+	// Even a field that asks for LZ4 gets zstd here: stock Lance cannot read a null among LZ4 values.
+	if h.scheme != codec.None || (!h.raw && !h.fsst && values.longest(shape) > hugeValueBytes) {
+		return zipCoder{generalCoding(variableCoding(shape), codec.Zstd, h.level), 0, size, withLength(size, func(dst []byte, slot int) []byte {
+			return codec.Compress(dst, values.At(shape, slot), codec.Zstd, h.level)
 		})}
 	}
 	stored, coding := e.compressText(values, shape)

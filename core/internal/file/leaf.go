@@ -93,6 +93,8 @@ type Leaf struct {
 	// Fanout is the leaf's rows for each row of the file: more than 1 under a fixed-size list of structs.
 	Fanout int
 	Blob   BlobKind
+	// AlwaysNullable makes every page declare nulls where PagesMustAgree says that they matter.
+	AlwaysNullable bool
 
 	// nullDefs holds the definition level at which each field of Path is null.
 	nullDefs []uint16

@@ -90,13 +90,22 @@ func countAbove(levels []uint16, limit uint16) int {
 	return count
 }
 
-// choose picks the fewest layers that a batch needs, and reports whether it has any value that is not null.
+// choose picks the fewest layers that readers cope with, and reports whether the batch has a value that is not null.
 func (p *pageLevels) choose(b *Batch) (hasValue bool) {
 	leaf := b.Leaf
-	present := func(def uint16) bool { return countAbove(b.Def, def-1) > countAbove(b.Def, def) }
 	layers := make([]pb.Layer, 0, len(leaf.Path))
+	// above counts the levels beyond those seen so far.
+	above := countAbove(b.Def, 0)
+	hasValue = above < b.Levels()
+	present := func(def uint16) bool {
+		before := above
+		if above > 0 {
+			above = countAbove(b.Def, def)
+		}
+		return above < before
+	}
 	for depth, field := range slices.Backward(leaf.Path) {
-		nulls := present(leaf.nullDefs[depth])
+		nulls := present(leaf.nullDefs[depth]) || (leaf.AlwaysNullable && leaf.miscounted(depth))
 		empties := field.IsList() && present(leaf.nullDefs[depth]+1)
 		layer := pb.Layer_LAYER_ITEM
 		switch {
@@ -104,7 +113,8 @@ func (p *pageLevels) choose(b *Batch) (hasValue bool) {
 			layer = pb.Layer_LAYER_LIST_WITH_BOTH
 		case empties:
 			layer = pb.Layer_LAYER_LIST_WITH_EMPTIES
-		case field.IsList() && nulls:
+		// Stock Lance loses count of the lists if one without levels of its own lies under a field that has some.
+		case field.IsList() && (nulls || above > 0 || leaf.AlwaysNullable):
 			layer = pb.Layer_LAYER_LIST_WITH_NULLS
 		case field.IsList():
 			layer = pb.Layer_LAYER_LIST
@@ -114,7 +124,15 @@ func (p *pageLevels) choose(b *Batch) (hasValue bool) {
 		layers = append(layers, layer)
 	}
 	_ = p.read(leaf, layers) // These layers fit the leaf by construction.
-	return countAbove(b.Def, 0) < b.Levels()
+	return hasValue
+}
+
+// nullsAboveList reports a page with a nullable struct outside a list.
+func (p *pageLevels) nullsAboveList() bool {
+	inner := slices.IndexFunc(p.layers, func(layer pb.Layer) bool {
+		return layer != pb.Layer_LAYER_ITEM && layer != pb.Layer_LAYER_ITEM_WITH_NULLS
+	})
+	return inner >= 0 && slices.Contains(p.layers[inner:], pb.Layer_LAYER_ITEM_WITH_NULLS)
 }
 
 // toPage returns a batch's definition levels as the page numbers them, using *scratch if they differ.
@@ -122,6 +140,7 @@ func (p *pageLevels) toPage(b *Batch, scratch *[]uint16) []uint16 {
 	if p.maxDef() == 0 {
 		return nil
 	}
+	b.trackDef()
 	if p.sameNumbers() {
 		return b.Def
 	}

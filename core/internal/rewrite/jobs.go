@@ -99,7 +99,7 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 		page := &stored.Pages[i]
 		if first, end := max(from, page.First), min(to, page.First+page.Rows); first < end {
 			s := newSpan(column, page, first, end, float64(page.Bytes())/float64(page.Rows))
-			p.add(p.choose(s, portable), s)
+			p.add(p.choose(s, portable && page.Agrees(p.leaf)), s)
 		}
 	}
 	return err

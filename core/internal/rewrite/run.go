@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
@@ -61,6 +62,9 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 	if r.weights, err = r.weigh(ctx); err != nil {
 		return nil, err
 	}
+	if err := r.agreeOnNulls(ctx); err != nil {
+		return nil, err
+	}
 	r.progress = progress{report: spec.Progress, leaves: uint64(len(r.selection.Leaves))}
 	p.Blocks.Join()
 	defer p.Blocks.Leave()
@@ -94,4 +98,34 @@ func storedRoots(spec *Spec) []*schema.Field {
 		return spec.Schema.Roots
 	}
 	return roots
+}
+
+// agreeOnNulls finds the leaves whose pages must all be nullable, because those of some source are.
+func (r *run) agreeOnNulls(ctx context.Context) error {
+	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *file.Leaf) bool { return !leaf.PagesMustAgree() })
+	if len(leaves) == 0 || r.Version == file.V2_0 {
+		return nil
+	}
+	nullable := make([]atomic.Bool, len(leaves))
+	err := r.each(ctx, len(r.Sources), func(source int) error {
+		fragment, err := r.selection.Open(ctx, &r.Sources[source])
+		if err != nil {
+			return err
+		}
+		defer fragment.Close()
+		for i, leaf := range leaves {
+			column, err := fragment.Column(leaf)
+			if err != nil {
+				return err
+			}
+			if column.Stored == nil || column.Stored.MayDisagree(leaf) {
+				nullable[i].Store(true)
+			}
+		}
+		return nil
+	})
+	for i, leaf := range leaves {
+		leaf.AlwaysNullable = nullable[i].Load()
+	}
+	return err
 }

@@ -1,0 +1,58 @@
+package file
+
+import (
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// When one read spans a page that declares a field nullable and a page that does not, stock Lance makes up
+// the second page's validity from a count that is only right for some fields: the page's slots or, in a
+// full-zip page of fixed values, its rows. The read then fails. So for the other fields, the pages of one
+// column must all declare nulls or all declare none. Joining pages of different files must keep to that.
+
+// miscounted reports such a field, by its place in Path.
+func (l *Leaf) miscounted(depth int) bool {
+	if l.Path[depth].IsList() {
+		return false
+	}
+	zipsFixed := l.Width > 0 && (l.storedBits() >= 8*narrowBytes || l.hints.layout == "fullzip")
+	return (l.MaxRep > 0 && zipsFixed) || slices.ContainsFunc(l.Path[depth:len(l.Path)-1], func(field *schema.Field) bool {
+		return !field.IsStruct()
+	})
+}
+
+// PagesMustAgree reports whether the leaf has such a field.
+func (l *Leaf) PagesMustAgree() bool {
+	for depth := range l.Path {
+		if l.miscounted(depth) {
+			return true
+		}
+	}
+	return false
+}
+
+// declares reports whether a page gives any such field the given layer.
+func (p *Page) declares(leaf *Leaf, layer pb.Layer) bool {
+	layers := slices.Concat(p.layout.GetMiniBlock().GetLayers(), p.layout.GetFullZip().GetLayers(), p.layout.GetConstant().GetLayers())
+	if len(layers) != len(leaf.Path) {
+		return true
+	}
+	for i := range layers {
+		if layers[i] == layer && leaf.miscounted(len(layers)-1-i) {
+			return true
+		}
+	}
+	return false
+}
+
+// MayDisagree reports whether a column's rows may need nulls in such a field.
+func (c *Column) MayDisagree(leaf *Leaf) bool {
+	return slices.ContainsFunc(c.Pages, func(page Page) bool { return page.declares(leaf, pb.Layer_LAYER_ITEM_WITH_NULLS) })
+}
+
+// Agrees reports whether a page may stand beside those that are encoded for the leaf.
+func (p *Page) Agrees(leaf *Leaf) bool {
+	return !leaf.AlwaysNullable || !p.declares(leaf, pb.Layer_LAYER_ITEM)
+}
