@@ -1,0 +1,132 @@
+// Package bitmap builds, remaps and describes BITMAP indexes: for each value, the set of rows that hold it.
+// LABEL_LIST does the same for the items of lists, in the same file, and so shares the exported functions.
+package bitmap
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+const (
+	statisticsKey = "lance:index_stats"
+	// nullListsKey numbers the global buffer that has the rows whose list is null.
+	nullListsKey = "lance:label_list_nulls"
+)
+
+// Lookup is the one file of a segment.
+var Lookup = &segment.KnownFile{
+	Name:      "bitmap_page_lookup.lance",
+	Columns:   [][2]string{{"keys", ""}, {"bitmaps", "binary"}},
+	Keys:      []string{statisticsKey},
+	BufferKey: nullListsKey,
+}
+
+// Type is BITMAP.
+var Type = segment.Type{
+	URL:        "/lance.table.BitmapIndexDetails",
+	Name:       "Bitmap",
+	CheckRemap: func(ctx context.Context, s *segment.Segment) error { return s.CheckKnown(ctx, 0, Lookup) },
+	Remap:      Remap,
+	// Version 0 holds row ids. A later one is unknown, so it is not trusted to.
+	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },
+	CheckField:     checkField,
+	Build: func(ctx context.Context, job *segment.Build) (segment.Written, error) {
+		return segment.Written{}, Build(ctx, job)
+	},
+	Parameters: Parameters,
+	Statistics: Statistics,
+}
+
+func checkField(field *schema.Field) error {
+	dataType, err := field.Type()
+	if err != nil {
+		return err
+	}
+	if _, ordered := segment.OrderOf(field); !ordered || dataType.ID() == arrow.DICTIONARY {
+		return errs.New(errs.Invalid, "a BITMAP index needs a number, boolean, string, binary, decimal or temporal column, "+
+			"but %q has the type %s", field.Path(), dataType)
+	}
+	return CheckParents(field)
+}
+
+// CheckParents refuses a field that a row may have several of.
+func CheckParents(field *schema.Field) error {
+	for parent := field.Parent; parent != nil; parent = parent.Parent {
+		if !parent.IsStruct() {
+			return errs.New(errs.Invalid, "column %q is inside the list %q, and cannot be indexed", field.Path(), parent.Path())
+		}
+	}
+	return nil
+}
+
+// Parameters returns none, since the type has none.
+func Parameters(context.Context, *segment.Segment) ([]byte, error) { return nil, nil }
+
+// Statistics counts a segment's keys, null included.
+func Statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
+	keys, err := s.CountRows(ctx, Lookup.Name)
+	return map[string]any{"num_bitmaps": keys}, err
+}
+
+// Remap keeps the keys in their order, but for those that have no row left.
+func Remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
+	written := segment.Written{Details: job.From.Details, Version: job.From.Version}
+	from, err := Lookup.Open(ctx, job.From.Folder)
+	if err != nil {
+		return written, err
+	}
+	defer from.Close()
+	nullLists, err := remapNullLists(ctx, from, job.Addresses)
+	if err != nil {
+		return written, err
+	}
+	to, err := job.To.Create(ctx, Lookup.Name, from.Version, from.Leaves, from.Size)
+	if err != nil {
+		return written, err
+	}
+	keys, err := segment.RemapPostings(ctx, job, from, segment.Treemap, to)
+	if err != nil {
+		return written, err
+	}
+	return written, finish(to, keys, nullLists)
+}
+
+// remapNullLists returns nil for a file that does not record them.
+func remapNullLists(ctx context.Context, from *segment.File, addresses *segment.AddressMap) ([]byte, error) {
+	if _, recorded := from.Schema.Metadata[nullListsKey]; !recorded {
+		return nil, nil
+	}
+	index, err := from.MetadataCount(nullListsKey)
+	if err != nil {
+		return nil, err
+	}
+	set, err := from.GlobalBuffer(index)
+	if err != nil {
+		return nil, err
+	}
+	var writer segment.SetWriter
+	if err := writer.AddMapped(ctx, segment.Treemap, set, addresses); err != nil {
+		return nil, fmt.Errorf("%s: %w", from.Name, err)
+	}
+	return writer.Finish(nil, segment.Treemap), nil
+}
+
+func finish(to *file.Writer, keys int, nullLists []byte) error {
+	metadata := map[string][]byte{statisticsKey: fmt.Appendf(nil, `{"num_bitmaps":%d}`, keys)}
+	if nullLists != nil {
+		index, err := to.AddGlobalBuffer(nullLists)
+		if err != nil {
+			return err
+		}
+		metadata[nullListsKey] = []byte(strconv.Itoa(index))
+	}
+	return to.Finish(uint64(keys), metadata)
+}

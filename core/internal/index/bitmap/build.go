@@ -1,0 +1,166 @@
+package bitmap
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// maxGatherBytes keeps the sort of one run short enough for a build to be cancelled soon.
+const maxGatherBytes = 64 << 20
+
+// Build indexes a field's values or, if it is a list, its items and null lists.
+// Workers seal what they read into sorted runs of compact sets, which one merge then unites.
+func Build(ctx context.Context, job *segment.Build) error {
+	// Items of the null type have no order, and no values to need one.
+	order, _ := segment.OrderOf(job.Rows.Leaf.Field)
+	runs := &runStore{room: job.MemoryBytes / 4}
+	defer runs.close()
+	if err := gather(ctx, job, order, runs); err != nil {
+		return err
+	}
+	merged, err := runs.merge(order, job.MemoryBytes/4)
+	if err != nil {
+		return err
+	}
+	return write(ctx, job, merged)
+}
+
+func gather(ctx context.Context, job *segment.Build, order segment.Order, runs *runStore) error {
+	gatherers := make([]*gatherer, job.Budget.Workers)
+	for i := range gatherers {
+		gatherers[i] = newGatherer(job.Rows.Leaf, order)
+	}
+	share := min(job.MemoryBytes/2/int64(len(gatherers)), maxGatherBytes)
+	err := segment.Parallel(ctx, job.Budget, len(job.Rows.Fragments), func(ctx context.Context, w *segment.Worker, i int) error {
+		g := gatherers[w.Index]
+		return job.Rows.Scan(ctx, w, &job.Rows.Fragments[i], func(chunk *segment.Chunk) error {
+			if g.add(chunk); !g.full(share) {
+				return ctx.Err()
+			}
+			return runs.add(g.seal())
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return segment.Parallel(ctx, job.Budget, len(gatherers), func(_ context.Context, _ *segment.Worker, i int) error {
+		return runs.add(gatherers[i].seal())
+	})
+}
+
+// lookupWriter has workers take turns to merge a page of sets, which each then encodes on its own.
+type lookupWriter struct {
+	to *file.Writer
+
+	mu     sync.Mutex
+	merged *merger
+	// keys is the next page of the first column, and may have up to keysPerPage rows.
+	keys        file.Batch
+	keysPerPage int
+	count       int
+	nullLists   []byte
+}
+
+func write(ctx context.Context, job *segment.Build, merged *merger) error {
+	field := job.Rows.Leaf.Field
+	leaves, err := segment.Leaves(
+		segment.Column{Name: Lookup.Columns[0][0], Type: keyType(field), Nullable: true},
+		segment.Column{Name: Lookup.Columns[1][0], Type: Lookup.Columns[1][1], Nullable: true},
+	)
+	if err != nil {
+		return err
+	}
+	l := &lookupWriter{merged: merged, keysPerPage: keysPerPage(field)}
+	if l.to, err = job.To.Create(ctx, Lookup.Name, job.To.Version, leaves, 0); err != nil {
+		return err
+	}
+	if job.Rows.Field.IsList() {
+		l.nullLists = new(segment.SetWriter).Finish(nil, segment.Treemap)
+	}
+	l.keys.Reset(leaves[0])
+	if err := segment.Parallel(ctx, job.Budget, job.Budget.Workers, l.writePages); err != nil {
+		return err
+	}
+	return finish(l.to, l.count, l.nullLists)
+}
+
+// keyType drops what only a field's metadata would make sense of.
+func keyType(field *schema.Field) string {
+	if field.LogicalType == "json" || field.LogicalType == "blob" {
+		return "large_binary"
+	}
+	return field.LogicalType
+}
+
+// keysPerPage is as many as an Arrow dictionary can number, with one to spare for null.
+func keysPerPage(field *schema.Field) int {
+	dataType, _ := field.Type()
+	if dictionary, ok := dataType.(*arrow.DictionaryType); ok {
+		return 1<<(min(dictionary.IndexType.(arrow.FixedWidthDataType).BitWidth(), 32)-1) - 1
+	}
+	return math.MaxInt
+}
+
+func (l *lookupWriter) writePages(ctx context.Context, w *segment.Worker, _ int) error {
+	for ctx.Err() == nil {
+		out, err := l.take(w)
+		if out == nil {
+			return err
+		}
+		if err := out.Write(&w.Encoder, &w.Batch); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// take merges the next sets into the worker's batch, and returns their place in the file, which is nil at the end.
+func (l *lookupWriter) take(w *segment.Worker) (*file.Segment, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	w.Batch.Reset(l.to.Leaves[1])
+	for l.merged.Len() > 0 && w.Batch.Size() < min(w.PageBytes, segment.SetPageBytes) {
+		if err := l.addNext(w); err != nil {
+			l.merged.runs = nil
+			return nil, err
+		}
+	}
+	if w.Batch.Rows == 0 {
+		return nil, l.flushKeys(w)
+	}
+	l.count += w.Batch.Rows
+	return l.to.NewSegment(l.to.Leaves[1]), nil
+}
+
+func (l *lookupWriter) addNext(w *segment.Worker) error {
+	if err := l.merged.next(); err != nil {
+		return err
+	}
+	switch l.merged.key.kind {
+	case nullListKey:
+		l.nullLists = slices.Clone(l.merged.set)
+		return nil
+	case nullKey:
+		l.keys.AppendNulls(1)
+	default:
+		l.keys.Append(l.merged.key.value)
+	}
+	w.Batch.Append(l.merged.set)
+	if l.keys.Rows < l.keysPerPage && l.keys.Size() < w.PageBytes {
+		return nil
+	}
+	return l.flushKeys(w)
+}
+
+func (l *lookupWriter) flushKeys(w *segment.Worker) error {
+	defer l.keys.Reset(l.keys.Leaf)
+	return l.to.NewSegment(l.keys.Leaf).Write(&w.Encoder, &l.keys)
+}
