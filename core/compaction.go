@@ -5,13 +5,15 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
-// Metrics are stock Lance's four counts: fragments and files, removed and added.
+// Metrics are stock Lance's four counts: fragments and files, removed and added. Beside them is
+// LostCoverage, which lists the indexes that serve fewer rows than before.
 type Metrics = compact.Metrics
 
 // Progress says how many rows and tasks are done, of how many, and the bytes written.
-type Progress = compact.Progress
+type Progress = work.Progress
 
 // ProgressFunc is told of progress, from any goroutine but one call at a time. It must return quickly.
 // A nil one is allowed.
@@ -27,7 +29,8 @@ type Decision = compact.Decision
 // writes nothing. If it fails or is cancelled, it removes its files.
 func (d *Dataset) Compact(ctx context.Context, options CompactionOptions, progress ProgressFunc) (_ Metrics, err error) {
 	defer errs.Recover(&err)
-	return d.advance(compact.Compact(ctx, d.snapshot.Load(), &options, progress))
+	committed, metrics, err := compact.Compact(ctx, d.snapshot.Load(), &options, progress)
+	return metrics, d.advance(committed, err)
 }
 
 // PlanCompaction chooses the work on d's version. It reads no rows and writes nothing.
@@ -52,7 +55,8 @@ func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, optio
 		}
 		unwrapped[i] = &result.result
 	}
-	return d.advance(compact.Commit(ctx, d.snapshot.Load(), unwrapped, &options))
+	committed, metrics, err := compact.Commit(ctx, d.snapshot.Load(), unwrapped, &options)
+	return metrics, d.advance(committed, err)
 }
 
 // Plan is the work of one compaction. It is immutable, but for UnmarshalJSON.

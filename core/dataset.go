@@ -62,13 +62,13 @@ func (d *Dataset) Summary(ctx context.Context) (_ Summary, err error) {
 	return Summary(summary), err
 }
 
-// advance moves d on to the version that a call committed, unless a concurrent call has gone further.
-func (d *Dataset) advance(committed *table.Snapshot, metrics Metrics, err error) (Metrics, error) {
-	for err == nil {
+// advance moves d on to the version that a call committed, if any, unless a concurrent call has gone further.
+func (d *Dataset) advance(committed *table.Snapshot, err error) error {
+	for err == nil && committed != nil {
 		current := d.snapshot.Load()
 		if current.Version() >= committed.Version() || d.snapshot.CompareAndSwap(current, committed) {
 			break
 		}
 	}
-	return metrics, err
+	return err
 }

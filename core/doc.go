@@ -5,6 +5,9 @@
 // [Task.Execute] turns each of its tasks into a [Result], and [Dataset.CommitCompaction] publishes any of those.
 // Plans, tasks and results travel as JSON.
 //
+// Indexes follow their rows through a compaction. [Dataset.CreateIndex] builds one, and so do
+// [Dataset.BuildIndexSegment] on many machines followed by [Dataset.CommitIndexSegments] on one.
+//
 // Every error has a [Kind], and ending a call's context cancels it.
 package core
 

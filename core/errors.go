@@ -25,6 +25,16 @@ const (
 	KindCancelled = errs.Cancelled
 	// KindInternal is a bug in this library.
 	KindInternal = errs.Internal
+	// KindNoColumn is a column that the table does not have.
+	KindNoColumn = errs.NoColumn
+	// KindColumnType is a column that the index type cannot serve.
+	KindColumnType = errs.ColumnType
+	// KindIndexType is an index type that this library does not know, or cannot build.
+	KindIndexType = errs.IndexType
+	// KindNoIndex is an index that the table does not have.
+	KindNoIndex = errs.NoIndex
+	// KindExists is an index name or a segment's uuid that is taken.
+	KindExists = errs.Exists
 )
 
 // KindOf returns the kind of a non-nil error.

@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Commit publishes results, all or none, and returns the version to go on from. current is any version of the table.
@@ -163,7 +164,7 @@ func (c *commit) checkState(ctx context.Context, latest *table.Snapshot) error {
 			return err
 		}
 	}
-	return inParallel(ctx, len(c.results), parallelReads, func(ctx context.Context, i int) error {
+	return work.InParallel(ctx, len(c.results), work.SmallReads, func(ctx context.Context, i int) error {
 		return c.results[i].checkOutputs(ctx, latest)
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // history gives a table deletions, updates and appends, so that its row ids take every form.
@@ -112,7 +113,7 @@ func TestCountsThatAManifestLacksAreRead(t *testing.T) {
 	assert.Equal(t, want, got)
 	_, metrics, err := Compact(t.Context(), snapshot, new(Options), nil)
 	require.NoError(t, err)
-	assert.Equal(t, Metrics{4, 1, 5, 1}, metrics)
+	assert.Equal(t, Metrics{4, 1, 5, 1, nil}, metrics)
 	stock(t, root, `unchanged("t", 2)`)
 }
 
@@ -126,14 +127,14 @@ for start in range(220, 250, 10):
     ds.insert(numbers(start, start + 10))`)
 	const target = "target_rows_per_fragment=100"
 	require.NoError(t, os.CopyFS(root+"/budgeted", os.DirFS(uri)))
-	assert.Equal(t, Metrics{5, 2, 5, 2}, compact(t, uri, target))
+	assert.Equal(t, Metrics{5, 2, 5, 2, nil}, compact(t, uri, target))
 	before := files(t, uri)
 	assert.Zero(t, compact(t, uri, target, "num_threads=1"))
 	assert.Equal(t, before, files(t, uri))
 	assert.Equal(t, "settled", plan(t, uri, target).Explain()[0].Reason)
 	assert.Equal(t, [][]uint64{{6, 7}}, taskIDs(plan(t, uri, "target_rows_per_fragment=101")))
 
-	assert.Equal(t, Metrics{2, 1, 2, 1}, compact(t, root+"/budgeted", target, "max_source_fragments=2"))
+	assert.Equal(t, Metrics{2, 1, 2, 1, nil}, compact(t, root+"/budgeted", target, "max_source_fragments=2"))
 	assert.NotEmpty(t, plan(t, root+"/budgeted", target).Tasks)
 
 	// Neither a commit after the run nor one during it may be overlooked.
@@ -212,13 +213,13 @@ func TestProgressAddsUp(t *testing.T) {
 	root := t.TempDir()
 	stock(t, root, `write("t", 400).delete("id < 5")`)
 	var reports []Progress
-	_, _, err := Compact(t.Context(), open(t, root+"/t"), options(t, "target_rows_per_fragment=100"), func(p Progress) {
+	_, _, err := Compact(t.Context(), open(t, root+"/t"), options(t, "target_rows_per_fragment=100"), func(p work.Progress) {
 		reports = append(reports, p)
 	})
 	require.NoError(t, err)
 	last := reports[len(reports)-1]
-	assert.Equal(t, Progress{RowsTotal: 395, TasksTotal: 3}, reports[0])
-	assert.Equal(t, Progress{395, 395, last.BytesWritten, 3, 3}, last)
+	assert.Equal(t, work.Progress{RowsTotal: 395, TasksTotal: 3}, reports[0])
+	assert.Equal(t, work.Progress{395, 395, last.BytesWritten, 3, 3}, last)
 	assert.Positive(t, last.BytesWritten)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Result is a task that was executed, and the files that it wrote.
@@ -39,7 +40,7 @@ func (r *Result) Metrics() Metrics {
 const concurrentTasks = 2
 
 // Compact plans on a version, executes every task and commits them. It returns the version to go on from.
-func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, report func(Progress)) (*table.Snapshot, Metrics, error) {
+func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, report func(work.Progress)) (*table.Snapshot, Metrics, error) {
 	j, err := newJob(snapshot, options)
 	if err != nil {
 		return nil, Metrics{}, err
@@ -50,7 +51,7 @@ func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, re
 	}
 	pool, meter := j.options.newPool(), startMeter(plan.Tasks, report)
 	results := make([]*Result, len(plan.Tasks))
-	err = inParallel(ctx, len(results), concurrentTasks, func(ctx context.Context, i int) (err error) {
+	err = work.InParallel(ctx, len(results), concurrentTasks, func(ctx context.Context, i int) (err error) {
 		results[i], err = j.execute(ctx, plan.Tasks[i], pool, meter)
 		return err
 	})
@@ -71,10 +72,7 @@ func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, re
 }
 
 func (o *Options) newPool() *rewrite.Pool {
-	if o.MemoryLimit != nil {
-		return rewrite.NewPool(o.threads(), *o.MemoryLimit)
-	}
-	return rewrite.NewPool(o.threads(), rewrite.DefaultMemoryLimit(o.threads()))
+	return rewrite.NewPool(o.resources().Threads(), o.resources().Memory())
 }
 
 // discard removes the files of results that will never be committed, and returns the cause of that.
@@ -95,7 +93,7 @@ func discard(ctx context.Context, from *table.Table, results []*Result, cause er
 }
 
 // Execute writes the task's new files. current is any version of the table.
-func (t *Task) Execute(ctx context.Context, current *table.Snapshot, report func(Progress)) (*Result, error) {
+func (t *Task) Execute(ctx context.Context, current *table.Snapshot, report func(work.Progress)) (*Result, error) {
 	planned, err := t.plannedVersion(ctx, current)
 	if err != nil {
 		return nil, err
@@ -155,9 +153,9 @@ var rewriteModes = map[string]rewrite.Mode{
 	modeAuto: rewrite.Auto, modeReencode: rewrite.Reencode, modeTryCopy: rewrite.TryCopy, modeForceCopy: rewrite.ForceCopy,
 }
 
-func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter *meter) (_ *Result, err error) {
+func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter *work.Meter) (_ *Result, err error) {
 	sources, lineages := make([]rewrite.Source, len(task.Fragments)), make([]*table.Lineage, len(task.Fragments))
-	err = inParallel(ctx, len(sources), parallelReads, func(ctx context.Context, i int) (err error) {
+	err = work.InParallel(ctx, len(sources), work.SmallReads, func(ctx context.Context, i int) (err error) {
 		sources[i], lineages[i], err = j.openSource(ctx, task.Fragments[i])
 		return err
 	})
@@ -171,7 +169,7 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 			Mode:       rewriteModes[*j.options.CompactionMode],
 			TargetRows: j.options.targetRows(), TargetBytes: *j.options.TargetBytesPerFragment,
 			MaxFileBytes: *j.options.MaxBytesPerFile,
-			Progress:     func(rows uint64, bytes int64) { meter.advance(rows, bytes, 0) },
+			Progress:     func(rows uint64, bytes int64) { meter.Advance(rows, bytes, 0) },
 		})
 		if err != nil {
 			return nil, err
@@ -214,7 +212,7 @@ func (j *job) newResult(task *Task, outputs []rewrite.Output) *Result {
 	return result
 }
 
-func (j *job) finish(result *Result, lineages []*table.Lineage, meter *meter) (err error) {
+func (j *job) finish(result *Result, lineages []*table.Lineage, meter *work.Meter) (err error) {
 	defer errs.Recover(&err)
 	if read, written := liveRows(result.Fragments), liveRows(result.NewFragments); read != written {
 		return errs.New(errs.Internal, "internal error: %d rows were rewritten as %d", read, written)
@@ -224,7 +222,7 @@ func (j *job) finish(result *Result, lineages []*table.Lineage, meter *meter) (e
 			return err
 		}
 	}
-	meter.advance(0, 0, 1)
+	meter.Advance(0, 0, 1)
 	return nil
 }
 

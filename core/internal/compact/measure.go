@@ -4,36 +4,13 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
-
-// parallelReads is how many small files are read at once.
-const parallelReads = 8
-
-// inParallel calls work with each number below count, until one call fails.
-func inParallel(ctx context.Context, count, workers int, work func(ctx context.Context, i int) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	var next atomic.Int64
-	for range min(count, workers) {
-		group.Go(func() (err error) {
-			defer errs.Recover(&err)
-			for i := int(next.Add(1)) - 1; i < count && err == nil; i = int(next.Add(1)) - 1 {
-				if err = groupCtx.Err(); err == nil {
-					err = work(groupCtx, i)
-				}
-			}
-			return err
-		})
-	}
-	return group.Wait()
-}
 
 // measured is a fragment with its true size.
 type measured struct {
@@ -75,7 +52,7 @@ func (t fieldTypes) usedFiles(fragment *pb.Fragment) []*pb.DataFile {
 func measure(ctx context.Context, snapshot *table.Snapshot) ([]measured, error) {
 	fields, fragments := fieldTypesOf(snapshot), snapshot.Manifest.Fragments
 	all := make([]measured, len(fragments))
-	return all, inParallel(ctx, len(all), parallelReads, func(ctx context.Context, i int) (err error) {
+	return all, work.InParallel(ctx, len(all), work.SmallReads, func(ctx context.Context, i int) (err error) {
 		m := &all[i]
 		m.Fragment, m.deleted = fragments[i], fragments[i].DeletionFile.GetDeletedRows()
 		if m.rows, err = countRows(ctx, snapshot, m.Fragment); err != nil {

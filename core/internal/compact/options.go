@@ -2,11 +2,11 @@ package compact
 
 import (
 	"math"
-	"runtime"
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Options steer a compaction. A nil field is unset: it takes the table's lance.compaction.* config value,
@@ -26,6 +26,8 @@ type Options struct {
 	NumThreads                    *int64
 	MemoryLimit                   *int64
 	DeferIndexRemap               *bool
+	AllowIndexCoverageLoss        *bool
+	MergeIndexSegments            *bool
 
 	// Stock Lance's remaining options are validated and have no effect.
 	IndexRemapMode           *string
@@ -120,6 +122,10 @@ func (o *Options) all() []option {
 			help: "Bytes of buffers to work in. Default: grows with num_threads."},
 		{name: "defer_index_remap", fallback: "false", value: boolean(&o.DeferIndexRemap),
 			help: "Leave indexes to catch up later. Refused with stable row ids."},
+		{name: "allow_index_coverage_loss", fallback: "false", value: boolean(&o.AllowIndexCoverageLoss),
+			help: "Also compact fragments under an index that cannot be remapped, which then stops serving their rows."},
+		{name: "merge_index_segments", fallback: "false", value: boolean(&o.MergeIndexSegments),
+			help: "Merge the segments of an index that would keep small fragments apart."},
 		{name: "index_remap_mode", value: choice(&o.IndexRemapMode, "compact", "direct"), help: noEffect},
 		{name: "max_rows_per_group", value: count(&o.MaxRowsPerGroup, 1, math.MaxInt64), help: noEffect},
 		{name: "batch_size", value: count(&o.BatchSize, 1, math.MaxInt64), help: noEffect},
@@ -184,11 +190,14 @@ func (o *Options) resolve(config map[string]string) (*Options, error) {
 	return resolved, nil
 }
 
-func (o *Options) threads() int {
+func (o *Options) resources() (resources work.Resources) {
 	if o.NumThreads != nil {
-		return int(*o.NumThreads)
+		resources.NumThreads = *o.NumThreads
 	}
-	return runtime.GOMAXPROCS(0)
+	if o.MemoryLimit != nil {
+		resources.MemoryLimit = *o.MemoryLimit
+	}
+	return resources
 }
 
 func (o *Options) targetRows() uint64 { return uint64(min(*o.TargetRowsPerFragment, maxTargetRows)) }

@@ -15,6 +15,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Plan is the work of one compaction.
@@ -119,7 +120,7 @@ func (j *job) measureSidecars(ctx context.Context, picker *picker) error {
 	if !j.schema.HasSidecars() {
 		return nil
 	}
-	return inParallel(ctx, len(picker.fragments), parallelReads, func(ctx context.Context, i int) error {
+	return work.InParallel(ctx, len(picker.fragments), work.SmallReads, func(ctx context.Context, i int) error {
 		m := &picker.fragments[i]
 		if picker.classify(m) < reasonSmall {
 			return nil

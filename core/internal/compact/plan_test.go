@@ -129,7 +129,7 @@ for name in ["eager", "deferred"]:
 		before := open(t, uri)
 		_, err := NewPlan(t.Context(), before, new(Options))
 		assertKind(t, err, errs.Unsupported, `covered by the index "id_idx"`)
-		assert.Equal(t, Metrics{2, 1, 2, 1}, compact(t, uri, "excluded_fragment_ids="+indexed))
+		assert.Equal(t, Metrics{2, 1, 2, 1, nil}, compact(t, uri, "excluded_fragment_ids="+indexed))
 		assert.Equal(t, before.Indexes.String(), open(t, uri).Indexes.String())
 	}
 	// The last indexed fragment is small, but is no neighbour of the unindexed one.

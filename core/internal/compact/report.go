@@ -1,9 +1,9 @@
 package compact
 
 import (
-	"sync"
-
+	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Metrics are stock Lance's four counts. Blob sidecars are not counted.
@@ -13,15 +13,8 @@ type Metrics struct {
 	// FilesRemoved counts data files and deletion files. They stay on storage until a cleanup.
 	FilesRemoved int64 `json:"files_removed"`
 	FilesAdded   int64 `json:"files_added"`
-}
-
-// Progress says how far a compaction has come. Rows are live rows.
-type Progress struct {
-	RowsDone     uint64 `json:"rows_done"`
-	RowsTotal    uint64 `json:"rows_total"`
-	BytesWritten int64  `json:"bytes_written"`
-	TasksDone    int    `json:"tasks_done"`
-	TasksTotal   int    `json:"tasks_total"`
+	// LostCoverage is empty unless an index could not follow its rows.
+	LostCoverage []index.LostCoverage `json:"lost_coverage,omitempty"`
 }
 
 // Fragment describes one fragment of a table.
@@ -87,30 +80,11 @@ func describe(fragment *pb.Fragment) Fragment {
 	return described
 }
 
-// meter adds up the progress of concurrent tasks, and reports it one call at a time.
-type meter struct {
-	mutex    sync.Mutex
-	progress Progress
-	report   func(Progress)
-}
-
-func startMeter(tasks []*Task, report func(Progress)) *meter {
-	m := &meter{report: report, progress: Progress{TasksTotal: len(tasks)}}
+func startMeter(tasks []*Task, report func(work.Progress)) *work.Meter {
+	meter, rows := work.NewMeter(report), uint64(0)
 	for _, task := range tasks {
-		m.progress.RowsTotal += liveRows(task.Fragments)
+		rows += liveRows(task.Fragments)
 	}
-	m.advance(0, 0, 0)
-	return m
-}
-
-func (m *meter) advance(rows uint64, bytes int64, tasks int) {
-	if m.report == nil {
-		return
-	}
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	m.progress.RowsDone += rows
-	m.progress.BytesWritten += bytes
-	m.progress.TasksDone += tasks
-	m.report(m.progress)
+	meter.Expect(rows, len(tasks))
+	return meter
 }

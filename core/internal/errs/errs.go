@@ -30,6 +30,16 @@ const (
 	Cancelled
 	// Internal is a bug of ours.
 	Internal
+	// NoColumn is a column that the table does not have.
+	NoColumn
+	// ColumnType is a column that an index type cannot serve.
+	ColumnType
+	// IndexType is an index type that we do not know, or cannot build.
+	IndexType
+	// NoIndex is an index that the table does not have.
+	NoIndex
+	// Exists is an index name or a segment's uuid that is taken.
+	Exists
 )
 
 type kindError struct {

@@ -1,0 +1,137 @@
+package core
+
+import (
+	"context"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/table"
+)
+
+// The values of the index calls. All are plain data, with JSON keys that follow pylance's names.
+type (
+	// IndexDescription is one index: a name and its segments.
+	IndexDescription = index.Description
+	// IndexSegmentDescription is one committed segment.
+	IndexSegmentDescription = index.SegmentDescription
+	// IndexSegment names the files of an uncommitted segment. It has the attributes of pylance's Index.
+	IndexSegment = index.Segment
+	// IndexFile is one file of a segment.
+	IndexFile = index.File
+	// IndexDetails is the protobuf message that says what type a segment has.
+	IndexDetails = index.Details
+	// IndexSpec says what to build.
+	IndexSpec = index.Spec
+	// OptimizeOptions steer OptimizeIndices.
+	OptimizeOptions = index.OptimizeOptions
+	// IndexReport says which indexes a call changed, skipped or weakened.
+	IndexReport = index.Report
+	// SkippedIndex is an index that a call left as it was, and why.
+	SkippedIndex = index.Skipped
+	// LostCoverage is rows that an index no longer serves, and why.
+	LostCoverage = index.LostCoverage
+)
+
+// DescribeIndices describes every index of d's version, whatever its type, in order of name.
+func (d *Dataset) DescribeIndices(ctx context.Context) (_ []IndexDescription, err error) {
+	defer errs.Recover(&err)
+	return index.Describe(ctx, d.snapshot.Load())
+}
+
+// IndexStatistics returns what stock Lance's index_stats does, ready for json.Marshal.
+func (d *Dataset) IndexStatistics(ctx context.Context, name string) (_ map[string]any, err error) {
+	defer errs.Recover(&err)
+	return index.Statistics(ctx, d.snapshot.Load(), name)
+}
+
+// DropIndex removes every segment of an index. The files stay until a cleanup.
+func (d *Dataset) DropIndex(ctx context.Context, name string) (err error) {
+	defer errs.Recover(&err)
+	return d.advance(index.Drop(ctx, d.snapshot.Load(), name))
+}
+
+// RemapIndices catches up with every compaction that deferred its remap, in one commit, and trims the
+// fragment reuse index. It works on the latest version. With nothing to do, it writes nothing.
+func (d *Dataset) RemapIndices(ctx context.Context, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
+	err = d.runIndexJob(resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
+		committed, report, err = job.CatchUp(ctx)
+		return committed, err
+	})
+	return report, err
+}
+
+// CreateIndex builds an index over all rows of d's version and commits it as one segment.
+func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) error {
+	return d.runIndexJob(resources, progress, func(job *index.Job) (*table.Snapshot, error) { return job.Create(ctx, spec) })
+}
+
+// BuildIndexSegment writes a segment over spec.FragmentIDs of d's version, and commits nothing.
+func (d *Dataset) BuildIndexSegment(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) (built IndexSegment, err error) {
+	err = d.runIndexJob(resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
+		built, err = job.Build(ctx, spec)
+		return nil, err
+	})
+	return built, err
+}
+
+// MergeIndexSegments writes one segment that covers what some disjoint segments of one column and type do.
+// It commits nothing, and leaves their files alone.
+func (d *Dataset) MergeIndexSegments(ctx context.Context, segments []IndexSegment, resources Resources, progress ProgressFunc) (merged IndexSegment, err error) {
+	err = d.runIndexJob(resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
+		merged, err = job.Merge(ctx, segments)
+		return nil, err
+	})
+	return merged, err
+}
+
+// CommitIndexSegments adds disjoint segments to an index, and numbers them in the order given. They replace
+// the index's segments that they wholly cover. One that the table has moved on from is remapped, trimmed or
+// refused with KindConflict. Committing an index's own segments again only numbers those that have no number.
+func (d *Dataset) CommitIndexSegments(ctx context.Context, name, column string, segments []IndexSegment, resources Resources, progress ProgressFunc) error {
+	return d.runIndexJob(resources, progress, func(job *index.Job) (*table.Snapshot, error) {
+		return job.Commit(ctx, name, column, segments)
+	})
+}
+
+// OptimizeIndices extends indexes over the rows of d's version that they lack, in one commit.
+// With nothing to do, it writes nothing.
+func (d *Dataset) OptimizeIndices(ctx context.Context, options OptimizeOptions, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
+	err = d.runIndexJob(resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
+		committed, report, err = job.Optimize(ctx, options)
+		return committed, err
+	})
+	return report, err
+}
+
+// BackfillSegmentSeq numbers the segments that have no segment_seq, oldest first, and returns how many there were.
+// If there are none, it writes nothing.
+func (d *Dataset) BackfillSegmentSeq(ctx context.Context) (numbered int, err error) {
+	defer errs.Recover(&err)
+	committed, numbered, err := d.snapshot.Load().Table.BackfillSegmentSeq(ctx)
+	return numbered, d.advance(committed, err)
+}
+
+// RepairSegmentSeq rebuilds a damaged ledger of segment numbers, and reports whether it was damaged.
+// If it was not, it writes nothing.
+func (d *Dataset) RepairSegmentSeq(ctx context.Context) (repaired bool, err error) {
+	defer errs.Recover(&err)
+	committed, repaired, err := d.snapshot.Load().Table.RepairSegmentSeq(ctx)
+	return repaired, d.advance(committed, err)
+}
+
+// EnforceSegmentSeq chooses whether a table that has segment numbers carries the writer flag that locks out
+// writers who would drop them, stock Lance among them. If the choice stands already, it writes nothing.
+func (d *Dataset) EnforceSegmentSeq(ctx context.Context, enforce bool) (err error) {
+	defer errs.Recover(&err)
+	return d.advance(d.snapshot.Load().Table.EnforceSegmentSeq(ctx, enforce))
+}
+
+// runIndexJob advances d to the version that run returns, if it returns one.
+func (d *Dataset) runIndexJob(resources Resources, progress ProgressFunc, run func(*index.Job) (*table.Snapshot, error)) (err error) {
+	defer errs.Recover(&err)
+	checked, err := resources.check()
+	if err != nil {
+		return err
+	}
+	return d.advance(run(index.NewJob(d.snapshot.Load(), checked, progress)))
+}

@@ -1,0 +1,123 @@
+// Package index describes, builds, remaps and commits the segments of a table's indexes.
+// What is inside a segment's files is the business of the package for its type.
+package index
+
+import "encoding/json"
+
+// Description is one index: a name and its segments. The JSON keys are pylance's attributes.
+type Description struct {
+	Name    string `json:"name"`
+	TypeURL string `json:"type_url"`
+	// IndexType is stock Lance's name for the type, such as "BTree" or "IVF_PQ".
+	IndexType string `json:"index_type"`
+	// NumRowsIndexed counts the live rows of the fragments covered.
+	NumRowsIndexed uint64               `json:"num_rows_indexed"`
+	Fields         []int32              `json:"fields"`
+	FieldNames     []string             `json:"field_names"`
+	Segments       []SegmentDescription `json:"segments"`
+	Details        map[string]any       `json:"details"`
+	// TotalSizeBytes is nil if a segment does not list its files.
+	TotalSizeBytes *uint64 `json:"total_size_bytes"`
+	// MaxSegmentSeq is the highest number ever given under this name, or nil if none was.
+	MaxSegmentSeq *uint64 `json:"max_segment_seq"`
+}
+
+// SegmentDescription is one committed segment.
+type SegmentDescription struct {
+	UUID                       string `json:"uuid"`
+	DatasetVersionAtLastUpdate uint64 `json:"dataset_version_at_last_update"`
+	// FragmentIDs is what the segment covers, deferred compactions followed. It may name fragments that are gone.
+	FragmentIDs  []uint32 `json:"fragment_ids"`
+	IndexVersion int32    `json:"index_version"`
+	// CreatedAtMillis counts from the Unix epoch.
+	CreatedAtMillis *uint64 `json:"created_at_ms"`
+	SizeBytes       *uint64 `json:"size_bytes"`
+	BaseID          *uint32 `json:"base_id"`
+	CoveringFields  []int32 `json:"covering_fields"`
+	// SegmentSeq orders the segments of one name. It is nil until a commit of ours numbers the segment.
+	SegmentSeq *uint64 `json:"segment_seq"`
+}
+
+// Segment names the files of one segment, and travels as JSON. It has the attributes of pylance's Index,
+// so either side can commit what the other built.
+type Segment struct {
+	UUID   string  `json:"uuid"`
+	Name   string  `json:"name"`
+	Fields []int32 `json:"fields"`
+	// DatasetVersion is the version that the segment was built from.
+	DatasetVersion uint64   `json:"dataset_version"`
+	FragmentIDs    []uint32 `json:"fragment_ids"`
+	IndexVersion   int32    `json:"index_version"`
+	// CreatedAtMillis counts from the Unix epoch.
+	CreatedAtMillis *uint64  `json:"created_at_ms"`
+	BaseID          *uint32  `json:"base_id"`
+	Files           []File   `json:"files"`
+	IndexDetails    *Details `json:"index_details"`
+	CoveringFields  []int32  `json:"covering_fields"`
+}
+
+// File is one file of a segment.
+type File struct {
+	// Path is relative to the segment's folder.
+	Path      string `json:"path"`
+	SizeBytes uint64 `json:"size_bytes"`
+}
+
+// Details is the protobuf message that says what type a segment has. In JSON its value is base64.
+type Details struct {
+	TypeURL string `json:"type_url"`
+	Value   []byte `json:"value"`
+}
+
+// Spec says what to build.
+type Spec struct {
+	// Column is a name or a dotted path. Backquotes go around a name that has a dot in it.
+	Column string `json:"column"`
+	// IndexType is BTREE, BITMAP, LABEL_LIST, ZONEMAP or BLOOMFILTER, in any case.
+	IndexType string `json:"index_type"`
+	// Name defaults to <column>_idx, with a number added if another type or column has that name.
+	Name string `json:"name,omitempty"`
+	// Replace allows a name that is taken. It defaults to true for an index, and to false for a segment.
+	Replace *bool `json:"replace,omitempty"`
+	// Train, if false, makes an empty index for a later optimization to fill.
+	Train *bool `json:"train,omitempty"`
+	// FragmentIDs is what a segment covers. A whole index takes none.
+	FragmentIDs []uint32 `json:"fragment_ids"`
+	// UUID names the segment's folder. It defaults to a random one.
+	UUID string `json:"index_uuid,omitempty"`
+	// Parameters is a JSON object of the type's own parameters, such as {"rows_per_zone": 4096}.
+	Parameters json.RawMessage `json:"parameters,omitempty"`
+}
+
+// OptimizeOptions steer the extending of indexes over new rows.
+type OptimizeOptions struct {
+	// IndexNames is nil for every index. Unknown names are reported as skipped.
+	IndexNames []string `json:"index_names"`
+	// NumIndicesToMerge is how many of an index's newest segments are merged with the new rows.
+	// It defaults to 1, and 0 gives the new rows a segment of their own.
+	NumIndicesToMerge *int `json:"num_indices_to_merge,omitempty"`
+	// Retrain rebuilds each index as one segment.
+	Retrain bool `json:"retrain,omitempty"`
+}
+
+// Report says what a call did to a table's indexes.
+type Report struct {
+	// Changed names the indexes that got new segments. If it is empty, no index file was written.
+	Changed      []string       `json:"changed"`
+	Skipped      []Skipped      `json:"skipped"`
+	LostCoverage []LostCoverage `json:"lost_coverage"`
+}
+
+// Skipped is an index that a call left as it was.
+type Skipped struct {
+	Index  string `json:"index"`
+	Reason string `json:"reason"`
+}
+
+// LostCoverage is rows that an index served before a commit and no longer does. Queries scan them instead.
+type LostCoverage struct {
+	Index string `json:"index"`
+	// FragmentIDs are the fragments that hold those rows now.
+	FragmentIDs []uint32 `json:"fragment_ids"`
+	Reason      string   `json:"reason"`
+}
