@@ -2,101 +2,105 @@ package segment
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
-// KnownFile is all that we know one of a segment's files to hold. Anything else might name rows.
-type KnownFile struct {
-	Name string
-	// Columns has the name and the logical type of each column, in order. An empty type stands for any.
-	Columns [][2]string
-	// Keys are the metadata keys that it may have. BufferKey, if any, is one more, and numbers its one global buffer.
-	Keys      []string
-	BufferKey string
+// CheckFiles refuses a segment that has a file which is not known.
+func (f Folder) CheckFiles(ctx context.Context, known func(name string) bool) error {
+	files, err := f.Store.List(ctx, f.Path)
+	for _, found := range files {
+		if !known(found.Name) {
+			return errs.New(errs.Unsupported, "its file %q is not supported", found.Name)
+		}
+	}
+	return err
 }
 
-// CheckKnown refuses a segment that is newer than a version, or holds anything but the given files.
-func (s *Segment) CheckKnown(ctx context.Context, newest int32, files ...*KnownFile) error {
-	if s.Version < 0 || s.Version > newest {
-		return errs.New(errs.Unsupported, "index version %d is not supported", s.Version)
-	}
-	listed, err := s.Store.List(ctx, s.Path)
-	if err != nil {
-		return err
-	}
-	for _, info := range listed {
-		isKnown := slices.ContainsFunc(files, func(known *KnownFile) bool { return known.Name == info.Name })
-		if !isKnown && !strings.HasPrefix(info.Name, ".") {
-			return errs.New(errs.Unsupported, "the index file %q is not supported", info.Name)
+// CheckContents refuses a file unless it has just the given columns, in order, and the given number of global
+// buffers besides its header, and no metadata under other keys. A column without a Type may have any.
+func (f *File) CheckContents(columns []Column, buffers int, keys ...string) error {
+	for _, key := range slices.Sorted(maps.Keys(f.Schema.Metadata)) {
+		if !slices.Contains(keys, key) {
+			return errs.New(errs.Unsupported, "%s: the metadata key %q is not supported", f.Name, key)
 		}
 	}
-	for _, known := range files {
-		opened, err := known.Open(ctx, s.Folder)
-		if err != nil {
-			return err
+	for i, field := range f.Schema.Roots {
+		if i >= len(columns) || field.Name != columns[i].Name || (columns[i].Type != "" && field.LogicalType != columns[i].Type) {
+			return errs.New(errs.Unsupported, "%s: the column %q of type %q is not supported", f.Name, field.Name, field.LogicalType)
 		}
-		opened.Close()
+	}
+	if have := len(f.Schema.Roots); have < len(columns) {
+		return errs.New(errs.Unsupported, "%s: a layout without the column %q is not supported", f.Name, columns[have].Name)
+	}
+	if f.GlobalBuffers() != 1+buffers {
+		return errs.New(errs.Unsupported, "%s: a layout with %d global buffers is not supported", f.Name, f.GlobalBuffers())
 	}
 	return nil
 }
 
-// Open opens the file, unless it holds something unknown. The caller closes it.
-func (k *KnownFile) Open(ctx context.Context, folder Folder) (*File, error) {
-	f, err := folder.Open(ctx, k.Name)
-	if err != nil {
-		return nil, err
+// Count reads a positive number from the file's metadata, or returns absent if the key is not there.
+func (f *File) Count(key string, absent int) (int, error) {
+	text, ok := f.Schema.Metadata[key]
+	if !ok {
+		return absent, nil
 	}
-	if unknown := k.findUnknown(f); unknown != "" {
-		f.Close()
-		return nil, errs.New(errs.Unsupported, "%s: %s is not supported", f.Name, unknown)
+	count, err := strconv.Atoi(string(text))
+	if err != nil || count <= 0 {
+		return 0, errs.New(errs.Corrupt, "%s: corrupt file: its %s is %q", f.Name, key, text)
 	}
-	return f, nil
+	return count, nil
 }
 
-func (k *KnownFile) findUnknown(f *File) string {
-	for i, field := range f.Schema.Roots {
-		if i >= len(k.Columns) || field.Name != k.Columns[i][0] || len(field.Children) > 0 || field.IsLegacyBlob() ||
-			(k.Columns[i][1] != "" && field.LogicalType != k.Columns[i][1]) {
-			return "the column " + strconv.Quote(field.Name) + " of type " + strconv.Quote(field.LogicalType)
+// ReadParameters fills a struct of defaults. As in stock Lance, unknown parameters are ignored.
+func (b *Build) ReadParameters(into any) error {
+	if len(b.Parameters) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(b.Parameters, into); err != nil {
+		return errs.New(errs.Invalid, "invalid index parameters: %w", err)
+	}
+	return nil
+}
+
+// ColumnLike declares a nullable column for values of a field.
+func ColumnLike(name string, field *schema.Field) Column {
+	column := Column{Name: name, Type: field.LogicalType, Nullable: true}
+	if column.Type == "json" {
+		column.Type = "large_binary"
+	}
+	for _, child := range field.Children {
+		like := ColumnLike(child.Name, child)
+		like.Nullable = child.Nullable
+		column.Children = append(column.Children, like)
+	}
+	return column
+}
+
+// CheckOnePerRow refuses a field that lies in a list or a blob, or is a blob.
+func CheckOnePerRow(field *schema.Field) error {
+	for at := field; at != nil; at = at.Parent {
+		if at.IsLegacyBlob() || at.IsBlobV2() {
+			return errs.New(errs.Invalid, "column %q is a blob, which cannot be indexed", at.Path())
+		}
+		if at != field && !at.IsStruct() {
+			return errs.New(errs.Invalid, "column %q is inside a list, so it cannot have this index", field.Path())
 		}
 	}
-	if len(f.Leaves) < len(k.Columns) {
-		return "an index without the column " + strconv.Quote(k.Columns[len(f.Leaves)][0])
-	}
-	buffers := 1
-	for _, key := range slices.Sorted(maps.Keys(f.Schema.Metadata)) {
-		if key != "" && key == k.BufferKey {
-			buffers++
-		} else if !slices.Contains(k.Keys, key) {
-			return "the metadata key " + strconv.Quote(key)
-		}
-	}
-	if f.GlobalBuffers() > buffers {
-		return "an unknown global buffer"
-	}
-	return ""
+	return nil
 }
 
-// MetadataCount returns a metadata value that is a number from zero up.
-func (f *File) MetadataCount(key string) (int, error) {
-	n, err := strconv.Atoi(string(f.Schema.Metadata[key]))
-	if err != nil || n < 0 {
-		return 0, errs.New(errs.Corrupt, "%s: corrupt file: its metadata has no number under %q", f.Name, key)
-	}
-	return n, nil
-}
-
-// CountRows returns the number of rows in one of the segment's files.
-func (f Folder) CountRows(ctx context.Context, name string) (int, error) {
-	opened, err := f.Open(ctx, name)
+// EachOf is Each for all the rows of one of a file's leaves.
+func (w *Worker) EachOf(ctx context.Context, f *File, leaf *file.Leaf, use func(*file.Batch) error) error {
+	column, err := f.Column(leaf)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	defer opened.Close()
-	return opened.Rows, nil
+	return w.Each(ctx, column, leaf, 0, f.Rows, use)
 }

@@ -1,0 +1,160 @@
+// Package btree builds and remaps BTREE segments: all rows by value, in pages of a fixed number of rows,
+// and a lookup file with the bounds of each page.
+package btree
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// Type is the BTREE index.
+var Type = segment.Type{
+	URL: "/lance.table.BTreeIndexDetails", Name: "BTree",
+	CheckRemap: checkRemap, Remap: remap,
+	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
+	CheckField:     checkField, Build: build, Parameters: parametersOf,
+	Statistics: statistics,
+}
+
+const (
+	pagesName  = "page_data.lance"
+	lookupName = "page_lookup.lance"
+	// partPrefix starts the files of a distributed build. Readers ignore them once they are merged.
+	partPrefix = "part_"
+
+	pageRowsKey     = "batch_size"
+	partitionedKey  = "range_partitioned"
+	defaultPageRows = 4096
+
+	// addressVersion marks a segment that holds addresses although its table has stable row ids.
+	addressVersion = 1
+)
+
+type parameters struct {
+	PageRows int `json:"zone_size"`
+}
+
+func pageColumns(values segment.Column) []segment.Column {
+	values.Name = "values"
+	return []segment.Column{values, {Name: "ids", Type: "uint64"}}
+}
+
+func lookupColumns(values segment.Column) []segment.Column {
+	low, high := values, values
+	low.Name, high.Name = "min", "max"
+	return []segment.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "page_idx", Type: "uint32"}}
+}
+
+// orderOf gives the null type, which has no values, any order.
+func orderOf(field *schema.Field) (segment.Order, error) {
+	order, ok := segment.OrderOf(field)
+	if !ok && field.LogicalType != "null" {
+		return order, errs.New(errs.Invalid, "a BTREE index needs a column of single values, but %q has the type %q", field.Path(), field.LogicalType)
+	}
+	return order, nil
+}
+
+func checkField(field *schema.Field) error {
+	if err := segment.CheckOnePerRow(field); err != nil {
+		return err
+	}
+	_, err := orderOf(field)
+	return err
+}
+
+func parametersOf(ctx context.Context, s *segment.Segment) ([]byte, error) {
+	lookup, err := s.Open(ctx, lookupName)
+	if err != nil {
+		return nil, err
+	}
+	defer lookup.Close()
+	pageRows, err := lookup.Count(pageRowsKey, defaultPageRows)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(parameters{pageRows})
+}
+
+// stored is an open segment whose layout we know.
+type stored struct {
+	pages, lookup *segment.File
+	pageRows      int
+}
+
+func checkRemap(ctx context.Context, s *segment.Segment) error {
+	opened, err := open(ctx, s)
+	if err == nil {
+		opened.close()
+	}
+	return err
+}
+
+func open(ctx context.Context, s *segment.Segment) (*stored, error) {
+	if s.Version < 0 || s.Version > addressVersion {
+		return nil, errs.New(errs.Unsupported, "BTREE version %d is not supported", s.Version)
+	}
+	var parts, merged bool
+	err := s.CheckFiles(ctx, func(name string) bool {
+		parts, merged = parts || strings.HasPrefix(name, partPrefix), merged || name == pagesName
+		return name == pagesName || name == lookupName || strings.HasPrefix(name, partPrefix)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if parts && !merged {
+		return nil, errs.New(errs.Unsupported, "a BTREE that is range-partitioned, or in unmerged parts, is not supported")
+	}
+	opened := &stored{}
+	if opened.lookup, err = s.Open(ctx, lookupName); err != nil {
+		return nil, err
+	}
+	if opened.pages, err = s.Open(ctx, pagesName); err != nil {
+		opened.lookup.Close()
+		return nil, err
+	}
+	if err := opened.check(); err != nil {
+		opened.close()
+		return nil, err
+	}
+	return opened, nil
+}
+
+func (s *stored) close() {
+	s.pages.Close()
+	s.lookup.Close()
+}
+
+func (s *stored) check() (err error) {
+	if string(s.lookup.Schema.Metadata[partitionedKey]) == "true" {
+		return errs.New(errs.Unsupported, "a range-partitioned BTREE is not supported")
+	}
+	if err := s.pages.CheckContents(pageColumns(segment.Column{}), 0); err != nil {
+		return err
+	}
+	values := s.pages.Schema.Roots[0]
+	if _, err := orderOf(values); err != nil {
+		return errs.New(errs.Unsupported, "a BTREE of %q values is not supported", values.LogicalType)
+	}
+	if err := s.lookup.CheckContents(lookupColumns(segment.Column{Type: values.LogicalType}), 0, pageRowsKey, partitionedKey); err != nil {
+		return err
+	}
+	if s.pageRows, err = s.lookup.Count(pageRowsKey, defaultPageRows); err != nil {
+		return err
+	}
+	if s.pages.Rows < 0 || s.lookup.Rows != pageCount(s.pages.Rows, s.pageRows) {
+		return errs.New(errs.Corrupt, "%s: corrupt file: it has %d pages of %d rows for %d rows", s.lookup.Name, s.lookup.Rows, s.pageRows, s.pages.Rows)
+	}
+	return nil
+}
+
+func pageCount(rows, pageRows int) int {
+	if rows == 0 {
+		return 0
+	}
+	return (rows-1)/pageRows + 1
+}

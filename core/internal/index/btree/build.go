@@ -1,0 +1,97 @@
+package btree
+
+import (
+	"context"
+	"math"
+	"strconv"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+func build(ctx context.Context, job *segment.Build) (written segment.Written, err error) {
+	chosen := parameters{defaultPageRows}
+	if err := job.ReadParameters(&chosen); err != nil {
+		return written, err
+	}
+	if chosen.PageRows < 1 || chosen.PageRows > math.MaxUint32 {
+		return written, errs.New(errs.Invalid, "zone_size must be from 1 to %d, not %d", math.MaxUint32, chosen.PageRows)
+	}
+	if err := checkField(job.Rows.Field); err != nil {
+		return written, err
+	}
+	if written.Version, err = versionFor(ctx, job.Rows); err != nil {
+		return written, err
+	}
+	order, _ := orderOf(job.Rows.Field)
+	sorted, err := segment.Sort(ctx, job, order)
+	if err != nil {
+		return written, err
+	}
+	defer sorted.Close()
+	return written, writeSorted(ctx, job, sorted, chosen.PageRows)
+}
+
+// versionFor asks a fragment whether the table has stable row ids.
+func versionFor(ctx context.Context, rows *segment.Rows) (int32, error) {
+	for _, fragment := range rows.Fragments {
+		if fragment.Rows > 0 {
+			_, ids, err := fragment.Load(ctx)
+			if ids != nil {
+				return addressVersion, err
+			}
+			return 0, err
+		}
+	}
+	return 0, nil
+}
+
+func writeSorted(ctx context.Context, job *segment.Build, sorted *segment.Sorted, pageRows int) error {
+	column := segment.ColumnLike("", job.Rows.Field)
+	leaves, err := segment.Leaves(pageColumns(column)...)
+	if err != nil {
+		return err
+	}
+	bounds := &lookup{pageRows: pageRows}
+	if bounds.leaves, err = segment.Leaves(lookupColumns(column)...); err != nil {
+		return err
+	}
+	out, err := job.To.Create(ctx, pagesName, job.To.Version, leaves, 0)
+	if err != nil {
+		return err
+	}
+	err = sorted.Each(ctx, leaves[0], func(rows int) segment.PieceWriter {
+		values, ids, stretch := out.NewSegment(leaves[0]), out.NewSegment(leaves[1]), bounds.extend(rows)
+		return func(w *segment.Worker, addresses []uint64) error {
+			stretch.note(&w.Batch)
+			if err := values.Write(&w.Encoder, &w.Batch); err != nil {
+				return err
+			}
+			return writeAddresses(w, ids, leaves[1], addresses)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	metadata := map[string][]byte{pageRowsKey: []byte(strconv.Itoa(pageRows)), partitionedKey: []byte("false")}
+	return finish(ctx, job.Budget, out, bounds.rows, func(ctx context.Context, _ *segment.Worker) error {
+		return bounds.write(ctx, job.To, job.To.Version, metadata)
+	})
+}
+
+func writeAddresses(w *segment.Worker, to *file.Segment, leaf *file.Leaf, addresses []uint64) error {
+	rows := len(addresses)
+	return to.Write(&w.Encoder, &file.Batch{Leaf: leaf, Rows: rows, Values: file.Values{Count: rows, Data: file.Bytes(addresses)}})
+}
+
+// finish ends the file of pages while the lookup file is written, so that their syncs overlap.
+func finish(ctx context.Context, b *budget.Budget, pages *file.Writer, rows int, writeLookup func(context.Context, *segment.Worker) error) error {
+	return segment.Parallel(ctx, b, 2, func(ctx context.Context, w *segment.Worker, i int) error {
+		if i == 0 {
+			return pages.Finish(uint64(rows), nil)
+		}
+		return writeLookup(ctx, w)
+	})
+}

@@ -1,0 +1,125 @@
+// Package jsonindex remaps and describes JSON segments. Each is a segment of another type, built on the
+// values at one path of a JSON column.
+package jsonindex
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/bloom"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/zonemap"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// wrappable is the types that a JSON segment may wrap.
+type wrappable []*segment.Type
+
+// New returns the JSON index type, given the types that it may wrap.
+func New(types ...*segment.Type) segment.Type {
+	w := wrappable(types)
+	return segment.Type{
+		URL: "/lance.index.pb.JsonIndexDetails", Name: "Json",
+		CheckRemap: w.checkRemap, Remap: w.remap, HoldsAddresses: w.holdsAddresses,
+		Describe: w.describe, Statistics: w.statistics,
+	}
+}
+
+// wrapped is a JSON segment as its inner type sees it: without a field, since no column has its values.
+type wrapped struct {
+	segment.Segment
+	details *pb.JsonIndexDetails
+	// kind has no functions if the type is unknown.
+	kind *segment.Type
+}
+
+func (w wrappable) unwrap(s *segment.Segment) (*wrapped, error) {
+	details := &pb.JsonIndexDetails{}
+	if err := proto.Unmarshal(s.Details, details); err != nil || details.Wrapped == nil {
+		return nil, errs.New(errs.Corrupt, "the details of a JSON index do not say what it wraps")
+	}
+	inner := &wrapped{
+		Segment: segment.Segment{Folder: s.Folder, Details: details.Wrapped.Value, Version: s.Version},
+		details: details, kind: &segment.Type{URL: details.Wrapped.TypeUrl},
+	}
+	for _, kind := range w {
+		if strings.EqualFold(kind.URL, details.Wrapped.TypeUrl) {
+			inner.kind = kind
+		}
+	}
+	return inner, nil
+}
+
+func (w wrappable) remappable(s *segment.Segment) (*wrapped, error) {
+	if s.Version != 0 {
+		return nil, errs.New(errs.Unsupported, "JSON index version %d is not supported", s.Version)
+	}
+	inner, err := w.unwrap(s)
+	if err != nil {
+		return nil, err
+	}
+	// New zones would need the values at the path.
+	if url := inner.kind.URL; inner.kind.Remap == nil || url == zonemap.Type.URL || url == bloom.Type.URL {
+		return nil, errs.New(errs.Unsupported, "a JSON index that wraps %q cannot be remapped", url)
+	}
+	return inner, nil
+}
+
+func (w wrappable) checkRemap(ctx context.Context, s *segment.Segment) error {
+	inner, err := w.remappable(s)
+	if err != nil || inner.kind.CheckRemap == nil {
+		return err
+	}
+	return inner.kind.CheckRemap(ctx, &inner.Segment)
+}
+
+func (w wrappable) remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
+	inner, err := w.remappable(job.From)
+	if err != nil {
+		return segment.Written{}, err
+	}
+	written, err := inner.kind.Remap(ctx, &segment.Remap{Budget: job.Budget, From: &inner.Segment, To: job.To, Addresses: job.Addresses})
+	if err != nil {
+		return segment.Written{}, err
+	}
+	inner.details.Wrapped.Value = written.Details
+	details, err := proto.Marshal(inner.details)
+	return segment.Written{Details: details, Version: job.From.Version}, err
+}
+
+// holdsAddresses says yes when in doubt, which keeps a compaction from extending the segment's coverage.
+func (w wrappable) holdsAddresses(s *segment.Segment) bool {
+	inner, err := w.unwrap(s)
+	return err != nil || s.Version != 0 || inner.kind.HoldsAddresses == nil || inner.kind.HoldsAddresses(&inner.Segment)
+}
+
+func (w wrappable) describe(ctx context.Context, s *segment.Segment) (string, map[string]any, error) {
+	inner, err := w.unwrap(s)
+	if err != nil {
+		return "", nil, err
+	}
+	var details map[string]any
+	if inner.kind.Describe != nil {
+		if _, details, err = inner.kind.Describe(ctx, &inner.Segment); err != nil {
+			return "", nil, err
+		}
+	}
+	if details == nil {
+		details = map[string]any{}
+	}
+	return "Json", map[string]any{"path": inner.details.Path, "target_details": details}, nil
+}
+
+func (w wrappable) statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
+	inner, err := w.unwrap(s)
+	if err != nil {
+		return nil, err
+	}
+	if inner.kind.Statistics == nil {
+		return map[string]any{}, nil
+	}
+	return inner.kind.Statistics(ctx, &inner.Segment)
+}

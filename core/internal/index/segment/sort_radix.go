@@ -1,0 +1,177 @@
+package segment
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"unsafe"
+)
+
+// entry is one row being sorted. A Narrow value is its key, and ref is its address.
+// For any other, ref is the position of its record and key is some of its bytes.
+type entry struct{ key, ref uint64 }
+
+const (
+	entryBytes = 16
+	// A record is an address, the length of a value, and the value in a form that sorts as bytes.
+	recordHeader = 16
+
+	insertionEntries = 24
+	maxDigitBits     = 11
+	// maxRekeys bounds the recursion on values that keep sharing prefixes.
+	maxRekeys = 16
+)
+
+func bytesOfEntries(entries []entry) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(entries))), len(entries)*entryBytes)
+}
+
+// rowBuffer holds rows and sorts them. Equal values keep their order.
+type rowBuffer struct {
+	entries []entry
+	// records is empty if the values are Narrow.
+	records []byte
+}
+
+func (b *rowBuffer) reset() { b.entries, b.records = b.entries[:0], b.records[:0] }
+
+func (b *rowBuffer) size() int { return len(b.entries)*entryBytes + len(b.records) }
+
+func (b *rowBuffer) address(e entry) uint64 { return binary.LittleEndian.Uint64(b.records[e.ref:]) }
+
+func (b *rowBuffer) record(e entry) []byte {
+	return b.records[e.ref:][:recordHeader+binary.LittleEndian.Uint64(b.records[e.ref+8:])]
+}
+
+func (b *rowBuffer) value(e entry) []byte { return b.record(e)[recordHeader:] }
+
+// addRecord returns its copy of the value.
+func (b *rowBuffer) addRecord(address uint64, value []byte) []byte {
+	b.entries = append(b.entries, entry{ref: uint64(len(b.records))})
+	b.records = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b.records, address), uint64(len(value)))
+	b.records = append(b.records, value...)
+	return b.records[len(b.records)-len(value):]
+}
+
+// sorter is the scratch memory of a radix sort.
+type sorter struct {
+	spare []entry
+	// ends is a stack of bucket tables, one for each level of the recursion.
+	ends []uint32
+}
+
+// sort orders some of a buffer's entries.
+func (s *sorter) sort(b *rowBuffer, entries []entry) {
+	if len(s.spare) < len(entries) {
+		s.spare = make([]entry, len(entries)+len(entries)/8)
+	}
+	if len(b.records) == 0 {
+		s.byKey(entries, s.spare[:len(entries)])
+	} else if len(entries) > 1 {
+		s.byValue(b, entries, 0, 0)
+	}
+}
+
+// byKey spreads entries over buckets by the leading bits of the range that their keys really span.
+// Small buckets are left to one insertion sort, which also brings the entries back from spare.
+func (s *sorter) byKey(entries, spare []entry) {
+	if len(entries) <= insertionEntries {
+		insertAll(entries, entries)
+		return
+	}
+	if slices.IsSortedFunc(entries, func(a, b entry) int { _, less := bits.Sub64(a.key, b.key, 0); return -int(less) }) {
+		return
+	}
+	low, high := entries[0].key, entries[0].key
+	for _, e := range entries {
+		low, high = min(low, e.key), max(high, e.key)
+	}
+	shift := max(0, bits.Len64(high-low)-min(maxDigitBits, bits.Len(uint(len(entries)))))
+	base, buckets := len(s.ends), int((high-low)>>shift)+1
+	s.ends = append(s.ends, make([]uint32, buckets)...)
+	ends := s.ends[base:]
+	largest := scatter(spare, entries, ends, low, uint(shift))
+	if start := uint32(0); shift > 0 && largest > insertionEntries {
+		for _, end := range ends {
+			if end-start > insertionEntries {
+				s.byKey(spare[start:end], entries[start:end])
+			}
+			start = end
+		}
+	}
+	s.ends = s.ends[:base]
+	insertAll(entries, spare)
+}
+
+// scatter leaves the end of each bucket in ends, and returns the size of the largest.
+func scatter(dst, src []entry, ends []uint32, low uint64, shift uint) (largest uint32) {
+	shift &= 63
+	for i := range src {
+		ends[(src[i].key-low)>>shift]++
+	}
+	var start uint32
+	for bucket, count := range ends {
+		ends[bucket], start, largest = start, start+count, max(largest, count)
+	}
+	for _, e := range src {
+		next := &ends[(e.key-low)>>shift]
+		dst[*next] = e
+		*next++
+	}
+	return largest
+}
+
+// insertAll is an insertion sort of src into dst, which may be the same.
+func insertAll(dst, src []entry) {
+	dst = dst[:len(src)]
+	for i, e := range src {
+		for ; i > 0 && dst[i-1].key > e.key; i-- {
+			dst[i] = dst[i-1]
+		}
+		dst[i] = e
+	}
+}
+
+// byValue sorts records that agree before depth, eight bytes at a time. A value is padded with zeros.
+func (s *sorter) byValue(b *rowBuffer, entries []entry, depth, rekeys int) {
+	if len(entries) <= insertionEntries/4 || rekeys == maxRekeys {
+		slices.SortStableFunc(entries, func(x, y entry) int { return bytes.Compare(b.value(x), b.value(y)) })
+		return
+	}
+	depth += b.sharedBytes(entries, depth)
+	exhausted := true
+	for i, e := range entries {
+		rest := tail(b.value(e), depth)
+		entries[i].key, exhausted = Order{}.Key(rest), exhausted && len(rest) == 0
+	}
+	for i := 0; exhausted && i < len(entries); i++ {
+		entries[i].key = uint64(len(b.value(entries[i])))
+	}
+	s.byKey(entries, s.spare[:len(entries)])
+	for start, end := 0, 1; !exhausted && start < len(entries); start, end = end, end+1 {
+		for end < len(entries) && entries[end].key == entries[start].key {
+			end++
+		}
+		if end-start > 1 {
+			s.byValue(b, entries[start:end], depth+8, rekeys+1)
+		}
+	}
+}
+
+func tail(value []byte, depth int) []byte { return value[min(depth, len(value)):] }
+
+// sharedBytes counts the bytes from depth on that all the values have in common.
+func (b *rowBuffer) sharedBytes(entries []entry, depth int) int {
+	shared := tail(b.value(entries[0]), depth)
+	for i := 1; i < len(entries) && len(shared) > 0; i++ {
+		if rest := tail(b.value(entries[i]), depth); !bytes.HasPrefix(rest, shared) {
+			n := 0
+			for n < len(rest) && rest[n] == shared[n] {
+				n++
+			}
+			shared = shared[:n]
+		}
+	}
+	return len(shared)
+}

@@ -1,0 +1,104 @@
+package segment
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+)
+
+// spill keeps bytes for later: the first in memory, the rest in a temporary file.
+// Any number of goroutines may put and get.
+type spill struct {
+	pool *budget.Blocks
+
+	mu   sync.Mutex
+	size int64
+	// held has a slot for each block that memory has room for.
+	held [][]byte
+	disk *os.File
+}
+
+// spilled is where some bytes are in a spill.
+type spilled struct {
+	position int64
+	size     int
+}
+
+func newSpill(pool *budget.Blocks, memoryBytes int64) *spill {
+	const maxBlocks = 1 << 18
+	pool.Join()
+	return &spill{pool: pool, held: make([][]byte, min(maxBlocks, max(0, memoryBytes)/int64(pool.Size)))}
+}
+
+func (s *spill) close() {
+	for _, block := range s.held {
+		if block != nil {
+			s.pool.Put(block)
+		}
+	}
+	s.pool.Leave()
+	if s.disk != nil {
+		_ = s.disk.Close()
+	}
+}
+
+func (s *spill) put(data []byte) (spilled, error) {
+	where, err := s.reserve(len(data))
+	if err == nil {
+		err = s.transfer(data, where.position, func(held, data []byte) int { return copy(held, data) }, (*os.File).WriteAt)
+	}
+	if err != nil {
+		return where, fmt.Errorf("writing sorted rows to a temporary file (TMPDIR sets its folder): %w", err)
+	}
+	return where, nil
+}
+
+func (s *spill) get(dst []byte, position int64) error {
+	if err := s.transfer(dst, position, func(held, data []byte) int { return copy(data, held) }, (*os.File).ReadAt); err != nil {
+		return fmt.Errorf("reading sorted rows from a temporary file: %w", err)
+	}
+	return nil
+}
+
+// transfer moves data through memory as far as that reaches, and the rest through the file.
+func (s *spill) transfer(data []byte, position int64, memory func(held, data []byte) int, disk func(*os.File, []byte, int64) (int, error)) error {
+	blockBytes := int64(s.pool.Size)
+	for len(data) > 0 {
+		if beyond := position - int64(len(s.held))*blockBytes; beyond >= 0 {
+			_, err := disk(s.disk, data, beyond)
+			return err
+		}
+		n := memory(s.held[position/blockBytes][position%blockBytes:], data)
+		data, position = data[n:], position+int64(n)
+	}
+	return nil
+}
+
+func (s *spill) reserve(size int) (where spilled, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	where, s.size = spilled{s.size, size}, s.size+int64(size)
+	blockBytes := int64(s.pool.Size)
+	for block := where.position / blockBytes; block*blockBytes < s.size && err == nil; block++ {
+		if block >= int64(len(s.held)) {
+			return where, s.openDisk()
+		}
+		if s.held[block] == nil {
+			s.held[block], err = s.pool.Get()
+		}
+	}
+	return where, err
+}
+
+// openDisk unlinks the file at once, so that a killed process leaves nothing.
+func (s *spill) openDisk() (err error) {
+	if s.disk != nil {
+		return nil
+	}
+	if s.disk, err = os.CreateTemp("", "lancecompact-sort-"); err != nil {
+		return err
+	}
+	return os.Remove(s.disk.Name())
+}

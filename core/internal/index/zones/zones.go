@@ -1,0 +1,134 @@
+// Package zones is what ZONEMAP and BLOOMFILTER segments share. Each is one file with a row for every zone,
+// which is some consecutive live rows of one fragment, and with the set of null rows in a global buffer.
+package zones
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+const (
+	nullsKey = "null_bitmap"
+	// nullsBuffer is the value of nullsKey: the first global buffer after the header.
+	nullsBuffer = "1"
+)
+
+// Bounds are the columns that place a zone. Its length spans the deleted rows between its live ones.
+var Bounds = []segment.Column{
+	{Name: "fragment_id", Type: "uint64"}, {Name: "zone_start", Type: "uint64"}, {Name: "zone_length", Type: "uint64"},
+}
+
+// Summary describes the values of one zone after another.
+type Summary interface {
+	// Add takes rows [from, to) of a flat batch, none of them null.
+	Add(values *file.Batch, from, to int)
+	// Finish appends the zone to the leaves that are not Bounds, and begins the next.
+	Finish(leaves []*file.Batch, nulls uint32)
+}
+
+// Plan is how to make zones.
+type Plan struct {
+	// ZoneRows is the live rows of a full zone.
+	ZoneRows   int
+	NewSummary func() Summary
+}
+
+// Layout is the file of one index type.
+type Layout struct {
+	// Name is for messages.
+	Name, File string
+	// Columns include Bounds.
+	Columns []segment.Column
+	// Keys are those of the type's own metadata.
+	Keys []string
+}
+
+// Open opens a segment's file for a remap, or refuses it. The caller closes it.
+func (l Layout) Open(ctx context.Context, s *segment.Segment) (*segment.File, error) {
+	if s.Version != 0 {
+		return nil, errs.New(errs.Unsupported, "%s version %d is not supported", l.Name, s.Version)
+	}
+	if s.Field == nil {
+		return nil, errs.New(errs.Unsupported, "the zones of a %s index cannot be rebuilt without its column", l.Name)
+	}
+	if err := s.CheckFiles(ctx, func(name string) bool { return name == l.File }); err != nil {
+		return nil, err
+	}
+	old, err := s.Open(ctx, l.File)
+	if err != nil {
+		return nil, err
+	}
+	buffers := 0
+	if string(old.Schema.Metadata[nullsKey]) == nullsBuffer {
+		buffers, l.Keys = 1, append(slices.Clone(l.Keys), nullsKey)
+	}
+	if err := old.CheckContents(l.Columns, buffers, l.Keys...); err != nil {
+		old.Close()
+		return nil, err
+	}
+	return old, nil
+}
+
+// Build writes a new segment. It adds to metadata.
+func (l Layout) Build(ctx context.Context, job *segment.Build, plan Plan, metadata map[string][]byte) error {
+	leaves, err := segment.Leaves(l.Columns...)
+	if err != nil {
+		return err
+	}
+	out := &output{}
+	if out.Writer, err = job.To.Create(ctx, l.File, job.To.Version, leaves, 0); err != nil {
+		return err
+	}
+	if err := out.addFragments(ctx, job.Budget, job.Rows, plan); err != nil {
+		return err
+	}
+	metadata[nullsKey] = []byte(nullsBuffer)
+	return out.finish(metadata)
+}
+
+// Remap keeps the zones of untouched fragments, and makes zones for the job's new ones.
+func (l Layout) Remap(ctx context.Context, job *segment.Remap, old *segment.File, plan Plan) (err error) {
+	out := &output{}
+	if out.Writer, err = job.To.Create(ctx, l.File, old.Version, old.Leaves, 0); err != nil {
+		return err
+	}
+	rebuilt := map[uint32]bool{}
+	if job.NewRows != nil {
+		for _, fragment := range job.NewRows.Fragments {
+			rebuilt[fragment.ID] = true
+		}
+	}
+	keeps := func(fragment uint32) bool { return job.Addresses.Untouched(fragment) && !rebuilt[fragment] }
+	if err := out.keepZones(ctx, &segment.Worker{PageBytes: job.Budget.PageBytes}, old, keeps); err != nil {
+		return err
+	}
+	if err := out.keepNulls(ctx, old, keeps); err != nil {
+		return err
+	}
+	if job.NewRows != nil {
+		if err := out.addFragments(ctx, job.Budget, job.NewRows, plan); err != nil {
+			return err
+		}
+	}
+	return out.finish(old.Schema.Metadata)
+}
+
+// output is the file being written.
+type output struct {
+	*file.Writer
+	zones int
+	nulls segment.SetWriter
+}
+
+func (o *output) finish(metadata map[string][]byte) error {
+	if _, listed := metadata[nullsKey]; listed {
+		if _, err := o.AddGlobalBuffer(o.nulls.Finish(nil, segment.Treemap)); err != nil {
+			return err
+		}
+	}
+	return o.Finish(uint64(o.zones), metadata)
+}
