@@ -24,8 +24,8 @@ const (
 // Lookup is the one file of a segment.
 var Lookup = &segment.KnownFile{
 	Name:      "bitmap_page_lookup.lance",
-	Columns:   [][2]string{{"keys", ""}, {"bitmaps", "binary"}},
-	Keys:      []string{statisticsKey},
+	Columns:   []segment.Column{{Name: "keys"}, {Name: "bitmaps", Type: "binary", Nullable: true}},
+	Keys:      []string{statisticsKey, nullListsKey},
 	BufferKey: nullListsKey,
 }
 
@@ -54,17 +54,7 @@ func checkField(field *schema.Field) error {
 		return errs.New(errs.Invalid, "a BITMAP index needs a number, boolean, string, binary, decimal or temporal column, "+
 			"but %q has the type %s", field.Path(), dataType)
 	}
-	return CheckParents(field)
-}
-
-// CheckParents refuses a field that a row may have several of.
-func CheckParents(field *schema.Field) error {
-	for parent := field.Parent; parent != nil; parent = parent.Parent {
-		if !parent.IsStruct() {
-			return errs.New(errs.Invalid, "column %q is inside the list %q, and cannot be indexed", field.Path(), parent.Path())
-		}
-	}
-	return nil
+	return segment.CheckOnePerRow(field)
 }
 
 // Parameters returns none, since the type has none.

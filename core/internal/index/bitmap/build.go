@@ -71,10 +71,7 @@ type lookupWriter struct {
 
 func write(ctx context.Context, job *segment.Build, merged *merger) error {
 	field := job.Rows.Leaf.Field
-	leaves, err := segment.Leaves(
-		segment.Column{Name: Lookup.Columns[0][0], Type: keyType(field), Nullable: true},
-		segment.Column{Name: Lookup.Columns[1][0], Type: Lookup.Columns[1][1], Nullable: true},
-	)
+	leaves, err := segment.Leaves(segment.ColumnLike(Lookup.Columns[0].Name, field), Lookup.Columns[1])
 	if err != nil {
 		return err
 	}
@@ -90,14 +87,6 @@ func write(ctx context.Context, job *segment.Build, merged *merger) error {
 		return err
 	}
 	return finish(l.to, l.count, l.nullLists)
-}
-
-// keyType drops what only a field's metadata would make sense of.
-func keyType(field *schema.Field) string {
-	if field.LogicalType == "json" || field.LogicalType == "blob" {
-		return "large_binary"
-	}
-	return field.LogicalType
 }
 
 // keysPerPage is as many as an Arrow dictionary can number, with one to spare for null.

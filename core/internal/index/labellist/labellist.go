@@ -37,7 +37,7 @@ func checkField(field *schema.Field) error {
 	if field.IsList() {
 		item := field.Children[0]
 		if _, ordered := segment.OrderOf(item); ordered || item.LogicalType == "null" {
-			return bitmap.CheckParents(field)
+			return segment.CheckOnePerRow(field)
 		}
 	}
 	return errs.New(errs.Invalid, "a LABEL_LIST index needs a list or large list of items that are not nested, "+

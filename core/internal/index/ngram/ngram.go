@@ -9,7 +9,7 @@ import (
 
 var postings = &segment.KnownFile{
 	Name:    "ngram_postings.lance",
-	Columns: [][2]string{{"tokens", "uint32"}, {"posting_list", "binary"}},
+	Columns: []segment.Column{{Name: "tokens", Type: "uint32"}, {Name: "posting_list", Type: "binary"}},
 }
 
 // Type is NGRAM.
