@@ -1,0 +1,144 @@
+package vector
+
+import (
+	"context"
+
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// remapping is one remap in progress.
+type remapping struct {
+	*index
+	job        *segment.Remap
+	partitions *partitions
+	survivors  *segment.Survivors
+	codeLeaf   *file.Leaf
+	codeColumn *file.Column
+}
+
+func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
+	x, err := openForRemap(ctx, job.From)
+	if err != nil {
+		return segment.Written{}, err
+	}
+	defer x.close()
+	r := &remapping{index: x, job: job}
+	return segment.Written{Details: job.From.Details, Version: job.From.Version}, r.run(ctx)
+}
+
+func (r *remapping) run(ctx context.Context) (err error) {
+	if r.partitions, err = readPartitions(r.codes); err != nil {
+		return err
+	}
+	graphs, err := readPartitions(r.main)
+	if err != nil {
+		return err
+	}
+	if graphs.count() != r.partitions.count() {
+		return corrupt(r.main, "it has %d partitions, and %s has %d", graphs.count(), codesFile, r.partitions.count())
+	}
+	if r.codeLeaf, err = r.codes.Leaf(codeColumns[r.quantizer]); err != nil {
+		return err
+	}
+	if r.codeColumn, err = r.codes.Column(r.codeLeaf); err != nil {
+		return err
+	}
+	if err := r.writeCodes(ctx); err != nil {
+		return err
+	}
+	if r.hasGraphs && r.survivors.Kept < r.survivors.Rows {
+		return r.writeGraphs(ctx, graphs)
+	}
+	return r.job.To.CopyFile(ctx, r.job.From.Folder, mainFile)
+}
+
+func (r *remapping) writeCodes(ctx context.Context) error {
+	addresses, err := r.codes.Leaf(addressColumn)
+	if err != nil {
+		return err
+	}
+	out, err := r.job.To.Create(ctx, codesFile, r.codes.Version, r.codes.Leaves, 0)
+	if err != nil {
+		return err
+	}
+	if r.survivors, err = segment.RemapAddressColumn(ctx, r.job.Budget, r.codes, addresses, out, r.job.Addresses.MapAll); err != nil {
+		return err
+	}
+	for _, leaf := range r.codes.Leaves {
+		if leaf == r.codeLeaf && (r.storage.Transposed || r.storage.Packed) && r.survivors.Kept < r.survivors.Rows {
+			err = r.writeInterleavedCodes(ctx, out)
+		} else if leaf != addresses {
+			err = r.survivors.KeepColumn(ctx, r.job.Budget, r.codes, leaf, out)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	bounds := make([]int, len(r.partitions.bounds))
+	for i, row := range r.partitions.bounds {
+		bounds[i] = r.survivors.Before(row)
+	}
+	return r.partitions.finish(r.codes, out, bounds, r.codes.Schema.Metadata)
+}
+
+// writeInterleavedCodes writes a column whose bytes are shuffled among the rows of each partition.
+func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer) error {
+	bounds, width, pageBytes := r.partitions.bounds, r.codeLeaf.Width, r.job.Budget.PageBytes
+	starts, segments := []int{0}, []*file.Segment(nil)
+	for p := 1; p < len(bounds); p++ {
+		if (bounds[p]-bounds[starts[len(segments)]])*width >= pageBytes/2 || p == len(bounds)-1 {
+			starts, segments = append(starts, p), append(segments, out.NewSegment(r.codeLeaf))
+		}
+	}
+	pages := make([]codePage, r.job.Budget.Workers)
+	return segment.Parallel(ctx, r.job.Budget, len(segments), func(ctx context.Context, w *segment.Worker, i int) error {
+		page := &pages[w.Index]
+		for p := starts[i]; p < starts[i+1]; p++ {
+			filter := r.newCodeFilter(p)
+			err := r.eachCodes(ctx, w, p, func(codes []byte) error {
+				if page.pending = filter(page.pending, codes); len(page.pending) < pageBytes {
+					return nil
+				}
+				return page.flush(w, r.codeLeaf, segments[i])
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return page.flush(w, r.codeLeaf, segments[i])
+	})
+}
+
+// cacheBytes is how many bytes of codes are filtered at a time.
+const cacheBytes = 256 << 10
+
+// eachCodes passes a partition's stored codes to use, some rows at a time.
+func (r *remapping) eachCodes(ctx context.Context, w *segment.Worker, p int, use func(codes []byte) error) error {
+	cursor, rows := &w.Reader.Cursor, r.partitions.bounds[p+1]-r.partitions.bounds[p]
+	cursor.Resume(ctx, r.codeColumn, r.codeLeaf)
+	err := cursor.Seek(r.partitions.bounds[p])
+	for rows > 0 && err == nil {
+		w.Batch.Reset(r.codeLeaf)
+		var n int
+		if n, err = cursor.Read(&w.Batch, rows, cacheBytes); err == nil {
+			w.Batch.Flatten()
+			rows, err = rows-n, use(w.Batch.Data)
+		}
+	}
+	return err
+}
+
+// codePage gathers bytes, which need not come in whole rows, into pages.
+type codePage struct {
+	pending []byte
+	batch   file.Batch
+}
+
+func (c *codePage) flush(w *segment.Worker, leaf *file.Leaf, to *file.Segment) error {
+	whole := len(c.pending) / leaf.Width * leaf.Width
+	c.batch.Reset(leaf)
+	c.batch.AppendFixed(c.pending[:whole])
+	c.pending = append(c.pending[:0], c.pending[whole:]...)
+	return to.Write(&w.Encoder, &c.batch)
+}

@@ -1,0 +1,204 @@
+package vector
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+const (
+	membersPerJob = 128
+	// wantedCandidates is how many survivors a node looks for behind its lost links, and maxDetours through how many
+	// dropped nodes.
+	wantedCandidates = 96
+	maxDetours       = 1024
+	// searchWidth is the beam with which a node that nothing leads to finds its place.
+	searchWidth = 64
+)
+
+// repair takes the members whose node is gone out of a level, and keeps the level as good to search.
+type repair struct {
+	*level
+	space    space
+	maxLinks int
+	budget   *budget.Budget
+	scratch  []scratch
+}
+
+// scratch is one thread's memory.
+type scratch struct {
+	// A member has been seen if its stamp is the current one.
+	stamps     []uint32
+	stamp      uint32
+	queue      []uint32
+	candidates []link
+}
+
+func (s *scratch) forget(members int) {
+	if s.stamp++; len(s.stamps) < members || s.stamp == 0 {
+		s.stamps, s.stamp = make([]uint32, members), 1
+	}
+	s.queue, s.candidates = s.queue[:0], s.candidates[:0]
+}
+
+// see reports whether a member is seen for the first time.
+func (s *scratch) see(member uint32) bool {
+	first := s.stamps[member] != s.stamp
+	s.stamps[member] = s.stamp
+	return first
+}
+
+func nearer(a, b link) int { return cmp.Compare(a.distance, b.distance) }
+
+func (r *repair) distance(a, b uint32) float32 { return r.space(r.nodes[a], r.nodes[b]) }
+
+// backLink is a link that a member should get, because the other end now links to it.
+type backLink struct {
+	from uint32
+	link
+}
+
+// run repairs the level so that every member can be reached from the entry node.
+func (r *repair) run(ctx context.Context, entry uint32) error {
+	wanted := make([][]backLink, (len(r.nodes)+membersPerJob-1)/membersPerJob)
+	// A survivor's links are touched by its own job alone: detours read only those of dropped members.
+	err := segment.Parallel(ctx, r.budget, len(wanted), func(_ context.Context, w *segment.Worker, job int) error {
+		for member := job * membersPerJob; member < min((job+1)*membersPerJob, len(r.nodes)); member++ {
+			if r.nodes[member] != gone {
+				wanted[job] = r.replaceLostLinks(&r.scratch[w.Index], uint32(member), wanted[job])
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		err = r.addBackLinks(ctx, wanted)
+	}
+	if err != nil {
+		return err
+	}
+	r.compact()
+	if len(r.nodes) == 0 {
+		return nil
+	}
+	start, ok := slices.BinarySearch(r.nodes, entry)
+	if !ok {
+		start = 0
+	}
+	return r.connect(ctx, uint32(start))
+}
+
+// replaceLostLinks links a member to survivors that lay behind its dropped neighbors.
+func (r *repair) replaceLostLinks(s *scratch, member uint32, wanted []backLink) []backLink {
+	s.forget(len(r.nodes))
+	s.see(member)
+	old := r.links[member]
+	links := old[:0]
+	for _, edge := range old {
+		if s.see(edge.to); r.nodes[edge.to] == gone {
+			s.queue = append(s.queue, edge.to)
+		} else {
+			links = append(links, edge)
+		}
+	}
+	if len(links) == len(old) {
+		return wanted
+	}
+	r.findCandidates(s, member)
+	kept := len(links)
+	for _, candidate := range s.candidates {
+		if len(links) >= len(old) {
+			break
+		}
+		if !r.isShadowed(candidate, links) {
+			links = append(links, candidate)
+		}
+	}
+	for _, edge := range links[kept:] {
+		wanted = append(wanted, backLink{edge.to, link{member, edge.distance}})
+	}
+	r.links[member] = links
+	return wanted
+}
+
+// findCandidates walks out from the dropped members in the queue, and lists the survivors it meets, nearest first.
+// It passes all of the first, each of which may be the only way in its direction.
+func (r *repair) findCandidates(s *scratch, member uint32) {
+	lost := len(s.queue)
+	for i := 0; i < len(s.queue) && (i < lost || (i < maxDetours && len(s.candidates) < wantedCandidates)); i++ {
+		for _, edge := range r.links[s.queue[i]] {
+			switch {
+			case !s.see(edge.to):
+			case r.nodes[edge.to] == gone:
+				s.queue = append(s.queue, edge.to)
+			default:
+				s.candidates = append(s.candidates, link{edge.to, r.distance(member, edge.to)})
+			}
+		}
+	}
+	slices.SortFunc(s.candidates, nearer)
+}
+
+// isShadowed is HNSW's rule for spreading links: one is needless if a shorter link leads nearer to its end.
+func (r *repair) isShadowed(candidate link, links []link) bool {
+	for _, edge := range links {
+		if edge.distance <= candidate.distance && r.distance(edge.to, candidate.to) <= candidate.distance {
+			return true
+		}
+	}
+	return false
+}
+
+// addBackLinks shares the members out among the threads, so the result does not depend on their number.
+func (r *repair) addBackLinks(ctx context.Context, wanted [][]backLink) error {
+	shares := min(r.budget.Workers, len(wanted))
+	return segment.Parallel(ctx, r.budget, shares, func(ctx context.Context, _ *segment.Worker, share int) error {
+		for i := 0; i < len(wanted) && ctx.Err() == nil; i++ {
+			for _, back := range wanted[i] {
+				if int(back.from)/membersPerJob%shares == share {
+					r.offer(back.from, back.link)
+				}
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+// offer adds a link to a member. One that then has too many loses the longest of those that are shadowed.
+func (r *repair) offer(member uint32, offered link) {
+	links := r.links[member]
+	if slices.ContainsFunc(links, func(edge link) bool { return edge.to == offered.to }) {
+		return
+	}
+	if links = append(links, offered); len(links) > r.maxLinks {
+		slices.SortFunc(links, nearer)
+		needless := len(links) - 1
+		for needless > 0 && !r.isShadowed(links[needless], links[:needless]) {
+			needless--
+		}
+		if needless == 0 {
+			needless = len(links) - 1
+		}
+		links = slices.Delete(links, needless, needless+1)
+	}
+	r.links[member] = links
+}
+
+// compact removes the dropped members, to which nothing links any more.
+func (r *repair) compact() {
+	numbers, kept := make([]uint32, len(r.nodes)), 0
+	for member, node := range r.nodes {
+		if node != gone {
+			numbers[member], r.nodes[kept], r.links[kept] = uint32(kept), node, r.links[member]
+			kept++
+		}
+	}
+	r.nodes, r.links = r.nodes[:kept], r.links[:kept]
+	for _, links := range r.links {
+		for i := range links {
+			links[i].to = numbers[links[i].to]
+		}
+	}
+}

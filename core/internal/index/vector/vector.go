@@ -1,0 +1,61 @@
+// Package vector remaps and describes IVF indexes, with flat, PQ, SQ or RQ codes and with or without HNSW graphs.
+//
+// auxiliary.idx has each vector's row address and code, partition after partition. index.idx has the centroids
+// and the graphs, whose nodes are positions in a partition.
+package vector
+
+import (
+	"context"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// OldURL is the type URL that older writers, pylance 4.0.0 among them, give the same files. Its details are empty.
+const OldURL = "/lance.table.VectorIndexDetails"
+
+// Type is every IVF index.
+var Type = segment.Type{
+	URL:            "/lance.index.pb.VectorIndexDetails",
+	Name:           "Vector",
+	CheckRemap:     checkRemap,
+	Remap:          remap,
+	HoldsAddresses: func(*segment.Segment) bool { return false },
+	Describe:       describe,
+	Statistics:     statistics,
+}
+
+const newestVersion = 2
+
+// IsGraph reports whether a segment has HNSW graphs, which stock Lance cannot follow through a deferred remap
+// that drops rows.
+func IsGraph(ctx context.Context, s *segment.Segment) (bool, error) {
+	details, err := detailsOf(ctx, s)
+	return details.GetGraph() != nil, err
+}
+
+func checkRemap(ctx context.Context, s *segment.Segment) error {
+	x, err := openForRemap(ctx, s)
+	if err == nil {
+		x.close()
+	}
+	return err
+}
+
+func openForRemap(ctx context.Context, s *segment.Segment) (*index, error) {
+	if s.Version > newestVersion {
+		return nil, errs.New(errs.Unsupported, "version %d of the vector index is unknown", s.Version)
+	}
+	x, err := open(ctx, s.Folder)
+	if err != nil {
+		return nil, err
+	}
+	if err = x.checkKnown(); err == nil {
+		err = s.CheckFiles(ctx, func(name string) bool { return name == mainFile || name == codesFile })
+	}
+	if err != nil {
+		x.close()
+		return nil, err
+	}
+	return x, nil
+}
