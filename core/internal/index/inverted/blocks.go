@@ -1,0 +1,95 @@
+package inverted
+
+import "github.com/lancecompact/lancecompact/core/internal/file"
+
+// blockFormat is how a token's documents and frequencies are stored. All blocks but the last are full and packed.
+type blockFormat struct {
+	size int
+	// varintTail is set if a last block that is not full has varints, and not 32-bit words.
+	varintTail bool
+}
+
+// hasScores reports whether each block starts with a bound of its scores, as a float32.
+func (f blockFormat) hasScores() bool { return f.size == smallBlock }
+
+// decode fills docs and frequencies, which have the block's length, and reports whether the block was sound.
+func (f blockFormat) decode(block []byte, docs, frequencies []uint32) bool {
+	d := decoder{rest: block}
+	if f.hasScores() {
+		d.word()
+	}
+	switch {
+	case len(docs) == f.size:
+		first := d.word()
+		d.unpack(docs, d.byte())
+		addUp(docs, first)
+		if f.size == largeBlock {
+			d.unpackPatched(frequencies)
+		} else {
+			d.unpack(frequencies, d.byte())
+		}
+	case f.varintTail:
+		d.varints(docs)
+		addUp(docs, 0)
+		d.varints(frequencies)
+	default:
+		copy(file.Bytes(docs), d.take(4*len(docs)))
+		copy(file.Bytes(frequencies), d.take(4*len(docs)))
+	}
+	return d.finished()
+}
+
+// appendBlock encodes a block, with the score if the format has one. It changes docs and frequencies.
+func (f blockFormat) appendBlock(dst []byte, score float32, docs, frequencies []uint32) []byte {
+	if f.hasScores() {
+		dst = append(dst, file.Bytes([]float32{score})...)
+	}
+	switch {
+	case len(docs) == f.size:
+		dst = le.AppendUint32(dst, docs[0])
+		dst = appendWithWidth(dst, toGaps(docs, docs[0]))
+		if f.size == largeBlock {
+			return appendPatched(dst, frequencies)
+		}
+		return appendWithWidth(dst, frequencies)
+	case f.varintTail:
+		return appendVarints(appendVarints(dst, toGaps(docs, 0)), frequencies)
+	}
+	return append(append(dst, file.Bytes(docs)...), file.Bytes(frequencies)...)
+}
+
+func addUp(gaps []uint32, sum uint32) {
+	for i, gap := range gaps {
+		sum += gap
+		gaps[i] = sum
+	}
+}
+
+func toGaps(values []uint32, previous uint32) []uint32 {
+	for i, value := range values {
+		values[i], previous = value-previous, value
+	}
+	return values
+}
+
+// decodePositions reads the positions of one block's documents, which are count in all, into scratch. They stay as
+// they are stored: each document's first, and then gaps. All but the last few are packed in small blocks.
+func decodePositions(scratch []uint32, stream []byte, count int) (positions []uint32, sound bool) {
+	d, positions := decoder{rest: stream}, scratch[:0]
+	for ; count > 0 && !d.damaged; count -= smallBlock {
+		positions = append(positions, make([]uint32, min(count, smallBlock))...)
+		if count >= smallBlock {
+			d.unpack(positions[len(positions)-smallBlock:], d.byte())
+		} else {
+			d.varints(positions[len(positions)-count:])
+		}
+	}
+	return positions, d.finished()
+}
+
+func appendPositions(dst []byte, positions []uint32) []byte {
+	for ; len(positions) >= smallBlock; positions = positions[smallBlock:] {
+		dst = appendWithWidth(dst, positions[:smallBlock])
+	}
+	return appendVarints(dst, positions)
+}

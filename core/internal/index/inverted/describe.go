@@ -1,0 +1,86 @@
+package inverted
+
+import (
+	"context"
+	"encoding/json"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+func describe(_ context.Context, s *segment.Segment) (string, map[string]any, error) {
+	d := &pb.InvertedDetails{}
+	if err := proto.Unmarshal(s.Details, d); err != nil {
+		return "", nil, errs.New(errs.Corrupt, "the details of the full-text index do not parse: %w", err)
+	}
+	if len(s.Details) == 0 {
+		d = defaultDetails()
+	}
+	shown := parametersOf(d)
+	if shown["document_granularity"] = "row"; d.Granularity == 1 {
+		shown["document_granularity"] = "list_element"
+	}
+	return "Inverted", shown, nil
+}
+
+func defaultDetails() *pb.InvertedDetails {
+	return &pb.InvertedDetails{
+		MaxTokenLength: proto.Uint32(40), LowerCase: true, Stem: true, RemoveStopWords: true, AsciiFolding: true,
+		MinNgramLength: 3, MaxNgramLength: 3,
+	}
+}
+
+func parametersOf(d *pb.InvertedDetails) map[string]any {
+	code := d.GetCode()
+	shown := map[string]any{
+		"lance_tokenizer": nil, "base_tokenizer": "simple", "language": "English", "with_position": d.WithPosition,
+		"max_token_length": nil, "lower_case": d.LowerCase, "stem": d.Stem, "remove_stop_words": d.RemoveStopWords,
+		"custom_stop_words": nil, "ascii_folding": d.AsciiFolding, "min_ngram_length": d.MinNgramLength,
+		"max_ngram_length": d.MaxNgramLength, "prefix_only": d.PrefixOnly, "block_size": uint32(smallBlock),
+		"split_identifiers": code.GetSplitIdentifiers(), "split_on_numerics": code.GetSplitOnNumerics(),
+		"preserve_original": code.GetPreserveOriginal(), "index_operators": code.GetIndexOperators(),
+	}
+	if d.BaseTokenizer != nil {
+		shown["base_tokenizer"] = *d.BaseTokenizer
+	}
+	if language := ""; json.Unmarshal([]byte(d.Language), &language) == nil {
+		shown["language"] = language
+	}
+	if d.MaxTokenLength != nil {
+		shown["max_token_length"] = *d.MaxTokenLength
+	}
+	if d.BlockSize != nil {
+		shown["block_size"] = *d.BlockSize
+	}
+	return shown
+}
+
+func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
+	h, err := readHead(ctx, s.Folder)
+	if err != nil {
+		return nil, err
+	}
+	var stored map[string]json.RawMessage
+	if err := json.Unmarshal(h.parameters, &stored); err != nil {
+		return nil, errs.New(errs.Corrupt, "%s/%s: corrupt file: its parameters do not parse: %w", s.Path, headFile, err)
+	}
+	// Older files leave out the parameters that came later.
+	parameters := parametersOf(defaultDetails())
+	for name, value := range stored {
+		parameters[name] = value
+	}
+	docs, tokens := 0, 0
+	for _, id := range h.partitions {
+		for kind, total := range map[string]*int{docsFile: &docs, postingsFile: &tokens} {
+			rows, err := s.CountRows(ctx, partFile(id, kind))
+			if err != nil {
+				return nil, err
+			}
+			*total += rows
+		}
+	}
+	return map[string]any{"params": parameters, "num_tokens": tokens, "num_docs": docs}, nil
+}

@@ -1,0 +1,244 @@
+package inverted
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+const (
+	headFile     = "metadata.lance"
+	docsFile     = "docs"
+	tokensFile   = "tokens"
+	postingsFile = "invert"
+
+	hiddenColumn       = "deleted_fragments"
+	addressColumn      = "_rowid"
+	docLengthColumn    = "_num_tokens"
+	fstColumn          = "_token_fst_bytes"
+	tokenCountColumn   = "_token_next_id"
+	tokenBytesColumn   = "_token_total_length"
+	blocksColumn       = "_posting"
+	maxScoreColumn     = "_max_score"
+	docCountColumn     = "_length"
+	impactsColumn      = "_impacts"
+	docPositionsColumn = "_position"
+	streamColumn       = "_compressed_position"
+	streamStartsColumn = "_position_block_offset"
+
+	totalTokensKey = "total_tokens"
+	tailKey        = "posting_tail_codec"
+	blockSizeKey   = "posting_block_size"
+	streamCodecKey = "positions_codec"
+	tokenFormatKey = "token_set_format"
+	// groupsKey names a global buffer that groups tokens for caching. Readers do without it.
+	groupsKey = "posting_group_offsets_buf"
+
+	varintTail = "varint_delta_v1"
+)
+
+// formatValues has the keys that say how postings are encoded, and the values that we know.
+var formatValues = map[string][]string{
+	"format_version": {"1", "2", "3"}, tailKey: {"fixed32_v1", varintTail}, blockSizeKey: {"128", "256"},
+	"positions_layout": {"shared_stream_v2"}, streamCodecKey: {"packed_delta_v1"}, tokenFormatKey: {"fst"},
+}
+
+var (
+	allowedHead = segment.Allowed{
+		Columns: map[string]string{hiddenColumn: "binary"},
+		Keys:    append(slices.Collect(maps.Keys(formatValues)), "params", "partitions"),
+	}
+	allowedDocs   = segment.Allowed{Columns: docsColumns(), Keys: []string{totalTokensKey}}
+	allowedTokens = segment.Allowed{
+		Columns: map[string]string{fstColumn: "large_binary", tokenCountColumn: "uint32", tokenBytesColumn: "uint64"},
+	}
+	allowedPostings = segment.Allowed{
+		Columns: map[string]string{
+			blocksColumn: "list large_binary", maxScoreColumn: "float", docCountColumn: "uint32", impactsColumn: "list large_binary",
+			docPositionsColumn: "list list large_binary", streamColumn: "large_binary", streamStartsColumn: "list uint32",
+		},
+		Keys: append(slices.Collect(maps.Keys(formatValues)), groupsKey),
+	}
+)
+
+// docsColumns includes a document's place in each of the lists around it, for an index of list elements.
+func docsColumns() map[string]string {
+	const deepestList = 16
+	columns := map[string]string{addressColumn: "uint64", docLengthColumn: "uint32"}
+	for depth := range deepestList {
+		columns[fmt.Sprintf("_doc_index_%d", depth)] = "uint32"
+	}
+	return columns
+}
+
+func partFile(partition uint64, kind string) string {
+	return fmt.Sprintf("part_%d_%s.lance", partition, kind)
+}
+
+func corrupt(f *segment.File, format string, args ...any) error {
+	return errs.New(errs.Corrupt, "%s: corrupt file: %s", f.Name, fmt.Sprintf(format, args...))
+}
+
+func checkKnown(f *segment.File, allowed segment.Allowed) error {
+	if err := allowed.Check(f); err != nil {
+		return err
+	}
+	for key, known := range formatValues {
+		if value, ok := f.Schema.Metadata[key]; ok && !slices.Contains(known, string(value)) {
+			return errs.New(errs.Unsupported, "%s: the %s %q is not supported", f.Name, key, value)
+		}
+	}
+	if _, grouped := f.Schema.Metadata[groupsKey]; f.GlobalBuffers() > 2 || (f.GlobalBuffers() == 2 && !grouped) {
+		return errs.New(errs.Unsupported, "%s has an unknown global buffer", f.Name)
+	}
+	return nil
+}
+
+// head is a segment's metadata file.
+type head struct {
+	parameters []byte
+	partitions []uint64
+	// hidden has the fragments whose documents are out of date, and which queries skip.
+	hidden *roaring.Bitmap
+	// unknown says why the segment cannot be remapped, if it cannot.
+	unknown error
+}
+
+func readHead(ctx context.Context, folder segment.Folder) (*head, error) {
+	f, err := folder.Open(ctx, headFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, missing := folder.Store.Stat(ctx, path.Join(folder.Path, "tokens.lance")); missing == nil {
+			return nil, errs.New(errs.Unsupported, "the legacy format of full-text indexes, without partitions, is not supported")
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	h := &head{parameters: f.Schema.Metadata["params"], hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
+	err = json.Unmarshal(f.Schema.Metadata["partitions"], &h.partitions)
+	if err != nil || len(slices.Compact(slices.Sorted(slices.Values(h.partitions)))) < len(h.partitions) {
+		return nil, corrupt(f, "it has no valid list of partitions")
+	}
+	if h.unknown != nil || f.Rows == 0 || len(f.Leaves) == 0 {
+		return h, nil
+	}
+	hidden, err := readOnlyValue(ctx, f, hiddenColumn)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.hidden.UnmarshalBinary(hidden); err != nil || h.hidden.Validate() != nil {
+		return nil, corrupt(f, "its %s do not parse", hiddenColumn)
+	}
+	return h, nil
+}
+
+// source is a column to read.
+type source struct {
+	leaf   *file.Leaf
+	column *file.Column
+}
+
+func openSource(f *segment.File, name string) (s source, err error) {
+	if s.leaf, err = f.Leaf(name); err == nil {
+		s.column, err = f.Column(s.leaf)
+	}
+	return s, err
+}
+
+// read replaces a batch with rows [from, to).
+func (s source) read(ctx context.Context, cursor *file.Cursor, into *file.Batch, from, to int) error {
+	into.Reset(s.leaf)
+	cursor.Open(ctx, s.column, s.leaf)
+	if err := cursor.Seek(from); err != nil {
+		return err
+	}
+	defer into.Flatten()
+	return cursor.ReadAll(into, to-from)
+}
+
+func readOnlyValue(ctx context.Context, f *segment.File, name string) ([]byte, error) {
+	s, err := openSource(f, name)
+	if err != nil {
+		return nil, err
+	}
+	if f.Rows != 1 {
+		return nil, corrupt(f, "it has %d rows and not one", f.Rows)
+	}
+	var batch file.Batch
+	err = s.read(ctx, new(file.Cursor), &batch, 0, 1)
+	return batch.Data, err
+}
+
+// eachCount passes a uint32 column to use, some rows at a time.
+func eachCount(ctx context.Context, f *segment.File, name string, use func(row int, counts []uint32)) error {
+	s, err := openSource(f, name)
+	if err != nil {
+		return err
+	}
+	w := segment.Worker{PageBytes: 256 << 10}
+	return w.EachFixed(ctx, s.column, s.leaf, 0, f.Rows, func(row int, values []byte) error {
+		use(row, file.View[uint32](values))
+		return nil
+	})
+}
+
+// partition is one partition's files, open and known to hold nothing that we do not understand.
+type partition struct {
+	id                     uint64
+	docs, tokens, postings *segment.File
+}
+
+func openPartition(ctx context.Context, folder segment.Folder, id uint64) (_ *partition, err error) {
+	p := &partition{id: id}
+	open := func(kind string, allowed segment.Allowed) (f *segment.File) {
+		if err == nil {
+			if f, err = folder.Open(ctx, partFile(id, kind)); err == nil {
+				err = checkKnown(f, allowed)
+			}
+		}
+		return f
+	}
+	p.docs, p.tokens, p.postings = open(docsFile, allowedDocs), open(tokensFile, allowedTokens), open(postingsFile, allowedPostings)
+	if err == nil && hasColumn(p.postings, streamColumn) && p.postings.Schema.Metadata[streamCodecKey] == nil {
+		err = errs.New(errs.Unsupported, "%s: positions without a %s are not supported", p.postings.Name, streamCodecKey)
+	}
+	if err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func hasColumn(f *segment.File, name string) bool {
+	_, err := f.Leaf(name)
+	return err == nil
+}
+
+func (p *partition) close() {
+	for _, f := range []*segment.File{p.docs, p.tokens, p.postings} {
+		if f != nil {
+			f.Close()
+		}
+	}
+}
+
+func (p *partition) blockFormat() blockFormat {
+	metadata := p.postings.Schema.Metadata
+	format := blockFormat{size: smallBlock, varintTail: string(metadata[tailKey]) == varintTail}
+	if string(metadata[blockSizeKey]) == "256" {
+		format.size = largeBlock
+	}
+	return format
+}

@@ -1,0 +1,62 @@
+// Package inverted remaps and describes full-text indexes.
+//
+// A segment has partitions of three files each. The docs file has each document's row address and length; its
+// row number is the document's id. The tokens file maps each token to its row in the invert file, which has the
+// token's postings.
+package inverted
+
+import (
+	"context"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// Type is the INVERTED index.
+var Type = segment.Type{
+	URL:            "/lance.table.InvertedIndexDetails",
+	Name:           "Inverted",
+	CheckRemap:     checkRemap,
+	Remap:          remap,
+	HoldsAddresses: func(*segment.Segment) bool { return false },
+	Describe:       describe,
+	Statistics:     statistics,
+}
+
+const newestVersion = 3
+
+func checkRemap(ctx context.Context, s *segment.Segment) error {
+	head, err := readKnownHead(ctx, s)
+	if err != nil {
+		return err
+	}
+	for _, id := range head.partitions {
+		p, err := openPartition(ctx, s.Folder, id)
+		if err != nil {
+			return err
+		}
+		p.close()
+	}
+	return nil
+}
+
+// readKnownHead refuses a segment whose version, metadata or files we do not know.
+func readKnownHead(ctx context.Context, s *segment.Segment) (*head, error) {
+	if s.Version > newestVersion {
+		return nil, errs.New(errs.Unsupported, "version %d of the full-text index is unknown", s.Version)
+	}
+	h, err := readHead(ctx, s.Folder)
+	if err != nil {
+		return nil, err
+	}
+	if h.unknown != nil {
+		return nil, h.unknown
+	}
+	known := map[string]bool{headFile: true}
+	for _, id := range h.partitions {
+		for _, kind := range []string{docsFile, tokensFile, postingsFile} {
+			known[partFile(id, kind)] = true
+		}
+	}
+	return h, s.CheckFiles(ctx, func(name string) bool { return known[name] })
+}

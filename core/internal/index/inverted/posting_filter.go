@@ -1,0 +1,142 @@
+package inverted
+
+import (
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// postingFilter passes the surviving documents of some rows of the invert file to a writer. A thread keeps one.
+type postingFilter struct {
+	survivors *segment.Survivors
+	out       postingWriter
+	// Format 1 has a list of blocks for each document's positions, which are copied as they are.
+	hasDocPositions bool
+	outDocPositions file.Batch
+
+	blocks, stream, streamStarts, docPositions file.Batch
+	// These have the first slot of each row, and docSlots that of each document.
+	blockRows, startRows, positionRows, docSlots []int
+	// nextDoc is the entry of docSlots that comes next.
+	nextDoc int
+
+	docs, frequencies [largeBlock]uint32
+	positions         []uint32
+}
+
+// start prepares for the batches that have just been read.
+func (f *postingFilter) start() {
+	f.blockRows = segment.ListStarts(f.blockRows[:0], &f.blocks, 1)
+	if f.out.hasStream {
+		f.startRows = segment.ListStarts(f.startRows[:0], &f.streamStarts, 1)
+	}
+	if f.hasDocPositions {
+		f.positionRows = segment.ListStarts(f.positionRows[:0], &f.docPositions, 2)
+		f.docSlots, f.nextDoc = segment.ListStarts(f.docSlots[:0], &f.docPositions, 1), 0
+	}
+}
+
+// filterToken passes on a row that has count documents, and reports whether it was sound. Rows come in order.
+func (f *postingFilter) filterToken(row, count int) bool {
+	size, firstBlock := f.out.size, f.blockRows[row]
+	blocks := (count + size - 1) / size
+	if f.blockRows[row+1]-firstBlock != blocks || !f.positionsFit(row, count, blocks) {
+		return false
+	}
+	previous := -1
+	for block := range blocks {
+		n := min(size, count-block*size)
+		docs, frequencies := f.docs[:n], f.frequencies[:n]
+		if !f.out.decode(f.blocks.At(&f.blocks.Leaf.Shape, firstBlock+block), docs, frequencies) {
+			return false
+		}
+		for i, doc := range docs {
+			if int(doc) <= previous || frequencies[i] == 0 {
+				return false
+			}
+			previous = int(doc)
+		}
+		if previous >= f.survivors.Rows || (f.out.hasStream && !f.filterStream(row, block, docs, frequencies)) {
+			return false
+		}
+		if f.hasDocPositions && !f.filterDocPositions(docs) {
+			return false
+		}
+		kept := f.renumber(docs, frequencies)
+		f.out.add(docs[:kept], frequencies[:kept], f.positions)
+	}
+	return true
+}
+
+func (f *postingFilter) positionsFit(row, count, blocks int) bool {
+	if f.hasDocPositions {
+		end := f.nextDoc + max(count, 1)
+		if count == 0 {
+			f.nextDoc = end
+		}
+		return end < len(f.docSlots) && f.docSlots[end] == f.positionRows[row+1]
+	}
+	return !f.out.hasStream || f.startRows[row+1]-f.startRows[row] == blocks
+}
+
+// renumber moves the survivors to the front, under their new ids, and counts them.
+func (f *postingFilter) renumber(docs, frequencies []uint32) (kept int) {
+	survivors := f.survivors
+	for i, doc := range docs {
+		docs[kept], frequencies[kept] = uint32(survivors.Before(int(doc))), frequencies[i]
+		if survivors.Has(int(doc)) {
+			kept++
+		}
+	}
+	return kept
+}
+
+// filterStream leaves the positions of a block's survivors in f.positions.
+func (f *postingFilter) filterStream(row, block int, docs, frequencies []uint32) (sound bool) {
+	stream := f.stream.At(&f.stream.Leaf.Shape, row)
+	starts := file.View[uint32](f.streamStarts.Data)[f.startRows[row]+block : f.startRows[row+1]]
+	start, end := int(starts[0]), len(stream)
+	if len(starts) > 1 {
+		end = int(starts[1])
+	}
+	if start > end || end > len(stream) {
+		return false
+	}
+	if f.positions, sound = decodePositions(f.positions, stream[start:end], sum(frequencies)); !sound {
+		return false
+	}
+	// Runs of survivors move down over the dropped documents' positions.
+	kept, runStart, at := 0, 0, 0
+	for i, doc := range docs {
+		if !f.survivors.Has(int(doc)) {
+			kept += copy(f.positions[kept:], f.positions[runStart:at])
+			runStart = at + int(frequencies[i])
+		}
+		at += int(frequencies[i])
+	}
+	f.positions = f.positions[:kept+copy(f.positions[kept:], f.positions[runStart:])]
+	return true
+}
+
+func (f *postingFilter) filterDocPositions(docs []uint32) bool {
+	in, out := &f.docPositions, &f.outDocPositions
+	startsRow := f.out.count+f.out.filled == 0
+	for _, doc := range docs {
+		from, to := f.docSlots[f.nextDoc], f.docSlots[f.nextDoc+1]
+		if f.nextDoc++; from == to {
+			return false
+		}
+		if !f.survivors.Has(int(doc)) {
+			continue
+		}
+		rep, shift := uint16(1), len(out.Data)-in.Offsets[from]
+		if startsRow {
+			rep, startsRow = 2, false
+			out.Rows++
+		}
+		for _, end := range in.Offsets[from+1 : to+1] {
+			out.Offsets, out.Rep, rep = append(out.Offsets, end+shift), append(out.Rep, rep), 0
+		}
+		out.Data, out.Count = append(out.Data, in.Data[in.Offsets[from]:in.Offsets[to]]...), out.Count+to-from
+	}
+	return true
+}

@@ -1,0 +1,169 @@
+package inverted
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
+	head, err := readKnownHead(ctx, job.From)
+	if err != nil {
+		return segment.Written{}, err
+	}
+	mapAll := mapUnlessHidden(job.Addresses, head.hidden)
+	for _, id := range head.partitions {
+		p, err := openPartition(ctx, job.From.Folder, id)
+		if err == nil {
+			err = (&partitionRemapping{partition: p, job: job}).run(ctx, mapAll)
+			p.close()
+		}
+		if err != nil {
+			return segment.Written{}, err
+		}
+	}
+	return segment.Written{Details: job.From.Details, Version: job.From.Version}, job.To.CopyFile(ctx, job.From.Folder, headFile)
+}
+
+// mapUnlessHidden drops the documents of hidden fragments that move, since under new addresses queries would see
+// them again.
+func mapUnlessHidden(addresses *segment.AddressMap, hidden *roaring.Bitmap) func([]uint64) int {
+	if hidden.IsEmpty() {
+		return addresses.MapAll
+	}
+	return func(rows []uint64) int {
+		for i, address := range rows {
+			if fragment := uint32(address >> 32); !addresses.Untouched(fragment) && hidden.Contains(fragment) {
+				rows[i] = segment.Gone
+			}
+		}
+		return addresses.MapAll(rows)
+	}
+}
+
+type partitionRemapping struct {
+	*partition
+	job       *segment.Remap
+	survivors *segment.Survivors
+	corpus    corpus
+}
+
+// create starts the new version of one of the partition's files.
+func (p *partitionRemapping) create(ctx context.Context, kind string, like *segment.File) (*file.Writer, error) {
+	return p.job.To.Create(ctx, partFile(p.id, kind), like.Version, like.Leaves, 0)
+}
+
+func (p *partitionRemapping) run(ctx context.Context, mapAll func([]uint64) int) error {
+	if err := p.writeDocs(ctx, mapAll); err != nil {
+		return err
+	}
+	if p.survivors.Kept == p.survivors.Rows {
+		return p.copyFiles(ctx, postingsFile, tokensFile)
+	}
+	counts, err := p.writePostings(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(counts, 0) {
+		return p.copyFiles(ctx, tokensFile)
+	}
+	return p.writeTokens(ctx, counts)
+}
+
+func (p *partitionRemapping) copyFiles(ctx context.Context, kinds ...string) error {
+	return segment.Parallel(ctx, p.job.Budget, len(kinds), func(ctx context.Context, _ *segment.Worker, i int) error {
+		return p.job.To.CopyFile(ctx, p.job.From.Folder, partFile(p.id, kinds[i]))
+	})
+}
+
+// writeDocs keeps the documents' order. Readers assume none of their addresses.
+func (p *partitionRemapping) writeDocs(ctx context.Context, mapAll func([]uint64) int) error {
+	addresses, err := p.docs.Leaf(addressColumn)
+	if err != nil {
+		return err
+	}
+	out, err := p.create(ctx, docsFile, p.docs)
+	if err != nil {
+		return err
+	}
+	if p.survivors, err = segment.RemapAddressColumn(ctx, p.job.Budget, p.docs, addresses, out, mapAll); err != nil {
+		return err
+	}
+	for _, leaf := range p.docs.Leaves {
+		if leaf == addresses {
+			continue
+		}
+		if err := p.survivors.KeepColumn(ctx, p.job.Budget, p.docs, leaf, out); err != nil {
+			return err
+		}
+	}
+	metadata := maps.Clone(p.docs.Schema.Metadata)
+	if p.survivors.Kept < p.survivors.Rows {
+		total, err := p.readCorpus(ctx)
+		if err != nil {
+			return err
+		}
+		if _, ok := metadata[totalTokensKey]; ok {
+			metadata[totalTokensKey] = strconv.AppendInt(nil, int64(total), 10)
+		}
+	}
+	return out.Finish(uint64(p.survivors.Kept), metadata)
+}
+
+// readCorpus reads the survivors' lengths, and returns their sum.
+func (p *partitionRemapping) readCorpus(ctx context.Context) (total int, err error) {
+	p.corpus.lengths = make([]uint16, 0, p.survivors.Kept)
+	err = eachCount(ctx, p.docs, docLengthColumn, func(row int, lengths []uint32) {
+		for from, to := range p.survivors.Runs(row, row+len(lengths)) {
+			for _, length := range lengths[from-row : to-row] {
+				total += int(length)
+				p.corpus.lengths = append(p.corpus.lengths, uint16(min(length, math.MaxUint16)))
+			}
+		}
+	})
+	p.corpus.averageLength = float32(total) / float32(p.survivors.Kept)
+	return total, err
+}
+
+// writeTokens drops the tokens without documents, which fuzzy queries would otherwise still expand to.
+// It changes counts.
+func (p *partitionRemapping) writeTokens(ctx context.Context, counts []uint32) error {
+	ids, kept := counts, uint32(0)
+	for token, count := range counts {
+		if ids[token] = noToken; count > 0 {
+			ids[token], kept = kept, kept+1
+		}
+	}
+	stored, err := readOnlyValue(ctx, p.tokens, fstColumn)
+	if err != nil {
+		return err
+	}
+	fst, tokenBytes, err := renumberTokens(ctx, stored, ids)
+	if err != nil {
+		return errs.New(errs.KindOf(err), "%s: %w", p.tokens.Name, err)
+	}
+	out, err := p.create(ctx, tokensFile, p.tokens)
+	if err != nil {
+		return err
+	}
+	values := map[string][]byte{
+		fstColumn: fst, tokenCountColumn: le.AppendUint32(nil, kept), tokenBytesColumn: le.AppendUint64(nil, tokenBytes),
+	}
+	for _, leaf := range p.tokens.Leaves {
+		var batch file.Batch
+		batch.Reset(leaf)
+		batch.Append(values[leaf.Field.Name])
+		if err := out.NewSegment(leaf).Write(new(file.Encoder), &batch); err != nil {
+			return err
+		}
+	}
+	return out.Finish(1, p.tokens.Schema.Metadata)
+}
