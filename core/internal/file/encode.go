@@ -20,6 +20,9 @@ const (
 
 // Encoder turns batches into pages. It holds scratch memory, so a goroutine keeps one. The zero value is ready.
 type Encoder struct {
+	// Zstd, if set, stands in for codec.Compress on values that are compressed one by one.
+	Zstd func(dst, value []byte) []byte
+
 	version Version
 	levels  pageLevels
 	defs    []uint16

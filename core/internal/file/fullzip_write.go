@@ -52,6 +52,9 @@ func (e *Encoder) variableZipCoder(values *Values, shape *Shape) zipCoder {
 	// Even a field that asks for LZ4 gets zstd here: stock Lance cannot read a null among LZ4 values.
 	if h.scheme != codec.None || (!h.raw && !h.fsst && values.longest(shape) > hugeValueBytes) {
 		return zipCoder{generalCoding(variableCoding(shape), codec.Zstd, h.level), 0, size, withLength(size, func(dst []byte, slot int) []byte {
+			if e.Zstd != nil {
+				return e.Zstd(dst, values.At(shape, slot))
+			}
 			return codec.Compress(dst, values.At(shape, slot), codec.Zstd, h.level)
 		})}
 	}
