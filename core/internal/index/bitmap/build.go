@@ -3,7 +3,6 @@ package bitmap
 import (
 	"context"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -21,19 +20,19 @@ const maxGatherBytes = 64 << 20
 func Build(ctx context.Context, job *segment.Build) error {
 	// Items of the null type have no order, and no values to need one.
 	order, _ := segment.OrderOf(job.Rows.Leaf.Field)
-	runs := &runStore{room: job.MemoryBytes / 4}
-	defer runs.close()
+	runs := segment.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
+	defer runs.Close()
 	if err := gather(ctx, job, order, runs); err != nil {
 		return err
 	}
-	merged, err := runs.merge(order, job.MemoryBytes/4)
+	merged, err := newMerger(order, runs.Readers(job.MemoryBytes/4))
 	if err != nil {
 		return err
 	}
 	return write(ctx, job, merged)
 }
 
-func gather(ctx context.Context, job *segment.Build, order segment.Order, runs *runStore) error {
+func gather(ctx context.Context, job *segment.Build, order segment.Order, runs *segment.SpilledRuns) error {
 	gatherers := make([]*gatherer, job.Budget.Workers)
 	for i := range gatherers {
 		gatherers[i] = newGatherer(job.Rows.Leaf, order)
@@ -45,18 +44,18 @@ func gather(ctx context.Context, job *segment.Build, order segment.Order, runs *
 			if g.add(chunk); !g.full(share) {
 				return ctx.Err()
 			}
-			return runs.add(g.seal())
+			return runs.Add(g.seal())
 		})
 	})
 	if err != nil {
 		return err
 	}
 	return segment.Parallel(ctx, job.Budget, len(gatherers), func(_ context.Context, _ *segment.Worker, i int) error {
-		return runs.add(gatherers[i].seal())
+		return runs.Add(gatherers[i].seal())
 	})
 }
 
-// lookupWriter has workers take turns to merge a page of sets, which each then encodes on its own.
+// lookupWriter has workers take turns to merge a page of keys, whose sets each then makes and encodes on its own.
 type lookupWriter struct {
 	to *file.Writer
 
@@ -98,11 +97,30 @@ func keysPerPage(field *schema.Field) int {
 	return math.MaxInt
 }
 
+// mergedPage is the parts of some keys, and where each key's parts end.
+type mergedPage struct {
+	parts []byte
+	ends  []int
+}
+
 func (l *lookupWriter) writePages(ctx context.Context, w *segment.Worker, _ int) error {
+	var page mergedPage
+	var sets uniter
+	w.Encoder.Zstd = new(segment.SetCompressor).Compress
 	for ctx.Err() == nil {
-		out, err := l.take(w)
+		out, err := l.take(w, &page)
 		if out == nil {
 			return err
+		}
+		w.Batch.Reset(l.to.Leaves[1])
+		start := 0
+		for _, end := range page.ends {
+			set, err := sets.unite(page.parts[start:end])
+			if err != nil {
+				return err
+			}
+			w.Batch.Append(set)
+			start = end
 		}
 		if err := out.Write(&w.Encoder, &w.Batch); err != nil {
 			return err
@@ -111,38 +129,40 @@ func (l *lookupWriter) writePages(ctx context.Context, w *segment.Worker, _ int)
 	return ctx.Err()
 }
 
-// take merges the next sets into the worker's batch, and returns their place in the file, which is nil at the end.
-func (l *lookupWriter) take(w *segment.Worker) (*file.Segment, error) {
+// take merges the next page, and returns the place of its sets in the file, which is nil at the end.
+func (l *lookupWriter) take(w *segment.Worker, page *mergedPage) (*file.Segment, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	w.Batch.Reset(l.to.Leaves[1])
-	for l.merged.Len() > 0 && w.Batch.Size() < min(w.PageBytes, segment.SetPageBytes) {
-		if err := l.addNext(w); err != nil {
+	page.parts, page.ends = page.parts[:0], page.ends[:0]
+	for l.merged.Len() > 0 && len(page.parts) < min(w.PageBytes, segment.SetPageBytes) {
+		if err := l.addNext(w, page); err != nil {
 			l.merged.runs = nil
 			return nil, err
 		}
 	}
-	if w.Batch.Rows == 0 {
+	if len(page.ends) == 0 {
 		return nil, l.flushKeys(w)
 	}
-	l.count += w.Batch.Rows
+	l.count += len(page.ends)
 	return l.to.NewSegment(l.to.Leaves[1]), nil
 }
 
-func (l *lookupWriter) addNext(w *segment.Worker) error {
-	if err := l.merged.next(); err != nil {
+func (l *lookupWriter) addNext(w *segment.Worker, page *mergedPage) (err error) {
+	if page.parts, err = l.merged.next(page.parts); err != nil {
 		return err
 	}
 	switch l.merged.key.kind {
 	case nullListKey:
-		l.nullLists = slices.Clone(l.merged.set)
-		return nil
+		// It is the first key of all, so the parts are its alone.
+		l.nullLists, err = new(uniter).unite(page.parts)
+		page.parts = page.parts[:0]
+		return err
 	case nullKey:
 		l.keys.AppendNulls(1)
 	default:
 		l.keys.Append(l.merged.key.value)
 	}
-	w.Batch.Append(l.merged.set)
+	page.ends = append(page.ends, len(page.parts))
 	if l.keys.Rows < l.keysPerPage && l.keys.Size() < w.PageBytes {
 		return nil
 	}

@@ -22,11 +22,12 @@ type gatherer struct {
 	leaf  *file.Leaf
 	order segment.Order
 
-	// values holds each key's value end to end. buckets is a hash table of keys, in which zero is free.
+	// values holds each key's value end to end. buckets is a hash table, in which zero is free,
+	// of a value's 32-bit hash above its key.
 	values  []byte
 	ends    []int
 	seed    maphash.Seed
-	buckets []uint32
+	buckets []uint64
 
 	keys []uint32
 	rows []uint64
@@ -36,7 +37,7 @@ type gatherer struct {
 	places                []int
 	ranked                []rankedKey
 	writer                segment.SetWriter
-	set                   []byte
+	run                   []byte
 }
 
 type rankedKey struct {
@@ -48,32 +49,44 @@ func newGatherer(leaf *file.Leaf, order segment.Order) *gatherer {
 	return &gatherer{leaf: leaf, order: order, ends: make([]int, firstValueKey), seed: maphash.MakeSeed()}
 }
 
-func (g *gatherer) value(key uint32) []byte { return g.values[g.ends[key-1]:g.ends[key]] }
-
-func (g *gatherer) find(value []byte) *uint32 {
-	mask := uint64(len(g.buckets) - 1)
-	for at := maphash.Bytes(g.seed, value); ; at++ {
-		if bucket := &g.buckets[at&mask]; *bucket == 0 || bytes.Equal(g.value(*bucket), value) {
-			return bucket
-		}
+func (g *gatherer) value(key uint32) []byte {
+	if width := g.order.Width; width > 0 {
+		return g.values[int(key-firstValueKey)*width:][:width]
 	}
+	return g.values[g.ends[key-1]:g.ends[key]]
 }
 
 // keyOf tells values apart by their bytes, as stock Lance does: -0.0 is not 0.0, and each NaN is its own.
 func (g *gatherer) keyOf(value []byte) uint32 {
 	if 2*len(g.ends) > len(g.buckets) {
-		g.buckets = make([]uint32, max(256, 2*len(g.buckets)))
-		for key := uint32(firstValueKey); int(key) < len(g.ends); key++ {
-			*g.find(g.value(key)) = key
+		g.growBuckets()
+	}
+	hash, mask := maphash.Bytes(g.seed, value)>>32, uint64(len(g.buckets)-1)
+	for at := hash; ; at++ {
+		bucket := &g.buckets[at&mask]
+		if *bucket == 0 {
+			*bucket = hash<<32 | uint64(len(g.ends))
+			g.values = append(g.values, value...)
+			g.ends = append(g.ends, len(g.values))
+			return uint32(*bucket)
+		}
+		if *bucket>>32 == hash && bytes.Equal(g.value(uint32(*bucket)), value) {
+			return uint32(*bucket)
 		}
 	}
-	bucket := g.find(value)
-	if *bucket == 0 {
-		*bucket = uint32(len(g.ends))
-		g.values = append(g.values, value...)
-		g.ends = append(g.ends, len(g.values))
+}
+
+func (g *gatherer) growBuckets() {
+	grown := make([]uint64, max(256, 2*len(g.buckets)))
+	mask := uint64(len(grown) - 1)
+	for _, bucket := range g.buckets {
+		at := bucket >> 32
+		for bucket != 0 && grown[at&mask] != 0 {
+			at++
+		}
+		grown[at&mask] |= bucket
 	}
-	return *bucket
+	g.buckets = grown
 }
 
 func resized[T any](slice []T, n int) []T { return slices.Grow(slice[:0], n)[:n] }
@@ -148,8 +161,8 @@ const (
 	cachedPairs = 64 << 10
 	pairsPerKey = 256
 	// These are about what a pair and a key take until their run is stored.
-	pairBytes = 40
-	keyBytes  = 80
+	pairBytes = 32
+	keyBytes  = 72
 )
 
 func (g *gatherer) full(memoryBytes int64) bool {
@@ -157,8 +170,9 @@ func (g *gatherer) full(memoryBytes int64) bool {
 		int64(pairBytes*len(g.keys)+keyBytes*len(g.ends)+2*len(g.values)) >= memoryBytes
 }
 
-// seal returns the pairs as a run, and forgets them.
-func (g *gatherer) seal() (run []byte) {
+// seal returns the pairs as a run, which is good until the next one, and forgets them.
+func (g *gatherer) seal() []byte {
+	run := g.run[:0]
 	g.groupRows()
 	for _, ranked := range g.sortedKeys() {
 		key := ranked.key
@@ -167,16 +181,15 @@ func (g *gatherer) seal() (run []byte) {
 		if !slices.IsSorted(rows) {
 			slices.Sort(rows)
 		}
-		g.writer.Add(rows)
-		g.set = g.writer.Finish(g.set[:0], segment.Treemap)
 		if key < firstValueKey {
-			run = appendEntry(run, key, nil, g.set)
+			run = appendEntry(run, key, nil, rows, &g.writer)
 		} else {
-			run = appendEntry(run, firstValueKey, g.value(key), g.set)
+			run = appendEntry(run, firstValueKey, g.value(key), rows, &g.writer)
 		}
 	}
 	g.keys, g.rows, g.values, g.ends = g.keys[:0], g.rows[:0], g.values[:0], g.ends[:firstValueKey]
 	clear(g.buckets)
+	g.run = run
 	return run
 }
 

@@ -1,87 +1,117 @@
 package bitmap
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"container/heap"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"sync"
+	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
-// A run is entries in the order of their keys. An entry is a kind of key, up to firstValueKey, the sizes of
-// the value and of the set of rows, and then those two.
-const entryHeaderBytes = 9
+// A run is entries in the order of their keys. An entry is a kind of key, up to firstValueKey, the size of the value,
+// the header of a part, the value, and the part's rows.
+//
+// A part is some of a key's rows. Its header is their size and whether they are a set. A few rows are listed as
+// they are instead, which is smaller and faster.
+const (
+	partHeaderBytes  = 5
+	entryHeaderBytes = 5 + partHeaderBytes
+	maxListedRows    = 16
+)
 
-func appendEntry(run []byte, kind uint32, value, set []byte) []byte {
+// appendEntry takes rows that rise.
+func appendEntry(run []byte, kind uint32, value []byte, rows []uint64, writer *segment.SetWriter) []byte {
 	run = binary.LittleEndian.AppendUint32(append(run, byte(kind)), uint32(len(value)))
-	run = binary.LittleEndian.AppendUint32(run, uint32(len(set)))
-	return append(append(run, value...), set...)
-}
-
-// runStore keeps runs in memory while there is room, and the rest in one temporary file.
-type runStore struct {
-	mu        sync.Mutex
-	room      int64
-	held      [][]byte
-	spill     *os.File
-	spillEnds []int64
-	spillSize int64
-}
-
-func (s *runStore) add(run []byte) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if size := int64(cap(run)); size <= s.room {
-		s.held, s.room = append(s.held, run), s.room-size
-		return nil
+	header := len(run)
+	run = append(append(run, make([]byte, partHeaderBytes)...), value...)
+	start := len(run)
+	if len(rows) <= maxListedRows {
+		run = append(run, file.Bytes(rows)...)
+	} else {
+		writer.Add(rows)
+		run[header+4] = 1
+		run = writer.Finish(run, segment.Treemap)
 	}
-	if err := s.write(run); err != nil {
-		return fmt.Errorf("spilling to a temporary file: %w", err)
-	}
-	s.spillSize += int64(len(run))
-	s.spillEnds = append(s.spillEnds, s.spillSize)
-	return nil
+	binary.LittleEndian.PutUint32(run[header:], uint32(len(run)-start))
+	return run
 }
 
-func (s *runStore) write(run []byte) (err error) {
-	if s.spill == nil {
-		if s.spill, err = os.CreateTemp("", "lancecompact-"); err != nil {
-			return err
+// uniter turns a key's parts into its set.
+type uniter struct {
+	writer segment.SetWriter
+	listed []uint64
+	set    []byte
+}
+
+// unite returns a set that is good until its next call.
+func (u *uniter) unite(parts []byte) ([]byte, error) {
+	for u.listed = u.listed[:0]; len(parts) > 0; {
+		size, isSet := int(binary.LittleEndian.Uint32(parts)), parts[4] != 0
+		rows := parts[partHeaderBytes:][:size]
+		if parts = parts[partHeaderBytes+size:]; isSet {
+			if err := u.writer.AddWritten(segment.Treemap, rows); err != nil {
+				return nil, err
+			}
+			continue
 		}
-		// Unlinked at once, so that a kill leaves nothing behind.
-		if err := os.Remove(s.spill.Name()); err != nil {
-			return err
+		for ; len(rows) > 0; rows = rows[8:] {
+			u.listed = append(u.listed, binary.LittleEndian.Uint64(rows))
 		}
 	}
-	_, err = s.spill.WriteAt(run, s.spillSize)
-	return err
+	slices.Sort(u.listed)
+	u.writer.Add(u.listed)
+	u.set = u.writer.Finish(u.set[:0], segment.Treemap)
+	return u.set, nil
 }
 
-func (s *runStore) close() {
-	if s.spill != nil {
-		_ = s.spill.Close()
-	}
+// entryKey is what entries are ordered by.
+type entryKey struct {
+	kind   uint8
+	prefix uint64
+	value  []byte
 }
 
-// merge starts to read every run, through buffers of about bufferBytes in all.
-func (s *runStore) merge(order segment.Order, bufferBytes int64) (*merger, error) {
-	var readers []io.Reader
-	for _, run := range s.held {
-		readers = append(readers, bytes.NewReader(run))
+// runReader stands before the rows of an entry whose key it has read.
+type runReader struct {
+	io.Reader
+	entryKey
+	header [entryHeaderBytes]byte
+}
+
+func (r *runReader) advance(order segment.Order) (more bool, err error) {
+	if _, err := io.ReadFull(r.Reader, r.header[:]); errors.Is(err, io.EOF) {
+		return false, nil
+	} else if err != nil {
+		return false, err
 	}
-	start := int64(0)
-	for _, end := range s.spillEnds {
-		size := min(max(bufferBytes/int64(len(s.spillEnds)), 4<<10), 256<<10)
-		readers = append(readers, bufio.NewReaderSize(io.NewSectionReader(s.spill, start, end-start), int(size)))
-		start = end
+	r.kind, r.value = r.header[0], resized(r.value, int(binary.LittleEndian.Uint32(r.header[1:])))
+	if _, err = io.ReadFull(r.Reader, r.value); r.kind == firstValueKey {
+		r.prefix = order.Key(r.value)
 	}
+	return true, err
+}
+
+func (r *runReader) appendPart(parts []byte) ([]byte, error) {
+	header := r.header[entryHeaderBytes-partHeaderBytes:]
+	start, size := len(parts)+partHeaderBytes, int(binary.LittleEndian.Uint32(header))
+	parts = slices.Grow(append(parts, header...), size)[:start+size]
+	_, err := io.ReadFull(r.Reader, parts[start:])
+	return parts, err
+}
+
+// merger is a heap of the runs that have entries left.
+type merger struct {
+	order segment.Order
+	runs  []*runReader
+	// key is what next found.
+	key entryKey
+}
+
+func newMerger(order segment.Order, readers []io.Reader) (*merger, error) {
 	m := &merger{order: order}
 	for _, reader := range readers {
 		run := &runReader{Reader: reader}
@@ -95,56 +125,15 @@ func (s *runStore) merge(order segment.Order, bufferBytes int64) (*merger, error
 	return m, nil
 }
 
-// entryKey is what entries are ordered by.
-type entryKey struct {
-	kind   uint8
-	prefix uint64
-	value  []byte
-}
-
-// runReader stands before the set of an entry whose key it has read.
-type runReader struct {
-	io.Reader
-	entryKey
-	header [entryHeaderBytes]byte
-}
-
-func (r *runReader) advance(order segment.Order) (more bool, err error) {
-	if _, err := io.ReadFull(r, r.header[:]); errors.Is(err, io.EOF) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	r.kind, r.value = r.header[0], resized(r.value, int(binary.LittleEndian.Uint32(r.header[1:])))
-	if _, err = io.ReadFull(r, r.value); r.kind == firstValueKey {
-		r.prefix = order.Key(r.value)
-	}
-	return true, err
-}
-
-func (r *runReader) readSet(scratch []byte) ([]byte, error) {
-	set := resized(scratch, int(binary.LittleEndian.Uint32(r.header[5:])))
-	_, err := io.ReadFull(r, set)
-	return set, err
-}
-
-// merger is a heap of the runs that have entries left.
-type merger struct {
-	order segment.Order
-	runs  []*runReader
-
-	// key and set are what next found.
-	key    entryKey
-	set    []byte
-	writer segment.SetWriter
-}
-
 func (m *merger) compare(a, b *entryKey) int {
 	if a.kind != b.kind || a.kind != firstValueKey {
 		return cmp.Compare(a.kind, b.kind)
 	}
 	if a.prefix != b.prefix {
 		return cmp.Compare(a.prefix, b.prefix)
+	}
+	if m.order.Narrow() {
+		return 0
 	}
 	return m.order.Compare(a.value, b.value)
 }
@@ -160,31 +149,22 @@ func (m *merger) Pop() any {
 	return last
 }
 
-// next unites the sets of the smallest key that is left.
-func (m *merger) next() error {
+// next appends the parts of the smallest key that is left.
+func (m *merger) next(parts []byte) (_ []byte, err error) {
 	first := m.runs[0]
 	m.key = entryKey{first.kind, first.prefix, append(m.key.value[:0], first.value...)}
 	for len(m.runs) > 0 && m.compare(&m.runs[0].entryKey, &m.key) == 0 {
-		if err := m.takeFirst(); err != nil {
-			return fmt.Errorf("reading a temporary file: %w", err)
+		if parts, err = m.runs[0].appendPart(parts); err != nil {
+			return nil, err
+		}
+		switch more, err := m.runs[0].advance(m.order); {
+		case err != nil:
+			return nil, err
+		case more:
+			heap.Fix(m, 0)
+		default:
+			heap.Pop(m)
 		}
 	}
-	m.set = m.writer.Finish(m.set[:0], segment.Treemap)
-	return nil
-}
-
-func (m *merger) takeFirst() (err error) {
-	if m.set, err = m.runs[0].readSet(m.set); err != nil {
-		return err
-	}
-	if err := m.writer.AddWritten(segment.Treemap, m.set); err != nil {
-		return err
-	}
-	more, err := m.runs[0].advance(m.order)
-	if more {
-		heap.Fix(m, 0)
-	} else {
-		heap.Pop(m)
-	}
-	return err
+	return parts, nil
 }

@@ -75,6 +75,7 @@ func (p *postingsRemap) mapPages(ctx context.Context, w *Worker, _ int) error {
 	var writer SetWriter
 	var mapped file.Batch
 	var set []byte
+	w.Encoder.Zstd = new(SetCompressor).Compress
 	for leaf := p.from.Leaves[1]; ; {
 		first, out, err := p.take(w)
 		if out == nil {

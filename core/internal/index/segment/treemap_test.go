@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancecompact/lancecompact/core/internal/codec"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
@@ -103,4 +104,24 @@ func FuzzSet(f *testing.F) {
 		require.NoError(t, err)
 		require.True(t, slices.Equal(slices.DeleteFunc(members, func(m uint64) bool { return m == Gone }), again))
 	})
+}
+
+func TestSparseSetsShrink(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	var w SetWriter
+	var compressor SetCompressor
+	for fragments := uint32(10); fragments < 50; fragments += 3 {
+		for address := uint64(0); address < Address(fragments, 0); address += 1 + r.Uint64N(24) {
+			if uint32(address) > 25_000 {
+				address = Address(uint32(address>>32)+1, 0)
+			}
+			w.Add([]uint64{address})
+		}
+		set := w.Finish(nil, Treemap)
+		compressed := compressor.Compress(nil, set)
+		require.Less(t, len(compressed), len(set)*98/100)
+		restored, err := codec.Decompress(nil, compressed, codec.Zstd, len(set))
+		require.NoError(t, err)
+		require.Equal(t, set, restored)
+	}
 }
