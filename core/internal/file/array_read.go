@@ -214,15 +214,23 @@ func (s *arraySource) readFlat(dst *[]byte, flat *pb.Array_Flat, bits, from, n i
 	return err
 }
 
+func (p *Page) bufferOf(flat *pb.Array_Flat) (extent, error) {
+	if flat.GetBuffer().GetOwner() != 0 {
+		return extent{}, unsupported("a page with a buffer outside itself")
+	}
+	if index := flat.GetBuffer().GetIndex(); flat != nil && int(index) < len(p.buffers) {
+		return p.buffers[index], nil
+	}
+	return extent{}, corrupt("a page lacks one of its buffers")
+}
+
 // bufferRange returns bytes [from, to) of a buffer, after any compression.
 func (s *arraySource) bufferRange(flat *pb.Array_Flat, from, to int) ([]byte, error) {
-	if flat.Buffer.GetOwner() != 0 {
-		return nil, unsupported("a page with a buffer outside itself")
+	where, err := s.page.bufferOf(flat)
+	if err != nil {
+		return nil, err
 	}
-	if int(flat.Buffer.GetIndex()) >= len(s.page.buffers) {
-		return nil, corrupt("a page lacks its buffer %d", flat.Buffer.GetIndex())
-	}
-	where, name := s.page.buffers[flat.Buffer.GetIndex()], flat.Compression.GetScheme()
+	name := flat.Compression.GetScheme()
 	if name == "" || name == "none" {
 		if int64(to) > where.size {
 			return nil, corrupt("a page's buffer is too short")

@@ -24,13 +24,13 @@ type blobSource struct {
 	levels pageLevels
 }
 
-func (c *Cursor) openBlobPage(page *Page) (pieceSource, error) {
+func (c *Cursor) openBlobPage(page *Page, leaf *Leaf) (pieceSource, error) {
 	blob := page.layout.GetBlob()
-	if blob == nil || c.leaf.Blob != LegacyBlob {
+	if blob == nil || leaf.Blob != LegacyBlob {
 		return nil, unsupported("a column that is a legacy blob in only one of its schema and its file")
 	}
 	source := &blobSource{}
-	if err := source.levels.read(c.leaf, blob.Layers); err != nil {
+	if err := source.levels.read(leaf, blob.Layers); err != nil {
 		return nil, err
 	}
 	inner := *page
@@ -59,7 +59,40 @@ func (s *blobSource) next(piece *Batch) error {
 	return nil
 }
 
-// markNullBlobs does the same for a piece of format 2.0.
+// upgradedBlobSource reads legacy blobs as inline ones of version 2. A table's column turns into that kind
+// with its first file of format 2.2, and its older files stay as they are.
+type upgradedBlobSource struct {
+	pieceSource
+	leaf   Leaf
+	legacy Batch
+}
+
+func (c *Cursor) openUpgradedBlobs(page *Page, leaf *Leaf) (_ pieceSource, err error) {
+	if leaf.MaxRep > 0 {
+		return nil, unsupported("a legacy blob inside a list")
+	}
+	source := &upgradedBlobSource{leaf: *leaf}
+	source.leaf.Shape, source.leaf.Blob = blobDescription, LegacyBlob
+	source.pieceSource, err = c.openPage(page, &source.leaf)
+	return source, err
+}
+
+func (s *upgradedBlobSource) next(piece *Batch) error {
+	s.legacy.Reset(&s.leaf)
+	if err := s.pieceSource.next(&s.legacy); err != nil {
+		return err
+	}
+	piece.Rows, piece.Def = s.legacy.Rows, append(piece.Def, s.legacy.Def...)
+	// Kind, position, size, blob id and the length of the URI: all but the second and third are zero.
+	var description [1 + 8 + 8 + 4 + 4]byte
+	for row := range s.legacy.Count {
+		copy(description[1:], s.legacy.At(&blobDescription, row))
+		piece.add(&piece.Leaf.Shape, description[:])
+	}
+	return nil
+}
+
+// markNullBlobs turns the nulls among the descriptions of a piece of format 2.0 into levels.
 func markNullBlobs(piece *Batch) {
 	piece.trackDef()
 	pairs := View[uint64](piece.Data)

@@ -1,7 +1,6 @@
 package file
 
 import (
-	"fmt"
 	"math"
 	"sort"
 
@@ -51,10 +50,7 @@ type Column struct {
 // The leaf must have the given number of top-level rows.
 func (f *File) Column(leaf *Leaf, rows uint64, indexOf func(*schema.Field) int) (*Column, error) {
 	column, err := f.leafColumn(leaf, rows, indexOf)
-	if err != nil {
-		return nil, f.named(fmt.Errorf("column %q: %w", leaf.Field.Path(), err))
-	}
-	return column, nil
+	return column, f.namedIn(leaf, err)
 }
 
 func (f *File) leafColumn(leaf *Leaf, rows uint64, indexOf func(*schema.Field) int) (*Column, error) {

@@ -1,11 +1,5 @@
 package file
 
-import (
-	"fmt"
-
-	"github.com/lancecompact/lancecompact/core/internal/pb"
-)
-
 // Portable reports whether a column's pages mean the same in a file of the given version,
 // and were written with the encodings that the leaf's field now asks for.
 func (c *Column) Portable(leaf *Leaf, version Version) (bool, error) {
@@ -19,26 +13,13 @@ func (c *Column) Portable(leaf *Leaf, version Version) (bool, error) {
 // Copy appends a page of a Portable column without decoding it. It checks the page's structure on the way,
 // so that damage is found now and not carried into a new file.
 func (s *Segment) Copy(c *Cursor, page *Page) error {
-	err := s.copyPage(c, page)
-	if err != nil {
-		return page.file.named(fmt.Errorf("column %q: %w", s.leaf.Field.Path(), err))
-	}
 	s.rows += page.Rows
-	return nil
+	return page.file.namedIn(s.leaf, s.copyPage(c, page))
 }
 
 func (s *Segment) copyPage(c *Cursor, page *Page) error {
 	c.leaf, c.source = s.leaf, nil
-	source, err := c.openPage(page)
-	if err != nil {
-		return err
-	}
-	// Decoding the last piece shows that the buffers are long enough and that the encoding fits the type.
-	c.piece.Reset(s.leaf)
-	if _, err = source.seek(page.Rows - 1); err == nil {
-		err = source.next(&c.piece)
-	}
-	if err != nil {
+	if err := c.probe(page); err != nil {
 		return err
 	}
 	sizes := make([]int64, len(page.buffers))
@@ -46,11 +27,28 @@ func (s *Segment) copyPage(c *Cursor, page *Page) error {
 		sizes[i] = buffer.size
 	}
 	return s.addPage(s.leaf.Field, page.Rows, slotOf(page.encoding), sizes, func(out *Range, i int) error {
-		if _, ok := page.layout.GetKind().(*pb.Layout_MiniBlock_); ok && i == 1 {
+		if page.layout.GetMiniBlock() != nil && i == 1 {
 			return c.miniBlock.copyChunks(out)
 		}
 		return out.copyOf(page.file, page.buffers[i])
 	})
+}
+
+// probe decodes a page's last piece, which shows that its buffers are long enough and that its encoding fits
+// the type. Rows too wide to be held go unchecked.
+func (c *Cursor) probe(page *Page) error {
+	if page.layout.GetMiniBlock() == nil && page.Bytes()/int64(page.Rows) > pieceBytes {
+		return nil
+	}
+	source, err := c.openPage(page, c.leaf)
+	if err != nil {
+		return err
+	}
+	c.piece.Reset(c.leaf)
+	if _, err := source.seek(page.Rows - 1); err != nil {
+		return err
+	}
+	return source.next(&c.piece)
 }
 
 func (r *Range) copyOf(file *File, where extent) error {

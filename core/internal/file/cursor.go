@@ -2,7 +2,6 @@ package file
 
 import (
 	"context"
-	"fmt"
 	"math"
 )
 
@@ -64,18 +63,11 @@ func (c *Cursor) Capacity() int {
 // dst's dictionary can take no more; an empty dst always gets a row.
 func (c *Cursor) Read(dst *Batch, rows, maxBytes int) (int, error) {
 	n, err := c.read(dst, rows, maxBytes)
-	return n, c.named(err)
+	return n, c.column.File.namedIn(c.leaf, err)
 }
 
 // Seek moves to a row. It is cheapest forward.
-func (c *Cursor) Seek(row int) error { return c.named(c.seek(row)) }
-
-func (c *Cursor) named(err error) error {
-	if err == nil {
-		return nil
-	}
-	return c.column.File.named(fmt.Errorf("column %q: %w", c.leaf.Field.Path(), err))
-}
+func (c *Cursor) Seek(row int) error { return c.column.File.namedIn(c.leaf, c.seek(row)) }
 
 func (c *Cursor) read(dst *Batch, rows, maxBytes int) (int, error) {
 	first := c.row
@@ -123,7 +115,7 @@ func (c *Cursor) openSource(row int) (err error) {
 	if c.column.PagesHoldRows() {
 		page := &c.column.Pages[c.column.pageOf(row)]
 		c.stop = page.First + page.Rows
-		c.source, err = c.openPage(page)
+		c.source, err = c.openPage(page, c.leaf)
 	} else {
 		if c.nest == nil {
 			c.nest = &nestSource{}
@@ -138,14 +130,17 @@ func (c *Cursor) openSource(row int) (err error) {
 	return c.seekSource(row)
 }
 
-func (c *Cursor) openPage(page *Page) (pieceSource, error) {
-	if page.array != nil {
-		return &c.array, c.array.open(&c.decoder, page, c.leaf)
+func (c *Cursor) openPage(page *Page, leaf *Leaf) (pieceSource, error) {
+	legacyBlobs := page.layout.GetBlob() != nil
+	switch {
+	case leaf.Blob == BlobV2 && (legacyBlobs || page.array != nil):
+		return c.openUpgradedBlobs(page, leaf)
+	case page.array != nil:
+		return &c.array, c.array.open(&c.decoder, page, leaf)
+	case legacyBlobs || leaf.Blob == LegacyBlob:
+		return c.openBlobPage(page, leaf)
 	}
-	if blob := page.layout.GetBlob(); blob != nil || c.leaf.Blob == LegacyBlob {
-		return c.openBlobPage(page)
-	}
-	return c.openLayout(page, c.leaf)
+	return c.openLayout(page, leaf)
 }
 
 func (c *Cursor) openLayout(page *Page, leaf *Leaf) (pieceSource, error) {

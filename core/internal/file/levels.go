@@ -17,6 +17,10 @@ type pageLevels struct {
 }
 
 func (p *pageLevels) read(leaf *Leaf, layers []pb.Layer) error {
+	// Older writers give a blob's description a layer of its own, which is never null.
+	if leaf.Blob == BlobV2 && len(layers) == len(leaf.Path)+1 && layers[0] == pb.Layer_LAYER_ITEM {
+		layers = layers[1:]
+	}
 	if len(layers) != len(leaf.Path) {
 		return corrupt("a page is nested %d deep where the schema says %d", len(layers), len(leaf.Path))
 	}

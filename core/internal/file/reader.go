@@ -80,6 +80,13 @@ func (f *File) named(err error) error {
 	return fmt.Errorf("%s: %w", f.Name, err)
 }
 
+func (f *File) namedIn(leaf *Leaf, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: column %q: %w", f.Name, leaf.Field.Path(), err)
+}
+
 func (f *File) readFooter() error {
 	if f.Size < footerBytes {
 		return corrupt("%d bytes are too few for a Lance file", f.Size)

@@ -1,7 +1,6 @@
 package file
 
 import (
-	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -15,16 +14,25 @@ type Rows struct {
 	Ranges iter.Seq2[int, int]
 }
 
-// IsZipped reports a full-zip page, whose rows are byte ranges that can be joined and dropped undecoded.
-func (p *Page) IsZipped() bool { return p.layout.GetFullZip() != nil }
+// Splices reports a page whose rows are byte ranges, which can be joined and dropped undecoded:
+// a full-zip page, or a page of format 2.0 with wide, uncompressed strings.
+func (p *Page) Splices() bool {
+	if binary := p.array.GetBinary(); binary != nil {
+		return binary.Data.GetFlat().GetCompression() == nil && p.Bytes() >= narrowBytes*int64(p.Rows)
+	}
+	return p.layout.GetFullZip() != nil
+}
 
 // IsPlainText reports a full-zip page of variable values that have no compression.
 func (p *Page) IsPlainText(leaf *Leaf) bool {
 	return leaf.text && p.layout.GetFullZip().GetValues().GetVariable() != nil
 }
 
-// SplicesWith reports whether the rows of two full-zip pages can share a page.
+// SplicesWith reports whether the rows of two pages that splice can share a page.
 func (p *Page) SplicesWith(other *Page) bool {
+	if p.array != nil {
+		return true
+	}
 	a, b := p.layout.GetFullZip(), other.layout.GetFullZip()
 	return a.RepBits == b.RepBits && a.DefBits == b.DefBits && a.GetValueBits() == b.GetValueBits() &&
 		a.GetLengthBits() == b.GetLengthBits() && slices.Equal(a.Layers, b.Layers) &&
@@ -44,9 +52,12 @@ type splicer struct {
 	size                int64
 }
 
-// Splice appends one page made of rows of full-zip pages, from Portable columns, that splice with each other.
+// Splice appends one page made of rows of pages, from Portable columns, that splice with each other.
 func (s *Segment) Splice(c *Cursor, e *Encoder, parts []Rows) error {
 	c.source = nil
+	if s.writer.Version == V2_0 {
+		return s.spliceStrings(c, parts)
+	}
 	sp := splicer{fullZipSource: &c.fullZip, leaf: s.leaf, outIndex: e.index[:0]}
 	sp.decoder = &c.decoder
 	if err := sp.each(parts, sp.measure); err != nil || sp.rows == 0 {
@@ -78,7 +89,7 @@ func (sp *splicer) each(parts []Rows, do func(Rows) error) error {
 			err = do(part)
 		}
 		if err != nil {
-			return part.Page.file.named(fmt.Errorf("column %q: %w", sp.leaf.Field.Path(), err))
+			return part.Page.file.namedIn(sp.leaf, err)
 		}
 	}
 	return nil
@@ -186,7 +197,7 @@ func (sp *splicer) copyRows(part Rows, out *Range) error {
 			if err := sp.copyChecked(from, to, out); err != nil {
 				return err
 			}
-		} else if err := sp.copyBytes(data, sp.offset(from), sp.offset(to), out); err != nil {
+		} else if err := sp.window.copyTo(out, data, sp.offset(from), sp.offset(to)); err != nil {
 			return err
 		}
 	}
@@ -205,7 +216,7 @@ func (sp *splicer) copyChecked(from, to int, out *Range) error {
 		}
 		// Copy what the window holds before it moves on.
 		if row+1 == to || !sp.window.holds(sp.page.buffers[0].position+copied, end-copied+16) {
-			if err := sp.copyBytes(sp.page.buffers[0], copied, end, out); err != nil {
+			if err := sp.window.copyTo(out, sp.page.buffers[0], copied, end); err != nil {
 				return err
 			}
 			copied = end
@@ -214,11 +225,12 @@ func (sp *splicer) copyChecked(from, to int, out *Range) error {
 	return nil
 }
 
-func (sp *splicer) copyBytes(data extent, from, to int64, out *Range) error {
-	if to-from >= directCopyBytes && !sp.window.holds(data.position+from, to-from) {
-		return out.copyOf(sp.page.file, extent{data.position + from, to - from})
+// copyTo copies bytes [from, to) of a range of the window's file.
+func (w *window) copyTo(out *Range, data extent, from, to int64) error {
+	if to-from >= directCopyBytes && !w.holds(data.position+from, to-from) {
+		return out.copyOf(w.file, extent{data.position + from, to - from})
 	}
-	run, err := sp.window.peek(data, from, to-from)
+	run, err := w.peek(data, from, to-from)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ type method uint8
 
 const (
 	reencode method = iota
-	// splice joins and cuts the rows of full-zip pages as bytes.
+	// splice joins and cuts the rows of pages as bytes.
 	splice
 	// copyPages moves whole pages as they are.
 	copyPages
@@ -99,7 +99,7 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 		page := &stored.Pages[i]
 		if first, end := max(from, page.First), min(to, page.First+page.Rows); first < end {
 			s := newSpan(column, page, first, end, float64(page.Bytes())/float64(page.Rows))
-			p.add(p.choose(s, portable && page.Agrees(p.leaf)), s)
+			p.add(p.choose(s, portable && column.SelfContained() && page.Agrees(p.leaf)), s)
 		}
 	}
 	return err
@@ -110,7 +110,7 @@ func (p *columnPlan) choose(s span, portable bool) method {
 	switch {
 	case !portable || p.Mode == Reencode:
 		return reencode
-	case s.page.IsZipped():
+	case s.page.Splices():
 		if eager || !s.page.IsPlainText(p.leaf) || s.page.Bytes() >= compressibleBytes {
 			return splice
 		}

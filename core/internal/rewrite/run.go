@@ -118,7 +118,7 @@ func (r *run) agreeOnNulls(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if column.Stored == nil || column.Stored.MayDisagree(leaf) {
+			if !column.SelfContained() || column.Stored.MayDisagree(leaf) {
 				nullable[i].Store(true)
 			}
 		}

@@ -17,38 +17,67 @@ type Column struct {
 	// Holder is the file that holds Stored.
 	Holder *SourceFile
 
-	// A leaf that was added to a struct later takes that struct's nulls, and the lists above it, from a sibling.
-	sibling *Column
+	// relatives has, for each other file with a part of the same top-level field, the leaf that is nearest
+	// to this one; the nearest of all comes first. They have a say in the nulls of the structs above the leaf.
+	relatives []relative
+}
+
+type relative struct {
+	*Column
 	// shared counts the fields that the two leaves' paths have in common.
 	shared int
 }
 
+// SelfContained reports whether Stored's pages alone give the leaf's rows.
+func (c *Column) SelfContained() bool { return c.Stored != nil && len(c.relatives) == 0 }
+
 // Column finds a selected leaf.
 func (f *Fragment) Column(leaf *file.Leaf) (*Column, error) {
 	column, err := f.stored(leaf)
+	if err == nil && len(leaf.Path) > 1 && (column.Stored == nil || len(f.Files) > 1) {
+		column.relatives, err = f.relativesOf(leaf)
+	}
 	if err != nil || column.Stored != nil {
 		return column, err
 	}
 	if err := f.checkAbsent(leaf); err != nil {
 		return nil, err
 	}
-	var sibling *file.Leaf
-	for _, other := range f.selection.Leaves {
-		if shared := sharedDepth(leaf, other); shared > column.shared && f.holder(other.Field) >= 0 {
-			sibling, column.shared = other, shared
-		}
+	absent := leaf.Path[0]
+	if len(column.relatives) > 0 {
+		absent = leaf.Path[column.relatives[0].shared]
 	}
-	if absent := leaf.Path[column.shared]; !absent.Nullable && f.Rows > 0 {
+	if !absent.Nullable && f.Rows > 0 {
 		return nil, errs.New(errs.Corrupt, "column %q may not be null, but a fragment has no file for it", absent.Path())
 	}
-	if sibling == nil {
-		return column, nil
+	return column, nil
+}
+
+func (f *Fragment) relativesOf(leaf *file.Leaf) (relatives []relative, err error) {
+	nearest, own := make([]*file.Leaf, len(f.Files)), f.holder(leaf.Field)
+	for _, other := range f.selection.Leaves {
+		if other.Path[0] != leaf.Path[0] {
+			continue
+		}
+		if at := f.holder(other.Field); at >= 0 && at != own && (nearest[at] == nil || sharedDepth(leaf, other) > sharedDepth(leaf, nearest[at])) {
+			nearest[at] = other
+		}
 	}
-	if sibling.Fanout != leaf.Fanout {
-		return nil, errs.New(errs.Unsupported, "column %q is a fixed-size list of structs added to a struct, which is not supported", leaf.Field.Path())
+	for _, other := range nearest {
+		if other == nil {
+			continue
+		}
+		if other.Fanout != leaf.Fanout {
+			return nil, errs.New(errs.Unsupported, "column %q is a fixed-size list of structs added to a struct, which is not supported", leaf.Field.Path())
+		}
+		column, err := f.stored(other)
+		if err != nil {
+			return nil, err
+		}
+		relatives = append(relatives, relative{column, sharedDepth(leaf, other)})
 	}
-	column.sibling, err = f.stored(sibling)
-	return column, err
+	slices.SortStableFunc(relatives, func(a, b relative) int { return b.shared - a.shared })
+	return relatives, nil
 }
 
 func (f *Fragment) stored(leaf *file.Leaf) (column *Column, err error) {
