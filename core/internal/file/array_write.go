@@ -176,6 +176,12 @@ func (a *arrayBuilder) leafValues(e *Encoder, b *Batch) (*pb.Array, error) {
 		return allNulls(), nil
 	}
 	b.Flatten()
+	if leaf.hints.fsst && leaf.Variable && leaf.offsetBytes == 4 {
+		if compressed, coding := e.compressText(&b.Values, &leaf.Shape); coding.GetFsst() != nil {
+			fsst := &pb.Array_Fsst{Binary: a.binary(compressed, &leaf.Shape, valid), Symbols: coding.GetFsst().Symbols}
+			return &pb.Array{Kind: &pb.Array_Fsst_{Fsst: fsst}}, nil
+		}
+	}
 	return a.values(&b.Values, &leaf.Shape, valid), nil
 }
 

@@ -12,7 +12,7 @@ const (
 	// Stock Lance compresses text only from this size on, so a smaller page of plain text may yet shrink.
 	compressibleBytes = 32 << 10
 	// A spliced page takes no memory to write, but readers of variable values hold all of one.
-	maxSplicedBytes = 16 << 20
+	maxSplicedBytes = 8 << 20
 	// Rows bound a job's row index, and its time when pages are nearly empty.
 	maxJobRows = 1 << 20
 )

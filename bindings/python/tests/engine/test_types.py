@@ -148,6 +148,15 @@ def test_encoding_hints_are_honoured(uri, values, hints, present, absent):
     assert present in encoding and absent not in encoding
 
 
+@pytest.mark.parametrize(("scheme", "present"), [("fsst", "Fsst"), ("zstd", "zstd"), ("lz4", "lz4")])
+def test_compression_hints_in_format_2_0(uri, scheme, present):
+    values = pa.concat_arrays([TEXT, pa.nulls(1, pa.string())])
+    write(uri, values, values, version="2.0", metadata={"lance-encoding:compression": scheme}).delete("id % 9 = 0")
+    compact(uri)
+    (page,) = pages(uri, 1)
+    assert present in page.encoding
+
+
 def test_the_chunk_size_hint_is_honoured(uri):
     write(uri, TEXT, TEXT, metadata={"lance-encoding:minichunk-size": "65536"})
     compact(uri)
