@@ -4,7 +4,6 @@ package main
 import "C"
 
 import (
-	"fmt"
 	"unsafe"
 
 	"github.com/lancecompact/lancecompact/core"
@@ -23,19 +22,11 @@ func newRequest(handle *C.const_dataset, options *C.const_string, jobHandle *C.l
 		return nil, err
 	}
 	created := &request{job: job, dataset: dataset}
-	for pairs := goStrings(options); len(pairs) > 0; pairs = pairs[2:] {
-		if len(pairs) == 1 {
-			return nil, fmt.Errorf("%w: option %q has no value", errArgument, pairs[0])
-		}
-		if err := created.options.Set(pairs[0], pairs[1]); err != nil {
-			return nil, err
-		}
-	}
-	return created, nil
+	return created, setPairs(options, created.options.Set)
 }
 
 // commit checks out before it runs work, so that a bad argument is never reported after a commit.
-func commit(out *C.lancecompact_compaction_metrics, work func() (core.Metrics, error)) error {
+func (r *request) commit(out *C.lancecompact_compaction_metrics, work func() (core.Metrics, error)) error {
 	fields, err := callerStruct(unsafe.Pointer(out), "metrics")
 	if err != nil {
 		return err
@@ -44,11 +35,17 @@ func commit(out *C.lancecompact_compaction_metrics, work func() (core.Metrics, e
 	if err != nil {
 		return err
 	}
+	r.lost.Store(&metrics.LostCoverage)
+	weakened := map[string]bool{}
+	for _, lost := range metrics.LostCoverage {
+		weakened[lost.Index] = true
+	}
 	writeStruct(fields, C.lancecompact_compaction_metrics{
 		fragments_removed: C.uint64_t(metrics.FragmentsRemoved),
 		fragments_added:   C.uint64_t(metrics.FragmentsAdded),
 		files_removed:     C.uint64_t(metrics.FilesRemoved),
 		files_added:       C.uint64_t(metrics.FilesAdded),
+		indexes_weakened:  C.uint64_t(len(weakened)),
 	})
 	return nil
 }
@@ -63,7 +60,7 @@ func lancecompact_dataset_compact(
 		if err != nil {
 			return err
 		}
-		return commit(out, func() (core.Metrics, error) { return r.dataset.Compact(r.ctx, r.options, r.report) })
+		return r.commit(out, func() (core.Metrics, error) { return r.dataset.Compact(r.ctx, r.options, r.report) })
 	})
 }
 
@@ -146,6 +143,6 @@ func lancecompact_compaction_commit(
 				return err
 			}
 		}
-		return commit(out, func() (core.Metrics, error) { return r.dataset.CommitCompaction(r.ctx, results, r.options) })
+		return r.commit(out, func() (core.Metrics, error) { return r.dataset.CommitCompaction(r.ctx, results, r.options) })
 	})
 }

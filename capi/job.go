@@ -15,6 +15,7 @@ type job struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	progress atomic.Pointer[core.Progress]
+	lost     atomic.Pointer[[]core.LostCoverage]
 }
 
 func newJob() *job {
@@ -77,6 +78,21 @@ func lancecompact_job_progress(
 			tasks_total:   C.uint64_t(progress.TasksTotal),
 		})
 		return nil
+	})
+}
+
+//export lancecompact_job_lost_coverage
+func lancecompact_job_lost_coverage(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return produce(out, "lost", errOut, func() (*C.char, error) {
+		found, err := lookUp[*job](unsafe.Pointer(handle), "job")
+		if err != nil {
+			return nil, err
+		}
+		all := []core.LostCoverage{}
+		if lost := found.lost.Load(); lost != nil {
+			all = append(all, *lost...)
+		}
+		return cJSON(all, nil)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"unsafe"
 )
 
@@ -65,6 +66,19 @@ func goStrings(list *C.const_string) []string {
 	return texts
 }
 
+// setPairs passes each name and value of a list to set.
+func setPairs(list *C.const_string, set func(name, text string) error) error {
+	for pairs := goStrings(list); len(pairs) > 0; pairs = pairs[2:] {
+		if len(pairs) == 1 {
+			return fmt.Errorf("%w: option %q has no value", errArgument, pairs[0])
+		}
+		if err := set(pairs[0], pairs[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // cStrings lays out a NULL-terminated list and its strings in one allocation.
 func cStrings(texts [][]byte) **C.char {
 	tableSize := (len(texts) + 1) * int(unsafe.Sizeof(uintptr(0)))
@@ -88,6 +102,31 @@ func cText(text []byte, err error) (*C.char, error) {
 		return nil, err
 	}
 	return C.CString(string(text)), nil
+}
+
+func cJSON(value any, err error) (*C.char, error) {
+	if err != nil {
+		return nil, err
+	}
+	return cText(json.Marshal(value))
+}
+
+// decodeStrictly refuses unknown keys, since ignoring one would do something else than the caller asked.
+func decodeStrictly[T any](text *C.const_char, name string) (T, error) {
+	var value T
+	data, err := goString(text, name)
+	if err != nil {
+		return value, err
+	}
+	decoder := json.NewDecoder(strings.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&value); err != nil {
+		return value, fmt.Errorf("%w: %s: %w", errArgument, name, err)
+	}
+	if strings.TrimSpace(data[decoder.InputOffset():]) != "" {
+		return value, fmt.Errorf("%w: %s has text after its JSON", errArgument, name)
+	}
+	return value, nil
 }
 
 func fromJSON(text *C.const_char, name string, into json.Unmarshaler) error {

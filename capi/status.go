@@ -14,4 +14,9 @@ var _ = [1]struct{}{}[(C.LANCECOMPACT_IO^core.KindIO)|
 	(C.LANCECOMPACT_CORRUPT^core.KindCorrupt)|
 	(C.LANCECOMPACT_CONFLICT^core.KindConflict)|
 	(C.LANCECOMPACT_CANCELLED^core.KindCancelled)|
-	(C.LANCECOMPACT_INTERNAL^core.KindInternal)]
+	(C.LANCECOMPACT_INTERNAL^core.KindInternal)|
+	(C.LANCECOMPACT_NO_COLUMN^core.KindNoColumn)|
+	(C.LANCECOMPACT_COLUMN_TYPE^core.KindColumnType)|
+	(C.LANCECOMPACT_INDEX_TYPE^core.KindIndexType)|
+	(C.LANCECOMPACT_NO_INDEX^core.KindNoIndex)|
+	(C.LANCECOMPACT_EXISTS^core.KindExists)]

@@ -26,15 +26,20 @@ extern "C" {
 typedef int32_t lancecompact_status;
 enum {
   LANCECOMPACT_OK = 0,
-  LANCECOMPACT_IO = 1,          /* the storage failed */
-  LANCECOMPACT_INVALID = 2,     /* a bad argument, handle, option or config value */
-  LANCECOMPACT_NOT_FOUND = 3,   /* no such table, version or tag */
-  LANCECOMPACT_REFUSED = 4,     /* a well-formed request that this table cannot meet */
-  LANCECOMPACT_UNSUPPORTED = 5, /* a format, flag, type or operation that this library does not know */
-  LANCECOMPACT_CORRUPT = 6,     /* a file contradicts itself or the manifest */
-  LANCECOMPACT_CONFLICT = 7,    /* another writer got there first; planning again may succeed */
-  LANCECOMPACT_CANCELLED = 8,   /* the call's job was cancelled */
-  LANCECOMPACT_INTERNAL = 9     /* a bug in this library */
+  LANCECOMPACT_IO = 1,           /* the storage failed */
+  LANCECOMPACT_INVALID = 2,      /* a bad argument, handle, option or config value */
+  LANCECOMPACT_NOT_FOUND = 3,    /* no such table, version or tag */
+  LANCECOMPACT_REFUSED = 4,      /* a well-formed request that this table cannot meet */
+  LANCECOMPACT_UNSUPPORTED = 5,  /* a format, flag, type or operation that this library does not know */
+  LANCECOMPACT_CORRUPT = 6,      /* a file contradicts itself or the manifest */
+  LANCECOMPACT_CONFLICT = 7,     /* another writer got there first; planning again may succeed */
+  LANCECOMPACT_CANCELLED = 8,    /* the call's job was cancelled */
+  LANCECOMPACT_INTERNAL = 9,     /* a bug in this library */
+  LANCECOMPACT_NO_COLUMN = 10,   /* a column that the table does not have */
+  LANCECOMPACT_COLUMN_TYPE = 11, /* a column that the index type cannot serve */
+  LANCECOMPACT_INDEX_TYPE = 12,  /* an index type that this library does not know, or cannot build */
+  LANCECOMPACT_NO_INDEX = 13,    /* an index that the table does not have */
+  LANCECOMPACT_EXISTS = 14       /* an index name or a segment's uuid that is taken */
 };
 
 /* The library's version, such as "1.2.3". The string is static. */
@@ -80,6 +85,12 @@ lancecompact_status lancecompact_job_cancel(lancecompact_job *job, lancecompact_
 lancecompact_status lancecompact_job_progress(const lancecompact_job *job, lancecompact_progress *progress,
                                               lancecompact_error **error);
 
+/* What the latest compaction that was committed with this job took from indexes, as JSON: a list of
+ * {"index", "fragment_ids", "reason"}, usually empty. Queries scan those fragments instead.
+ * Release *lost with lancecompact_free. */
+lancecompact_status lancecompact_job_lost_coverage(const lancecompact_job *job, char **lost,
+                                                   lancecompact_error **error);
+
 /* Calls that are running with the job go on. */
 void lancecompact_job_free(lancecompact_job *job);
 
@@ -119,6 +130,7 @@ typedef struct lancecompact_compaction_metrics {
   uint64_t fragments_added;
   uint64_t files_removed; /* data files and deletion files */
   uint64_t files_added;
+  uint64_t indexes_weakened; /* those that serve fewer rows than before: see lancecompact_job_lost_coverage */
 } lancecompact_compaction_metrics;
 
 /* Lists the options as JSON: [{"name", "type", "default", "help", "in_config"}].
@@ -167,6 +179,96 @@ lancecompact_status lancecompact_compaction_describe_task(const char *task, char
 /* {"json", "read_version", "metrics", "original_fragments", "new_fragments"} */
 lancecompact_status lancecompact_compaction_describe_result(const char *result, char **description,
                                                             lancecompact_error **error);
+
+/* ---- Indexes ----
+ * An index is a name and its segments. Structured values are JSON. Objects that the library returns may gain keys;
+ * in a spec or options, a key that it does not know is LANCECOMPACT_INVALID.
+ * Release each returned string with lancecompact_free.
+ *
+ * `resources` is NULL, or a list of names and values with "num_threads" or "memory_limit", as for a compaction.
+ *
+ * A spec is {"column", "index_type"} and any of:
+ *   "name"          by default <column>_idx
+ *   "replace"       allows a name that is taken; by default true for an index and false for a segment
+ *   "train"         if false, the index starts empty
+ *   "fragment_ids"  what a segment covers; a whole index takes none
+ *   "index_uuid"    by default random
+ *   "parameters"    an object of the type's own, such as {"rows_per_zone": 4096}
+ *
+ * A segment is {"uuid", "name", "fields", "dataset_version", "fragment_ids", "index_version", "created_at_ms",
+ * "base_id", "files", "index_details", "covering_fields"}. It can go to another process or machine.
+ *
+ * A report is {"changed": [name], "skipped": [{"index", "reason"}],
+ * "lost_coverage": [{"index", "fragment_ids", "reason"}]}. Pass NULL to go without. */
+
+/* Lists every index, whatever its type: [{"name", "type_url", "index_type", "num_rows_indexed", "fields",
+ * "field_names", "details", "total_size_bytes", "max_segment_seq", "segments": [{"uuid", "segment_seq",
+ * "dataset_version_at_last_update", "fragment_ids", "index_version", "created_at_ms", "size_bytes", "base_id",
+ * "covering_fields"}]}]. A number that is unknown or was never given is null. */
+lancecompact_status lancecompact_index_describe(const lancecompact_dataset *dataset, lancecompact_job *job,
+                                                char **descriptions, lancecompact_error **error);
+
+/* The object that stock Lance's index_stats returns. */
+lancecompact_status lancecompact_index_statistics(const lancecompact_dataset *dataset, const char *name,
+                                                  lancecompact_job *job, char **statistics,
+                                                  lancecompact_error **error);
+
+/* Removes every segment of an index. The files stay until a cleanup. */
+lancecompact_status lancecompact_index_drop(lancecompact_dataset *dataset, const char *name, lancecompact_job *job,
+                                            lancecompact_error **error);
+
+/* Catches up with every compaction that deferred its remap, in one commit on the latest version.
+ * With nothing to do, it writes nothing. */
+lancecompact_status lancecompact_index_remap(lancecompact_dataset *dataset, const char *const *resources,
+                                             lancecompact_job *job, char **report, lancecompact_error **error);
+
+/* Builds an index over all rows, and commits it as one segment. */
+lancecompact_status lancecompact_index_create(lancecompact_dataset *dataset, const char *spec,
+                                              const char *const *resources, lancecompact_job *job,
+                                              lancecompact_error **error);
+
+/* Extends indexes over the rows that they lack, in one commit. With nothing to do, it writes nothing.
+ * `options` is NULL, or an object with any of "index_names" (by default all), "num_indices_to_merge" (how many of
+ * the newest segments are merged with the new rows; by default 1) and "retrain" (rebuild as one segment). */
+lancecompact_status lancecompact_index_optimize(lancecompact_dataset *dataset, const char *options,
+                                                const char *const *resources, lancecompact_job *job, char **report,
+                                                lancecompact_error **error);
+
+/* Writes a segment over the spec's "fragment_ids", and commits nothing. */
+lancecompact_status lancecompact_index_build_segment(const lancecompact_dataset *dataset, const char *spec,
+                                                     const char *const *resources, lancecompact_job *job,
+                                                     char **segment, lancecompact_error **error);
+
+/* Writes one segment that covers what a list of disjoint segments do, and commits nothing. */
+lancecompact_status lancecompact_index_merge_segments(const lancecompact_dataset *dataset,
+                                                      const char *const *segments, const char *const *resources,
+                                                      lancecompact_job *job, char **segment,
+                                                      lancecompact_error **error);
+
+/* Adds a list of disjoint segments to an index, and gives each a segment_seq in that order. They replace the
+ * index's segments that they wholly cover. One that the table has moved on from is remapped, trimmed, or refused
+ * with LANCECOMPACT_CONFLICT. */
+lancecompact_status lancecompact_index_commit_segments(lancecompact_dataset *dataset, const char *name,
+                                                       const char *column, const char *const *segments,
+                                                       const char *const *resources, lancecompact_job *job,
+                                                       lancecompact_error **error);
+
+/* ---- Segment numbers ----
+ * segment_seq orders the segments of one name, and is never used twice. Each of these calls writes nothing if
+ * it has nothing to change. */
+
+/* Numbers the segments that have none, oldest first. `numbered` may be NULL. */
+lancecompact_status lancecompact_segment_seq_backfill(lancecompact_dataset *dataset, lancecompact_job *job,
+                                                      uint64_t *numbered, lancecompact_error **error);
+
+/* Rebuilds a damaged ledger of numbers. *repaired is 1 if it was damaged, else 0. `repaired` may be NULL. */
+lancecompact_status lancecompact_segment_seq_repair(lancecompact_dataset *dataset, lancecompact_job *job,
+                                                    int32_t *repaired, lancecompact_error **error);
+
+/* While `enforce` is not 0, a table with numbers carries a flag that locks out the writers who would drop them,
+ * stock Lance among them. Readers are not affected. */
+lancecompact_status lancecompact_segment_seq_enforce(lancecompact_dataset *dataset, int32_t enforce,
+                                                     lancecompact_job *job, lancecompact_error **error);
 
 #ifdef __cplusplus
 }

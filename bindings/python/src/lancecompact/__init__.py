@@ -3,19 +3,37 @@
 >>> lancecompact.dataset("events.lance").optimize.compact_files()
 """
 
-from . import optimize
+from . import indices, optimize
 from ._dataset import Dataset, dataset
-from ._errors import CommitConflictError, CorruptError, InvalidError, UnsupportedError
-from ._job import Progress
+from ._errors import (
+    ColumnTypeError,
+    CommitConflictError,
+    CorruptError,
+    IndexTypeError,
+    InvalidError,
+    NotFoundError,
+    UnsupportedError,
+)
+from ._job import IndexProgress, Progress
+from ._reports import IndexWarning
+from .indices import Index, IndexConfig
 
 __all__ = [
+    "ColumnTypeError",
     "CommitConflictError",
     "CorruptError",
     "Dataset",
+    "Index",
+    "IndexConfig",
+    "IndexProgress",
+    "IndexTypeError",
+    "IndexWarning",
     "InvalidError",
+    "NotFoundError",
     "Progress",
     "UnsupportedError",
     "dataset",
+    "indices",
     "optimize",
 ]
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from ctypes import byref, c_uint64
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
 
-from . import _job, _native, _options, _pylance
+from . import _index_json, _indexing, _job, _native, _options, _pylance, _reports
 from ._errors import InvalidError
+from ._reports import IndexReport, LostCoverage
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -33,9 +34,10 @@ class CompactionMetrics:
     fragments_added: int
     files_removed: int
     files_added: int
+    lost_coverage: list[LostCoverage] = field(default_factory=list, repr=False, compare=False)
 
 
-class Dataset:
+class Dataset(_indexing.IndexCalls):
     """One version of a table. A call that commits advances it in place. It can be pickled."""
 
     def __init__(self, uri: str | os.PathLike[str], version: int | str | None = None) -> None:
@@ -85,6 +87,30 @@ class DatasetOptimizer:
                 raise
             raise TypeError(f"compact_files(): {error}") from None
 
+    def optimize_indices(
+        self,
+        *,
+        num_indices_to_merge: int | None = None,
+        index_names: Iterable[str] | None = None,
+        retrain: bool = False,
+        **keywords: Any,
+    ) -> None:
+        """Extends indexes over the rows that they lack. Each one that it has to skip gives an IndexWarning.
+
+        num_indices_to_merge is how many of the newest segments are merged with the new rows: by default 1, and 0
+        gives those rows a segment of their own. retrain rebuilds each index as one segment.
+        """
+        options = _index_json.write_optimize_options(
+            num_indices_to_merge=num_indices_to_merge, index_names=index_names, retrain=retrain
+        )
+        _reports.announce(_indexing.work("index_optimize", self._dataset._handle, options, keywords=keywords))
+
+    def remap_indices(self, **keywords: Unpack[_indexing.Keywords]) -> IndexReport:
+        """Catches up with every compaction that deferred its remap, in one commit on the latest version."""
+        if unknown := keywords.keys() - _indexing.Keywords.__annotations__.keys():
+            raise TypeError(f"remap_indices() got an unexpected keyword argument {min(unknown)!r}")
+        return _reports.announce(_indexing.work("index_remap", self._dataset._handle, keywords=keywords))
+
 
 def dataset(uri: str | os.PathLike[str] | OpenDataset, version: int | str | None = None) -> Dataset:
     """Opens the table at a path or file:// URI, or the one that an open pylance dataset has.
@@ -120,5 +146,11 @@ def call_for_metrics(
     name: str, table: Dataset, *args: object, progress_callback: _job.ProgressCallback | None = None
 ) -> CompactionMetrics:
     metrics = _native.CompactionMetrics()
-    _job.run(lambda job: _native.call(name, table._handle, *args, job, byref(metrics)), progress_callback)
-    return CompactionMetrics(**metrics.values())
+
+    def commit(job: _native.JobHandle) -> Any:
+        _native.call(name, table._handle, *args, job, byref(metrics))
+        return _native.call_for_json("job_lost_coverage", job)
+
+    lost = _reports.lost_coverage(_job.run(commit, progress_callback))
+    _reports.warn(lost)
+    return CompactionMetrics(**metrics.values(), lost_coverage=lost)

@@ -1,6 +1,6 @@
 """The exception for each status of the C library.
 
-pylance raises ValueError for some bad requests and tables and OSError for others, so those here are both.
+Where pylance raises different types for one cause, depending on the call, the class here is each of them.
 """
 
 
@@ -19,6 +19,23 @@ class CorruptError(ValueError, OSError):
 class CommitConflictError(OSError):
     """Another writer changed the same fragments first. Planning again may succeed."""
 
+    retryable = True
+
+
+class NotFoundError(KeyError, RuntimeError):
+    """A column or an index that the table does not have."""
+
+    def __str__(self) -> str:
+        return RuntimeError.__str__(self)  # KeyError would quote the message
+
+
+class ColumnTypeError(TypeError, ValueError):
+    """A column that the index type cannot serve."""
+
+
+class IndexTypeError(NotImplementedError, ValueError):
+    """An index type that lancecompact does not know, or cannot build."""
+
 
 _BY_STATUS: dict[int, type[Exception]] = {
     2: InvalidError,
@@ -27,6 +44,11 @@ _BY_STATUS: dict[int, type[Exception]] = {
     6: CorruptError,
     7: CommitConflictError,
     9: RuntimeError,
+    10: NotFoundError,
+    11: ColumnTypeError,
+    12: IndexTypeError,
+    13: NotFoundError,
+    14: RuntimeError,
 }
 
 

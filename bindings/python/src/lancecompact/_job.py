@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from ctypes import byref
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from . import _native
@@ -27,7 +27,23 @@ class Progress:
     tasks_total: int = 0
 
 
+@dataclass(frozen=True)
+class IndexProgress:
+    """How far an index call has come, in pylance's form. event is "start", "progress" or "complete"."""
+
+    event: str
+    stage: str
+    completed: int | None = None
+    total: int | None = None
+    unit: str = "rows"
+
+    @property
+    def fraction(self) -> float | None:
+        return min(1.0, self.completed / self.total) if self.completed is not None and self.total else None
+
+
 ProgressCallback = Callable[[Progress], object]
+IndexProgressCallback = Callable[[IndexProgress], object]
 Work = Callable[[_native.JobHandle], T]
 
 
@@ -36,9 +52,31 @@ def run(work: Work[T], progress_callback: ProgressCallback | None = None) -> T:
 
     Any exception in the caller's thread cancels the work, and is raised once the work has cleaned up.
     """
-    if progress_callback is not None and not callable(progress_callback):
-        raise TypeError(f"progress_callback must be callable, not {type(progress_callback).__name__}")
+    _check_callable(progress_callback)
     return _Job(work, progress_callback).run()
+
+
+def run_stage(stage: str, work: Work[T], progress_callback: IndexProgressCallback | None) -> T:
+    """Is run, with the events that pylance's index calls report."""
+    if progress_callback is None:
+        return run(work)
+    _check_callable(progress_callback)
+    latest = IndexProgress("start", stage, 0)
+
+    def report(progress: Progress) -> None:
+        nonlocal latest
+        latest = IndexProgress("progress", stage, progress.rows_done, progress.rows_total)
+        progress_callback(latest)
+
+    progress_callback(latest)
+    result = run(work, report)
+    progress_callback(replace(latest, event="complete"))
+    return result
+
+
+def _check_callable(callback: object) -> None:
+    if callback is not None and not callable(callback):
+        raise TypeError(f"progress_callback must be callable, not {type(callback).__name__}")
 
 
 class _Job(Generic[T]):

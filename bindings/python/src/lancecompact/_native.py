@@ -70,7 +70,7 @@ def library() -> ctypes.CDLL:
 
 
 def call(name: str, *args: object) -> None:
-    """Calls a function that returns a status. Every argument is a pointer: a ctypes object, bytes or None."""
+    """Calls a function that returns a status. Every argument is a ctypes object, bytes or None."""
     loaded, error = library(), c_void_p()
     status = getattr(loaded, f"lancecompact_{name}")(*args, byref(error))
     if status:

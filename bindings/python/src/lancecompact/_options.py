@@ -31,6 +31,8 @@ class CompactionOptions(TypedDict, total=False):
     num_threads: int | None
     memory_limit: int | None
     defer_index_remap: bool | None
+    allow_index_coverage_loss: bool | None
+    merge_index_segments: bool | None
     index_remap_mode: str | None
     max_rows_per_group: int | None
     batch_size: int | None
@@ -41,47 +43,55 @@ class CompactionOptions(TypedDict, total=False):
 
 def unsigned(name: str, value: Any, bits: int = 64) -> int:
     if not hasattr(value, "__index__"):
-        raise _wrong_type(name, "an integer", value)
+        raise wrong_type(name, "an integer", value)
     number = operator.index(value)
     if not 0 <= number < 1 << bits:
         raise OverflowError(f"{name} must be an unsigned {bits}-bit integer, not {number}")
     return number
 
 
-def _wrong_type(name: str, wanted: str, value: object) -> TypeError:
+def wrong_type(name: str, wanted: str, value: object) -> TypeError:
     return TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
 
 
 def _float(name: str, value: Any) -> float:
     if not hasattr(value, "__float__"):
-        raise _wrong_type(name, "a number", value)
+        raise wrong_type(name, "a number", value)
     return float(value)
 
 
-def _bool(name: str, value: object) -> bool:
+def boolean(name: str, value: object) -> bool:
     if not isinstance(value, bool) and getattr(value, "dtype", None) != "bool":  # NumPy's is no subclass
-        raise _wrong_type(name, "a bool", value)
+        raise wrong_type(name, "a bool", value)
     return bool(value)
 
 
-def _string(name: str, value: object) -> str:
+def string(name: str, value: object) -> str:
     if not isinstance(value, str):
-        raise _wrong_type(name, "a str", value)
+        raise wrong_type(name, "a str", value)
     return str.__str__(value)  # the value of an enum, not its name
 
 
-def _integer_list(name: str, value: object) -> str:
+def items(name: str, wanted: str, value: object) -> list[Any]:
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-        raise _wrong_type(name, "a list of integers", value)
-    return ",".join(str(unsigned(f"each of {name}", item, bits=32)) for item in value)
+        raise wrong_type(name, f"a list of {wanted}", value)
+    return list(value)
+
+
+def ids(name: str, value: object) -> list[int]:
+    return [unsigned(f"each of {name}", item, bits=32) for item in items(name, "integers", value)]
+
+
+def _integer_list(name: str, value: object) -> str:
+    return ",".join(map(str, ids(name, value)))
 
 
 _CONVERTERS: dict[str, Callable[[str, Any], object]] = {
     "integer": unsigned,
     "bytes": unsigned,
     "float": _float,
-    "bool": _bool,
-    "string": _string,
+    "bool": boolean,
+    "string": string,
     "integer_list": _integer_list,
 }
 
@@ -93,11 +103,11 @@ def option_types() -> dict[str, str]:
 
 def encode(options: Mapping[str, object]) -> ctypes.Array[ctypes.c_char_p]:
     if not isinstance(options, Mapping):
-        raise _wrong_type("options", "a dict", options)
+        raise wrong_type("options", "a dict", options)
     texts = []
     for name, value in options.items():
         if name not in option_types():
-            texts += [_string("an option's name", name), ""]  # for the library to refuse, with a suggestion
+            texts += [string("an option's name", name), ""]  # for the library to refuse, with a suggestion
         elif value is not None:
             texts += [name, str(_CONVERTERS[option_types()[name]](name, value))]
     return _native.c_strings(texts)

@@ -1,0 +1,72 @@
+"""What a call did to indexes, and the warnings that make it visible."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any
+
+
+@dataclass(frozen=True)
+class LostCoverage:
+    """Rows that an index served and no longer does. Queries scan these fragments instead."""
+
+    index: str
+    fragment_ids: list[int]
+    reason: str
+
+    def __str__(self) -> str:
+        return f"index {self.index!r} no longer serves the rows of {len(self.fragment_ids)} fragment(s): {self.reason}"
+
+
+@dataclass(frozen=True)
+class SkippedIndex:
+    """An index that a call left as it was."""
+
+    index: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"index {self.index!r} was skipped: {self.reason}"
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    """changed names the indexes that got new segments."""
+
+    changed: list[str]
+    skipped: list[SkippedIndex]
+    lost_coverage: list[LostCoverage]
+
+
+class IndexWarning(UserWarning):
+    """A call succeeded, but skipped an index or took coverage from one."""
+
+    def __init__(self, detail: LostCoverage | SkippedIndex) -> None:
+        super().__init__(detail)
+        self.detail = detail
+
+
+def lost_coverage(entries: list[Any] | None) -> list[LostCoverage]:
+    return [LostCoverage(entry["index"], entry["fragment_ids"] or [], entry["reason"]) for entry in entries or ()]
+
+
+def announce(answer: Any) -> IndexReport:
+    """Reads the library's report, and warns of all that is amiss in it."""
+    skipped = [SkippedIndex(entry["index"], entry["reason"]) for entry in answer["skipped"] or ()]
+    report = IndexReport(answer["changed"] or [], skipped, lost_coverage(answer["lost_coverage"]))
+    warn([*report.skipped, *report.lost_coverage])
+    return report
+
+
+def warn(details: Iterable[LostCoverage | SkippedIndex]) -> None:
+    """Blames the first caller outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    for detail in details:
+        warnings.warn(IndexWarning(detail), stacklevel=level)
