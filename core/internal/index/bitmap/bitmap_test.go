@@ -140,6 +140,27 @@ for name, value in ("string2.0", "'a'"), ("string2.2", "''"), ("stable", "'a'"),
 `)
 }
 
+// Updates leave stable row ids in any order.
+func TestBuildSortsRowIDs(t *testing.T) {
+	root := t.TempDir()
+	twintest.Run(t, root, `make("case", pa.table({"c": [i % 3 for i in range(4000)]}), "BITMAP", compact=False)`)
+	c := twintest.Cases(t, root)[0]
+	rows, next := rowsOf(t, c.Open(t, "old"), 0), uint64(0)
+	for i, fragment := range rows.Fragments {
+		source, ids, err := fragment.Load(t.Context())
+		require.NoError(t, err)
+		for range fragment.Rows {
+			ids, next = append(ids, next*7919%200_003), next+1
+		}
+		rows.Fragments[i].Load = func(context.Context) (*scan.Source, []uint64, error) { return source, ids, nil }
+	}
+	to, small := c.Output(t)
+	require.NoError(t, bitmap.Build(t.Context(), &segment.Build{Budget: small, Rows: rows, To: to}))
+	twintest.Run(t, root, columns+`
+want = [(str(key), [(0, sorted(i * 7919 % 200_003 for i in range(key, 4000, 3)))]) for key in range(3)]
+assert contents(root / "case" / "ours")[1] == want`)
+}
+
 func TestSpillingLeavesNoFileAndReportsFailure(t *testing.T) {
 	root, spills := t.TempDir(), t.TempDir()
 	twintest.Run(t, root, `

@@ -32,7 +32,7 @@ func RemapPostings(ctx context.Context, job *Remap, from *File, format SetFormat
 		return 0, err
 	}
 	err = Parallel(ctx, job.Budget, 1, func(ctx context.Context, w *Worker, _ int) error {
-		return w.CopyColumnExcept(ctx, from, from.Leaves[0], &p.emptied, to)
+		return w.copyColumnExcept(ctx, from, from.Leaves[0], &p.emptied, to)
 	})
 	return from.Rows - int(p.emptied.GetCardinality()), err
 }
@@ -106,8 +106,8 @@ func (p *postingsRemap) markEmptied(row int) {
 	p.emptied.Add(uint32(row))
 }
 
-// CopyColumnExcept appends a column, without some of its rows, to a file with the same leaf.
-func (w *Worker) CopyColumnExcept(ctx context.Context, from *File, leaf *file.Leaf, dropped *roaring.Bitmap, to *file.Writer) error {
+// copyColumnExcept appends a column, without some of its rows, to a file with the same leaf.
+func (w *Worker) copyColumnExcept(ctx context.Context, from *File, leaf *file.Leaf, dropped *roaring.Bitmap, to *file.Writer) error {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return err

@@ -1,0 +1,94 @@
+// Package minhash remaps and describes MINHASHLSH indexes. One file has each document's row and signature, and
+// the other sorts the documents, by their place in the first, under the hashes of their signatures' bands.
+package minhash
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/inverted"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+const (
+	name = "MinHashLsh"
+
+	detailsKey   = "minhash_lsh_details"
+	versionKey   = "minhash_lsh_index_version"
+	documentsKey = "minhash_lsh_num_docs"
+	pageRowsKey  = "minhash_lsh_page_rows"
+	pageTableKey = "minhash_lsh_page_table_buffer"
+)
+
+var (
+	signaturesFile = &segment.KnownFile{
+		Name:    "signatures.lance",
+		Columns: []segment.Column{{Name: "_rowid", Type: "uint64"}, {Name: "signature"}},
+		Keys:    []string{detailsKey, versionKey},
+	}
+	bandsFile = &segment.KnownFile{
+		Name:      "bands.lance",
+		Columns:   []segment.Column{{Name: "band_key", Type: "uint64"}, {Name: "doc_id", Type: "uint32"}},
+		Keys:      []string{detailsKey, versionKey, documentsKey, pageRowsKey, pageTableKey},
+		BufferKey: pageTableKey,
+	}
+)
+
+// Type is MINHASHLSH.
+var Type = segment.Type{
+	URL:  "/lance.index.pb.MinHashLshIndexDetails",
+	Name: name,
+	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
+		return s.CheckKnown(ctx, 0, signaturesFile, bandsFile)
+	},
+	Remap: remap,
+	// Version 0 holds row ids, and version 1 addresses.
+	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },
+	Describe:       describe,
+	Statistics:     statistics,
+}
+
+// parameters returns what a description and the statistics both show, and the tokenizer.
+func parameters(s *segment.Segment) (shown map[string]any, tokenizer []byte, err error) {
+	var details pb.MinHashDetails
+	if err := proto.Unmarshal(s.Details, &details); err != nil {
+		return nil, nil, errs.New(errs.Corrupt, "the index details are corrupt: %w", err)
+	}
+	return map[string]any{
+		"num_hashes": details.Hashes, "num_bands": details.Bands,
+		"shingle_size": details.ShingleSize, "signature_version": details.SignatureVersion,
+	}, details.Tokenizer, nil
+}
+
+func describe(ctx context.Context, s *segment.Segment) (string, map[string]any, error) {
+	shown, tokenizer, err := parameters(s)
+	if err != nil {
+		return "", nil, err
+	}
+	_, options, err := inverted.Type.Describe(ctx, &segment.Segment{Details: tokenizer})
+	delete(options, "document_granularity")
+	shown["tokenizer"] = options
+	return name, shown, err
+}
+
+func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
+	shown, _, err := parameters(s)
+	if err != nil {
+		return nil, err
+	}
+	bands, err := s.Open(ctx, bandsFile.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer bands.Close()
+	_, pageTable, err := readPageTable(bands)
+	if err != nil {
+		return nil, err
+	}
+	shown["type"], shown["num_pages"] = name, len(pageTable)/8
+	shown["num_docs"], err = bands.MetadataCount(documentsKey)
+	return shown, err
+}

@@ -1,0 +1,176 @@
+package minhash
+
+import (
+	"context"
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// remap keeps the documents in their order, so the bands stay sorted and only close up over those that go.
+func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
+	documents, err := remapSignatures(ctx, job)
+	if err == nil {
+		err = remapBands(ctx, job, documents)
+	}
+	return segment.Written{Details: job.From.Details, Version: job.From.Version}, err
+}
+
+func corrupt(f *segment.File, why string) error {
+	return errs.New(errs.Corrupt, "%s: corrupt file: %s", f.Name, why)
+}
+
+func remapSignatures(ctx context.Context, job *segment.Remap) (*segment.Survivors, error) {
+	from, err := signaturesFile.Open(ctx, job.From.Folder)
+	if err != nil {
+		return nil, err
+	}
+	defer from.Close()
+	if from.Leaves[1].Width == 0 {
+		return nil, corrupt(from, "its signatures are not of a fixed size")
+	}
+	to, err := job.To.Create(ctx, signaturesFile.Name, from.Version, from.Leaves, from.Size)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := segment.RemapAddressColumn(ctx, job.Budget, from, from.Leaves[0], to, job.Addresses.MapAll)
+	if err != nil {
+		return nil, err
+	}
+	if err := documents.KeepColumn(ctx, job.Budget, from, from.Leaves[1], to); err != nil {
+		return nil, err
+	}
+	return documents, to.Finish(uint64(documents.Kept), from.Schema.Metadata)
+}
+
+func readPageTable(bands *segment.File) (pageRows int, table []byte, err error) {
+	if pageRows, err = bands.MetadataCount(pageRowsKey); err != nil {
+		return 0, nil, err
+	}
+	index, err := bands.MetadataCount(pageTableKey)
+	if err != nil {
+		return 0, nil, err
+	}
+	if table, err = bands.GlobalBuffer(index); err != nil {
+		return 0, nil, err
+	}
+	if pageRows == 0 || len(table) != 8*(bands.Rows/pageRows+min(bands.Rows%pageRows, 1)) {
+		return 0, nil, corrupt(bands, "its page table does not fit its rows")
+	}
+	return pageRows, table, nil
+}
+
+// bandWriter writes the bands of the documents that are left, under their new numbers.
+type bandWriter struct {
+	documents *segment.Survivors
+	from      *segment.File
+	to        *file.Writer
+
+	rows, pageRows int
+	// pageTable has the last key of each page of pageRows rows.
+	pageTable []byte
+	page      file.Batch
+}
+
+func remapBands(ctx context.Context, job *segment.Remap, documents *segment.Survivors) (err error) {
+	b := &bandWriter{documents: documents}
+	if b.from, err = bandsFile.Open(ctx, job.From.Folder); err != nil {
+		return err
+	}
+	defer b.from.Close()
+	if counted, err := b.from.MetadataCount(documentsKey); err != nil || counted != documents.Rows {
+		return corrupt(b.from, "it does not count the documents that have signatures")
+	}
+	if b.pageRows, b.pageTable, err = readPageTable(b.from); err != nil {
+		return err
+	}
+	if b.to, err = job.To.Create(ctx, bandsFile.Name, b.from.Version, b.from.Leaves, b.from.Size); err != nil {
+		return err
+	}
+	if documents.Kept == documents.Rows {
+		b.rows, err = b.from.Rows, segment.Parallel(ctx, job.Budget, len(b.from.Leaves), b.copyColumn)
+	} else {
+		err = segment.Parallel(ctx, job.Budget, 1, b.filter)
+	}
+	if err != nil {
+		return err
+	}
+	return b.finish()
+}
+
+func (b *bandWriter) finish() error {
+	index, err := b.to.AddGlobalBuffer(b.pageTable)
+	if err != nil {
+		return err
+	}
+	metadata := maps.Clone(b.from.Schema.Metadata)
+	metadata[pageTableKey], metadata[documentsKey] = []byte(strconv.Itoa(index)), []byte(strconv.Itoa(b.documents.Kept))
+	return b.to.Finish(uint64(b.rows), metadata)
+}
+
+func (b *bandWriter) copyColumn(ctx context.Context, w *segment.Worker, i int) error {
+	column, err := b.from.Column(b.from.Leaves[i])
+	if err != nil {
+		return err
+	}
+	return w.CopyColumn(ctx, column, b.from.Leaves[i], b.to)
+}
+
+func (b *bandWriter) filter(ctx context.Context, w *segment.Worker, _ int) (err error) {
+	leaves := b.from.Leaves
+	var columns [2]*file.Column
+	for i := range columns {
+		if columns[i], err = b.from.Column(leaves[i]); err != nil {
+			return err
+		}
+	}
+	var cursor file.Cursor
+	var documents file.Batch
+	cursor.Open(ctx, columns[1], leaves[1])
+	b.pageTable = nil
+	return w.EachFixed(ctx, columns[0], leaves[0], 0, b.from.Rows, func(_ int, keys []byte) error {
+		documents.Reset(leaves[1])
+		if err := cursor.ReadAll(&documents, len(keys)/8); err != nil {
+			return err
+		}
+		documents.Flatten()
+		numbers := file.View[uint32](documents.Data)
+		if int(slices.Max(numbers)) >= b.documents.Rows || slices.ContainsFunc(documents.Def, func(def uint16) bool { return def != 0 }) {
+			return corrupt(b.from, "it names a document that has no signature")
+		}
+		return b.write(&w.Encoder, file.View[uint64](keys), numbers)
+	})
+}
+
+func (b *bandWriter) write(encoder *file.Encoder, keys []uint64, documents []uint32) error {
+	kept := 0
+	for i, document := range documents {
+		if b.documents.Has(int(document)) {
+			keys[kept], documents[kept] = keys[i], uint32(b.documents.Before(int(document)))
+			kept++
+		}
+	}
+	b.notePages(keys[:kept])
+	for i, values := range [][]byte{file.Bytes(keys[:kept]), file.Bytes(documents[:kept])} {
+		b.page.Reset(b.from.Leaves[i])
+		b.page.AppendFixed(values)
+		if err := b.to.NewSegment(b.page.Leaf).Write(encoder, &b.page); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// notePages extends the page table over further keys. A part-filled page's entry is replaced as it fills.
+func (b *bandWriter) notePages(keys []uint64) {
+	for len(keys) > 0 {
+		n := min(len(keys), b.pageRows-b.rows%b.pageRows)
+		b.pageTable = binary.LittleEndian.AppendUint64(b.pageTable[:8*(b.rows/b.pageRows)], keys[n-1])
+		keys, b.rows = keys[n:], b.rows+n
+	}
+}
