@@ -20,6 +20,9 @@ const (
 
 // Encoder turns batches into pages. It holds scratch memory, so a goroutine keeps one. The zero value is ready.
 type Encoder struct {
+	// NoNumberDictionaries is for numbers that are sorted or distinct, where a dictionary only costs time.
+	NoNumberDictionaries bool
+
 	// Zstd, if set, stands in for codec.Compress on values that are compressed one by one.
 	Zstd func(dst, value []byte) []byte
 

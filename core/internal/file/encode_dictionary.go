@@ -21,7 +21,7 @@ func (e *Encoder) chooseDictionary(b *Batch) ([]uint32, *Values) {
 		return e.asKeys(b, slots)
 	}
 	// These are the only values that stock Lance looks up in a dictionary.
-	eligible := leaf.isScalar() && (leaf.Variable || leaf.Width == 16 || (leaf.Width == 8 && e.version == V2_2))
+	eligible := leaf.isScalar() && (leaf.Variable || leaf.Width == 16 || (leaf.Width == 8 && e.version == V2_2 && !e.NoNumberDictionaries))
 	if !eligible || slots < minDictionarySlots || leaf.hints.layout == "fullzip" {
 		return nil, nil
 	}

@@ -65,8 +65,7 @@ func writeSorted(ctx context.Context, job *segment.Build, sorted *segment.Sorted
 	err = sorted.Each(ctx, leaves[0], func(rows int) segment.PieceWriter {
 		values, ids, stretch := out.NewSegment(leaves[0]), out.NewSegment(leaves[1]), bounds.extend(rows)
 		return func(w *segment.Worker, addresses []uint64) error {
-			stretch.note(&w.Batch)
-			if err := values.Write(&w.Encoder, &w.Batch); err != nil {
+			if err := writeValues(w, values, stretch, &w.Batch); err != nil {
 				return err
 			}
 			return writeAddresses(w, ids, leaves[1], addresses)
@@ -81,8 +80,15 @@ func writeSorted(ctx context.Context, job *segment.Build, sorted *segment.Sorted
 	})
 }
 
+func writeValues(w *segment.Worker, to *file.Segment, noted *stretch, values *file.Batch) error {
+	noted.note(values)
+	w.Encoder.NoNumberDictionaries = true
+	return to.Write(&w.Encoder, values)
+}
+
 func writeAddresses(w *segment.Worker, to *file.Segment, leaf *file.Leaf, addresses []uint64) error {
 	rows := len(addresses)
+	w.Encoder.NoNumberDictionaries = true
 	return to.Write(&w.Encoder, &file.Batch{Leaf: leaf, Rows: rows, Values: file.Values{Count: rows, Data: file.Bytes(addresses)}})
 }
 

@@ -147,8 +147,7 @@ func (r *remapper) filterValues(ctx context.Context, values *file.Column, bounds
 				row = end + 1
 			}
 			done += b.Rows
-			bounds.stretches[i].note(kept)
-			return out.Write(&w.Encoder, kept)
+			return writeValues(w, out, bounds.stretches[i], kept)
 		})
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 const (
 	minRunBytes = 64 << 10
-	maxRunBytes = 8 << 20
+	maxRunBytes = 4 << 20
 	// A merge holds one block of each run, and has room for two runs' worth of blocks.
 	blocksPerRun = 128
 )

@@ -18,7 +18,8 @@ const (
 	recordHeader = 16
 
 	insertionEntries = 24
-	maxDigitBits     = 11
+	cachedEntries    = 1 << 15
+	spreadBits       = 8
 	// maxRekeys bounds the recursion on values that keep sharing prefixes.
 	maxRekeys = 16
 )
@@ -67,41 +68,65 @@ func (s *sorter) sort(b *rowBuffer, entries []entry) {
 		s.spare = make([]entry, len(entries)+len(entries)/8)
 	}
 	if len(b.records) == 0 {
-		s.byKey(entries, s.spare[:len(entries)])
+		s.byKey(entries, s.spare[:len(entries)], false)
 	} else if len(entries) > 1 {
 		s.byValue(b, entries, 0, 0)
 	}
 }
 
-// byKey spreads entries over buckets by the leading bits of the range that their keys really span.
-// Small buckets are left to one insertion sort, which also brings the entries back from spare.
-func (s *sorter) byKey(entries, spare []entry) {
-	if len(entries) <= insertionEntries {
-		insertAll(entries, entries)
-		return
+// byKey sorts entries in place or into spare, which it may overwrite either way. It spreads them over buckets
+// by the leading bits of the range that their keys really span, and leaves small buckets to an insertion sort.
+func (s *sorter) byKey(entries, spare []entry, intoSpare bool) {
+	dst := entries
+	if intoSpare {
+		dst = spare
 	}
-	if slices.IsSortedFunc(entries, func(a, b entry) int { _, less := bits.Sub64(a.key, b.key, 0); return -int(less) }) {
+	if len(entries) <= insertionEntries || keysRise(entries) {
+		insertAll(dst, entries)
 		return
 	}
 	low, high := entries[0].key, entries[0].key
-	for _, e := range entries {
-		low, high = min(low, e.key), max(high, e.key)
+	for i := range entries {
+		low, high = min(low, entries[i].key), max(high, entries[i].key)
 	}
-	shift := max(0, bits.Len64(high-low)-min(maxDigitBits, bits.Len(uint(len(entries)))))
-	base, buckets := len(s.ends), int((high-low)>>shift)+1
-	s.ends = append(s.ends, make([]uint32, buckets)...)
-	ends := s.ends[base:]
-	largest := scatter(spare, entries, ends, low, uint(shift))
-	if start := uint32(0); shift > 0 && largest > insertionEntries {
+	shift := max(0, bits.Len64(high-low)-digitBits(len(entries)))
+	base := len(s.ends)
+	s.ends = append(s.ends, make([]uint32, (high-low)>>shift+1)...)
+	ends, done := s.ends[base:], uint32(0)
+	if largest := scatter(spare, entries, ends, low, uint(shift)); shift > 0 && largest > insertionEntries {
+		start := uint32(0)
 		for _, end := range ends {
 			if end-start > insertionEntries {
-				s.byKey(spare[start:end], entries[start:end])
+				insertAll(dst[done:start], spare[done:start])
+				s.byKey(spare[start:end], entries[start:end], !intoSpare)
+				done = end
 			}
 			start = end
 		}
 	}
-	s.ends = s.ends[:base]
-	insertAll(entries, spare)
+	if s.ends = s.ends[:base]; shift > 0 {
+		insertAll(dst[done:], spare[done:])
+	} else if !intoSpare {
+		copy(dst, spare)
+	}
+}
+
+// digitBits gives entries that fit a cache more than a bucket each, so that few share one. Others get few
+// enough buckets for the cache to hold the end of each.
+func digitBits(entries int) int {
+	if entries > cachedEntries {
+		return spreadBits
+	}
+	return bits.Len(uint(entries)) + 1
+}
+
+func keysRise(entries []entry) bool {
+	for i := 1; i < len(entries); i++ {
+		if entries[i].key < entries[i-1].key {
+			return false
+		}
+	}
+	return true
 }
 
 // scatter leaves the end of each bucket in ends, and returns the size of the largest.
@@ -148,7 +173,7 @@ func (s *sorter) byValue(b *rowBuffer, entries []entry, depth, rekeys int) {
 	for i := 0; exhausted && i < len(entries); i++ {
 		entries[i].key = uint64(len(b.value(entries[i])))
 	}
-	s.byKey(entries, s.spare[:len(entries)])
+	s.byKey(entries, s.spare[:len(entries)], false)
 	for start, end := 0, 1; !exhausted && start < len(entries); start, end = end, end+1 {
 		for end < len(entries) && entries[end].key == entries[start].key {
 			end++

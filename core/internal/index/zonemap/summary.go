@@ -2,6 +2,7 @@ package zonemap
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -33,9 +34,23 @@ func (unbounded) Add(*file.Batch, int, int) {}
 
 func (unbounded) Finish(leaves []*file.Batch, nulls uint32) {
 	for _, bound := range leaves[:len(leaves)-2] {
-		bound.AppendNulls(1)
+		appendBlank(bound)
 	}
 	appendCounts(leaves, nulls, 0)
+}
+
+// appendBlank adds a null. Format 2.0 has no null structs, so a struct gets null or else empty children.
+// Readers ignore the bounds of nested values.
+func appendBlank(bound *file.Batch) {
+	leaf := bound.Leaf
+	switch depth := slices.IndexFunc(leaf.Path, func(field *schema.Field) bool { return !field.IsStruct() }); {
+	case depth >= 0 && leaf.Path[depth].Nullable:
+		bound.AppendValueless(leaf.MaxRep, leaf.NullDef(depth), 1)
+	case depth >= 0 && leaf.Path[depth].IsList():
+		bound.AppendValueless(leaf.MaxRep, leaf.NullDef(depth)+1, 1)
+	default:
+		bound.Append(make([]byte, leaf.Width))
+	}
 }
 
 // wide bounds strings, binaries and decimals. It keeps them whole, however long.
@@ -69,7 +84,7 @@ func (s *wide) Finish(leaves []*file.Batch, nulls uint32) {
 	s.seen = false
 }
 
-// numbers works on keys. A NaN of either sign is counted, leaves the lower bound alone and is the upper one.
+// numbers works on keys. A NaN of either sign is counted, and ranks above every number.
 type numbers struct {
 	order segment.Order
 	// A key below floor or above ceiling is a NaN, and nan is the usual one.
@@ -107,20 +122,16 @@ func (s *numbers) Add(values *file.Batch, from, to int) {
 }
 
 func (s *numbers) Finish(leaves []*file.Batch, nulls uint32) {
-	seen := s.low <= s.high
 	if s.nans > 0 {
-		s.high = s.nan
+		// Stock Lance leaves a zone of NaNs without a lower bound, and then misses them in "x > 0".
+		s.low, s.high = min(s.low, s.nan), s.nan
 	}
-	s.appendBound(leaves[0], s.low, seen)
-	s.appendBound(leaves[1], s.high, seen || s.nans > 0)
+	if s.low > s.high {
+		unbounded{}.Finish(leaves, nulls)
+		return
+	}
+	leaves[0].Append(s.order.AppendValues(nil, []uint64{s.low}))
+	leaves[1].Append(s.order.AppendValues(nil, []uint64{s.high}))
 	appendCounts(leaves, nulls, s.nans)
 	s.low, s.high, s.nans = math.MaxUint64, 0, 0
-}
-
-func (s *numbers) appendBound(leaf *file.Batch, key uint64, known bool) {
-	if known {
-		leaf.Append(s.order.AppendValues(nil, []uint64{key}))
-	} else {
-		leaf.AppendNulls(1)
-	}
 }
