@@ -12,20 +12,29 @@ import (
 // an array container, but our zstd library gives up on it below a sixteenth. The zero value is ready.
 type SetCompressor struct {
 	huffman huff0.Scratch
-	frame   []byte
+	sample  []byte
 }
 
-// Compress appends a set as codec.Zstd frames it.
+// sampleBytes spans several containers, so it shows whether they repeat each other.
+const sampleBytes = 64 << 10
+
+// Compress appends a set as codec.Zstd frames it. The search for matches is slow, so a large set has it
+// only if it pays on a sample.
 func (c *SetCompressor) Compress(dst, set []byte) []byte {
-	start := len(dst)
-	dst = codec.Compress(dst, set, codec.Zstd, 0)
-	if size := len(dst) - start; size > len(set)-len(set)/16 && len(set) > 0 {
-		if c.frame = c.appendLiterals(c.frame[:0], set); len(c.frame) < size {
-			return append(dst[:start], c.frame...)
+	if len(set) >= 2*sampleBytes {
+		c.sample = codec.Compress(c.sample[:0], set[(len(set)-sampleBytes)/2:][:sampleBytes], codec.Zstd, 0)
+		if savesLittle(sampleBytes, len(c.sample)) {
+			return c.appendLiterals(dst, set)
 		}
+	}
+	start := len(dst)
+	if dst = codec.Compress(dst, set, codec.Zstd, 0); len(set) > 0 && savesLittle(len(set), len(dst)-start) {
+		return c.appendLiterals(dst[:start], set)
 	}
 	return dst
 }
+
+func savesLittle(before, after int) bool { return after > before-before/32 }
 
 // These are from RFC 8878.
 const (
