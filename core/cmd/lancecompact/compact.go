@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -27,14 +25,15 @@ func newCompact(out *console) *cobra.Command {
 		Long:  compactHelp + exitHelp,
 		Example: `  lancecompact compact events.lance --dry-run
   lancecompact compact events.lance --max-source-bytes 50GiB --memory-limit 512MiB`,
-		Args: oneTable,
+		Args: asInUsage,
 	}
 	command.Flags().SortFlags = false
 	dryRun := command.Flags().Bool("dry-run", false, "Show the plan, and why each fragment is in it or not. Write nothing.")
-	flags := addOptionFlags(command)
+	flags := addOptionFlags(command, func(string) bool { return true })
+	command.SetFlagErrorFunc(suggestOption)
 	command.RunE = action(out, func(ctx context.Context, args []string) (report, error) {
-		options, err := flags.parse()
-		if err != nil {
+		var options core.CompactionOptions
+		if err := flags.apply(options.Set); err != nil {
 			return nil, err
 		}
 		dataset, err := core.Open(ctx, args[0], core.OpenOptions{})
@@ -47,21 +46,6 @@ func newCompact(out *console) *cobra.Command {
 		return compact(ctx, dataset, options, out)
 	})
 	return command
-}
-
-func oneTable(_ *cobra.Command, args []string) error {
-	switch {
-	case len(args) == 0:
-		return errors.New("TABLE is missing")
-	case len(args) == 1:
-		return nil
-	}
-	for _, arg := range args {
-		if strings.EqualFold(arg, "true") || strings.EqualFold(arg, "false") {
-			return fmt.Errorf("unexpected argument %q; a switch takes its value as --flag=%s", arg, arg)
-		}
-	}
-	return fmt.Errorf("expected one TABLE, but got %d arguments: %q", len(args), args)
 }
 
 type compactReport struct {
@@ -108,5 +92,5 @@ func (r compactReport) text() string {
 		{"rows", number(before.Rows), number(after.Rows)},
 		{"deleted rows", number(before.DeletedRows), number(after.DeletedRows)},
 		{"size", size(before.Bytes), size(after.Bytes)},
-	}) + "\nThe old files stay on disk until the old versions are cleaned up.\n"
+	}) + "\nThe old files stay on disk until the old versions are cleaned up.\n" + lostCoverageText(r.Metrics.LostCoverage)
 }

@@ -48,7 +48,7 @@ func explain(ctx context.Context, dataset *core.Dataset, options core.Compaction
 		Table:       dataset.URI(),
 		ReadVersion: plan.ReadVersion(),
 		Tasks:       make([]taskReport, len(plan.Tasks())),
-		Fragments:   append([]core.Decision{}, plan.Explain()...),
+		Fragments:   orEmpty(plan.Explain()),
 	}
 	for _, decision := range answer.Fragments {
 		if decision.Task >= 0 {

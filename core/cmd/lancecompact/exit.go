@@ -38,6 +38,11 @@ var kindNames = map[core.Kind]string{
 	core.KindConflict:    "conflict",
 	core.KindCancelled:   "cancelled",
 	core.KindInternal:    "internal",
+	core.KindNoColumn:    "no_column",
+	core.KindColumnType:  "column_type",
+	core.KindIndexType:   "index_type",
+	core.KindNoIndex:     "no_index",
+	core.KindExists:      "exists",
 }
 
 type interruption struct{ signal syscall.Signal }

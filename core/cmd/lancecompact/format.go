@@ -2,12 +2,16 @@ package main
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // number writes a count with commas between its thousands.
-func number[N int64 | uint64](n N) string {
-	digits := fmt.Sprint(n)
+func number[N int64 | uint64](n N) string { return grouped(fmt.Sprint(n)) }
+
+func grouped(digits string) string {
 	for at := len(digits) - 3; at > 0; at -= 3 {
 		digits = digits[:at] + "," + digits[at:]
 	}
@@ -32,12 +36,23 @@ func size(bytes int64) string {
 	return fmt.Sprintf("%.1f %ciB", amount, units[0])
 }
 
+// printable quotes a name from a table if it would otherwise vanish, break a line or steer the terminal.
+func printable(name string) string {
+	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// orEmpty makes a list that is [] in JSON, and never null.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+
 // columns lines rows up. alignment has an l or an r for each column.
 func columns(alignment string, rows [][]string) string {
 	widths := make([]int, len(alignment))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], len(cell))
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
 		}
 	}
 	var text strings.Builder

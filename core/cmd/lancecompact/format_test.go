@@ -20,6 +20,18 @@ func TestNumbersAndSizes(t *testing.T) {
 	}
 }
 
+func TestRunsOfIDs(t *testing.T) {
+	assert.Equal(t, "none", runs(nil))
+	assert.Equal(t, "0-2,5,7-8", runs([]uint32{0, 1, 2, 5, 7, 8}))
+	assert.Equal(t, "0,2,4,6,8,10-11 and 2 more", runs([]uint32{0, 2, 4, 6, 8, 10, 11, 13, 14}))
+}
+
+func TestNamesCannotSteerTheTerminal(t *testing.T) {
+	for name, want := range map[string]string{"索引 one": "索引 one", "": `""`, "a\x1b[2J\n": `"a\x1b[2J\n"`} {
+		assert.Equal(t, want, printable(name))
+	}
+}
+
 func TestProgressLineFitsAnyTerminal(t *testing.T) {
 	progress := core.Progress{RowsDone: 1, RowsTotal: 4, BytesWritten: 3 << 20, TasksDone: 2, TasksTotal: 9}
 	assert.Equal(t, "[######..................]  25%  2/9 tasks  3.0 MiB written  30s left",

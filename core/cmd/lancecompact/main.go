@@ -68,8 +68,25 @@ func newRoot(out *console) *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(flagName(name))
 	})
-	root.AddCommand(newCompact(out))
+	root.AddCommand(newCompact(out), newIndex(out))
 	return root
+}
+
+// asInUsage checks that there is one argument for each word that follows the command's name in its usage.
+func asInUsage(command *cobra.Command, args []string) error {
+	names := strings.Fields(command.Use)[1:]
+	switch {
+	case len(args) < len(names):
+		return fmt.Errorf("%s is missing", names[len(args)])
+	case len(args) == len(names):
+		return nil
+	}
+	for _, arg := range args {
+		if strings.EqualFold(arg, "true") || strings.EqualFold(arg, "false") {
+			return fmt.Errorf("unexpected argument %q; a switch takes its value as --flag=%s", arg, arg)
+		}
+	}
+	return fmt.Errorf("expected one %s, but got %d arguments: %q", strings.Join(names, " and one "), len(args), args)
 }
 
 func flagName(option string) string { return strings.ReplaceAll(option, "_", "-") }

@@ -40,10 +40,13 @@ func (f *optionFlag) Type() string {
 
 type optionFlags []*optionFlag
 
-// addOptionFlags gives command a flag for each compaction option.
-func addOptionFlags(command *cobra.Command) optionFlags {
+// addOptionFlags gives command a flag for each compaction option that it wants.
+func addOptionFlags(command *cobra.Command, wants func(name string) bool) optionFlags {
 	var flags optionFlags
 	for _, info := range core.DescribeCompactionOptions() {
+		if !wants(info.Name) {
+			continue
+		}
 		value, help := &optionFlag{info: info}, info.Help
 		if info.Default != "" {
 			help += " Default: " + info.Default + "."
@@ -54,21 +57,20 @@ func addOptionFlags(command *cobra.Command) optionFlags {
 		}
 		flags = append(flags, value)
 	}
-	command.SetFlagErrorFunc(suggestOption)
 	return flags
 }
 
-func (flags optionFlags) parse() (core.CompactionOptions, error) {
-	var options core.CompactionOptions
+// apply passes the flags that were given to set.
+func (flags optionFlags) apply(set func(name, text string) error) error {
 	for _, flag := range flags {
 		if flag.texts == nil {
 			continue
 		}
-		if err := options.Set(flag.info.Name, flag.String()); err != nil {
-			return options, err
+		if err := set(flag.info.Name, flag.String()); err != nil {
+			return err
 		}
 	}
-	return options, nil
+	return nil
 }
 
 // suggestOption adds the core's guess at a misspelt option to the error for an unknown flag.
