@@ -7,15 +7,23 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/store/connect"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
-// OpenOptions choose a version of a table. The zero value means the latest.
+// OpenOptions choose a version of a table, and say how to reach it. The zero value means the latest.
 type OpenOptions struct {
 	// Version is a version number. They start at 1.
 	Version uint64
 	// Tag names a version. It excludes Version.
 	Tag string
+	// StorageOptions are stock Lance's storage_options: credentials, an endpoint and so on.
+	StorageOptions map[string]string
+	// Environment stands in for the process's environment variables, unless it is nil. A library sees only
+	// those from when it was loaded, so bindings pass the current ones.
+	Environment map[string]string
+	// Warn is told of each storage option that is ignored, before Open returns. It may be nil.
+	Warn func(message string)
 }
 
 // Dataset is one version of a table. A call that commits advances it in place.
@@ -36,10 +44,14 @@ type Summary struct {
 	Bytes int64 `json:"bytes"`
 }
 
-// Open opens the table at a local path or a file:// URI.
+// Open opens the table at a local path, or at a file://, s3://, gs://, az:// or abfss:// URI.
 func Open(ctx context.Context, uri string, options OpenOptions) (_ *Dataset, err error) {
 	defer errs.Recover(&err)
-	env := table.Environment{OpenStore: store.NewLocal, WriterVersion: Version}
+	stores, err := connect.New(connect.Config{Options: options.StorageOptions, Environment: options.Environment, Warn: options.Warn})
+	if err != nil {
+		return nil, err
+	}
+	env := table.Environment{OpenStore: store.NewLocal, OpenBucket: stores.OpenAddress, WriterVersion: Version}
 	snapshot, err := table.Open(ctx, env, uri, options.Version, options.Tag)
 	if err != nil {
 		return nil, err

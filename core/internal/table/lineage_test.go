@@ -142,7 +142,7 @@ func encodeIDs(t testing.TB, segments ...*pb.IdSegment) []byte {
 func TestExternalIDsAndAbsentVersions(t *testing.T) {
 	root, ids := t.TempDir(), encodeIDs(t, rangeSegment(run{10, 2}))
 	require.NoError(t, os.WriteFile(filepath.Join(root, "ids"), append([]byte("pad"), ids...), 0o600))
-	snapshot := &Snapshot{Table: newTable(localEnv, root)}
+	snapshot := &Snapshot{Table: &Table{URI: root, Store: localEnv.OpenStore(root)}}
 	fragment := &pb.Fragment{Id: 6, ExternalRowIds: &pb.FileRange{Path: "ids", Offset: 3, Size: uint64(len(ids))}}
 	lineage, err := snapshot.Lineage(t.Context(), fragment, 2, nil)
 	require.NoError(t, err)

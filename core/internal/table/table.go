@@ -35,6 +35,8 @@ const (
 type Environment struct {
 	// OpenStore gives the storage at an absolute path: the table's own, or one of its bases.
 	OpenStore func(root string) store.Store
+	// OpenBucket does so on an object store. baseID is nil for the table's own. If it is nil, only local tables open.
+	OpenBucket func(address store.Address, baseID *uint32) (store.Store, error)
 	// WriterVersion goes into the manifests that we write.
 	WriterVersion string
 }
@@ -57,11 +59,10 @@ func Open(ctx context.Context, env Environment, uri string, version uint64, tag 
 	if version != 0 && tag != "" {
 		return nil, errs.New(errs.Invalid, "give a version or a tag, not both")
 	}
-	root, err := localPath(uri)
+	t, err := tableAt(env, uri)
 	if err != nil {
 		return nil, err
 	}
-	t := newTable(env, root)
 	listed, err := t.list(ctx)
 	switch {
 	case err != nil:
@@ -74,8 +75,13 @@ func Open(ctx context.Context, env Environment, uri string, version uint64, tag 
 	return t.load(ctx, listed.naming, version)
 }
 
-func newTable(env Environment, root string) *Table {
-	return &Table{URI: root, Store: env.OpenStore(root), env: env}
+func tableAt(env Environment, uri string) (*Table, error) {
+	address, err := store.ParseAddress(uri)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := env.open(address, nil)
+	return &Table{URI: address.String(), Store: opened, env: env}, err
 }
 
 // naming is how a table names its manifests. It never changes schemes.
@@ -192,7 +198,9 @@ func (t *Table) openTag(ctx context.Context, listed listing, tag string) (*Snaps
 	}
 	main := t
 	if branch := latest.Manifest.GetBranch(); branch != "" {
-		main = newTable(t.env, strings.TrimSuffix(t.URI, "/tree/"+branch))
+		if main, err = tableAt(t.env, strings.TrimSuffix(t.URI, "/tree/"+branch)); err != nil {
+			return nil, err
+		}
 	}
 	path := "_refs/tags/" + url.PathEscape(tag) + ".json"
 	data, err := main.Store.ReadAll(ctx, path)
@@ -210,7 +218,7 @@ func (t *Table) openTag(ctx context.Context, listed listing, tag string) (*Snaps
 	}
 	root := main.URI
 	if target.Branch != "" {
-		root = filepath.Join(root, "tree", target.Branch)
+		root = main.Store.Location("tree/" + target.Branch)
 	}
 	return Open(ctx, t.env, root, target.Version, "")
 }
