@@ -52,7 +52,8 @@ func readKnownHead(ctx context.Context, s *segment.Segment) (*head, error) {
 	if h.unknown != nil {
 		return nil, h.unknown
 	}
-	known := map[string]bool{headFile: true}
+	// A distributed build leaves the folder of its unmerged parts behind.
+	known := map[string]bool{headFile: true, "staging": true}
 	for _, id := range h.partitions {
 		for _, kind := range []string{docsFile, tokensFile, postingsFile} {
 			known[partFile(id, kind)] = true

@@ -51,7 +51,7 @@ func (r *repair) attach(member uint32, near []link) {
 	}
 	for _, edge := range chosen {
 		r.links[edge.to] = append(r.links[edge.to], link{member, edge.distance})
-		r.offer(member, edge)
+		r.offer(&r.scratch[0], member, edge)
 	}
 }
 

@@ -179,6 +179,7 @@ type partitions struct {
 	bounds []int
 }
 
+// readPartitions allows a file without rows any counts: a merged index repeats those of its codes there.
 func readPartitions(f *segment.File) (*partitions, error) {
 	buffer, err := strconv.Atoi(string(f.Schema.Metadata[partitionsKey]))
 	if err != nil || buffer < 1 {
@@ -198,7 +199,7 @@ func readPartitions(f *segment.File) (*partitions, error) {
 		}
 		p.bounds = append(p.bounds, p.bounds[i]+int(rows))
 	}
-	if rows := p.bounds[p.count()]; rows != f.Rows {
+	if rows := p.rows(); rows != f.Rows && f.Rows > 0 {
 		return nil, corrupt(f, "its partitions have %d rows of its %d", rows, f.Rows)
 	}
 	return p, nil
@@ -206,8 +207,10 @@ func readPartitions(f *segment.File) (*partitions, error) {
 
 func (p *partitions) count() int { return len(p.bounds) - 1 }
 
+func (p *partitions) rows() int { return p.bounds[p.count()] }
+
 // finish ends the new version of a file, whose partitions have new bounds. Its other global buffers are copied.
-func (p *partitions) finish(from *segment.File, to *file.Writer, bounds []int, metadata map[string][]byte) error {
+func (p *partitions) finish(from *segment.File, to *file.Writer, bounds []int, rows int, metadata map[string][]byte) error {
 	stored := proto.CloneOf(p.stored)
 	stored.FirstRows = make([]uint64, p.count())
 	for i := range p.count() {
@@ -225,5 +228,5 @@ func (p *partitions) finish(from *segment.File, to *file.Writer, bounds []int, m
 			return err
 		}
 	}
-	return to.Finish(uint64(bounds[p.count()]), metadata)
+	return to.Finish(uint64(rows), metadata)
 }

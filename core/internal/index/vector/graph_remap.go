@@ -5,22 +5,19 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
 // writeGraphs writes every graph without its dropped nodes. One partition is in memory at a time, and all
 // threads repair it.
-func (r *remapping) writeGraphs(ctx context.Context, graphs *partitions) error {
+func (r *remapping) writeGraphs(ctx context.Context, graphs *partitions, out *file.Writer) error {
 	heads, err := r.graphHeads()
 	if err != nil {
 		return err
 	}
 	if len(heads) != graphs.count() {
 		return corrupt(r.main, "it describes %d graphs of %d", len(heads), graphs.count())
-	}
-	out, err := r.job.To.Create(ctx, mainFile, r.main.Version, r.main.Leaves, 0)
-	if err != nil {
-		return err
 	}
 	g := &graphRemapping{remapping: r, scratch: make([]scratch, r.job.Budget.Workers)}
 	if g.stream, err = newGraphStream(ctx, r.main, out, r.job.Budget.PageBytes); err != nil {
@@ -44,7 +41,7 @@ func (r *remapping) writeGraphs(ctx context.Context, graphs *partitions) error {
 	if metadata[graphsKey], err = marshalGraphHeads(heads); err != nil {
 		return err
 	}
-	return graphs.finish(r.main, out, bounds, metadata)
+	return graphs.finish(r.main, out, bounds, bounds[len(heads)], metadata)
 }
 
 type graphRemapping struct {
@@ -66,7 +63,7 @@ func (g *graphRemapping) remapGraph(ctx context.Context, p int, head *graphHead,
 	if head == nil || len(levels) > int(head.Params.Levels) || head.Params.M == 0 || int(head.Entry) >= end-first {
 		return 0, corrupt(g.main, "the graph of partition %d does not fit its metadata", p)
 	}
-	if g.survivors.Before(end)-g.survivors.Before(first) < end-first {
+	if g.keptOf(p) < end-first {
 		if err := g.dropNodes(ctx, p, head, levels); err != nil {
 			return 0, err
 		}
@@ -107,7 +104,7 @@ func (g *graphRemapping) dropNodes(ctx context.Context, p int, head *graphHead, 
 			}
 		}
 		fix := repair{level: l, space: distance, maxLinks: int(head.Params.M), budget: g.job.Budget, scratch: g.scratch}
-		if i == 0 {
+		if fix.effort = effortFor(i, len(l.nodes), g.keptOf(p)); i == 0 {
 			fix.maxLinks *= 2
 		}
 		if err := fix.run(ctx, head.Entry); err != nil {
@@ -122,9 +119,8 @@ func (g *graphRemapping) dropNodes(ctx context.Context, p int, head *graphHead, 
 
 // loadSpace reads the codes of partition p's survivors.
 func (g *graphRemapping) loadSpace(ctx context.Context, p int) (space, error) {
-	kept := g.survivors.Before(g.partitions.bounds[p+1]) - g.survivors.Before(g.partitions.bounds[p])
 	filter := g.newCodeFilter(p)
-	g.codeRows = slices.Grow(g.codeRows[:0], int(min(int64(kept*g.codeLeaf.Width), g.codes.Size)))
+	g.codeRows = slices.Grow(g.codeRows[:0], int(min(int64(g.keptOf(p)*g.codeLeaf.Width), g.codes.Size)))
 	err := g.eachCodes(ctx, &g.reader, p, func(codes []byte) error {
 		g.codeRows = filter(g.codeRows, codes)
 		return nil

@@ -13,7 +13,7 @@ type codeFilter func(dst, codes []byte) []byte
 func (r *remapping) newCodeFilter(p int) codeFilter {
 	first, end, width := r.partitions.bounds[p], r.partitions.bounds[p+1], r.codeLeaf.Width
 	switch {
-	case r.survivors.Before(end)-r.survivors.Before(first) == end-first:
+	case r.keptOf(p) == end-first:
 		return func(dst, codes []byte) []byte { return append(dst, codes...) }
 	case r.storage.Transposed:
 		return (&transposedFilter{survivors: r.survivors, first: first, row: first, end: end}).filter

@@ -35,8 +35,8 @@ func (r *remapping) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if graphs.count() != r.partitions.count() {
-		return corrupt(r.main, "it has %d partitions, and %s has %d", graphs.count(), codesFile, r.partitions.count())
+	if graphs.count() != r.partitions.count() || r.partitions.rows() != r.codes.Rows {
+		return corrupt(r.codes, "its partitions do not fit its rows, or those of %s", mainFile)
 	}
 	if r.codeLeaf, err = r.codes.Leaf(codeColumns[r.quantizer]); err != nil {
 		return err
@@ -47,10 +47,34 @@ func (r *remapping) run(ctx context.Context) (err error) {
 	if err := r.writeCodes(ctx); err != nil {
 		return err
 	}
-	if r.hasGraphs && r.survivors.Kept < r.survivors.Rows {
-		return r.writeGraphs(ctx, graphs)
+	return r.writeMain(ctx, graphs)
+}
+
+func (r *remapping) writeMain(ctx context.Context, graphs *partitions) error {
+	if r.survivors.Kept == r.survivors.Rows || graphs.rows() == 0 {
+		return r.job.To.CopyFile(ctx, r.job.From.Folder, mainFile)
 	}
-	return r.job.To.CopyFile(ctx, r.job.From.Folder, mainFile)
+	out, err := r.job.To.Create(ctx, mainFile, r.main.Version, r.main.Leaves, 0)
+	if err != nil {
+		return err
+	}
+	if r.main.Rows == 0 {
+		return graphs.finish(r.main, out, r.newBounds(), 0, r.main.Schema.Metadata)
+	}
+	return r.writeGraphs(ctx, graphs, out)
+}
+
+// keptOf counts a partition's survivors.
+func (r *remapping) keptOf(p int) int {
+	return r.survivors.Before(r.partitions.bounds[p+1]) - r.survivors.Before(r.partitions.bounds[p])
+}
+
+func (r *remapping) newBounds() []int {
+	bounds := make([]int, len(r.partitions.bounds))
+	for i, row := range r.partitions.bounds {
+		bounds[i] = r.survivors.Before(row)
+	}
+	return bounds
 }
 
 func (r *remapping) writeCodes(ctx context.Context) error {
@@ -75,11 +99,7 @@ func (r *remapping) writeCodes(ctx context.Context) error {
 			return err
 		}
 	}
-	bounds := make([]int, len(r.partitions.bounds))
-	for i, row := range r.partitions.bounds {
-		bounds[i] = r.survivors.Before(row)
-	}
-	return r.partitions.finish(r.codes, out, bounds, r.codes.Schema.Metadata)
+	return r.partitions.finish(r.codes, out, r.newBounds(), r.survivors.Kept, r.codes.Schema.Metadata)
 }
 
 // writeInterleavedCodes writes a column whose bytes are shuffled among the rows of each partition.
