@@ -1,6 +1,7 @@
 package compact
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -22,10 +24,13 @@ func Commit(ctx context.Context, current *table.Snapshot, results []*Result, opt
 	if err := checkResults(ctx, current, results); err != nil {
 		return nil, Metrics{}, err
 	}
-	c := &commit{results: results}
-	committed, err := c.run(ctx, current.Table)
+	c, err := newCommit(results, options)
+	if err != nil {
+		return nil, Metrics{}, err
+	}
+	committed, err := c.run(ctx, current)
 	if err == nil {
-		return committed, totalMetrics(results), nil
+		return committed, c.metrics(), nil
 	}
 	// Any other failure leaves the results as good as they were, so the caller may try them again.
 	if errs.KindOf(err) == errs.Conflict {
@@ -81,11 +86,43 @@ func firstNamed(fragments []*pb.Fragment, names map[string]bool) string {
 	return ""
 }
 
-// commit is some results on their way into a table: first ids are reserved, then the fragments are swapped.
+// commit is some results on their way into a table: first ids are reserved, then the fragments are swapped
+// and the indexes follow them.
 type commit struct {
-	results []*Result
+	results   []*Result
+	policy    index.Policy
+	resources work.Resources
 	// settled is the fingerprint to record if nobody else committed since planning. It may be empty.
 	settled string
+
+	indexes *index.Job
+	lost    []index.LostCoverage
+}
+
+// newCommit takes each choice from the options given, or else from the results' plans.
+func newCommit(results []*Result, given *Options) (*commit, error) {
+	c := &commit{results: results, policy: index.Policy{Defer: true}}
+	for _, result := range results {
+		options := *result.Options
+		options.DeferIndexRemap = cmp.Or(given.DeferIndexRemap, options.DeferIndexRemap)
+		options.AllowIndexCoverageLoss = cmp.Or(given.AllowIndexCoverageLoss, options.AllowIndexCoverageLoss)
+		options.MergeIndexSegments = cmp.Or(given.MergeIndexSegments, options.MergeIndexSegments)
+		options.NumThreads, options.MemoryLimit = cmp.Or(given.NumThreads, options.NumThreads), cmp.Or(given.MemoryLimit, options.MemoryLimit)
+		resolved, err := options.resolve(nil)
+		if err != nil {
+			return nil, err
+		}
+		own := resolved.indexPolicy()
+		c.policy = index.Policy{Defer: c.policy.Defer && own.Defer, AllowLoss: c.policy.AllowLoss || own.AllowLoss, Merge: c.policy.Merge || own.Merge}
+		c.resources = resolved.resources()
+	}
+	return c, nil
+}
+
+func (c *commit) metrics() Metrics {
+	metrics := totalMetrics(c.results)
+	metrics.LostCoverage = c.lost
+	return metrics
 }
 
 func (c *commit) readVersion() uint64 {
@@ -96,18 +133,27 @@ func (c *commit) readVersion() uint64 {
 	return oldest
 }
 
-func (c *commit) run(ctx context.Context, into *table.Table) (*table.Snapshot, error) {
+func (c *commit) run(ctx context.Context, current *table.Snapshot) (committed *table.Snapshot, err error) {
+	c.indexes = index.NewJob(current, c.resources, nil)
+	defer func() { err = c.indexes.Finish(ctx, committed, err) }()
 	change := table.Change{ReadVersion: c.readVersion(), Check: checkTransaction}
 	undisturbed := change.ReadVersion
 	var firstID uint64
 	if count := totalMetrics(c.results).FragmentsAdded; count > 0 {
+		rehearsed := false
 		change.Apply = func(ctx context.Context, draft *table.Draft) (transaction *pb.Transaction, err error) {
 			if err = c.checkState(ctx, &draft.Snapshot); err == nil {
 				firstID, transaction, err = draft.ReserveFragments(int(count))
 			}
+			// Writing the indexes now finds a damaged one while the table is still untouched. The work stands
+			// unless another writer takes these ids first.
+			if err == nil && !rehearsed && len(draft.Indexes.Segments) > 0 {
+				rehearsed = true
+				_, err = c.swap(ctx, draft.Copy(), firstID)
+			}
 			return transaction, err
 		}
-		reserved, err := into.Commit(ctx, change)
+		reserved, err := current.Table.Commit(ctx, change)
 		if err != nil {
 			return nil, err
 		}
@@ -118,30 +164,40 @@ func (c *commit) run(ctx context.Context, into *table.Table) (*table.Snapshot, e
 		if err := c.checkState(ctx, &draft.Snapshot); err != nil {
 			return nil, err
 		}
-		transaction, err := draft.Rewrite(c.groups(&draft.Snapshot, firstID))
+		transaction, err := c.swap(ctx, draft, firstID)
 		if err == nil && c.settled != "" && draft.Version() == undisturbed {
 			transaction.Properties = map[string]string{settledProperty: c.settled}
 		}
 		return transaction, err
 	}
-	return into.Commit(ctx, change)
+	return current.Table.Commit(ctx, change)
 }
 
-func (c *commit) groups(latest *table.Snapshot, nextID uint64) []*pb.Transaction_Rewrite_Group {
-	groups := make([]*pb.Transaction_Rewrite_Group, len(c.results))
+// swap puts the new fragments, numbered from nextID, in the place of the old, and has the indexes follow.
+func (c *commit) swap(ctx context.Context, draft *table.Draft, nextID uint64) (*pb.Transaction, error) {
+	groups, rewrites := make([]*pb.Transaction_Rewrite_Group, len(c.results)), make([]index.Rewrite, len(c.results))
 	for i, result := range c.results {
 		group := new(pb.Transaction_Rewrite_Group)
 		for _, fragment := range result.Fragments {
-			group.OldFragments = append(group.OldFragments, latest.Fragment(fragment.Id))
+			group.OldFragments = append(group.OldFragments, draft.Fragment(fragment.Id))
 		}
 		for _, fragment := range result.NewFragments {
 			numbered := proto.CloneOf(fragment)
 			numbered.Id, nextID = nextID, nextID+1
 			group.NewFragments = append(group.NewFragments, numbered)
 		}
-		groups[i] = group
+		groups[i], rewrites[i] = group, index.Rewrite{Old: result.Fragments, Deleted: result.deleted, New: group.NewFragments}
 	}
-	return groups
+	transaction, err := draft.Rewrite(groups)
+	if err != nil {
+		return nil, err
+	}
+	followed, err := c.indexes.Follow(ctx, draft, rewrites, c.policy)
+	if err != nil {
+		return nil, err
+	}
+	transaction.GetRewrite().RewrittenIndexes, c.lost = followed.Rewritten(), followed.Lost
+	return transaction, nil
 }
 
 // checkTransaction looks only for what the latest manifest cannot show: a new column can take a dropped one's id.
@@ -154,13 +210,9 @@ func checkTransaction(version uint64, other *pb.Transaction) error {
 
 // checkState makes sure that swapping the results into a version would lose nothing.
 func (c *commit) checkState(ctx context.Context, latest *table.Snapshot) error {
-	coverage, err := latest.Coverage(ctx)
-	if err != nil {
-		return err
-	}
 	fields := fieldTypesOf(latest)
 	for _, result := range c.results {
-		if err := result.checkSources(latest, fields, coverage); err != nil {
+		if err := result.checkSources(latest, fields); err != nil {
 			return err
 		}
 	}
@@ -169,7 +221,7 @@ func (c *commit) checkState(ctx context.Context, latest *table.Snapshot) error {
 	})
 }
 
-func (r *Result) checkSources(latest *table.Snapshot, fields fieldTypes, coverage []table.Coverage) error {
+func (r *Result) checkSources(latest *table.Snapshot, fields fieldTypes) error {
 	for id, written := range r.fields {
 		if now, exists := fields[id]; exists && now != written {
 			return table.Retryable("a column changed its type after version %d", r.ReadVersion)
@@ -178,9 +230,6 @@ func (r *Result) checkSources(latest *table.Snapshot, fields fieldTypes, coverag
 	for _, fragment := range r.Fragments {
 		if change := fields.changeIn(fragment, latest.Fragment(fragment.Id)); change != "" {
 			return table.Retryable("fragment %d %s after version %d", fragment.Id, change, r.ReadVersion)
-		}
-		if name, isIndexed := indexOver(coverage, fragment); isIndexed {
-			return table.Retryable("the index %q came to cover fragment %d after version %d", name, fragment.Id, r.ReadVersion)
 		}
 	}
 	if len(r.NewFragments) > 0 && latest.HasStableRowIDs() != (r.NewFragments[0].RowIds != nil) {

@@ -212,14 +212,14 @@ assert [f.fragment_id for f in load("t").get_fragments()] == [0, 2]`)
 func TestProgressAddsUp(t *testing.T) {
 	root := t.TempDir()
 	stock(t, root, `write("t", 400).delete("id < 5")`)
-	var reports []Progress
+	var reports []work.Progress
 	_, _, err := Compact(t.Context(), open(t, root+"/t"), options(t, "target_rows_per_fragment=100"), func(p work.Progress) {
 		reports = append(reports, p)
 	})
 	require.NoError(t, err)
 	last := reports[len(reports)-1]
 	assert.Equal(t, work.Progress{RowsTotal: 395, TasksTotal: 3}, reports[0])
-	assert.Equal(t, work.Progress{395, 395, last.BytesWritten, 3, 3}, last)
+	assert.Equal(t, work.Progress{RowsDone: 395, RowsTotal: 395, BytesWritten: last.BytesWritten, TasksDone: 3, TasksTotal: 3}, last)
 	assert.Positive(t, last.BytesWritten)
 }
 

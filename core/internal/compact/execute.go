@@ -5,9 +5,12 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
+	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -17,6 +20,8 @@ type Result struct {
 	Task
 	// NewFragments have one data file each, and no ids yet.
 	NewFragments []*pb.Fragment
+	// deleted has, for each source, the rows that were already deleted at planning. It may hold nils.
+	deleted []*roaring.Bitmap
 	// sidecarBytes has an entry for each new fragment.
 	sidecarBytes []int64
 	// fields is the schema that was written.
@@ -56,13 +61,13 @@ func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, re
 		return err
 	})
 	if err == nil {
-		commit := &commit{results: results}
+		commit := &commit{results: results, policy: j.options.indexPolicy(), resources: j.options.resources()}
 		if !slices.Contains(plan.picker.reasons, reasonOverBudget) {
 			commit.settled = j.options.fingerprint()
 		}
 		var committed *table.Snapshot
-		if committed, err = commit.run(ctx, snapshot.Table); err == nil {
-			return committed, totalMetrics(results), nil
+		if committed, err = commit.run(ctx, snapshot); err == nil {
+			return committed, commit.metrics(), nil
 		}
 	}
 	if !errors.Is(err, table.ErrOutcomeUnknown) {
@@ -107,11 +112,7 @@ func (t *Task) Execute(ctx context.Context, current *table.Snapshot, report func
 	if err != nil {
 		return nil, err
 	}
-	coverage, err := planned.Coverage(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := j.checkTasks([]*Task{t}, coverage); err != nil {
+	if err := j.checkTasks([]*Task{t}); err != nil {
 		return nil, err
 	}
 	return j.execute(ctx, t, j.options.newPool(), startMeter([]*Task{t}, report))
@@ -156,7 +157,9 @@ var rewriteModes = map[string]rewrite.Mode{
 func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter *work.Meter) (_ *Result, err error) {
 	sources, lineages := make([]rewrite.Source, len(task.Fragments)), make([]*table.Lineage, len(task.Fragments))
 	err = work.InParallel(ctx, len(sources), work.SmallReads, func(ctx context.Context, i int) (err error) {
-		sources[i], lineages[i], err = j.openSource(ctx, task.Fragments[i])
+		// A task that has travelled only identifies its fragments.
+		stored := j.snapshot.Fragment(task.Fragments[i].Id)
+		sources[i], lineages[i], err = source.Open(ctx, j.snapshot, stored, j.fields.usedFiles(stored), task.Fragments[i].PhysicalRows)
 		return err
 	})
 	if err != nil {
@@ -175,32 +178,18 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 			return nil, err
 		}
 	}
-	result := j.newResult(task, outputs)
+	result := j.newResult(task, sources, outputs)
 	if err := j.finish(result, lineages, meter); err != nil {
 		return nil, discard(ctx, j.snapshot.Table, []*Result{result}, err)
 	}
 	return result, nil
 }
 
-func (j *job) openSource(ctx context.Context, fragment *pb.Fragment) (source rewrite.Source, lineage *table.Lineage, err error) {
-	// A task that has travelled only identifies its fragments.
-	stored := j.snapshot.Fragment(fragment.Id)
-	source.Rows = fragment.PhysicalRows
-	for _, data := range j.fields.usedFiles(stored) {
-		opened, err := sourceFile(j.snapshot, data)
-		if err != nil {
-			return source, nil, err
-		}
-		source.Files = append(source.Files, opened)
-	}
-	if source.Deleted, err = j.snapshot.Deletions(ctx, stored, source.Rows); err == nil && j.snapshot.HasStableRowIDs() {
-		lineage, err = j.snapshot.Lineage(ctx, stored, source.Rows, source.Deleted)
-	}
-	return source, lineage, err
-}
-
-func (j *job) newResult(task *Task, outputs []rewrite.Output) *Result {
+func (j *job) newResult(task *Task, sources []rewrite.Source, outputs []rewrite.Output) *Result {
 	result := &Result{Task: *task, fields: j.fields}
+	for _, each := range sources {
+		result.deleted = append(result.deleted, each.Deleted)
+	}
 	major, minor := j.version.Numbers()
 	for _, output := range outputs {
 		result.sidecarBytes = append(result.sidecarBytes, output.SidecarBytes)

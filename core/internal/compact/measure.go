@@ -2,12 +2,11 @@ package compact
 
 import (
 	"context"
-	"math"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
+	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -54,16 +53,9 @@ func measure(ctx context.Context, snapshot *table.Snapshot) ([]measured, error) 
 	all := make([]measured, len(fragments))
 	return all, work.InParallel(ctx, len(all), work.SmallReads, func(ctx context.Context, i int) (err error) {
 		m := &all[i]
-		m.Fragment, m.deleted = fragments[i], fragments[i].DeletionFile.GetDeletedRows()
-		if m.rows, err = countRows(ctx, snapshot, m.Fragment); err != nil {
+		m.Fragment = fragments[i]
+		if m.rows, m.deleted, err = source.Count(ctx, snapshot, m.Fragment); err != nil {
 			return err
-		}
-		if m.DeletionFile != nil && (m.deleted == 0 || m.deleted > m.rows) {
-			deleted, err := snapshot.Deletions(ctx, m.Fragment, m.rows)
-			if err != nil {
-				return err
-			}
-			m.deleted = deleted.GetCardinality()
 		}
 		for _, data := range fields.usedFiles(m.Fragment) {
 			size, err := fileSize(ctx, snapshot, data)
@@ -76,37 +68,12 @@ func measure(ctx context.Context, snapshot *table.Snapshot) ([]measured, error) 
 	})
 }
 
-func sourceFile(snapshot *table.Snapshot, data *pb.DataFile) (rewrite.SourceFile, error) {
-	// No real file comes near this, and sums of sizes must not overflow.
-	const largestFile = 1 << 46
-	if data.Size > largestFile {
-		return rewrite.SourceFile{}, errs.New(errs.Corrupt, "the manifest gives %s a size of %d bytes", data.Path, data.Size)
-	}
-	from, path, err := snapshot.LocateData(data)
-	return rewrite.SourceFile{Store: from, Path: path, Size: int64(data.Size), Fields: data.Fields, Columns: data.Columns}, err
-}
-
-func countRows(ctx context.Context, snapshot *table.Snapshot, fragment *pb.Fragment) (uint64, error) {
-	if snapshot.KnowsRows(fragment) || len(fragment.Files) == 0 {
-		return fragment.PhysicalRows, nil
-	}
-	source, err := sourceFile(snapshot, fragment.Files[0])
-	if err != nil {
-		return 0, err
-	}
-	rows, err := rewrite.CountRows(ctx, source)
-	if err == nil && rows > math.MaxUint32 {
-		return 0, errs.New(errs.Corrupt, "%s claims %d rows", source.Store.Location(source.Path), rows)
-	}
-	return rows, err
-}
-
 func fileSize(ctx context.Context, snapshot *table.Snapshot, data *pb.DataFile) (int64, error) {
-	source, err := sourceFile(snapshot, data)
-	if err != nil || source.Size != 0 {
-		return source.Size, err
+	located, err := source.File(snapshot, data)
+	if err != nil || located.Size != 0 {
+		return located.Size, err
 	}
-	info, err := source.Store.Stat(ctx, source.Path)
+	info, err := located.Store.Stat(ctx, located.Path)
 	return info.Size, err
 }
 

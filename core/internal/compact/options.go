@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -198,6 +199,11 @@ func (o *Options) resources() (resources work.Resources) {
 		resources.MemoryLimit = *o.MemoryLimit
 	}
 	return resources
+}
+
+// indexPolicy takes resolved options.
+func (o *Options) indexPolicy() index.Policy {
+	return index.Policy{Defer: *o.DeferIndexRemap, AllowLoss: *o.AllowIndexCoverageLoss, Merge: *o.MergeIndexSegments}
 }
 
 func (o *Options) targetRows() uint64 { return uint64(min(*o.TargetRowsPerFragment, maxTargetRows)) }

@@ -4,7 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/index"
 )
 
 // reason says why a fragment is rewritten or not. Those from reasonSmall on make it a candidate.
@@ -15,6 +17,7 @@ const (
 	reasonExcluded
 	reasonFull
 	reasonFullBytes
+	reasonIndex
 	reasonAlone
 	reasonNoGain
 	reasonOverBudget
@@ -27,6 +30,7 @@ var reasonTexts = [...]struct{ word, explanation string }{
 	reasonExcluded:   {"excluded", "named in excluded_fragment_ids"},
 	reasonFull:       {"full", "has target_rows_per_fragment rows, and too few deleted ones to materialize"},
 	reasonFullBytes:  {"full_bytes", "near target_bytes_per_fragment or max_bytes_per_file"},
+	reasonIndex:      {"index", "under an index that cannot be remapped, and allow_index_coverage_loss is off"},
 	reasonAlone:      {"alone", "small, but has no neighbour to merge with"},
 	reasonNoGain:     {"no_gain", "small, but the byte limits would give no fewer fragments"},
 	reasonOverBudget: {"over_budget", "left for a later run by a max_source_* budget"},
@@ -65,7 +69,7 @@ type span struct{ start, end int }
 type picker struct {
 	options   *Options
 	fragments []measured
-	coverage  []table.Coverage
+	indexes   index.Constraints
 	reasons   []reason
 }
 
@@ -73,6 +77,9 @@ func (p *picker) pick() []span {
 	p.reasons = make([]reason, len(p.fragments))
 	for i := range p.fragments {
 		p.reasons[i] = p.classify(&p.fragments[i])
+		if p.reasons[i] >= reasonSmall && p.indexes.Pins(uint32(p.fragments[i].Id)) {
+			p.reasons[i] = reasonIndex
+		}
 	}
 	var tasks []span
 	for _, bin := range p.bins() {
@@ -88,6 +95,17 @@ func (p *picker) pick() []span {
 		}
 	}
 	return p.applyBudgets(tasks)
+}
+
+// candidates returns the fragments that are worth rewriting, indexes aside.
+func (p *picker) candidates() *roaring.Bitmap {
+	ids := roaring.New()
+	for i := range p.fragments {
+		if m := &p.fragments[i]; p.classify(m) >= reasonSmall {
+			ids.Add(uint32(m.Id))
+		}
+	}
+	return ids
 }
 
 func (p *picker) mark(fragments span, why reason) {
@@ -121,19 +139,13 @@ func (p *picker) bins() []span {
 		if why < reasonSmall {
 			continue
 		}
-		if last := len(bins) - 1; last >= 0 && bins[last].end == i && p.sameCoverage(i-1, i) {
+		if last := len(bins) - 1; last >= 0 && bins[last].end == i && p.indexes.MayJoin(uint32(p.fragments[i-1].Id), uint32(p.fragments[i].Id)) {
 			bins[last].end++
 		} else {
 			bins = append(bins, span{i, i + 1})
 		}
 	}
 	return bins
-}
-
-func (p *picker) sameCoverage(i, j int) bool {
-	return !slices.ContainsFunc(p.coverage, func(segment table.Coverage) bool {
-		return segment.Covers(p.fragments[i].Id) != segment.Covers(p.fragments[j].Id)
-	})
 }
 
 func (p *picker) loadOf(i int) load {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -44,7 +45,7 @@ const settledProperty = "lancecompact.settled"
 // fingerprint covers the options that make fragments candidates. Budgets only ever choose among those.
 func (o *Options) fingerprint() string {
 	text := fmt.Appendln(nil, *o.TargetRowsPerFragment, *o.TargetBytesPerFragment, *o.MaxBytesPerFile,
-		*o.MaterializeDeletions, *o.MaterializeDeletionsThreshold, o.ExcludedFragmentIDs)
+		*o.MaterializeDeletions, *o.MaterializeDeletionsThreshold, o.ExcludedFragmentIDs, *o.AllowIndexCoverageLoss, *o.MergeIndexSegments)
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
 
@@ -98,10 +99,10 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 		picker.reasons = slices.Repeat([]reason{reasonSettled}, len(picker.fragments))
 		return plan, nil
 	}
-	if picker.coverage, err = j.snapshot.Coverage(ctx); err != nil {
+	if err := j.measureSidecars(ctx, picker); err != nil {
 		return nil, err
 	}
-	if err := j.measureSidecars(ctx, picker); err != nil {
+	if picker.indexes, err = index.Constrain(ctx, j.snapshot, picker.candidates(), j.options.indexPolicy()); err != nil {
 		return nil, err
 	}
 	plan.spans = picker.pick()
@@ -112,7 +113,7 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 		}
 		plan.Tasks = append(plan.Tasks, task)
 	}
-	return plan, j.checkTasks(plan.Tasks, picker.coverage)
+	return plan, j.checkTasks(plan.Tasks)
 }
 
 // measureSidecars lists the blobs of the fragments for which their size can matter.
@@ -150,13 +151,9 @@ func (m *measured) withCounts() *pb.Fragment {
 }
 
 // checkTasks refuses, before anything is written, the tasks that could not be done.
-func (j *job) checkTasks(tasks []*Task, coverage []table.Coverage) error {
+func (j *job) checkTasks(tasks []*Task) error {
 	for _, task := range tasks {
 		for _, fragment := range task.Fragments {
-			if name, isIndexed := indexOver(coverage, fragment); isIndexed {
-				return errs.New(errs.Unsupported, "fragment %d is covered by the index %q, and compacting indexed fragments "+
-					"is not supported: drop the index, or list its fragments in excluded_fragment_ids", fragment.Id, name)
-			}
 			if err := j.checkFiles(fragment, task.Fragments[0]); err != nil {
 				return fmt.Errorf("fragment %d: %w", fragment.Id, err)
 			}
@@ -166,15 +163,6 @@ func (j *job) checkTasks(tasks []*Task, coverage []table.Coverage) error {
 		return nil
 	}
 	return rewrite.CheckSchema(j.schema, j.version)
-}
-
-func indexOver(coverage []table.Coverage, fragment *pb.Fragment) (name string, found bool) {
-	for _, segment := range coverage {
-		if segment.Covers(fragment.Id) {
-			return segment.Name, true
-		}
-	}
-	return "", false
 }
 
 func (j *job) checkFiles(fragment, first *pb.Fragment) error {
@@ -216,8 +204,12 @@ func (j *job) hasBlobs() bool {
 // Explain gives a decision for each fragment of the table.
 func (p *Plan) Explain() []Decision {
 	decisions := make([]Decision, len(p.picker.fragments))
+	texts := reasonTexts
+	for _, obstacle := range p.picker.indexes.Obstacles {
+		texts[reasonIndex].explanation += fmt.Sprintf("; %q: %s", obstacle.Index, obstacle.Reason)
+	}
 	for i := range decisions {
-		m, text := &p.picker.fragments[i], reasonTexts[p.picker.reasons[i]]
+		m, text := &p.picker.fragments[i], texts[p.picker.reasons[i]]
 		decisions[i] = Decision{describe(m.withCounts()), -1, text.word, text.explanation}
 	}
 	for task, fragments := range p.spans {

@@ -43,7 +43,7 @@ type wireResult struct {
 	Metrics           Metrics        `json:"metrics"`
 	OriginalFragments []wireFragment `json:"original_fragments"`
 	NewFragments      []wireOutput   `json:"new_fragments"`
-	// RowAddrs is null, as it is in pylance when no index must follow the rows.
+	// RowAddrs is a 64-bit Roaring bitmap of the rows that were carried over.
 	RowAddrs   []byte     `json:"row_addrs"`
 	FieldTypes fieldTypes `json:"field_types"`
 }
@@ -195,7 +195,8 @@ func (r *Result) Encode() ([]byte, error) {
 	for i, f := range r.NewFragments {
 		outputs[i] = wireOutput{fragmentToWire(f), r.sidecarBytes[i], f.RowIds, f.CreatedAt, f.UpdatedAt}
 	}
-	return json.Marshal(wireResult{r.header(), r.Metrics(), r.sources().Fragments, outputs, nil, r.fields})
+	survivors := table.EncodeSurvivors(r.Fragments, r.deleted)
+	return json.Marshal(wireResult{r.header(), r.Metrics(), r.sources().Fragments, outputs, survivors, r.fields})
 }
 
 // DecodeResult reads what Encode wrote.
@@ -218,8 +219,20 @@ func DecodeResult(data []byte) (*Result, error) {
 		if read, written := liveRows(result.Fragments), liveRows(result.NewFragments); read != written {
 			return nil, fmt.Errorf("its original fragments hold %d rows, but its new ones %d", read, written)
 		}
-		return result, nil
+		return result, result.setDeleted(wire.RowAddrs)
 	})
+}
+
+func (r *Result) setDeleted(survivors []byte) (err error) {
+	if r.deleted, err = table.DecodeSurvivors(survivors, r.Fragments); err != nil {
+		return fmt.Errorf("row_addrs: %w", err)
+	}
+	for i, fragment := range r.Fragments {
+		if r.deleted[i].GetCardinality() != fragment.DeletionFile.GetDeletedRows() {
+			return fmt.Errorf("row_addrs does not have the live rows of fragment %d", fragment.Id)
+		}
+	}
+	return nil
 }
 
 func (w wireOutput) newFragment() (*pb.Fragment, error) {

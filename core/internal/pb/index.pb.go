@@ -23,11 +23,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Bits of Manifest.writer_flags that lancecompact adds to the format.
+type WriterFlag int32
+
+const (
+	WriterFlag_FLAG_NONE WriterFlag = 0
+	// A writer must keep segment_seq and logical_indexes. In reader_flags this bit means something else.
+	WriterFlag_FLAG_INDEX_SEGMENT_SEQ WriterFlag = 64
+)
+
+// Enum value maps for WriterFlag.
+var (
+	WriterFlag_name = map[int32]string{
+		0:  "FLAG_NONE",
+		64: "FLAG_INDEX_SEGMENT_SEQ",
+	}
+	WriterFlag_value = map[string]int32{
+		"FLAG_NONE":              0,
+		"FLAG_INDEX_SEGMENT_SEQ": 64,
+	}
+)
+
+func (x WriterFlag) Enum() *WriterFlag {
+	p := new(WriterFlag)
+	*p = x
+	return p
+}
+
+func (x WriterFlag) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WriterFlag) Descriptor() protoreflect.EnumDescriptor {
+	return file_index_proto_enumTypes[0].Descriptor()
+}
+
+func (WriterFlag) Type() protoreflect.EnumType {
+	return &file_index_proto_enumTypes[0]
+}
+
+func (x WriterFlag) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WriterFlag.Descriptor instead.
+func (WriterFlag) EnumDescriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{0}
+}
+
 type IndexSection struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Segments      []*IndexMetadata       `protobuf:"bytes,1,rep,name=segments,proto3" json:"segments,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Segments []*IndexMetadata       `protobuf:"bytes,1,rep,name=segments,proto3" json:"segments,omitempty"`
+	// An entry for each name that has ever had a numbered segment, sorted by name.
+	// Stock Lance does not know this field, and its next commit drops it.
+	LogicalIndexes []*LogicalIndexMetadata `protobuf:"bytes,1001,rep,name=logical_indexes,json=logicalIndexes,proto3" json:"logical_indexes,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *IndexSection) Reset() {
@@ -67,22 +118,95 @@ func (x *IndexSection) GetSegments() []*IndexMetadata {
 	return nil
 }
 
+func (x *IndexSection) GetLogicalIndexes() []*LogicalIndexMetadata {
+	if x != nil {
+		return x.LogicalIndexes
+	}
+	return nil
+}
+
+// What is kept for an index's name, apart from its segments.
+type LogicalIndexMetadata struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	IndexName string                 `protobuf:"bytes,1,opt,name=index_name,json=indexName,proto3" json:"index_name,omitempty"`
+	// The highest segment_seq ever given under this name. It never falls, and outlives the index.
+	MaxSegmentSeq uint64 `protobuf:"varint,2,opt,name=max_segment_seq,json=maxSegmentSeq,proto3" json:"max_segment_seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogicalIndexMetadata) Reset() {
+	*x = LogicalIndexMetadata{}
+	mi := &file_index_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogicalIndexMetadata) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogicalIndexMetadata) ProtoMessage() {}
+
+func (x *LogicalIndexMetadata) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogicalIndexMetadata.ProtoReflect.Descriptor instead.
+func (*LogicalIndexMetadata) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *LogicalIndexMetadata) GetIndexName() string {
+	if x != nil {
+		return x.IndexName
+	}
+	return ""
+}
+
+func (x *LogicalIndexMetadata) GetMaxSegmentSeq() uint64 {
+	if x != nil {
+		return x.MaxSegmentSeq
+	}
+	return 0
+}
+
 // One segment. An index is all the segments of one name.
 type IndexMetadata struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Id    *IndexMetadata_Id      `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Name  string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     *IndexMetadata_Id      `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Fields []int32                `protobuf:"varint,2,rep,packed,name=fields,proto3" json:"fields,omitempty"`
+	Name   string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The version whose rows the segment was built from.
+	DatasetVersion uint64 `protobuf:"varint,4,opt,name=dataset_version,json=datasetVersion,proto3" json:"dataset_version,omitempty"`
 	// A Roaring bitmap of the fragments covered. Empty if unknown.
 	FragmentBitmap []byte        `protobuf:"bytes,5,opt,name=fragment_bitmap,json=fragmentBitmap,proto3" json:"fragment_bitmap,omitempty"`
 	Details        *TypedMessage `protobuf:"bytes,6,opt,name=details,proto3" json:"details,omitempty"`
-	BaseId         *uint32       `protobuf:"varint,9,opt,name=base_id,json=baseId,proto3,oneof" json:"base_id,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	IndexVersion   *int32        `protobuf:"varint,7,opt,name=index_version,json=indexVersion,proto3,oneof" json:"index_version,omitempty"`
+	// Milliseconds since the Unix epoch.
+	CreatedAt *uint64 `protobuf:"varint,8,opt,name=created_at,json=createdAt,proto3,oneof" json:"created_at,omitempty"`
+	BaseId    *uint32 `protobuf:"varint,9,opt,name=base_id,json=baseId,proto3,oneof" json:"base_id,omitempty"`
+	// Empty if unknown.
+	Files          []*IndexMetadata_File `protobuf:"bytes,10,rep,name=files,proto3" json:"files,omitempty"`
+	CoveringFields []int32               `protobuf:"varint,11,rep,packed,name=covering_fields,json=coveringFields,proto3" json:"covering_fields,omitempty"`
+	// Orders the segments of one name, from 1. The commit gives it, and no number is given twice.
+	// A remapped segment keeps it. Stock Lance does not know this field, and its next commit drops it.
+	SegmentSeq    *uint64 `protobuf:"varint,1001,opt,name=segment_seq,json=segmentSeq,proto3,oneof" json:"segment_seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *IndexMetadata) Reset() {
 	*x = IndexMetadata{}
-	mi := &file_index_proto_msgTypes[1]
+	mi := &file_index_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -94,7 +218,7 @@ func (x *IndexMetadata) String() string {
 func (*IndexMetadata) ProtoMessage() {}
 
 func (x *IndexMetadata) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[1]
+	mi := &file_index_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -107,7 +231,7 @@ func (x *IndexMetadata) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexMetadata.ProtoReflect.Descriptor instead.
 func (*IndexMetadata) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{1}
+	return file_index_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *IndexMetadata) GetId() *IndexMetadata_Id {
@@ -117,11 +241,25 @@ func (x *IndexMetadata) GetId() *IndexMetadata_Id {
 	return nil
 }
 
+func (x *IndexMetadata) GetFields() []int32 {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
 func (x *IndexMetadata) GetName() string {
 	if x != nil {
 		return x.Name
 	}
 	return ""
+}
+
+func (x *IndexMetadata) GetDatasetVersion() uint64 {
+	if x != nil {
+		return x.DatasetVersion
+	}
+	return 0
 }
 
 func (x *IndexMetadata) GetFragmentBitmap() []byte {
@@ -138,9 +276,44 @@ func (x *IndexMetadata) GetDetails() *TypedMessage {
 	return nil
 }
 
+func (x *IndexMetadata) GetIndexVersion() int32 {
+	if x != nil && x.IndexVersion != nil {
+		return *x.IndexVersion
+	}
+	return 0
+}
+
+func (x *IndexMetadata) GetCreatedAt() uint64 {
+	if x != nil && x.CreatedAt != nil {
+		return *x.CreatedAt
+	}
+	return 0
+}
+
 func (x *IndexMetadata) GetBaseId() uint32 {
 	if x != nil && x.BaseId != nil {
 		return *x.BaseId
+	}
+	return 0
+}
+
+func (x *IndexMetadata) GetFiles() []*IndexMetadata_File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *IndexMetadata) GetCoveringFields() []int32 {
+	if x != nil {
+		return x.CoveringFields
+	}
+	return nil
+}
+
+func (x *IndexMetadata) GetSegmentSeq() uint64 {
+	if x != nil && x.SegmentSeq != nil {
+		return *x.SegmentSeq
 	}
 	return 0
 }
@@ -157,7 +330,7 @@ type FragmentReuse struct {
 
 func (x *FragmentReuse) Reset() {
 	*x = FragmentReuse{}
-	mi := &file_index_proto_msgTypes[2]
+	mi := &file_index_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -169,7 +342,7 @@ func (x *FragmentReuse) String() string {
 func (*FragmentReuse) ProtoMessage() {}
 
 func (x *FragmentReuse) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[2]
+	mi := &file_index_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -182,7 +355,7 @@ func (x *FragmentReuse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FragmentReuse.ProtoReflect.Descriptor instead.
 func (*FragmentReuse) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{2}
+	return file_index_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FragmentReuse) GetInline() *FragmentReuse_History {
@@ -208,7 +381,7 @@ type IndexMetadata_Id struct {
 
 func (x *IndexMetadata_Id) Reset() {
 	*x = IndexMetadata_Id{}
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -220,7 +393,7 @@ func (x *IndexMetadata_Id) String() string {
 func (*IndexMetadata_Id) ProtoMessage() {}
 
 func (x *IndexMetadata_Id) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[3]
+	mi := &file_index_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -233,7 +406,7 @@ func (x *IndexMetadata_Id) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IndexMetadata_Id.ProtoReflect.Descriptor instead.
 func (*IndexMetadata_Id) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{1, 0}
+	return file_index_proto_rawDescGZIP(), []int{2, 0}
 }
 
 func (x *IndexMetadata_Id) GetUuid() []byte {
@@ -241,6 +414,59 @@ func (x *IndexMetadata_Id) GetUuid() []byte {
 		return x.Uuid
 	}
 	return nil
+}
+
+type IndexMetadata_File struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Relative to the segment's folder, _indices/{uuid}.
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Size          uint64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IndexMetadata_File) Reset() {
+	*x = IndexMetadata_File{}
+	mi := &file_index_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IndexMetadata_File) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IndexMetadata_File) ProtoMessage() {}
+
+func (x *IndexMetadata_File) ProtoReflect() protoreflect.Message {
+	mi := &file_index_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IndexMetadata_File.ProtoReflect.Descriptor instead.
+func (*IndexMetadata_File) Descriptor() ([]byte, []int) {
+	return file_index_proto_rawDescGZIP(), []int{2, 1}
+}
+
+func (x *IndexMetadata_File) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *IndexMetadata_File) GetSize() uint64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
 }
 
 type FragmentReuse_History struct {
@@ -253,7 +479,7 @@ type FragmentReuse_History struct {
 
 func (x *FragmentReuse_History) Reset() {
 	*x = FragmentReuse_History{}
-	mi := &file_index_proto_msgTypes[4]
+	mi := &file_index_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -265,7 +491,7 @@ func (x *FragmentReuse_History) String() string {
 func (*FragmentReuse_History) ProtoMessage() {}
 
 func (x *FragmentReuse_History) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[4]
+	mi := &file_index_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -278,7 +504,7 @@ func (x *FragmentReuse_History) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FragmentReuse_History.ProtoReflect.Descriptor instead.
 func (*FragmentReuse_History) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{2, 0}
+	return file_index_proto_rawDescGZIP(), []int{3, 0}
 }
 
 func (x *FragmentReuse_History) GetSteps() []*FragmentReuse_Step {
@@ -289,15 +515,17 @@ func (x *FragmentReuse_History) GetSteps() []*FragmentReuse_Step {
 }
 
 type FragmentReuse_Step struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Groups        []*FragmentReuse_Group `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The version before the one that made these rewrites, or an earlier one.
+	DatasetVersion uint64                 `protobuf:"varint,1,opt,name=dataset_version,json=datasetVersion,proto3" json:"dataset_version,omitempty"`
+	Groups         []*FragmentReuse_Group `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *FragmentReuse_Step) Reset() {
 	*x = FragmentReuse_Step{}
-	mi := &file_index_proto_msgTypes[5]
+	mi := &file_index_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -309,7 +537,7 @@ func (x *FragmentReuse_Step) String() string {
 func (*FragmentReuse_Step) ProtoMessage() {}
 
 func (x *FragmentReuse_Step) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[5]
+	mi := &file_index_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -322,7 +550,14 @@ func (x *FragmentReuse_Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FragmentReuse_Step.ProtoReflect.Descriptor instead.
 func (*FragmentReuse_Step) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{2, 1}
+	return file_index_proto_rawDescGZIP(), []int{3, 1}
+}
+
+func (x *FragmentReuse_Step) GetDatasetVersion() uint64 {
+	if x != nil {
+		return x.DatasetVersion
+	}
+	return 0
 }
 
 func (x *FragmentReuse_Step) GetGroups() []*FragmentReuse_Group {
@@ -333,7 +568,9 @@ func (x *FragmentReuse_Step) GetGroups() []*FragmentReuse_Group {
 }
 
 type FragmentReuse_Group struct {
-	state         protoimpl.MessageState  `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A 64-bit Roaring bitmap of the old addresses that were carried over.
+	Survivors     []byte                  `protobuf:"bytes,1,opt,name=survivors,proto3" json:"survivors,omitempty"`
 	OldFragments  []*FragmentReuse_Member `protobuf:"bytes,2,rep,name=old_fragments,json=oldFragments,proto3" json:"old_fragments,omitempty"`
 	NewFragments  []*FragmentReuse_Member `protobuf:"bytes,3,rep,name=new_fragments,json=newFragments,proto3" json:"new_fragments,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -342,7 +579,7 @@ type FragmentReuse_Group struct {
 
 func (x *FragmentReuse_Group) Reset() {
 	*x = FragmentReuse_Group{}
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -354,7 +591,7 @@ func (x *FragmentReuse_Group) String() string {
 func (*FragmentReuse_Group) ProtoMessage() {}
 
 func (x *FragmentReuse_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -367,7 +604,14 @@ func (x *FragmentReuse_Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FragmentReuse_Group.ProtoReflect.Descriptor instead.
 func (*FragmentReuse_Group) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{2, 2}
+	return file_index_proto_rawDescGZIP(), []int{3, 2}
+}
+
+func (x *FragmentReuse_Group) GetSurvivors() []byte {
+	if x != nil {
+		return x.Survivors
+	}
+	return nil
 }
 
 func (x *FragmentReuse_Group) GetOldFragments() []*FragmentReuse_Member {
@@ -387,13 +631,15 @@ func (x *FragmentReuse_Group) GetNewFragments() []*FragmentReuse_Member {
 type FragmentReuse_Member struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	PhysicalRows  uint64                 `protobuf:"varint,2,opt,name=physical_rows,json=physicalRows,proto3" json:"physical_rows,omitempty"`
+	DeletedRows   uint64                 `protobuf:"varint,3,opt,name=deleted_rows,json=deletedRows,proto3" json:"deleted_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FragmentReuse_Member) Reset() {
 	*x = FragmentReuse_Member{}
-	mi := &file_index_proto_msgTypes[7]
+	mi := &file_index_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -405,7 +651,7 @@ func (x *FragmentReuse_Member) String() string {
 func (*FragmentReuse_Member) ProtoMessage() {}
 
 func (x *FragmentReuse_Member) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[7]
+	mi := &file_index_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -418,7 +664,7 @@ func (x *FragmentReuse_Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FragmentReuse_Member.ProtoReflect.Descriptor instead.
 func (*FragmentReuse_Member) Descriptor() ([]byte, []int) {
-	return file_index_proto_rawDescGZIP(), []int{2, 3}
+	return file_index_proto_rawDescGZIP(), []int{3, 3}
 }
 
 func (x *FragmentReuse_Member) GetId() uint64 {
@@ -428,36 +674,79 @@ func (x *FragmentReuse_Member) GetId() uint64 {
 	return 0
 }
 
+func (x *FragmentReuse_Member) GetPhysicalRows() uint64 {
+	if x != nil {
+		return x.PhysicalRows
+	}
+	return 0
+}
+
+func (x *FragmentReuse_Member) GetDeletedRows() uint64 {
+	if x != nil {
+		return x.DeletedRows
+	}
+	return 0
+}
+
 var File_index_proto protoreflect.FileDescriptor
 
 const file_index_proto_rawDesc = "" +
 	"\n" +
 	"\vindex.proto\x12\flancecompact\x1a\n" +
-	"file.proto\x1a\x0emanifest.proto\"G\n" +
+	"file.proto\x1a\x0emanifest.proto\"\x95\x01\n" +
 	"\fIndexSection\x127\n" +
-	"\bsegments\x18\x01 \x03(\v2\x1b.lancecompact.IndexMetadataR\bsegments\"\xf6\x01\n" +
-	"\rIndexMetadata\x12.\n" +
-	"\x02id\x18\x01 \x01(\v2\x1e.lancecompact.IndexMetadata.IdR\x02id\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\x12'\n" +
-	"\x0ffragment_bitmap\x18\x05 \x01(\fR\x0efragmentBitmap\x124\n" +
-	"\adetails\x18\x06 \x01(\v2\x1a.lancecompact.TypedMessageR\adetails\x12\x1c\n" +
-	"\abase_id\x18\t \x01(\rH\x00R\x06baseId\x88\x01\x01\x1a\x18\n" +
-	"\x02Id\x12\x12\n" +
-	"\x04uuid\x18\x01 \x01(\fR\x04uuidB\n" +
+	"\bsegments\x18\x01 \x03(\v2\x1b.lancecompact.IndexMetadataR\bsegments\x12L\n" +
+	"\x0flogical_indexes\x18\xe9\a \x03(\v2\".lancecompact.LogicalIndexMetadataR\x0elogicalIndexes\"]\n" +
+	"\x14LogicalIndexMetadata\x12\x1d\n" +
 	"\n" +
-	"\b_base_id\"\xbd\x03\n" +
+	"index_name\x18\x01 \x01(\tR\tindexName\x12&\n" +
+	"\x0fmax_segment_seq\x18\x02 \x01(\x04R\rmaxSegmentSeq\"\xee\x04\n" +
+	"\rIndexMetadata\x12.\n" +
+	"\x02id\x18\x01 \x01(\v2\x1e.lancecompact.IndexMetadata.IdR\x02id\x12\x16\n" +
+	"\x06fields\x18\x02 \x03(\x05R\x06fields\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12'\n" +
+	"\x0fdataset_version\x18\x04 \x01(\x04R\x0edatasetVersion\x12'\n" +
+	"\x0ffragment_bitmap\x18\x05 \x01(\fR\x0efragmentBitmap\x124\n" +
+	"\adetails\x18\x06 \x01(\v2\x1a.lancecompact.TypedMessageR\adetails\x12(\n" +
+	"\rindex_version\x18\a \x01(\x05H\x00R\findexVersion\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"created_at\x18\b \x01(\x04H\x01R\tcreatedAt\x88\x01\x01\x12\x1c\n" +
+	"\abase_id\x18\t \x01(\rH\x02R\x06baseId\x88\x01\x01\x126\n" +
+	"\x05files\x18\n" +
+	" \x03(\v2 .lancecompact.IndexMetadata.FileR\x05files\x12'\n" +
+	"\x0fcovering_fields\x18\v \x03(\x05R\x0ecoveringFields\x12%\n" +
+	"\vsegment_seq\x18\xe9\a \x01(\x04H\x03R\n" +
+	"segmentSeq\x88\x01\x01\x1a\x18\n" +
+	"\x02Id\x12\x12\n" +
+	"\x04uuid\x18\x01 \x01(\fR\x04uuid\x1a.\n" +
+	"\x04File\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04size\x18\x02 \x01(\x04R\x04sizeB\x10\n" +
+	"\x0e_index_versionB\r\n" +
+	"\v_created_atB\n" +
+	"\n" +
+	"\b_base_idB\x0e\n" +
+	"\f_segment_seq\"\xcc\x04\n" +
 	"\rFragmentReuse\x12;\n" +
 	"\x06inline\x18\x01 \x01(\v2#.lancecompact.FragmentReuse.HistoryR\x06inline\x123\n" +
 	"\bexternal\x18\x02 \x01(\v2\x17.lancecompact.FileRangeR\bexternal\x1aA\n" +
 	"\aHistory\x126\n" +
-	"\x05steps\x18\x01 \x03(\v2 .lancecompact.FragmentReuse.StepR\x05steps\x1aA\n" +
-	"\x04Step\x129\n" +
-	"\x06groups\x18\x03 \x03(\v2!.lancecompact.FragmentReuse.GroupR\x06groups\x1a\x99\x01\n" +
-	"\x05Group\x12G\n" +
+	"\x05steps\x18\x01 \x03(\v2 .lancecompact.FragmentReuse.StepR\x05steps\x1aj\n" +
+	"\x04Step\x12'\n" +
+	"\x0fdataset_version\x18\x01 \x01(\x04R\x0edatasetVersion\x129\n" +
+	"\x06groups\x18\x03 \x03(\v2!.lancecompact.FragmentReuse.GroupR\x06groups\x1a\xb7\x01\n" +
+	"\x05Group\x12\x1c\n" +
+	"\tsurvivors\x18\x01 \x01(\fR\tsurvivors\x12G\n" +
 	"\rold_fragments\x18\x02 \x03(\v2\".lancecompact.FragmentReuse.MemberR\foldFragments\x12G\n" +
-	"\rnew_fragments\x18\x03 \x03(\v2\".lancecompact.FragmentReuse.MemberR\fnewFragments\x1a\x18\n" +
+	"\rnew_fragments\x18\x03 \x03(\v2\".lancecompact.FragmentReuse.MemberR\fnewFragments\x1a`\n" +
 	"\x06Member\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x04R\x02idB7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12#\n" +
+	"\rphysical_rows\x18\x02 \x01(\x04R\fphysicalRows\x12!\n" +
+	"\fdeleted_rows\x18\x03 \x01(\x04R\vdeletedRows*7\n" +
+	"\n" +
+	"WriterFlag\x12\r\n" +
+	"\tFLAG_NONE\x10\x00\x12\x1a\n" +
+	"\x16FLAG_INDEX_SEGMENT_SEQ\x10@B7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
 
 var (
 	file_index_proto_rawDescOnce sync.Once
@@ -471,34 +760,40 @@ func file_index_proto_rawDescGZIP() []byte {
 	return file_index_proto_rawDescData
 }
 
-var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_index_proto_goTypes = []any{
-	(*IndexSection)(nil),          // 0: lancecompact.IndexSection
-	(*IndexMetadata)(nil),         // 1: lancecompact.IndexMetadata
-	(*FragmentReuse)(nil),         // 2: lancecompact.FragmentReuse
-	(*IndexMetadata_Id)(nil),      // 3: lancecompact.IndexMetadata.Id
-	(*FragmentReuse_History)(nil), // 4: lancecompact.FragmentReuse.History
-	(*FragmentReuse_Step)(nil),    // 5: lancecompact.FragmentReuse.Step
-	(*FragmentReuse_Group)(nil),   // 6: lancecompact.FragmentReuse.Group
-	(*FragmentReuse_Member)(nil),  // 7: lancecompact.FragmentReuse.Member
-	(*TypedMessage)(nil),          // 8: lancecompact.TypedMessage
-	(*FileRange)(nil),             // 9: lancecompact.FileRange
+	(WriterFlag)(0),               // 0: lancecompact.WriterFlag
+	(*IndexSection)(nil),          // 1: lancecompact.IndexSection
+	(*LogicalIndexMetadata)(nil),  // 2: lancecompact.LogicalIndexMetadata
+	(*IndexMetadata)(nil),         // 3: lancecompact.IndexMetadata
+	(*FragmentReuse)(nil),         // 4: lancecompact.FragmentReuse
+	(*IndexMetadata_Id)(nil),      // 5: lancecompact.IndexMetadata.Id
+	(*IndexMetadata_File)(nil),    // 6: lancecompact.IndexMetadata.File
+	(*FragmentReuse_History)(nil), // 7: lancecompact.FragmentReuse.History
+	(*FragmentReuse_Step)(nil),    // 8: lancecompact.FragmentReuse.Step
+	(*FragmentReuse_Group)(nil),   // 9: lancecompact.FragmentReuse.Group
+	(*FragmentReuse_Member)(nil),  // 10: lancecompact.FragmentReuse.Member
+	(*TypedMessage)(nil),          // 11: lancecompact.TypedMessage
+	(*FileRange)(nil),             // 12: lancecompact.FileRange
 }
 var file_index_proto_depIdxs = []int32{
-	1, // 0: lancecompact.IndexSection.segments:type_name -> lancecompact.IndexMetadata
-	3, // 1: lancecompact.IndexMetadata.id:type_name -> lancecompact.IndexMetadata.Id
-	8, // 2: lancecompact.IndexMetadata.details:type_name -> lancecompact.TypedMessage
-	4, // 3: lancecompact.FragmentReuse.inline:type_name -> lancecompact.FragmentReuse.History
-	9, // 4: lancecompact.FragmentReuse.external:type_name -> lancecompact.FileRange
-	5, // 5: lancecompact.FragmentReuse.History.steps:type_name -> lancecompact.FragmentReuse.Step
-	6, // 6: lancecompact.FragmentReuse.Step.groups:type_name -> lancecompact.FragmentReuse.Group
-	7, // 7: lancecompact.FragmentReuse.Group.old_fragments:type_name -> lancecompact.FragmentReuse.Member
-	7, // 8: lancecompact.FragmentReuse.Group.new_fragments:type_name -> lancecompact.FragmentReuse.Member
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	3,  // 0: lancecompact.IndexSection.segments:type_name -> lancecompact.IndexMetadata
+	2,  // 1: lancecompact.IndexSection.logical_indexes:type_name -> lancecompact.LogicalIndexMetadata
+	5,  // 2: lancecompact.IndexMetadata.id:type_name -> lancecompact.IndexMetadata.Id
+	11, // 3: lancecompact.IndexMetadata.details:type_name -> lancecompact.TypedMessage
+	6,  // 4: lancecompact.IndexMetadata.files:type_name -> lancecompact.IndexMetadata.File
+	7,  // 5: lancecompact.FragmentReuse.inline:type_name -> lancecompact.FragmentReuse.History
+	12, // 6: lancecompact.FragmentReuse.external:type_name -> lancecompact.FileRange
+	8,  // 7: lancecompact.FragmentReuse.History.steps:type_name -> lancecompact.FragmentReuse.Step
+	9,  // 8: lancecompact.FragmentReuse.Step.groups:type_name -> lancecompact.FragmentReuse.Group
+	10, // 9: lancecompact.FragmentReuse.Group.old_fragments:type_name -> lancecompact.FragmentReuse.Member
+	10, // 10: lancecompact.FragmentReuse.Group.new_fragments:type_name -> lancecompact.FragmentReuse.Member
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_index_proto_init() }
@@ -508,19 +803,20 @@ func file_index_proto_init() {
 	}
 	file_file_proto_init()
 	file_manifest_proto_init()
-	file_index_proto_msgTypes[1].OneofWrappers = []any{}
+	file_index_proto_msgTypes[2].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_proto_rawDesc), len(file_index_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   8,
+			NumEnums:      1,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_index_proto_goTypes,
 		DependencyIndexes: file_index_proto_depIdxs,
+		EnumInfos:         file_index_proto_enumTypes,
 		MessageInfos:      file_index_proto_msgTypes,
 	}.Build()
 	File_index_proto = out.File

@@ -91,6 +91,7 @@ type Manifest struct {
 	DataFormat      *Manifest_DataFormat `protobuf:"bytes,15,opt,name=data_format,json=dataFormat,proto3" json:"data_format,omitempty"`
 	Config          map[string]string    `protobuf:"bytes,16,rep,name=config,proto3" json:"config,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	BasePaths       []*BasePath          `protobuf:"bytes,18,rep,name=base_paths,json=basePaths,proto3" json:"base_paths,omitempty"`
+	TableMetadata   map[string]string    `protobuf:"bytes,19,rep,name=table_metadata,json=tableMetadata,proto3" json:"table_metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Branch          *string              `protobuf:"bytes,20,opt,name=branch,proto3,oneof" json:"branch,omitempty"`
 	// Lance 4 reads only this one.
 	OldTransactionOffset *uint64 `protobuf:"varint,21,opt,name=old_transaction_offset,json=oldTransactionOffset,proto3,oneof" json:"old_transaction_offset,omitempty"`
@@ -237,6 +238,13 @@ func (x *Manifest) GetConfig() map[string]string {
 func (x *Manifest) GetBasePaths() []*BasePath {
 	if x != nil {
 		return x.BasePaths
+	}
+	return nil
+}
+
+func (x *Manifest) GetTableMetadata() map[string]string {
+	if x != nil {
+		return x.TableMetadata
 	}
 	return nil
 }
@@ -750,7 +758,7 @@ type Manifest_Instant struct {
 
 func (x *Manifest_Instant) Reset() {
 	*x = Manifest_Instant{}
-	mi := &file_manifest_proto_msgTypes[9]
+	mi := &file_manifest_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +770,7 @@ func (x *Manifest_Instant) String() string {
 func (*Manifest_Instant) ProtoMessage() {}
 
 func (x *Manifest_Instant) ProtoReflect() protoreflect.Message {
-	mi := &file_manifest_proto_msgTypes[9]
+	mi := &file_manifest_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +783,7 @@ func (x *Manifest_Instant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest_Instant.ProtoReflect.Descriptor instead.
 func (*Manifest_Instant) Descriptor() ([]byte, []int) {
-	return file_manifest_proto_rawDescGZIP(), []int{0, 2}
+	return file_manifest_proto_rawDescGZIP(), []int{0, 3}
 }
 
 func (x *Manifest_Instant) GetSeconds() int64 {
@@ -802,7 +810,7 @@ type Manifest_Writer struct {
 
 func (x *Manifest_Writer) Reset() {
 	*x = Manifest_Writer{}
-	mi := &file_manifest_proto_msgTypes[10]
+	mi := &file_manifest_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +822,7 @@ func (x *Manifest_Writer) String() string {
 func (*Manifest_Writer) ProtoMessage() {}
 
 func (x *Manifest_Writer) ProtoReflect() protoreflect.Message {
-	mi := &file_manifest_proto_msgTypes[10]
+	mi := &file_manifest_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +835,7 @@ func (x *Manifest_Writer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest_Writer.ProtoReflect.Descriptor instead.
 func (*Manifest_Writer) Descriptor() ([]byte, []int) {
-	return file_manifest_proto_rawDescGZIP(), []int{0, 3}
+	return file_manifest_proto_rawDescGZIP(), []int{0, 4}
 }
 
 func (x *Manifest_Writer) GetLibrary() string {
@@ -856,7 +864,7 @@ type Manifest_DataFormat struct {
 
 func (x *Manifest_DataFormat) Reset() {
 	*x = Manifest_DataFormat{}
-	mi := &file_manifest_proto_msgTypes[11]
+	mi := &file_manifest_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +876,7 @@ func (x *Manifest_DataFormat) String() string {
 func (*Manifest_DataFormat) ProtoMessage() {}
 
 func (x *Manifest_DataFormat) ProtoReflect() protoreflect.Message {
-	mi := &file_manifest_proto_msgTypes[11]
+	mi := &file_manifest_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -881,7 +889,7 @@ func (x *Manifest_DataFormat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manifest_DataFormat.ProtoReflect.Descriptor instead.
 func (*Manifest_DataFormat) Descriptor() ([]byte, []int) {
-	return file_manifest_proto_rawDescGZIP(), []int{0, 4}
+	return file_manifest_proto_rawDescGZIP(), []int{0, 5}
 }
 
 func (x *Manifest_DataFormat) GetName() string {
@@ -902,8 +910,7 @@ var File_manifest_proto protoreflect.FileDescriptor
 
 const file_manifest_proto_rawDesc = "" +
 	"\n" +
-	"\x0emanifest.proto\x12\flancecompact\x1a\fschema.proto\"\xc5\n" +
-	"\n" +
+	"\x0emanifest.proto\x12\flancecompact\x1a\fschema.proto\"\xd9\v\n" +
 	"\bManifest\x12+\n" +
 	"\x06fields\x18\x01 \x03(\v2\x13.lancecompact.FieldR\x06fields\x124\n" +
 	"\tfragments\x18\x02 \x03(\v2\x16.lancecompact.FragmentR\tfragments\x12\x18\n" +
@@ -923,7 +930,8 @@ const file_manifest_proto_rawDesc = "" +
 	"dataFormat\x12:\n" +
 	"\x06config\x18\x10 \x03(\v2\".lancecompact.Manifest.ConfigEntryR\x06config\x125\n" +
 	"\n" +
-	"base_paths\x18\x12 \x03(\v2\x16.lancecompact.BasePathR\tbasePaths\x12\x1b\n" +
+	"base_paths\x18\x12 \x03(\v2\x16.lancecompact.BasePathR\tbasePaths\x12P\n" +
+	"\x0etable_metadata\x18\x13 \x03(\v2).lancecompact.Manifest.TableMetadataEntryR\rtableMetadata\x12\x1b\n" +
 	"\x06branch\x18\x14 \x01(\tH\x02R\x06branch\x88\x01\x01\x129\n" +
 	"\x16old_transaction_offset\x18\x15 \x01(\x04H\x03R\x14oldTransactionOffset\x88\x01\x01\x122\n" +
 	"\x12transaction_offset\x18\x17 \x01(\x04H\x04R\x11transactionOffset\x88\x01\x01\x1aA\n" +
@@ -931,6 +939,9 @@ const file_manifest_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a9\n" +
 	"\vConfigEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a@\n" +
+	"\x12TableMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a9\n" +
 	"\aInstant\x12\x18\n" +
@@ -1015,7 +1026,7 @@ func file_manifest_proto_rawDescGZIP() []byte {
 }
 
 var file_manifest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_manifest_proto_goTypes = []any{
 	(DeletionFile_Format)(0),    // 0: lancecompact.DeletionFile.Format
 	(*Manifest)(nil),            // 1: lancecompact.Manifest
@@ -1027,31 +1038,33 @@ var file_manifest_proto_goTypes = []any{
 	(*FileRange)(nil),           // 7: lancecompact.FileRange
 	nil,                         // 8: lancecompact.Manifest.SchemaMetadataEntry
 	nil,                         // 9: lancecompact.Manifest.ConfigEntry
-	(*Manifest_Instant)(nil),    // 10: lancecompact.Manifest.Instant
-	(*Manifest_Writer)(nil),     // 11: lancecompact.Manifest.Writer
-	(*Manifest_DataFormat)(nil), // 12: lancecompact.Manifest.DataFormat
-	(*Field)(nil),               // 13: lancecompact.Field
+	nil,                         // 10: lancecompact.Manifest.TableMetadataEntry
+	(*Manifest_Instant)(nil),    // 11: lancecompact.Manifest.Instant
+	(*Manifest_Writer)(nil),     // 12: lancecompact.Manifest.Writer
+	(*Manifest_DataFormat)(nil), // 13: lancecompact.Manifest.DataFormat
+	(*Field)(nil),               // 14: lancecompact.Field
 }
 var file_manifest_proto_depIdxs = []int32{
-	13, // 0: lancecompact.Manifest.fields:type_name -> lancecompact.Field
+	14, // 0: lancecompact.Manifest.fields:type_name -> lancecompact.Field
 	4,  // 1: lancecompact.Manifest.fragments:type_name -> lancecompact.Fragment
 	8,  // 2: lancecompact.Manifest.schema_metadata:type_name -> lancecompact.Manifest.SchemaMetadataEntry
-	10, // 3: lancecompact.Manifest.committed_at:type_name -> lancecompact.Manifest.Instant
-	11, // 4: lancecompact.Manifest.writer:type_name -> lancecompact.Manifest.Writer
-	12, // 5: lancecompact.Manifest.data_format:type_name -> lancecompact.Manifest.DataFormat
+	11, // 3: lancecompact.Manifest.committed_at:type_name -> lancecompact.Manifest.Instant
+	12, // 4: lancecompact.Manifest.writer:type_name -> lancecompact.Manifest.Writer
+	13, // 5: lancecompact.Manifest.data_format:type_name -> lancecompact.Manifest.DataFormat
 	9,  // 6: lancecompact.Manifest.config:type_name -> lancecompact.Manifest.ConfigEntry
 	3,  // 7: lancecompact.Manifest.base_paths:type_name -> lancecompact.BasePath
-	5,  // 8: lancecompact.Fragment.files:type_name -> lancecompact.DataFile
-	6,  // 9: lancecompact.Fragment.deletion_file:type_name -> lancecompact.DeletionFile
-	7,  // 10: lancecompact.Fragment.external_row_ids:type_name -> lancecompact.FileRange
-	7,  // 11: lancecompact.Fragment.external_updated_at:type_name -> lancecompact.FileRange
-	7,  // 12: lancecompact.Fragment.external_created_at:type_name -> lancecompact.FileRange
-	0,  // 13: lancecompact.DeletionFile.format:type_name -> lancecompact.DeletionFile.Format
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	10, // 8: lancecompact.Manifest.table_metadata:type_name -> lancecompact.Manifest.TableMetadataEntry
+	5,  // 9: lancecompact.Fragment.files:type_name -> lancecompact.DataFile
+	6,  // 10: lancecompact.Fragment.deletion_file:type_name -> lancecompact.DeletionFile
+	7,  // 11: lancecompact.Fragment.external_row_ids:type_name -> lancecompact.FileRange
+	7,  // 12: lancecompact.Fragment.external_updated_at:type_name -> lancecompact.FileRange
+	7,  // 13: lancecompact.Fragment.external_created_at:type_name -> lancecompact.FileRange
+	0,  // 14: lancecompact.DeletionFile.format:type_name -> lancecompact.DeletionFile.Format
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_manifest_proto_init() }
@@ -1071,7 +1084,7 @@ func file_manifest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_manifest_proto_rawDesc), len(file_manifest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -34,14 +34,14 @@ type Transaction struct {
 	//	*Transaction_Append
 	//	*Transaction_Delete
 	//	*Transaction_Overwrite
-	//	*Transaction_CreateIndex
+	//	*Transaction_CreateIndex_
 	//	*Transaction_Rewrite_
 	//	*Transaction_Merge
 	//	*Transaction_Restore
 	//	*Transaction_ReserveFragments_
 	//	*Transaction_Update
 	//	*Transaction_Project
-	//	*Transaction_UpdateConfig
+	//	*Transaction_UpdateConfig_
 	//	*Transaction_DataReplacement
 	//	*Transaction_UpdateMemWalState
 	//	*Transaction_Clone
@@ -136,9 +136,9 @@ func (x *Transaction) GetOverwrite() *Transaction_Opaque {
 	return nil
 }
 
-func (x *Transaction) GetCreateIndex() *Transaction_Opaque {
+func (x *Transaction) GetCreateIndex() *Transaction_CreateIndex {
 	if x != nil {
-		if x, ok := x.Operation.(*Transaction_CreateIndex); ok {
+		if x, ok := x.Operation.(*Transaction_CreateIndex_); ok {
 			return x.CreateIndex
 		}
 	}
@@ -199,9 +199,9 @@ func (x *Transaction) GetProject() *Transaction_Opaque {
 	return nil
 }
 
-func (x *Transaction) GetUpdateConfig() *Transaction_Opaque {
+func (x *Transaction) GetUpdateConfig() *Transaction_UpdateConfig {
 	if x != nil {
-		if x, ok := x.Operation.(*Transaction_UpdateConfig); ok {
+		if x, ok := x.Operation.(*Transaction_UpdateConfig_); ok {
 			return x.UpdateConfig
 		}
 	}
@@ -260,8 +260,8 @@ type Transaction_Overwrite struct {
 	Overwrite *Transaction_Opaque `protobuf:"bytes,102,opt,name=overwrite,proto3,oneof"`
 }
 
-type Transaction_CreateIndex struct {
-	CreateIndex *Transaction_Opaque `protobuf:"bytes,103,opt,name=create_index,json=createIndex,proto3,oneof"`
+type Transaction_CreateIndex_ struct {
+	CreateIndex *Transaction_CreateIndex `protobuf:"bytes,103,opt,name=create_index,json=createIndex,proto3,oneof"`
 }
 
 type Transaction_Rewrite_ struct {
@@ -290,8 +290,8 @@ type Transaction_Project struct {
 	Project *Transaction_Opaque `protobuf:"bytes,109,opt,name=project,proto3,oneof"`
 }
 
-type Transaction_UpdateConfig struct {
-	UpdateConfig *Transaction_Opaque `protobuf:"bytes,110,opt,name=update_config,json=updateConfig,proto3,oneof"`
+type Transaction_UpdateConfig_ struct {
+	UpdateConfig *Transaction_UpdateConfig `protobuf:"bytes,110,opt,name=update_config,json=updateConfig,proto3,oneof"`
 }
 
 type Transaction_DataReplacement struct {
@@ -316,7 +316,7 @@ func (*Transaction_Delete) isTransaction_Operation() {}
 
 func (*Transaction_Overwrite) isTransaction_Operation() {}
 
-func (*Transaction_CreateIndex) isTransaction_Operation() {}
+func (*Transaction_CreateIndex_) isTransaction_Operation() {}
 
 func (*Transaction_Rewrite_) isTransaction_Operation() {}
 
@@ -330,7 +330,7 @@ func (*Transaction_Update) isTransaction_Operation() {}
 
 func (*Transaction_Project) isTransaction_Operation() {}
 
-func (*Transaction_UpdateConfig) isTransaction_Operation() {}
+func (*Transaction_UpdateConfig_) isTransaction_Operation() {}
 
 func (*Transaction_DataReplacement) isTransaction_Operation() {}
 
@@ -423,10 +423,11 @@ func (*Transaction_Opaque) Descriptor() ([]byte, []int) {
 }
 
 type Transaction_Rewrite struct {
-	state         protoimpl.MessageState       `protogen:"open.v1"`
-	Groups        []*Transaction_Rewrite_Group `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state            protoimpl.MessageState                `protogen:"open.v1"`
+	Groups           []*Transaction_Rewrite_Group          `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	RewrittenIndexes []*Transaction_Rewrite_RewrittenIndex `protobuf:"bytes,4,rep,name=rewritten_indexes,json=rewrittenIndexes,proto3" json:"rewritten_indexes,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Transaction_Rewrite) Reset() {
@@ -466,6 +467,109 @@ func (x *Transaction_Rewrite) GetGroups() []*Transaction_Rewrite_Group {
 	return nil
 }
 
+func (x *Transaction_Rewrite) GetRewrittenIndexes() []*Transaction_Rewrite_RewrittenIndex {
+	if x != nil {
+		return x.RewrittenIndexes
+	}
+	return nil
+}
+
+type Transaction_CreateIndex struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Added         []*IndexMetadata       `protobuf:"bytes,1,rep,name=added,proto3" json:"added,omitempty"`
+	Removed       []*IndexMetadata       `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_CreateIndex) Reset() {
+	*x = Transaction_CreateIndex{}
+	mi := &file_transaction_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_CreateIndex) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_CreateIndex) ProtoMessage() {}
+
+func (x *Transaction_CreateIndex) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_CreateIndex.ProtoReflect.Descriptor instead.
+func (*Transaction_CreateIndex) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 3}
+}
+
+func (x *Transaction_CreateIndex) GetAdded() []*IndexMetadata {
+	if x != nil {
+		return x.Added
+	}
+	return nil
+}
+
+func (x *Transaction_CreateIndex) GetRemoved() []*IndexMetadata {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+type Transaction_UpdateConfig struct {
+	state         protoimpl.MessageState            `protogen:"open.v1"`
+	TableMetadata *Transaction_UpdateConfig_Updates `protobuf:"bytes,7,opt,name=table_metadata,json=tableMetadata,proto3" json:"table_metadata,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_UpdateConfig) Reset() {
+	*x = Transaction_UpdateConfig{}
+	mi := &file_transaction_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_UpdateConfig) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_UpdateConfig) ProtoMessage() {}
+
+func (x *Transaction_UpdateConfig) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_UpdateConfig.ProtoReflect.Descriptor instead.
+func (*Transaction_UpdateConfig) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 4}
+}
+
+func (x *Transaction_UpdateConfig) GetTableMetadata() *Transaction_UpdateConfig_Updates {
+	if x != nil {
+		return x.TableMetadata
+	}
+	return nil
+}
+
 type Transaction_ReserveFragments struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Count         uint32                 `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
@@ -475,7 +579,7 @@ type Transaction_ReserveFragments struct {
 
 func (x *Transaction_ReserveFragments) Reset() {
 	*x = Transaction_ReserveFragments{}
-	mi := &file_transaction_proto_msgTypes[5]
+	mi := &file_transaction_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +591,7 @@ func (x *Transaction_ReserveFragments) String() string {
 func (*Transaction_ReserveFragments) ProtoMessage() {}
 
 func (x *Transaction_ReserveFragments) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[5]
+	mi := &file_transaction_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +604,7 @@ func (x *Transaction_ReserveFragments) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_ReserveFragments.ProtoReflect.Descriptor instead.
 func (*Transaction_ReserveFragments) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 3}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 5}
 }
 
 func (x *Transaction_ReserveFragments) GetCount() uint32 {
@@ -520,7 +624,7 @@ type Transaction_Rewrite_Group struct {
 
 func (x *Transaction_Rewrite_Group) Reset() {
 	*x = Transaction_Rewrite_Group{}
-	mi := &file_transaction_proto_msgTypes[6]
+	mi := &file_transaction_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -532,7 +636,7 @@ func (x *Transaction_Rewrite_Group) String() string {
 func (*Transaction_Rewrite_Group) ProtoMessage() {}
 
 func (x *Transaction_Rewrite_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[6]
+	mi := &file_transaction_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -562,11 +666,185 @@ func (x *Transaction_Rewrite_Group) GetNewFragments() []*Fragment {
 	return nil
 }
 
+// A segment that was remapped, and so has a new uuid.
+type Transaction_Rewrite_RewrittenIndex struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	OldId         *IndexMetadata_Id      `protobuf:"bytes,1,opt,name=old_id,json=oldId,proto3" json:"old_id,omitempty"`
+	NewId         *IndexMetadata_Id      `protobuf:"bytes,2,opt,name=new_id,json=newId,proto3" json:"new_id,omitempty"`
+	Details       *TypedMessage          `protobuf:"bytes,3,opt,name=details,proto3" json:"details,omitempty"`
+	IndexVersion  uint32                 `protobuf:"varint,4,opt,name=index_version,json=indexVersion,proto3" json:"index_version,omitempty"`
+	Files         []*IndexMetadata_File  `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_Rewrite_RewrittenIndex) Reset() {
+	*x = Transaction_Rewrite_RewrittenIndex{}
+	mi := &file_transaction_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Rewrite_RewrittenIndex) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Rewrite_RewrittenIndex) ProtoMessage() {}
+
+func (x *Transaction_Rewrite_RewrittenIndex) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Rewrite_RewrittenIndex.ProtoReflect.Descriptor instead.
+func (*Transaction_Rewrite_RewrittenIndex) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 2, 1}
+}
+
+func (x *Transaction_Rewrite_RewrittenIndex) GetOldId() *IndexMetadata_Id {
+	if x != nil {
+		return x.OldId
+	}
+	return nil
+}
+
+func (x *Transaction_Rewrite_RewrittenIndex) GetNewId() *IndexMetadata_Id {
+	if x != nil {
+		return x.NewId
+	}
+	return nil
+}
+
+func (x *Transaction_Rewrite_RewrittenIndex) GetDetails() *TypedMessage {
+	if x != nil {
+		return x.Details
+	}
+	return nil
+}
+
+func (x *Transaction_Rewrite_RewrittenIndex) GetIndexVersion() uint32 {
+	if x != nil {
+		return x.IndexVersion
+	}
+	return 0
+}
+
+func (x *Transaction_Rewrite_RewrittenIndex) GetFiles() []*IndexMetadata_File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+type Transaction_UpdateConfig_Entry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         *string                `protobuf:"bytes,2,opt,name=value,proto3,oneof" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_UpdateConfig_Entry) Reset() {
+	*x = Transaction_UpdateConfig_Entry{}
+	mi := &file_transaction_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_UpdateConfig_Entry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_UpdateConfig_Entry) ProtoMessage() {}
+
+func (x *Transaction_UpdateConfig_Entry) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_UpdateConfig_Entry.ProtoReflect.Descriptor instead.
+func (*Transaction_UpdateConfig_Entry) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 4, 0}
+}
+
+func (x *Transaction_UpdateConfig_Entry) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Transaction_UpdateConfig_Entry) GetValue() string {
+	if x != nil && x.Value != nil {
+		return *x.Value
+	}
+	return ""
+}
+
+type Transaction_UpdateConfig_Updates struct {
+	state         protoimpl.MessageState            `protogen:"open.v1"`
+	Entries       []*Transaction_UpdateConfig_Entry `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_UpdateConfig_Updates) Reset() {
+	*x = Transaction_UpdateConfig_Updates{}
+	mi := &file_transaction_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_UpdateConfig_Updates) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_UpdateConfig_Updates) ProtoMessage() {}
+
+func (x *Transaction_UpdateConfig_Updates) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_UpdateConfig_Updates.ProtoReflect.Descriptor instead.
+func (*Transaction_UpdateConfig_Updates) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 4, 1}
+}
+
+func (x *Transaction_UpdateConfig_Updates) GetEntries() []*Transaction_UpdateConfig_Entry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
 var File_transaction_proto protoreflect.FileDescriptor
 
 const file_transaction_proto_rawDesc = "" +
 	"\n" +
-	"\x11transaction.proto\x12\flancecompact\x1a\x0emanifest.proto\"\xdb\v\n" +
+	"\x11transaction.proto\x12\flancecompact\x1a\n" +
+	"file.proto\x1a\vindex.proto\x1a\x0emanifest.proto\"\xcd\x11\n" +
 	"\vTransaction\x12!\n" +
 	"\fread_version\x18\x01 \x01(\x04R\vreadVersion\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12I\n" +
@@ -575,15 +853,15 @@ const file_transaction_proto_rawDesc = "" +
 	"properties\x12:\n" +
 	"\x06append\x18d \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x06append\x12:\n" +
 	"\x06delete\x18e \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x06delete\x12@\n" +
-	"\toverwrite\x18f \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\toverwrite\x12E\n" +
-	"\fcreate_index\x18g \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\vcreateIndex\x12=\n" +
+	"\toverwrite\x18f \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\toverwrite\x12J\n" +
+	"\fcreate_index\x18g \x01(\v2%.lancecompact.Transaction.CreateIndexH\x00R\vcreateIndex\x12=\n" +
 	"\arewrite\x18h \x01(\v2!.lancecompact.Transaction.RewriteH\x00R\arewrite\x128\n" +
 	"\x05merge\x18i \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x05merge\x12<\n" +
 	"\arestore\x18j \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\arestore\x12Y\n" +
 	"\x11reserve_fragments\x18k \x01(\v2*.lancecompact.Transaction.ReserveFragmentsH\x00R\x10reserveFragments\x12:\n" +
 	"\x06update\x18l \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x06update\x12<\n" +
-	"\aproject\x18m \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\aproject\x12G\n" +
-	"\rupdate_config\x18n \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\fupdateConfig\x12M\n" +
+	"\aproject\x18m \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\aproject\x12M\n" +
+	"\rupdate_config\x18n \x01(\v2&.lancecompact.Transaction.UpdateConfigH\x00R\fupdateConfig\x12M\n" +
 	"\x10data_replacement\x18o \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x0fdataReplacement\x12S\n" +
 	"\x14update_mem_wal_state\x18p \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x11updateMemWalState\x128\n" +
 	"\x05clone\x18q \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x05clone\x12E\n" +
@@ -591,12 +869,30 @@ const file_transaction_proto_rawDesc = "" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a\b\n" +
-	"\x06Opaque\x1a\xce\x01\n" +
+	"\x06Opaque\x1a\xc1\x04\n" +
 	"\aRewrite\x12?\n" +
-	"\x06groups\x18\x03 \x03(\v2'.lancecompact.Transaction.Rewrite.GroupR\x06groups\x1a\x81\x01\n" +
+	"\x06groups\x18\x03 \x03(\v2'.lancecompact.Transaction.Rewrite.GroupR\x06groups\x12]\n" +
+	"\x11rewritten_indexes\x18\x04 \x03(\v20.lancecompact.Transaction.Rewrite.RewrittenIndexR\x10rewrittenIndexes\x1a\x81\x01\n" +
 	"\x05Group\x12;\n" +
 	"\rold_fragments\x18\x01 \x03(\v2\x16.lancecompact.FragmentR\foldFragments\x12;\n" +
-	"\rnew_fragments\x18\x02 \x03(\v2\x16.lancecompact.FragmentR\fnewFragments\x1a(\n" +
+	"\rnew_fragments\x18\x02 \x03(\v2\x16.lancecompact.FragmentR\fnewFragments\x1a\x91\x02\n" +
+	"\x0eRewrittenIndex\x125\n" +
+	"\x06old_id\x18\x01 \x01(\v2\x1e.lancecompact.IndexMetadata.IdR\x05oldId\x125\n" +
+	"\x06new_id\x18\x02 \x01(\v2\x1e.lancecompact.IndexMetadata.IdR\x05newId\x124\n" +
+	"\adetails\x18\x03 \x01(\v2\x1a.lancecompact.TypedMessageR\adetails\x12#\n" +
+	"\rindex_version\x18\x04 \x01(\rR\findexVersion\x126\n" +
+	"\x05files\x18\x05 \x03(\v2 .lancecompact.IndexMetadata.FileR\x05files\x1aw\n" +
+	"\vCreateIndex\x121\n" +
+	"\x05added\x18\x01 \x03(\v2\x1b.lancecompact.IndexMetadataR\x05added\x125\n" +
+	"\aremoved\x18\x02 \x03(\v2\x1b.lancecompact.IndexMetadataR\aremoved\x1a\xf8\x01\n" +
+	"\fUpdateConfig\x12U\n" +
+	"\x0etable_metadata\x18\a \x01(\v2..lancecompact.Transaction.UpdateConfig.UpdatesR\rtableMetadata\x1a>\n" +
+	"\x05Entry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x19\n" +
+	"\x05value\x18\x02 \x01(\tH\x00R\x05value\x88\x01\x01B\b\n" +
+	"\x06_value\x1aQ\n" +
+	"\aUpdates\x12F\n" +
+	"\aentries\x18\x01 \x03(\v2,.lancecompact.Transaction.UpdateConfig.EntryR\aentries\x1a(\n" +
 	"\x10ReserveFragments\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\rR\x05countB\v\n" +
 	"\toperation\"\x9f\x01\n" +
@@ -620,44 +916,62 @@ func file_transaction_proto_rawDescGZIP() []byte {
 	return file_transaction_proto_rawDescData
 }
 
-var file_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_transaction_proto_goTypes = []any{
-	(*Transaction)(nil),                  // 0: lancecompact.Transaction
-	(*TransactionHead)(nil),              // 1: lancecompact.TransactionHead
-	nil,                                  // 2: lancecompact.Transaction.PropertiesEntry
-	(*Transaction_Opaque)(nil),           // 3: lancecompact.Transaction.Opaque
-	(*Transaction_Rewrite)(nil),          // 4: lancecompact.Transaction.Rewrite
-	(*Transaction_ReserveFragments)(nil), // 5: lancecompact.Transaction.ReserveFragments
-	(*Transaction_Rewrite_Group)(nil),    // 6: lancecompact.Transaction.Rewrite.Group
-	nil,                                  // 7: lancecompact.TransactionHead.PropertiesEntry
-	(*Fragment)(nil),                     // 8: lancecompact.Fragment
+	(*Transaction)(nil),                        // 0: lancecompact.Transaction
+	(*TransactionHead)(nil),                    // 1: lancecompact.TransactionHead
+	nil,                                        // 2: lancecompact.Transaction.PropertiesEntry
+	(*Transaction_Opaque)(nil),                 // 3: lancecompact.Transaction.Opaque
+	(*Transaction_Rewrite)(nil),                // 4: lancecompact.Transaction.Rewrite
+	(*Transaction_CreateIndex)(nil),            // 5: lancecompact.Transaction.CreateIndex
+	(*Transaction_UpdateConfig)(nil),           // 6: lancecompact.Transaction.UpdateConfig
+	(*Transaction_ReserveFragments)(nil),       // 7: lancecompact.Transaction.ReserveFragments
+	(*Transaction_Rewrite_Group)(nil),          // 8: lancecompact.Transaction.Rewrite.Group
+	(*Transaction_Rewrite_RewrittenIndex)(nil), // 9: lancecompact.Transaction.Rewrite.RewrittenIndex
+	(*Transaction_UpdateConfig_Entry)(nil),     // 10: lancecompact.Transaction.UpdateConfig.Entry
+	(*Transaction_UpdateConfig_Updates)(nil),   // 11: lancecompact.Transaction.UpdateConfig.Updates
+	nil,                                        // 12: lancecompact.TransactionHead.PropertiesEntry
+	(*IndexMetadata)(nil),                      // 13: lancecompact.IndexMetadata
+	(*Fragment)(nil),                           // 14: lancecompact.Fragment
+	(*IndexMetadata_Id)(nil),                   // 15: lancecompact.IndexMetadata.Id
+	(*TypedMessage)(nil),                       // 16: lancecompact.TypedMessage
+	(*IndexMetadata_File)(nil),                 // 17: lancecompact.IndexMetadata.File
 }
 var file_transaction_proto_depIdxs = []int32{
 	2,  // 0: lancecompact.Transaction.properties:type_name -> lancecompact.Transaction.PropertiesEntry
 	3,  // 1: lancecompact.Transaction.append:type_name -> lancecompact.Transaction.Opaque
 	3,  // 2: lancecompact.Transaction.delete:type_name -> lancecompact.Transaction.Opaque
 	3,  // 3: lancecompact.Transaction.overwrite:type_name -> lancecompact.Transaction.Opaque
-	3,  // 4: lancecompact.Transaction.create_index:type_name -> lancecompact.Transaction.Opaque
+	5,  // 4: lancecompact.Transaction.create_index:type_name -> lancecompact.Transaction.CreateIndex
 	4,  // 5: lancecompact.Transaction.rewrite:type_name -> lancecompact.Transaction.Rewrite
 	3,  // 6: lancecompact.Transaction.merge:type_name -> lancecompact.Transaction.Opaque
 	3,  // 7: lancecompact.Transaction.restore:type_name -> lancecompact.Transaction.Opaque
-	5,  // 8: lancecompact.Transaction.reserve_fragments:type_name -> lancecompact.Transaction.ReserveFragments
+	7,  // 8: lancecompact.Transaction.reserve_fragments:type_name -> lancecompact.Transaction.ReserveFragments
 	3,  // 9: lancecompact.Transaction.update:type_name -> lancecompact.Transaction.Opaque
 	3,  // 10: lancecompact.Transaction.project:type_name -> lancecompact.Transaction.Opaque
-	3,  // 11: lancecompact.Transaction.update_config:type_name -> lancecompact.Transaction.Opaque
+	6,  // 11: lancecompact.Transaction.update_config:type_name -> lancecompact.Transaction.UpdateConfig
 	3,  // 12: lancecompact.Transaction.data_replacement:type_name -> lancecompact.Transaction.Opaque
 	3,  // 13: lancecompact.Transaction.update_mem_wal_state:type_name -> lancecompact.Transaction.Opaque
 	3,  // 14: lancecompact.Transaction.clone:type_name -> lancecompact.Transaction.Opaque
 	3,  // 15: lancecompact.Transaction.update_bases:type_name -> lancecompact.Transaction.Opaque
-	7,  // 16: lancecompact.TransactionHead.properties:type_name -> lancecompact.TransactionHead.PropertiesEntry
-	6,  // 17: lancecompact.Transaction.Rewrite.groups:type_name -> lancecompact.Transaction.Rewrite.Group
-	8,  // 18: lancecompact.Transaction.Rewrite.Group.old_fragments:type_name -> lancecompact.Fragment
-	8,  // 19: lancecompact.Transaction.Rewrite.Group.new_fragments:type_name -> lancecompact.Fragment
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	12, // 16: lancecompact.TransactionHead.properties:type_name -> lancecompact.TransactionHead.PropertiesEntry
+	8,  // 17: lancecompact.Transaction.Rewrite.groups:type_name -> lancecompact.Transaction.Rewrite.Group
+	9,  // 18: lancecompact.Transaction.Rewrite.rewritten_indexes:type_name -> lancecompact.Transaction.Rewrite.RewrittenIndex
+	13, // 19: lancecompact.Transaction.CreateIndex.added:type_name -> lancecompact.IndexMetadata
+	13, // 20: lancecompact.Transaction.CreateIndex.removed:type_name -> lancecompact.IndexMetadata
+	11, // 21: lancecompact.Transaction.UpdateConfig.table_metadata:type_name -> lancecompact.Transaction.UpdateConfig.Updates
+	14, // 22: lancecompact.Transaction.Rewrite.Group.old_fragments:type_name -> lancecompact.Fragment
+	14, // 23: lancecompact.Transaction.Rewrite.Group.new_fragments:type_name -> lancecompact.Fragment
+	15, // 24: lancecompact.Transaction.Rewrite.RewrittenIndex.old_id:type_name -> lancecompact.IndexMetadata.Id
+	15, // 25: lancecompact.Transaction.Rewrite.RewrittenIndex.new_id:type_name -> lancecompact.IndexMetadata.Id
+	16, // 26: lancecompact.Transaction.Rewrite.RewrittenIndex.details:type_name -> lancecompact.TypedMessage
+	17, // 27: lancecompact.Transaction.Rewrite.RewrittenIndex.files:type_name -> lancecompact.IndexMetadata.File
+	10, // 28: lancecompact.Transaction.UpdateConfig.Updates.entries:type_name -> lancecompact.Transaction.UpdateConfig.Entry
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_transaction_proto_init() }
@@ -665,31 +979,34 @@ func file_transaction_proto_init() {
 	if File_transaction_proto != nil {
 		return
 	}
+	file_file_proto_init()
+	file_index_proto_init()
 	file_manifest_proto_init()
 	file_transaction_proto_msgTypes[0].OneofWrappers = []any{
 		(*Transaction_Append)(nil),
 		(*Transaction_Delete)(nil),
 		(*Transaction_Overwrite)(nil),
-		(*Transaction_CreateIndex)(nil),
+		(*Transaction_CreateIndex_)(nil),
 		(*Transaction_Rewrite_)(nil),
 		(*Transaction_Merge)(nil),
 		(*Transaction_Restore)(nil),
 		(*Transaction_ReserveFragments_)(nil),
 		(*Transaction_Update)(nil),
 		(*Transaction_Project)(nil),
-		(*Transaction_UpdateConfig)(nil),
+		(*Transaction_UpdateConfig_)(nil),
 		(*Transaction_DataReplacement)(nil),
 		(*Transaction_UpdateMemWalState)(nil),
 		(*Transaction_Clone)(nil),
 		(*Transaction_UpdateBases)(nil),
 	}
+	file_transaction_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_transaction_proto_rawDesc), len(file_transaction_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,20 +24,34 @@ import (
 
 // Change is one operation on its way into a table.
 type Change struct {
-	// ReadVersion is the version that the work was based on.
+	// ReadVersion is the version that the work was based on. Zero means whichever is the latest.
 	ReadVersion uint64
 	// Checked is a later version, up to which the history has already passed Check. It may be zero.
 	Checked uint64
 	// Check may refuse each later transaction. Overwrites, restores and unknown operations never reach it.
+	// It may be nil.
 	Check Visitor
 	// Apply turns a draft, which starts as the latest version, into the next. It runs again on each rebase.
 	// A cleanup can hide transactions from Check, so Apply must make sure that the draft still suits it.
+	// If it returns no transaction, there is nothing to commit.
 	Apply func(ctx context.Context, draft *Draft) (*pb.Transaction, error)
+
+	// loadLedger, if it is set, stands in for the base version's ledger.
+	loadLedger func(ctx context.Context, base *Snapshot) (*ledger, error)
 }
 
 // Draft is the next version in the making. Its manifest is its own, but the lists and messages in that are
 // shared: replace them, never edit them. Version is still that of the base.
-type Draft struct{ Snapshot }
+// Its segments show their numbers.
+type Draft struct {
+	Snapshot
+	numbers *ledger
+	// numbering makes this a commit that numbers segments: the older ones, and then those in added.
+	numbering bool
+	added     []*pb.IndexMetadata
+	// staleMarks are files that this commit makes redundant.
+	staleMarks []string
+}
 
 // ErrOutcomeUnknown marks a commit that may have landed, so whatever it names must stay.
 var ErrOutcomeUnknown = errors.New("the commit may or may not have landed, so its files were kept")
@@ -73,8 +88,11 @@ func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) 
 	if listed.latest < change.Checked {
 		return nil, incompatible("the table is at version %d, but was at %d: it has been replaced", listed.latest, change.Checked)
 	}
+	if change.ReadVersion == 0 {
+		change.Checked = listed.latest
+	}
 	_, err = t.history(ctx, listed, change.Checked, func(version uint64, other *pb.Transaction) error {
-		if err := checkFollowable(version, other); err != nil {
+		if err := checkFollowable(version, other); err != nil || change.Check == nil {
 			return err
 		}
 		return change.Check(version, other)
@@ -90,36 +108,71 @@ func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) 
 	} else if err != nil {
 		return nil, err
 	}
-	if err := base.CheckWritable(); err != nil {
-		return nil, err
-	}
-	draft := newDraft(base)
-	transaction, err := change.Apply(ctx, draft)
+	draft, err := change.newDraft(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	transaction.ReadVersion, transaction.Uuid = change.ReadVersion, uuid.NewString()
+	transaction, err := change.Apply(ctx, draft)
+	if err != nil {
+		return nil, err
+	} else if transaction == nil {
+		return base, nil
+	}
+	transaction.ReadVersion, transaction.Uuid = cmp.Or(change.ReadVersion, base.Version()), uuid.NewString()
+	if err := draft.settleNumbers(ctx, transaction); err != nil {
+		return nil, err
+	}
 	if err := t.publish(ctx, draft, transaction); err != nil {
 		return nil, err
 	}
-	if listed.hasHint {
-		// Readers look past a stale hint, so a failure costs nothing.
-		_ = t.Store.Put(context.WithoutCancel(ctx), versionsFolder+"/"+hintName, fmt.Appendf(nil, `{"version":%d}`, draft.Version()))
-	}
+	t.tidy(context.WithoutCancel(ctx), draft, listed)
 	t.recent.Store(&draft.Snapshot)
 	return &draft.Snapshot, nil
 }
 
-func newDraft(base *Snapshot) *Draft {
-	draft := &Draft{*base}
-	draft.Manifest = new(pb.Manifest)
-	from, to := base.Manifest.ProtoReflect(), draft.Manifest.ProtoReflect()
+// tidy follows a commit. Readers look past a stale hint and a lower mark, so a failure costs nothing.
+func (t *Table) tidy(ctx context.Context, committed *Draft, listed listing) {
+	if listed.hasHint {
+		_ = t.Store.Put(ctx, versionsFolder+"/"+hintName, fmt.Appendf(nil, `{"version":%d}`, committed.Version()))
+	}
+	for _, path := range committed.staleMarks {
+		_ = t.Store.Delete(ctx, path)
+	}
+}
+
+func (c *Change) newDraft(ctx context.Context, base *Snapshot) (draft *Draft, err error) {
+	if err := base.checkWriterFlags(); err != nil {
+		return nil, err
+	}
+	draft = &Draft{Snapshot: *base}
+	if c.loadLedger != nil {
+		draft.numbers, err = c.loadLedger(ctx, base)
+	} else {
+		draft.numbers, err = base.ledger(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	draft.Manifest, draft.Indexes = shallowCopy(base.Manifest), draft.numbers.stamp(base.Indexes)
+	return draft, nil
+}
+
+// Copy returns a draft to try a change on. It cannot be published.
+func (d *Draft) Copy() *Draft {
+	trial := &Draft{Snapshot: d.Snapshot}
+	trial.Manifest, trial.Indexes = shallowCopy(d.Manifest), &pb.IndexSection{Segments: slices.Clone(d.Indexes.Segments)}
+	return trial
+}
+
+func shallowCopy(manifest *pb.Manifest) *pb.Manifest {
+	copied := new(pb.Manifest)
+	from, to := manifest.ProtoReflect(), copied.ProtoReflect()
 	from.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 		to.Set(field, value)
 		return true
 	})
 	to.SetUnknown(from.GetUnknown())
-	return draft
+	return copied
 }
 
 // seal sets what every new version has of its own.

@@ -150,7 +150,7 @@ func TestAReplacedTableIsNotTakenForTheOldOne(t *testing.T) {
 }
 
 func TestFragmentIDsCanRunOut(t *testing.T) {
-	draft := newDraft(&Snapshot{Manifest: &pb.Manifest{MaxFragmentId: new(uint32(1<<32 - 3))}})
+	draft := &Draft{Snapshot: Snapshot{Manifest: &pb.Manifest{MaxFragmentId: new(uint32(1<<32 - 3))}}}
 	first, _, err := draft.ReserveFragments(2)
 	require.NoError(t, err)
 	assert.EqualValues(t, 1<<32-2, first)

@@ -43,24 +43,32 @@ func (s *Snapshot) Deletions(ctx context.Context, fragment *pb.Fragment, rows ui
 }
 
 // decodeBitmap reads a Roaring bitmap whose values must be below limit.
-func decodeBitmap(data []byte, limit uint64) (_ *roaring.Bitmap, err error) {
+func decodeBitmap(data []byte, limit uint64) (*roaring.Bitmap, error) {
+	values, rest, err := cutBitmap(data, limit)
+	if err == nil && len(rest) > 0 {
+		return nil, errors.New("bytes follow the bitmap")
+	}
+	return values, err
+}
+
+// cutBitmap is decodeBitmap for the start of data.
+func cutBitmap(data []byte, limit uint64) (_ *roaring.Bitmap, rest []byte, err error) {
 	defer recoverParser(&err)
 	stored := roaring.New()
-	if size, err := stored.FromBuffer(data); err != nil {
-		return nil, err
-	} else if size != int64(len(data)) {
-		return nil, errors.New("bytes follow the bitmap")
+	size, err := stored.FromBuffer(data)
+	if err != nil {
+		return nil, nil, err
 	}
 	// The library trusts the stored order, and its own validation turns down harmless run containers.
 	checked, batch, least := roaring.New(), make([]uint32, 1024), uint64(0)
 	for values := stored.ManyIterator(); ; {
 		count := values.NextMany(batch)
 		if count == 0 {
-			return checked, nil
+			return checked, data[size:], nil
 		}
 		for _, value := range batch[:count] {
 			if uint64(value) < least || uint64(value) >= limit {
-				return nil, fmt.Errorf("the value %d is out of order or not below %d", value, limit)
+				return nil, nil, fmt.Errorf("the value %d is out of order or not below %d", value, limit)
 			}
 			least = uint64(value) + 1
 		}

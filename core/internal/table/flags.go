@@ -17,6 +17,8 @@ const (
 	flagBasePaths
 	flagNoTransactionFile
 
+	// flagSegmentSeq is ours, and only in the writer word.
+	flagSegmentSeq               = uint64(pb.WriterFlag_FLAG_INDEX_SEGMENT_SEQ)
 	flagMixedFileVersions uint64 = 256
 
 	knownFlags = flagDeletions | flagStableRowIDs | flagObsoleteFormat2 | flagConfig | flagBasePaths |

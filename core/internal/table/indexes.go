@@ -1,8 +1,6 @@
 package table
 
 import (
-	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -12,98 +10,85 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
 // The system indexes, which index no column.
 const (
-	fragmentReuseIndex = "__lance_frag_reuse"
-	memWALIndex        = "__lance_mem_wal"
+	// ReuseIndex records the rewrites that other indexes have yet to follow.
+	ReuseIndex = "__lance_frag_reuse"
+	// MemWALIndex belongs to stock Lance's write-ahead log.
+	MemWALIndex = "__lance_mem_wal"
 )
 
-// Coverage says which fragments one segment of an index serves.
-type Coverage struct {
-	Name string
-	// fragments is nil if the segment does not say, and then any may be covered.
-	fragments *roaring.Bitmap
+// IsSystemIndex says whether a name is one that the format keeps for itself.
+func IsSystemIndex(name string) bool { return name == ReuseIndex || name == MemWALIndex }
+
+// SegmentID returns a segment's uuid as text.
+func SegmentID(id *pb.IndexMetadata_Id) string {
+	var raw uuid.UUID
+	copy(raw[:], id.GetUuid())
+	return raw.String()
 }
 
-// Covers says whether the segment serves a fragment.
-func (c Coverage) Covers(fragment uint64) bool {
-	return c.fragments == nil || c.fragments.Contains(uint32(fragment))
+// SegmentPath returns the folder, under the table's root, of a segment that has no base.
+func SegmentPath(id *pb.IndexMetadata_Id) string { return indicesFolder + "/" + SegmentID(id) }
+
+// LocateSegment says where a segment's folder is.
+func (s *Snapshot) LocateSegment(segment *pb.IndexMetadata) (store.Store, string, error) {
+	return s.locate(segment.BaseId, indicesFolder, SegmentID(segment.Id))
 }
 
-// Coverage describes each segment of the users' indexes. Like a reader, it follows deferred rewrites.
-func (s *Snapshot) Coverage(ctx context.Context) ([]Coverage, error) {
-	var all []Coverage
-	var deferred *pb.FragmentReuse_History
-	for _, segment := range s.Indexes.GetSegments() {
-		var err error
-		switch segment.Name {
-		case memWALIndex:
-		case fragmentReuseIndex:
-			deferred, err = s.deferredRewrites(ctx, segment)
-		default:
-			var coverage Coverage
-			coverage, err = storedCoverage(segment)
-			all = append(all, coverage)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the index %q: %w", segment.Name, err)
-		}
-	}
-	for _, step := range deferred.GetSteps() {
-		for _, group := range step.Groups {
-			for _, coverage := range all {
-				coverage.follow(group)
-			}
-		}
-	}
-	return all, nil
-}
-
-func storedCoverage(segment *pb.IndexMetadata) (Coverage, error) {
+// StoredCoverage returns the fragments that a segment's metadata names, or nil if it does not say.
+func StoredCoverage(segment *pb.IndexMetadata) (*roaring.Bitmap, error) {
 	if len(segment.FragmentBitmap) == 0 {
-		return Coverage{Name: segment.Name}, nil
+		return nil, nil
 	}
 	fragments, err := decodeBitmap(segment.FragmentBitmap, math.MaxUint32+1)
 	if err != nil {
-		return Coverage{}, errs.New(errs.Corrupt, "its fragment bitmap is corrupt: %w", err)
+		return nil, errs.New(errs.Corrupt, "its fragment bitmap is corrupt: %w", err)
 	}
-	return Coverage{segment.Name, fragments}, nil
+	return fragments, nil
 }
 
-func (c Coverage) follow(group *pb.FragmentReuse_Group) {
-	covered := func(old *pb.FragmentReuse_Member) bool { return c.Covers(old.Id) }
-	if c.fragments != nil && slices.ContainsFunc(group.OldFragments, covered) {
-		for _, fragment := range group.NewFragments {
-			c.fragments.Add(uint32(fragment.Id))
-		}
-	}
+// EncodeBitmap writes a bitmap in Roaring's portable form. It may change how the bitmap is held in memory.
+func EncodeBitmap(values *roaring.Bitmap) []byte {
+	values.RunOptimize()
+	// Only the writer can fail, and this one is a buffer.
+	data, _ := values.ToBytes()
+	return data
 }
 
-func (s *Snapshot) deferredRewrites(ctx context.Context, segment *pb.IndexMetadata) (*pb.FragmentReuse_History, error) {
-	details := new(pb.FragmentReuse)
-	id, err := uuid.FromBytes(segment.Id.GetUuid())
-	if err == nil {
-		err = proto.Unmarshal(segment.Details.GetValue(), details)
+// FragmentIDs returns the ids of the snapshot's fragments.
+func (s *Snapshot) FragmentIDs() *roaring.Bitmap {
+	ids := roaring.New()
+	for _, fragment := range s.Manifest.Fragments {
+		ids.Add(uint32(fragment.Id))
 	}
-	if err != nil {
-		return nil, errs.New(errs.Corrupt, "its metadata is corrupt: %w", err)
+	return ids
+}
+
+// ReplaceSegment puts a remapped or trimmed copy in a segment's place. Being a copy, it has the same number.
+func (d *Draft) ReplaceSegment(old, changed *pb.IndexMetadata) {
+	d.Indexes.Segments[slices.Index(d.Indexes.Segments, old)] = changed
+}
+
+// RemoveSegments takes some of the draft's segments out.
+func (d *Draft) RemoveSegments(segments ...*pb.IndexMetadata) {
+	d.Indexes.Segments = slices.DeleteFunc(d.Indexes.Segments, func(each *pb.IndexMetadata) bool { return slices.Contains(segments, each) })
+}
+
+// AddSegments appends new segments. The commit numbers the table's unnumbered ones, and then these in order.
+func (d *Draft) AddSegments(segments ...*pb.IndexMetadata) {
+	for _, segment := range segments {
+		own := proto.CloneOf(segment)
+		own.SegmentSeq = nil
+		d.Indexes.Segments, d.added = append(d.Indexes.Segments, own), append(d.added, own)
 	}
-	if details.External == nil {
-		return details.Inline, nil
-	}
-	from, path, err := s.locate(segment.BaseId, indicesFolder, id.String()+"/"+details.External.Path)
-	if err != nil {
-		return nil, err
-	}
-	data, err := readRange(ctx, from, path, details.External)
-	if err != nil {
-		return nil, err
-	}
-	history := new(pb.FragmentReuse_History)
-	if err := proto.Unmarshal(data, history); err != nil {
-		return nil, errs.New(errs.Corrupt, "%s is corrupt: %w", from.Location(path), err)
-	}
-	return history, nil
+	d.numbering = true
+}
+
+// CreateIndex makes the transaction of a commit that changes nothing but segments.
+func CreateIndex(added, removed []*pb.IndexMetadata) *pb.Transaction {
+	return &pb.Transaction{Operation: &pb.Transaction_CreateIndex_{CreateIndex: &pb.Transaction_CreateIndex{Added: added, Removed: removed}}}
 }

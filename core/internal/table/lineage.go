@@ -45,6 +45,19 @@ func (s *Snapshot) Lineage(ctx context.Context, fragment *pb.Fragment, rows uint
 	return lineage, nil
 }
 
+// IDs lists the id of each row, deleted ones too.
+func (l *Lineage) IDs(rows uint64) []uint64 {
+	ids := make([]uint64, 0, rows)
+	for _, segment := range l.ids {
+		for each := range segmentRuns(segment) {
+			for id := each.start; id < each.end(); id++ {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return ids
+}
+
 // CheckLineage makes sure that a fragment holds an id for each of its rows, and versions for all or none.
 func CheckLineage(fragment *pb.Fragment) error {
 	if _, err := decodeLineage(fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt, fragment.PhysicalRows); err != nil {

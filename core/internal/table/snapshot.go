@@ -56,8 +56,18 @@ func (s *Snapshot) nextFragmentID() uint64 {
 	return next
 }
 
-// CheckWritable refuses a table whose writers must know something that we do not.
-func (s *Snapshot) CheckWritable() error { return checkFlags("writer", s.Manifest.WriterFlags) }
+// CheckWritable refuses a table whose writers must know something that we do not, or whose ledger is damaged.
+func (s *Snapshot) CheckWritable() error {
+	if err := s.checkWriterFlags(); err != nil {
+		return err
+	}
+	_, err := s.storedLedger()
+	return err
+}
+
+func (s *Snapshot) checkWriterFlags() error {
+	return checkFlags("writer", s.Manifest.WriterFlags&^flagSegmentSeq)
+}
 
 // FileVersion returns the format of the table's new data files.
 func (s *Snapshot) FileVersion() (file.Version, error) {

@@ -1,0 +1,85 @@
+package index
+
+import (
+	"context"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/table"
+)
+
+// Policy is what a compaction was told to do about indexes.
+type Policy struct {
+	// Defer records the rewrites for later, in place of remapping.
+	Defer bool
+	// AllowLoss lets a segment that cannot be remapped lose the rows that move.
+	AllowLoss bool
+	// Merge joins the segments of one index whose fragments are rewritten together.
+	Merge bool
+}
+
+// Constraints are what a table's indexes ask of a compaction's plan.
+type Constraints struct {
+	// Obstacles are the indexes for whose sake some fragments must stay.
+	Obstacles []Skipped
+	pinned    roaring.Bitmap
+	// borders are sets of fragments. A task must lie wholly inside or outside each.
+	borders []*roaring.Bitmap
+}
+
+// Pins says whether a fragment must stay as it is.
+func (c *Constraints) Pins(fragment uint32) bool { return c.pinned.Contains(fragment) }
+
+// MayJoin says whether two fragments may be rewritten together.
+func (c *Constraints) MayJoin(a, b uint32) bool {
+	return !slices.ContainsFunc(c.borders, func(border *roaring.Bitmap) bool { return border.Contains(a) != border.Contains(b) })
+}
+
+// Constrain examines the segments that cover any of a plan's candidates.
+func Constrain(ctx context.Context, snapshot *table.Snapshot, candidates *roaring.Bitmap, policy Policy) (Constraints, error) {
+	var constraints Constraints
+	v, err := newView(ctx, snapshot)
+	if err != nil {
+		return constraints, err
+	}
+	for _, name := range v.names(false) {
+		entries := slices.DeleteFunc(v.named(name), func(e *entry) bool { return !e.covered.Intersects(candidates) })
+		if err := constraints.add(ctx, v, entries, policy); err != nil {
+			return constraints, err
+		}
+	}
+	return constraints, nil
+}
+
+// add takes the segments of one index.
+func (c *Constraints) add(ctx context.Context, v *view, entries []*entry, policy Policy) error {
+	var movable []*entry
+	for _, e := range entries {
+		obstacle, err := v.obstacle(ctx, e)
+		switch {
+		case err != nil:
+			return err
+		case obstacle == "":
+			movable = append(movable, e)
+		case !policy.AllowLoss:
+			c.pinned.Or(e.covered)
+			c.Obstacles = slices.Compact(append(c.Obstacles, Skipped{e.Name, obstacle}))
+		}
+	}
+	if policy.Merge && canMerge(movable) {
+		c.borders = append(c.borders, coveredBy(movable))
+		return nil
+	}
+	for _, e := range movable {
+		c.borders = append(c.borders, e.covered)
+	}
+	return nil
+}
+
+// canMerge says whether one new segment can stand in for some others.
+func canMerge(entries []*entry) bool {
+	return !slices.ContainsFunc(entries, func(e *entry) bool {
+		return e.kind == nil || e.kind.Build == nil || e.kind != entries[0].kind
+	})
+}

@@ -1,0 +1,323 @@
+package index
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/index/vector"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/table"
+)
+
+// Rewrite is one group of a compaction: the live rows of Old, in order, became the rows of New.
+type Rewrite struct {
+	// Old rise by id, and have their row counts.
+	Old []*pb.Fragment
+	// Deleted has, for each of Old, the rows that were not carried over. It may hold nils.
+	Deleted []*roaring.Bitmap
+	New     []*pb.Fragment
+}
+
+// Followed is what Follow did to a draft.
+type Followed struct {
+	// Before and After pair each segment that changed with what it became. Merged ones are not among them.
+	Before, After []*pb.IndexMetadata
+	Lost          []LostCoverage
+}
+
+// Rewritten lists the remapped segments, for the transaction.
+func (f *Followed) Rewritten() (rewritten []*pb.Transaction_Rewrite_RewrittenIndex) {
+	for i, after := range f.After {
+		if !proto.Equal(f.Before[i].Id, after.Id) {
+			rewritten = append(rewritten, &pb.Transaction_Rewrite_RewrittenIndex{
+				OldId: f.Before[i].Id, NewId: after.Id, Details: after.Details, IndexVersion: uint32(after.GetIndexVersion()), Files: after.Files,
+			})
+		}
+	}
+	return rewritten
+}
+
+// follower brings a draft's segments in line with its rewrites.
+type follower struct {
+	Followed
+	job      *Job
+	draft    *table.Draft
+	view     *view
+	policy   Policy
+	rewrites []Rewrite
+	// moves parallels rewrites, and sources is all that they take.
+	moves   []move
+	sources *roaring.Bitmap
+	// reused is the outputs of the deferred rewrites.
+	reused *roaring.Bitmap
+
+	remaps []*remap
+	losers []loser
+	// record says that the rewrites go into the fragment reuse index.
+	record bool
+}
+
+type loser struct {
+	*entry
+	obstacle string
+}
+
+// Follow makes the indexes of a draft right, once its fragments have been swapped. Unless the policy defers,
+// it also catches up with every deferred rewrite. A later call reuses what an earlier one wrote, where it can.
+func (j *Job) Follow(ctx context.Context, draft *table.Draft, rewrites []Rewrite, policy Policy) (*Followed, error) {
+	v, err := newView(ctx, &draft.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	f := &follower{job: j, draft: draft, view: v, policy: policy, rewrites: rewrites, sources: roaring.New(), reused: v.reuse.Outputs()}
+	for _, rewrite := range rewrites {
+		f.moves = append(f.moves, moveOf(rewrite.Old, rewrite.New))
+		f.sources.Or(f.moves[len(f.moves)-1].from)
+	}
+	f.record = policy.Defer && f.sources.Intersects(f.reused)
+	for _, name := range v.names(false) {
+		if err := f.followIndex(ctx, v.named(name)); err != nil {
+			return nil, err
+		}
+	}
+	if err := f.runRemaps(ctx); err != nil {
+		return nil, err
+	}
+	for _, each := range f.losers {
+		f.uncover(each)
+	}
+	return &f.Followed, f.updateReuse(ctx)
+}
+
+func (f *follower) followIndex(ctx context.Context, entries []*entry) error {
+	var movable []*entry
+	for _, e := range entries {
+		if e.stored == nil {
+			e.covered = roaring.Or(e.covered, f.sources)
+			for _, m := range f.moves {
+				e.covered.AndNot(m.to)
+			}
+		}
+		touched := e.covered.Intersects(f.sources)
+		if !touched && (f.policy.Defer || !f.isBehind(e)) {
+			continue
+		}
+		obstacle, err := f.view.obstacle(ctx, e)
+		switch {
+		case err != nil:
+			return err
+		case obstacle == "":
+			movable = append(movable, e)
+		case touched && !f.policy.AllowLoss:
+			return table.Retryable("the index %q covers a fragment that was rewritten, and %s", e.Name, obstacle)
+		default:
+			f.losers = append(f.losers, loser{e, obstacle})
+		}
+	}
+	for _, party := range f.parties(movable) {
+		if err := f.followParty(ctx, party); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isBehind says whether a segment's files may hold addresses from before a deferred rewrite. Its bitmap cannot
+// tell: stock's commits store bitmaps as translated, over files that are not. Remapping twice does no harm.
+func (f *follower) isBehind(e *entry) bool {
+	return e.covered.Intersects(f.reused) || e.stored != nil && !e.covered.Equals(e.stored)
+}
+
+// parties puts together the segments that are to be merged, because a rewrite has sources in each.
+func (f *follower) parties(entries []*entry) (parties [][]*entry) {
+	for _, e := range entries {
+		parties = append(parties, []*entry{e})
+	}
+	if !f.policy.Merge || !canMerge(entries) {
+		return parties
+	}
+	for _, m := range f.moves {
+		var joined []*entry
+		parties = slices.DeleteFunc(parties, func(party []*entry) bool {
+			touched := slices.ContainsFunc(party, func(e *entry) bool { return e.covered.Intersects(m.from) })
+			if touched {
+				joined = append(joined, party...)
+			}
+			return touched
+		})
+		if joined != nil {
+			parties = append(parties, joined)
+		}
+	}
+	return parties
+}
+
+func (f *follower) followParty(ctx context.Context, party []*entry) error {
+	e, covered, dropsRows := party[0], coveredBy(party), false
+	for i, m := range f.moves {
+		if !covered.Intersects(m.from) {
+			continue
+		}
+		if !contains(covered, m.from) {
+			return table.Retryable("a segment of the index %q covers only some of the fragments %d to %d, which were rewritten together",
+				e.Name, m.from.Minimum(), m.from.Maximum())
+		}
+		dropsRows = dropsRows || slices.ContainsFunc(f.rewrites[i].Deleted, func(rows *roaring.Bitmap) bool { return rows != nil && !rows.IsEmpty() })
+	}
+	covered = follow(covered, f.moves)
+	switch {
+	case len(party) > 1:
+		return f.merge(ctx, party, roaring.And(covered, f.view.live))
+	case !f.view.holdsAddresses(e):
+		f.setCoverage(e, covered)
+		return nil
+	case f.policy.Defer:
+		if deferrable, err := f.canDefer(ctx, e, dropsRows); deferrable || err != nil {
+			f.record = true
+			return err
+		}
+	}
+	f.remaps = append(f.remaps, &remap{entry: e, wanted: roaring.And(covered, f.view.live)})
+	return nil
+}
+
+// canDefer says whether stock's readers could use a segment through the reuse index. They drop deleted rows
+// from an HNSW partition, and then its graph points at the wrong ones.
+func (f *follower) canDefer(ctx context.Context, e *entry, dropsRows bool) (bool, error) {
+	if !dropsRows || e.kind != &vector.Type {
+		return true, nil
+	}
+	opened, err := f.view.open(e.IndexMetadata)
+	if err != nil {
+		return false, err
+	}
+	isGraph, err := vector.IsGraph(ctx, opened)
+	return !isGraph, inIndex(e.Name, err)
+}
+
+func (f *follower) merge(ctx context.Context, party []*entry, wanted *roaring.Bitmap) error {
+	key := f.key(party...)
+	merged, err := f.job.rebuild(ctx, f.view, key, party[0], wanted)
+	if err == nil {
+		f.draft.RemoveSegments(metadataOf(party)...)
+		f.draft.AddSegments(merged)
+	}
+	return err
+}
+
+// key names the work of following these rewrites, under these new fragment ids, for some segments.
+func (f *follower) key(entries ...*entry) string {
+	var key []byte
+	for _, m := range f.moves {
+		if !m.to.IsEmpty() {
+			key = fmt.Append(key, m.to.Minimum())
+			break
+		}
+	}
+	for _, e := range entries {
+		key = append(key, e.Id.GetUuid()...)
+	}
+	return string(key)
+}
+
+func (f *follower) replace(e *entry, changed *pb.IndexMetadata) {
+	f.draft.ReplaceSegment(e.IndexMetadata, changed)
+	f.Before, f.After = append(f.Before, e.IndexMetadata), append(f.After, changed)
+}
+
+func (f *follower) setCoverage(e *entry, covered *roaring.Bitmap) {
+	if e.stored == nil || !covered.Equals(e.stored) {
+		changed := proto.CloneOf(e.IndexMetadata)
+		changed.FragmentBitmap = table.EncodeBitmap(covered)
+		f.replace(e, changed)
+	}
+}
+
+// uncover takes the rows that have moved, now or in a deferred rewrite, out of a segment that cannot follow them.
+func (f *follower) uncover(e loser) {
+	lost := e.covered.Clone()
+	if e.stored != nil {
+		lost.AndNot(e.stored)
+		for _, step := range f.view.reuse.Steps {
+			if e.DatasetVersion <= step.DatasetVersion {
+				lost.Or(roaring.And(e.covered, table.Reuse{Steps: []*pb.FragmentReuse_Step{step}}.Outputs()))
+			}
+		}
+	}
+	kept := roaring.AndNot(e.covered, lost)
+	// A source may stay in the bitmap, where it hides its rows, unless a reader would follow it.
+	if f.record {
+		kept.AndNot(f.sources)
+	}
+	f.setCoverage(e.entry, kept)
+	for _, m := range f.moves {
+		if e.covered.Intersects(m.from) {
+			lost.Or(m.to)
+		}
+	}
+	if lost.And(f.view.live); lost.IsEmpty() {
+		return
+	}
+	if last := len(f.Lost) - 1; last >= 0 && f.Lost[last].Index == e.Name {
+		lost.AddMany(f.Lost[last].FragmentIDs)
+		f.Lost = f.Lost[:last]
+	}
+	f.Lost = append(f.Lost, LostCoverage{e.Name, lost.ToArray(), e.obstacle})
+}
+
+// updateReuse extends the fragment reuse index, or removes it once every segment has caught up.
+func (f *follower) updateReuse(ctx context.Context) error {
+	if !f.policy.Defer {
+		f.draft.RemoveSegments(f.view.reuse.Segment)
+	}
+	if !f.record {
+		return nil
+	}
+	groups := make([]*pb.FragmentReuse_Group, len(f.rewrites))
+	for i, rewrite := range f.rewrites {
+		groups[i] = &pb.FragmentReuse_Group{
+			Survivors: table.EncodeSurvivors(rewrite.Old, rewrite.Deleted), OldFragments: members(rewrite.Old), NewFragments: members(rewrite.New),
+		}
+	}
+	return f.draft.DeferRemap(f.view.reuse, groups, func(folder, name string, data []byte) error {
+		f.job.small = append(f.job.small, folder+"/"+name)
+		return f.view.Table.Store.PutNew(ctx, folder+"/"+name, data)
+	})
+}
+
+func members(fragments []*pb.Fragment) []*pb.FragmentReuse_Member {
+	all := make([]*pb.FragmentReuse_Member, len(fragments))
+	for i, fragment := range fragments {
+		all[i] = &pb.FragmentReuse_Member{Id: fragment.Id, PhysicalRows: fragment.PhysicalRows, DeletedRows: fragment.DeletionFile.GetDeletedRows()}
+	}
+	return all
+}
+
+// CatchUp remaps every segment through the deferred rewrites, and removes the record of them, in one commit.
+func (j *Job) CatchUp(ctx context.Context) (*table.Snapshot, Report, error) {
+	var report Report
+	committed, err := j.commit(ctx, table.Change{Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
+		report = newReport()
+		at := slices.IndexFunc(draft.Indexes.Segments, func(each *pb.IndexMetadata) bool { return each.Name == table.ReuseIndex })
+		if at < 0 {
+			return nil, nil
+		}
+		reuse := draft.Indexes.Segments[at]
+		followed, err := j.Follow(ctx, draft, nil, Policy{})
+		if err != nil {
+			return nil, err
+		}
+		for i, after := range followed.After {
+			if !proto.Equal(after.Id, followed.Before[i].Id) {
+				report.Changed = slices.Compact(append(report.Changed, after.Name))
+			}
+		}
+		report.LostCoverage = append(report.LostCoverage, followed.Lost...)
+		return table.CreateIndex(followed.After, append(followed.Before, reuse)), nil
+	}})
+	return committed, report, err
+}

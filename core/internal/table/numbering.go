@@ -1,0 +1,228 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// Numbered returns the snapshot's index section with every segment number and high-water mark that is known,
+// also where another writer has dropped them from it.
+func (s *Snapshot) Numbered(ctx context.Context) (*pb.IndexSection, error) {
+	numbers, err := s.ledger(ctx)
+	if err != nil || len(s.Indexes.GetSegments()) == 0 {
+		return s.Indexes, err
+	}
+	// Marks belong to no version, so they say nothing of an old one.
+	if listed, err := s.Table.list(ctx); err != nil {
+		return nil, err
+	} else if listed.latest == s.Version() {
+		if err := numbers.raiseToMarks(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	return numbers.stamp(s.Indexes), nil
+}
+
+func (l *ledger) raiseToMarks(ctx context.Context, s *Snapshot) error {
+	seen := map[string]bool{}
+	for _, segment := range s.Indexes.GetSegments() {
+		if seen[segment.Name] {
+			continue
+		}
+		seen[segment.Name] = true
+		marks, err := s.Table.marks(ctx, segment.Name)
+		if err != nil {
+			return err
+		}
+		if len(marks) > 0 {
+			entry := l.entry(segment.Name)
+			entry.Max = max(entry.Max, min(highest(marks), maxSegmentSeq))
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) ledger(ctx context.Context) (*ledger, error) {
+	stored, err := s.storedLedger()
+	if err != nil {
+		return nil, err
+	}
+	return stored.resolve(ctx, s)
+}
+
+// unnumbered lists the segments of the base version that have no number.
+func (d *Draft) unnumbered() []*pb.IndexMetadata {
+	return slices.DeleteFunc(slices.Clone(d.Indexes.Segments), func(segment *pb.IndexMetadata) bool {
+		return segment.SegmentSeq != nil || IsSystemIndex(segment.Name) || slices.Contains(d.added, segment)
+	})
+}
+
+// Backfill has the commit number the segments that have no number, and change nothing else. It returns how many
+// there are, and no transaction if there are none.
+func (d *Draft) Backfill() (int, *pb.Transaction) {
+	count := len(d.unnumbered())
+	if count == 0 {
+		return 0, nil
+	}
+	d.numbering = true
+	return count, ledgerUpdate()
+}
+
+// ledgerUpdate is the transaction of a commit that changes only numbers. No other writer conflicts with it.
+func ledgerUpdate() *pb.Transaction {
+	return &pb.Transaction{Operation: &pb.Transaction_UpdateConfig_{UpdateConfig: new(pb.Transaction_UpdateConfig)}}
+}
+
+// settleNumbers gives out numbers, and writes them to the marks, the index section and the ledger.
+func (d *Draft) settleNumbers(ctx context.Context, transaction *pb.Transaction) error {
+	numbers := d.numbers
+	for _, entry := range numbers.Indexes {
+		clear(entry.Segments)
+	}
+	for _, segment := range d.Indexes.Segments {
+		if segment.SegmentSeq != nil {
+			numbers.record(segment, *segment.SegmentSeq)
+		}
+	}
+	if d.numbering {
+		if err := d.assignNumbers(ctx); err != nil {
+			return err
+		}
+	}
+	d.Indexes = numbers.stamp(d.Indexes)
+	if proto.Size(d.Indexes) == 0 {
+		d.Indexes = nil
+	}
+	d.Manifest.WriterFlags &^= flagSegmentSeq
+	if numbers.Enforce && len(numbers.Indexes) > 0 {
+		d.Manifest.WriterFlags |= flagSegmentSeq
+	}
+	return d.storeLedger(transaction)
+}
+
+func (d *Draft) assignNumbers(ctx context.Context) error {
+	waiting := d.unnumbered()
+	slices.SortStableFunc(waiting, func(a, b *pb.IndexMetadata) int { return cmp.Compare(a.GetCreatedAt(), b.GetCreatedAt()) })
+	byName := map[string][]*pb.IndexMetadata{}
+	for _, segment := range append(waiting, d.added...) {
+		byName[segment.Name] = append(byName[segment.Name], segment)
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		marks, err := d.Table.marks(ctx, name)
+		if err != nil {
+			return err
+		}
+		last := max(d.numbers.entry(name).Max, highest(marks))
+		if last > maxSegmentSeq-uint64(len(byName[name])) {
+			return errs.New(errs.Refused, "the index %q has run out of segment numbers", name)
+		}
+		for _, segment := range byName[name] {
+			last++
+			d.numbers.record(segment, last)
+		}
+		if err := d.Table.putMark(ctx, name, last); err != nil {
+			return err
+		}
+		for _, mark := range marks {
+			d.staleMarks = append(d.staleMarks, markPath(name, mark))
+		}
+	}
+	return nil
+}
+
+func (d *Draft) storeLedger(transaction *pb.Transaction) error {
+	metadata, entry := maps.Clone(d.Manifest.TableMetadata), &pb.Transaction_UpdateConfig_Entry{Key: ledgerKey}
+	delete(metadata, ledgerKey)
+	if d.numbers.Enforce || len(d.numbers.Indexes) > 0 {
+		d.numbers.Version = d.Version() + 1
+		text, err := json.Marshal(d.numbers)
+		if err != nil {
+			return errs.New(errs.Internal, "cannot encode the ledger: %w", err)
+		}
+		if metadata == nil {
+			metadata = map[string]string{}
+		}
+		metadata[ledgerKey], entry.Value = string(text), new(string(text))
+	}
+	d.Manifest.TableMetadata = metadata
+	if update := transaction.GetUpdateConfig(); update != nil {
+		update.TableMetadata = &pb.Transaction_UpdateConfig_Updates{Entries: []*pb.Transaction_UpdateConfig_Entry{entry}}
+	}
+	return nil
+}
+
+// BackfillSegmentSeq numbers the segments that have no number, and says how many there were.
+func (t *Table) BackfillSegmentSeq(ctx context.Context) (committed *Snapshot, count int, err error) {
+	committed, err = t.Commit(ctx, Change{Apply: func(_ context.Context, draft *Draft) (transaction *pb.Transaction, _ error) {
+		count, transaction = draft.Backfill()
+		return transaction, nil
+	}})
+	return committed, count, err
+}
+
+// EnforceSegmentSeq stores the choice of whether the table carries the writer flag.
+func (t *Table) EnforceSegmentSeq(ctx context.Context, enforce bool) (*Snapshot, error) {
+	return t.Commit(ctx, Change{Apply: func(_ context.Context, draft *Draft) (*pb.Transaction, error) {
+		// Some old writers clear the flag and leave the choice.
+		flagIsOwed := enforce && len(draft.numbers.Indexes) > 0 && draft.Manifest.WriterFlags&flagSegmentSeq == 0
+		if draft.numbers.Enforce == enforce && !flagIsOwed {
+			return nil, nil
+		}
+		draft.numbers.Enforce = enforce
+		return ledgerUpdate(), nil
+	}})
+}
+
+// RepairSegmentSeq rebuilds a damaged ledger, and says whether it was damaged.
+func (t *Table) RepairSegmentSeq(ctx context.Context) (committed *Snapshot, damaged bool, err error) {
+	committed, err = t.Commit(ctx, Change{
+		loadLedger: func(ctx context.Context, base *Snapshot) (*ledger, error) {
+			_, err := base.storedLedger()
+			if damaged = err != nil && errs.KindOf(err) == errs.Corrupt; damaged {
+				return base.recoverLedger(ctx)
+			}
+			return base.ledger(ctx)
+		},
+		Apply: func(context.Context, *Draft) (*pb.Transaction, error) {
+			if !damaged {
+				return nil, nil
+			}
+			return ledgerUpdate(), nil
+		},
+	})
+	return committed, damaged, err
+}
+
+// recoverLedger starts from the newest version whose ledger is whole. What that lacks, the marks still bound.
+func (s *Snapshot) recoverLedger(ctx context.Context) (*ledger, error) {
+	listed, err := s.Table.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	whole := newLedger()
+	for _, version := range slices.Backward(slices.Sorted(slices.Values(listed.versions))) {
+		earlier, err := s.At(ctx, version)
+		if err != nil && errs.KindOf(err) != errs.NotFound {
+			return nil, err
+		} else if err != nil {
+			continue
+		}
+		if stored, err := earlier.storedLedger(); err == nil {
+			whole = stored
+			break
+		}
+	}
+	recovered, err := whole.resolve(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return recovered, recovered.raiseToMarks(ctx, s)
+}
