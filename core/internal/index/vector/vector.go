@@ -11,9 +11,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
-// OldURL is the type URL that older writers, pylance 4.0.0 among them, give the same files. Its details are empty.
-const OldURL = "/lance.table.VectorIndexDetails"
-
 // Type is every IVF index.
 var Type = segment.Type{
 	URL:            "/lance.index.pb.VectorIndexDetails",
