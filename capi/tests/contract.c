@@ -14,6 +14,7 @@ static lancecompact_error *error;
 #define CHECK(condition) check(condition, #condition, __LINE__)
 #define OK(call) CHECK((call) == LANCECOMPACT_OK && error == NULL)
 #define FAILS(call, status, cause) CHECK(failed(call, LANCECOMPACT_##status, cause))
+#define SPEC(more) "{\"column\": \"id\", \"index_type\": \"BTREE\"" more "}"
 
 static void check(int holds, const char *condition, int line) {
   if (!holds) {
@@ -107,7 +108,7 @@ static void other_struct_sizes(void) {
   OK(lancecompact_dataset_open(uri, &older, NULL, &dataset, &error));
 
   const char *pairs[] = {"target_rows_per_fragment", "20", NULL};
-  lancecompact_compaction_metrics shorter = {offsetof(lancecompact_compaction_metrics, files_removed), 0, 0, 77, 77};
+  lancecompact_compaction_metrics shorter = {offsetof(lancecompact_compaction_metrics, files_removed), 0, 0, 77, 77, 7};
   OK(lancecompact_dataset_compact(dataset, pairs, NULL, &shorter, &error));
   CHECK(shorter.fragments_removed == 8 && shorter.fragments_added == 4 && shorter.files_removed == 77);
   struct {
@@ -137,6 +138,86 @@ static void three_steps(void) {
   }
   lancecompact_free(tasks);
   lancecompact_free(plan);
+}
+
+/* Checks that a returned string has some text in it, and releases it. */
+static int has(char *returned, const char *text) {
+  int found = strstr(returned, text) != NULL;
+  lancecompact_free(returned);
+  return found;
+}
+
+static void indexes(void) {
+  lancecompact_dataset *dataset = open_table();
+  const char *resources[] = {"memory_limit", "16MiB", NULL};
+  char *text, *parts[3] = {NULL}, *merged[2] = {NULL};
+  OK(lancecompact_index_describe(dataset, NULL, &text, &error));
+  CHECK(has(text, "[]"));
+  OK(lancecompact_index_build_segment(dataset, SPEC(", \"fragment_ids\": [0, 1]"), resources, NULL, &parts[0], &error));
+  OK(lancecompact_index_build_segment(dataset, SPEC(", \"fragment_ids\": [2]"), NULL, NULL, &parts[1], &error));
+  OK(lancecompact_index_merge_segments(dataset, (const char *const *)parts, NULL, NULL, &merged[0], &error));
+  OK(lancecompact_index_commit_segments(dataset, "ix", "id", (const char *const *)merged, NULL, NULL, &error));
+  OK(lancecompact_index_statistics(dataset, "ix", NULL, &text, &error));
+  CHECK(has(text, "\"num_unindexed_rows\":50"));
+  OK(lancecompact_index_optimize(dataset, "{\"num_indices_to_merge\": 1}", NULL, NULL, &text, &error));
+  CHECK(has(text, "\"changed\":[\"ix\"]"));
+  OK(lancecompact_index_optimize(dataset, NULL, NULL, NULL, NULL, &error));
+  OK(lancecompact_index_describe(dataset, NULL, &text, &error));
+  CHECK(has(text, "\"segment_seq\":2"));
+
+  const char *defer[] = {"defer_index_remap", "true", NULL};
+  OK(lancecompact_dataset_compact(dataset, defer, NULL, NULL, &error));
+  OK(lancecompact_index_remap(dataset, resources, NULL, &text, &error));
+  CHECK(has(text, "\"changed\":[\"ix\"]"));
+
+  uint64_t numbered = 77;
+  int32_t repaired = 77;
+  OK(lancecompact_segment_seq_backfill(dataset, NULL, &numbered, &error));
+  OK(lancecompact_segment_seq_repair(dataset, NULL, &repaired, &error));
+  CHECK(numbered == 0 && repaired == 0);
+  OK(lancecompact_segment_seq_backfill(dataset, NULL, NULL, &error));
+  OK(lancecompact_segment_seq_enforce(dataset, 0, NULL, &error));
+  OK(lancecompact_index_drop(dataset, "ix", NULL, &error));
+  lancecompact_free(parts[0]);
+  lancecompact_free(parts[1]);
+  lancecompact_free(merged[0]);
+}
+
+static void bad_index_calls(void) {
+  lancecompact_dataset *dataset = open_table();
+  const char *junk[] = {"{", NULL}, *hollow[] = {"{}", NULL}, *other[] = {"batch_size", "5", NULL};
+  char *text;
+  OK(lancecompact_index_create(dataset, SPEC(""), NULL, NULL, &error));
+  FAILS(lancecompact_index_create(dataset, SPEC(", \"replace\": false"), NULL, NULL, &error), EXISTS, "id_idx");
+  FAILS(lancecompact_index_create(dataset, SPEC(", \"column\": \"x\""), NULL, NULL, &error), NO_COLUMN, "x");
+  FAILS(lancecompact_index_create(dataset, SPEC(", \"index_type\": \"FM\""), NULL, NULL, &error), INDEX_TYPE, "FM");
+  FAILS(lancecompact_index_create(dataset, SPEC(", \"nmae\": \"x\""), NULL, NULL, &error), INVALID, "nmae");
+  FAILS(lancecompact_index_create(dataset, SPEC("") "}", NULL, NULL, &error), INVALID, "after");
+  FAILS(lancecompact_index_create(dataset, NULL, NULL, NULL, &error), INVALID, "spec");
+  FAILS(lancecompact_index_create(dataset, SPEC(""), other, NULL, &error), INVALID, "batch_size");
+  FAILS(lancecompact_index_build_segment(dataset, SPEC(""), NULL, NULL, NULL, &error), INVALID, "segment");
+  FAILS(lancecompact_index_merge_segments(dataset, NULL, NULL, NULL, &text, &error), INVALID, "segments");
+  FAILS(lancecompact_index_commit_segments(dataset, "ix", "id", junk, NULL, NULL, &error), INVALID, "segment 0");
+  FAILS(lancecompact_index_commit_segments(dataset, "ix", "id", hollow, NULL, NULL, &error), INVALID, "uuid");
+  FAILS(lancecompact_index_statistics(dataset, "nothing", NULL, &text, &error), NO_INDEX, "nothing");
+  CHECK(text == NULL);
+  FAILS(lancecompact_index_drop(dataset, NULL, NULL, &error), INVALID, "name");
+  FAILS(lancecompact_index_remap(NULL, NULL, NULL, NULL, &error), INVALID, "dataset");
+}
+
+/* This one needs an index named "fm" that cannot be remapped. */
+static void lost_coverage(void) {
+  lancecompact_dataset *dataset = open_table();
+  lancecompact_job *job;
+  char *lost;
+  OK(lancecompact_job_new(&job, &error));
+  OK(lancecompact_job_lost_coverage(job, &lost, &error));
+  CHECK(has(lost, "[]"));
+  const char *anyway[] = {"allow_index_coverage_loss", "true", NULL};
+  lancecompact_compaction_metrics metrics = {.struct_size = sizeof metrics};
+  OK(lancecompact_dataset_compact(dataset, anyway, job, &metrics, &error));
+  OK(lancecompact_job_lost_coverage(job, &lost, &error));
+  CHECK(metrics.indexes_weakened == 1 && has(lost, "\"index\":\"fm\""));
 }
 
 static void *cancel_once_busy(void *job) {
@@ -169,7 +250,8 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
-  } cases[] = {CASE(bad_handles), CASE(bad_arguments), CASE(other_struct_sizes), CASE(three_steps), CASE(cancel)};
+  } cases[] = {CASE(bad_handles), CASE(bad_arguments), CASE(other_struct_sizes), CASE(three_steps), CASE(cancel),
+               CASE(indexes), CASE(bad_index_calls), CASE(lost_coverage)};
   CHECK(argc == 3);
   uri = argv[2];
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -5,7 +5,10 @@ import re
 import shlex
 import shutil
 
+import lance
+import pyarrow as pa
 import pytest
+from lance.indices import IndexConfig
 
 import lancecompact
 from support import ROOT, TOOLS, fragment_count, read_rows, run, snapshot, write_slow_table, write_table
@@ -77,7 +80,15 @@ def test_every_part_has_one_version(prefix):
 
 
 @pytest.mark.parametrize(
-    ("case", "fragments"), [("bad_handles", 8), ("bad_arguments", 8), ("other_struct_sizes", 1), ("three_steps", 4)]
+    ("case", "fragments"),
+    [
+        ("bad_handles", 8),
+        ("bad_arguments", 8),
+        ("other_struct_sizes", 1),
+        ("three_steps", 4),
+        ("indexes", 1),
+        ("bad_index_calls", 8),
+    ],
 )
 def test_the_contract_holds(contract, tmp_path, case, fragments):
     rows = write_table(tmp_path).to_table()
@@ -90,3 +101,10 @@ def test_another_thread_watches_and_cancels(contract, tmp_path):
     files = snapshot(tmp_path)
     run(contract, "cancel", tmp_path)
     assert snapshot(tmp_path) == files
+
+
+def test_lost_coverage_is_reported(contract, tmp_path):
+    stock = lance.write_dataset(pa.table({"text": ["one", "two"]}), tmp_path, max_rows_per_file=1)
+    stock.create_scalar_index("text", IndexConfig("fm", {}), "fm")
+    run(contract, "lost_coverage", tmp_path)
+    assert fragment_count(tmp_path) == 1
