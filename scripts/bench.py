@@ -2,7 +2,8 @@
 
 Every run is a new process on a new copy of a table, with a warm page cache. Its time covers opening the table,
 the work and the flush to disk, but not the import. Contenders take turns; the table has each one's best time and
-highest memory. Stock Lance then scans each result, takes 500 scattered rows from it, and checks its rows.
+highest memory. Stock Lance then scans each result, takes 500 scattered rows from it, and checks its rows and
+indexes.
 """
 
 from __future__ import annotations
@@ -50,7 +51,11 @@ class Job:
     contenders: tuple[Contender, ...] = (OURS, STOCK, STOCK_COPY)
 
 
-JOBS = {name: Job(name) for name in ("trickle", "embeddings", "scalars", "deletes")}
+def build(column: str, index_type: str) -> Job:
+    return Job("scalars", "create_scalar_index", {"column": column, "index_type": index_type}, (OURS, STOCK))
+
+
+JOBS = {name: Job(name) for name in TABLES} | {"btree": build("customer", "BTREE"), "bitmap": build("region", "BITMAP")}
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ class Run:
     peak_mib: float
     fragments: int
     size_mib: float
+    index_mib: float
     scan_ms: float
     take_ms: float
 
@@ -70,6 +76,28 @@ def fingerprint(uri: Path) -> tuple[int, int, int, int]:
     step = len(ids) // 1000 | 1
     sample = dataset.take(np.flatnonzero(ids.to_numpy() % step == step // 2)).sort_by("id")
     return len(ids), pc.sum(ids).as_py(), len(sample), zlib.crc32(repr(sample.to_pylist()).encode())
+
+
+def index_answers(dataset: lance.LanceDataset, column: str) -> bool:
+    """Whether a search through the column's index finds what a scan does."""
+    middle = dataset.take(range(dataset.count_rows() // 2, dataset.count_rows() // 2 + 20), ["id", column])
+    row = max(middle.to_pylist(), key=lambda row: len(str(row[column])))
+    if column == "embedding":
+        nearest = {"column": column, "q": row[column], "k": 1, "nprobes": 20, "refine_factor": 1000}
+        return bool(dataset.to_table(["id", "_distance"], nearest=nearest)["id"].to_pylist() == [row["id"]])
+    if column == "passage":
+        found = dataset.to_table(["id", "_score"], full_text_query=max(row[column].split(), key=len))
+        return row["id"] in found["id"].to_pylist()
+    where = f"{column} = {row[column]!r}"
+    on, off = (dataset.to_table(["id"], filter=where, use_scalar_index=use).sort_by("id") for use in (True, False))
+    return bool(on == off)
+
+
+def sound_indexes(uri: Path) -> int:
+    """Counts the indexes that cover every row and answer rightly."""
+    dataset = lance.dataset(uri)
+    whole = [index for index in dataset.describe_indices() if index.num_rows_indexed == dataset.count_rows()]
+    return sum(index_answers(dataset, *index.field_names) for index in whole)
 
 
 def best_ms(action: Callable[[], object]) -> float:
@@ -87,6 +115,7 @@ def run_once(job: Job, contender: Contender, uri: Path) -> Run:
         **json.loads(printed.splitlines()[-1]),
         fragments=len(fragments),
         size_mib=sum(file.file_size_bytes for fragment in fragments for file in fragment.data_files()) / 2**20,
+        index_mib=sum(index.total_size_bytes for index in dataset.describe_indices()) / 2**20,
         scan_ms=best_ms(lambda: sum(map(len, lance.dataset(uri).to_batches()))),
         take_ms=best_ms(lambda: lance.dataset(uri).take(scattered)),
     )
@@ -105,6 +134,7 @@ def source_table(name: str, scale: float, folder: Path) -> Path:
 
 def measure(name: str, source: Path, rounds: int) -> dict[str, list[Run]]:
     job, expected = JOBS[name], fingerprint(source)
+    indexes = len(lance.dataset(source).describe_indices()) + ("index_type" in job.keywords)
     runs: dict[str, list[Run]] = {contender.name: [] for contender in job.contenders}
     for turn in range(rounds):
         print(f"{name}: round {turn + 1} of {rounds}", file=sys.stderr)
@@ -115,6 +145,8 @@ def measure(name: str, source: Path, rounds: int) -> dict[str, list[Run]]:
                 runs[contender.name].append(run_once(job, contender, copy))
                 if fingerprint(copy) != expected:
                     sys.exit(f"{name}: the rows differ after {contender.name}")
+                if sound_indexes(copy) != indexes:
+                    sys.exit(f"{name}: an index lacks rows or answers wrongly after {contender.name}")
     return runs
 
 
@@ -123,7 +155,7 @@ def table_rows(name: str, runs: dict[str, list[Run]]) -> list[str]:
     return [
         f"| {name} | {who} | {seconds[who]:.3f} | {seconds[who] / seconds[OURS.name]:.1f}x"
         f" | {max(run.peak_mib for run in each):.0f} | {max(run.fragments for run in each)}"
-        f" | {max(run.size_mib for run in each):.1f}"
+        f" | {max(run.size_mib for run in each):.1f} | {max(run.index_mib for run in each):.1f}"
         f" | {min(run.scan_ms for run in each):.0f} | {min(run.take_ms for run in each):.1f} |"
         for who, each in runs.items()
     ]
@@ -153,8 +185,10 @@ def main() -> None:
         rows += table_rows(name, measure(name, source, arguments.rounds))
     cores = len(os.sched_getaffinity(0))
     print(f"pylance {lance.__version__}, {cores} cores, scale {arguments.scale:g}, best of {arguments.rounds}\n")
-    print("| Job | Engine | Seconds | Time over ours | Peak MiB | Fragments | Data MiB | Scan ms | Take ms |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|--:|", *rows, sep="\n")
+    print(
+        "| Job | Engine | Seconds | Time over ours | Peak MiB | Fragments | Data MiB | Index MiB | Scan ms | Take ms |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|", *rows, sep="\n")
 
 
 if __name__ == "__main__":

@@ -94,9 +94,38 @@ def delete_a_seventh(dataset: lance.LanceDataset) -> None:
     dataset.delete("id % 7 = 0")
 
 
+def passages_without(column: str, ids: range) -> pa.Table:
+    return passages(ids, dimensions=32).drop_columns(column)
+
+
+def index_three_columns(dataset: lance.LanceDataset) -> None:
+    dataset.create_scalar_index("id", "BTREE")
+    dataset.create_scalar_index("corpus", "BITMAP")
+    dataset.create_index("embedding", "IVF_PQ", num_partitions=64, num_sub_vectors=4)
+
+
+def index_text_and_delete(dataset: lance.LanceDataset) -> None:
+    dataset.create_scalar_index("passage", "INVERTED", with_position=True)
+    delete_a_seventh(dataset)
+
+
+def index_graph_and_delete(dataset: lance.LanceDataset) -> None:
+    dataset.create_index("embedding", "IVF_HNSW_SQ", num_partitions=8)
+    delete_a_seventh(dataset)
+
+
 TABLES = {
     "trickle": Table(partial(passages, dimensions=128), fragments=2000, fragment_rows=100),
     "embeddings": Table(partial(passages, dimensions=768), fragments=50, fragment_rows=5000),
     "scalars": Table(orders, fragments=200, fragment_rows=25_000),
     "deletes": Table(partial(passages, dimensions=768), fragments=50, fragment_rows=5000, finish=delete_a_seventh),
+    "indexed": Table(
+        partial(passages_without, "passage"), fragments=100, fragment_rows=20_000, finish=index_three_columns
+    ),
+    "inverted": Table(
+        partial(passages_without, "embedding"), fragments=100, fragment_rows=5000, finish=index_text_and_delete
+    ),
+    "hnsw": Table(
+        partial(passages_without, "passage"), fragments=100, fragment_rows=2000, finish=index_graph_and_delete
+    ),
 }

@@ -20,3 +20,10 @@ def test_benchmark(tmp_path):
         ("stock", "1"),
         ("stock, try_binary_copy", "1"),
     ]
+
+
+def test_benchmark_of_indexes(tmp_path):
+    arguments = ["inverted", "bitmap", "--scale=0.01", "--rounds=1", "--tables", tmp_path]
+    lines = run(sys.executable, ROOT / "scripts/bench.py", *arguments).stdout.splitlines()
+    rows = [line.strip("| ").split(" | ") for line in lines if "| lancecompact" in line]
+    assert [(row[0], float(row[7]) > 0) for row in rows] == [("inverted", True), ("bitmap", True)]
