@@ -33,7 +33,12 @@ var races = map[string]struct{ Write, conflict string }{
 	},
 	"add_column":  {`ds.add_columns({"double": "id * 2"})`, "added or changed columns"},
 	"reuse_field": {`ds.drop_columns(["extra"]); ds.add_columns(pa.field("fresh", pa.int64()))`, "added or changed columns"},
-	"index":       {`ds.create_scalar_index("id", "BTREE")`, `the index "id_idx"`},
+	"index":       {`ds.create_scalar_index("id", "BTREE")`, ""},
+	"partial_index": {
+		`ds.commit_existing_index_segments("ix", "id", [ds.create_index_uncommitted("id", "BTREE", fragment_ids=[0])])`,
+		`the index "ix" covers only some`,
+	},
+	"fixed_index": {`ds.create_scalar_index("text", lance.indices.IndexConfig("fm", {}))`, "cannot be remapped"},
 	"compact":     {`ds.optimize.compact_files()`, "fragment 0 was deleted or compacted"},
 	"overwrite":   {`lance.write_dataset(numbers(0, 5), ds.uri, mode="overwrite")`, "Incompatible transaction: version 4 overwrote"},
 	"restore":     {`ds.checkout_version(1).restore()`, "Incompatible transaction: version 4 restored"},
@@ -53,7 +58,12 @@ for name, race in json.loads(args[1]).items():
 	return root, results
 }
 
-const judgeLanded = `for name in args[1:]: unchanged(name, load(name).version - 2).insert(pa.table({"id": [500]}))`
+const judgeLanded = `
+for name in args[1:]:
+    ds = unchanged(name, load(name).version - 2)
+    assert ds.count_rows("id < 20") == 19
+    assert all(index.num_rows_indexed == 39 for index in ds.describe_indices())
+    ds.insert(pa.table({"id": [500]}))`
 
 func TestStockWritesBetweenPlanAndCommit(t *testing.T) {
 	root, results := raceTables(t)

@@ -127,9 +127,8 @@ for name in ["eager", "deferred"]:
 	for name, indexed := range map[string]string{"eager": "0,1,2,3", "deferred": "4,5"} {
 		uri := root + "/" + name
 		before := open(t, uri)
-		_, err := NewPlan(t.Context(), before, new(Options))
-		assertKind(t, err, errs.Unsupported, `covered by the index "id_idx"`)
-		assert.Equal(t, Metrics{2, 1, 2, 1, nil}, compact(t, uri, "excluded_fragment_ids="+indexed))
+		assert.Len(t, plan(t, uri).Tasks, 2)
+		assert.Equal(t, Metrics{2, 1, 2, 1, nil}, compact(t, uri, "excluded_fragment_ids="+indexed, "defer_index_remap=true"))
 		assert.Equal(t, before.Indexes.String(), open(t, uri).Indexes.String())
 	}
 	// The last indexed fragment is small, but is no neighbour of the unindexed one.

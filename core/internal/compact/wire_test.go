@@ -16,11 +16,13 @@ const (
 	storedFile     = `"fields":[0],"column_indices":[0],"file_major_version":2,"file_minor_version":2,"file_size_bytes":400`
 	storedFragment = `{"id":1,"files":[{"path":"a.lance",` + storedFile + `}],"physical_rows":5,` +
 		`"deletion_file":{"read_version":1,"id":18446744073709551615,"num_deleted_rows":2}}`
-	storedPlan   = `{` + storedHeader + `,"tasks":[{"fragments":[` + storedFragment + `]}]}`
-	storedTask   = `{` + storedHeader + `,"task":{"fragments":[` + storedFragment + `]}}`
-	storedResult = `{` + storedHeader + `,"metrics":{"fragments_removed":1,"fragments_added":1,"files_removed":2,"files_added":1},` +
+	// storedAddresses is rows 0, 2 and 4 of fragment 1.
+	storedAddresses = "AQAAAAAAAAABAAAAOjAAAAEAAAAAAAIAEAAAAAAAAgAEAA=="
+	storedPlan      = `{` + storedHeader + `,"tasks":[{"fragments":[` + storedFragment + `]}]}`
+	storedTask      = `{` + storedHeader + `,"task":{"fragments":[` + storedFragment + `]}}`
+	storedResult    = `{` + storedHeader + `,"metrics":{"fragments_removed":1,"fragments_added":1,"files_removed":2,"files_added":1},` +
 		`"original_fragments":[` + storedFragment + `],"new_fragments":[{"id":0,"files":[{"path":"b.lance",` + storedFile +
-		`}],"physical_rows":3,"row_ids":"CgQKAhAD"}],"row_addrs":null,"field_types":{"0":"int64"}}`
+		`}],"physical_rows":3,"row_ids":"CgQKAhAD"}],"row_addrs":"` + storedAddresses + `","field_types":{"0":"int64"}}`
 )
 
 func reencode[T encoder](t *testing.T, data string, decode func([]byte) (T, error)) string {
@@ -55,6 +57,8 @@ func TestBadResultsAreRefused(t *testing.T) {
 		{`b.lance`, `.lance`, "not the name of a new data file"},
 		{`"id":0`, `"id":8`, "no id"},
 		{`CgQKAhAD`, `CgQKAhAE`, "4 values are given for 3 rows"},
+		{storedAddresses, "", "row_addrs"},
+		{storedAddresses, "AQAAAAAAAAABAAAAOjAAAAEAAAAAAAEAEAAAAAAAAgA=", "does not have the live rows of fragment 1"},
 		{storedFragment, storedFragment + "," + storedFragment, "repeated"},
 	} {
 		_, err := DecodeResult([]byte(strings.Replace(storedResult, c[0], c[1], 1)))

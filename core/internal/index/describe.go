@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index/minhash"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -172,10 +171,13 @@ func statisticsType(entries []*entry, parts []map[string]any) any {
 	switch own, found := parts[0]["index_type"]; {
 	case found:
 		return own
-	case first.kind == nil, coveredBy(entries).IsEmpty(), first.kind == &minhash.Type:
+	case first.kind == nil, coveredBy(entries).IsEmpty():
 		return "N/A"
 	case first.kind == &jsonType:
-		return "Scalar"
+		details := new(pb.JsonIndexDetails)
+		if proto.Unmarshal(first.Details.Value, details) == nil {
+			return shortName(details.Wrapped.GetTypeUrl())
+		}
 	}
 	return first.kind.Name
 }

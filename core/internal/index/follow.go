@@ -8,7 +8,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/lancecompact/lancecompact/core/internal/index/vector"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -176,27 +175,13 @@ func (f *follower) followParty(ctx context.Context, party []*entry) error {
 		f.setCoverage(e, covered)
 		return nil
 	case f.policy.Defer:
-		if deferrable, err := f.canDefer(ctx, e, dropsRows); deferrable || err != nil {
+		if deferrable, err := f.view.canDefer(ctx, e, dropsRows); deferrable || err != nil {
 			f.record = true
 			return err
 		}
 	}
 	f.remaps = append(f.remaps, &remap{entry: e, wanted: roaring.And(covered, f.view.live)})
 	return nil
-}
-
-// canDefer says whether stock's readers could use a segment through the reuse index. They drop deleted rows
-// from an HNSW partition, and then its graph points at the wrong ones.
-func (f *follower) canDefer(ctx context.Context, e *entry, dropsRows bool) (bool, error) {
-	if !dropsRows || e.kind != &vector.Type {
-		return true, nil
-	}
-	opened, err := f.view.open(e.IndexMetadata)
-	if err != nil {
-		return false, err
-	}
-	isGraph, err := vector.IsGraph(ctx, opened)
-	return !isGraph, inIndex(e.Name, err)
 }
 
 func (f *follower) merge(ctx context.Context, party []*entry, wanted *roaring.Bitmap) error {
@@ -267,57 +252,4 @@ func (f *follower) uncover(e loser) {
 		f.Lost = f.Lost[:last]
 	}
 	f.Lost = append(f.Lost, LostCoverage{e.Name, lost.ToArray(), e.obstacle})
-}
-
-// updateReuse extends the fragment reuse index, or removes it once every segment has caught up.
-func (f *follower) updateReuse(ctx context.Context) error {
-	if !f.policy.Defer {
-		f.draft.RemoveSegments(f.view.reuse.Segment)
-	}
-	if !f.record {
-		return nil
-	}
-	groups := make([]*pb.FragmentReuse_Group, len(f.rewrites))
-	for i, rewrite := range f.rewrites {
-		groups[i] = &pb.FragmentReuse_Group{
-			Survivors: table.EncodeSurvivors(rewrite.Old, rewrite.Deleted), OldFragments: members(rewrite.Old), NewFragments: members(rewrite.New),
-		}
-	}
-	return f.draft.DeferRemap(f.view.reuse, groups, func(folder, name string, data []byte) error {
-		f.job.small = append(f.job.small, folder+"/"+name)
-		return f.view.Table.Store.PutNew(ctx, folder+"/"+name, data)
-	})
-}
-
-func members(fragments []*pb.Fragment) []*pb.FragmentReuse_Member {
-	all := make([]*pb.FragmentReuse_Member, len(fragments))
-	for i, fragment := range fragments {
-		all[i] = &pb.FragmentReuse_Member{Id: fragment.Id, PhysicalRows: fragment.PhysicalRows, DeletedRows: fragment.DeletionFile.GetDeletedRows()}
-	}
-	return all
-}
-
-// CatchUp remaps every segment through the deferred rewrites, and removes the record of them, in one commit.
-func (j *Job) CatchUp(ctx context.Context) (*table.Snapshot, Report, error) {
-	var report Report
-	committed, err := j.commit(ctx, table.Change{Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-		report = newReport()
-		at := slices.IndexFunc(draft.Indexes.Segments, func(each *pb.IndexMetadata) bool { return each.Name == table.ReuseIndex })
-		if at < 0 {
-			return nil, nil
-		}
-		reuse := draft.Indexes.Segments[at]
-		followed, err := j.Follow(ctx, draft, nil, Policy{})
-		if err != nil {
-			return nil, err
-		}
-		for i, after := range followed.After {
-			if !proto.Equal(after.Id, followed.Before[i].Id) {
-				report.Changed = slices.Compact(append(report.Changed, after.Name))
-			}
-		}
-		report.LostCoverage = append(report.LostCoverage, followed.Lost...)
-		return table.CreateIndex(followed.After, append(followed.Before, reuse)), nil
-	}})
-	return committed, report, err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
 // Change is one operation on its way into a table.
@@ -216,6 +217,9 @@ func (t *Table) publish(ctx context.Context, draft *Draft, transaction *pb.Trans
 			return err
 		}
 	}
+	if t.env.Committer != nil {
+		return t.commitManifest(ctx, draft.naming, draft.Version(), data)
+	}
 	return t.putManifest(ctx, draft.naming.path(draft.Version()), data)
 }
 
@@ -229,6 +233,9 @@ func (t *Table) putManifest(ctx context.Context, path string, data []byte) error
 	switch {
 	case err == nil && bytes.Equal(stored, data):
 		return nil
+	case errors.Is(err, fs.ErrNotExist) && errors.Is(putErr, store.ErrUncertain):
+		// The request may still be on its way.
+		return errs.New(errs.KindOf(putErr), "%w: %w", ErrOutcomeUnknown, putErr)
 	case err == nil, errors.Is(err, fs.ErrNotExist) && errors.Is(putErr, fs.ErrExist):
 		return errVersionTaken
 	case errors.Is(err, fs.ErrNotExist):

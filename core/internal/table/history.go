@@ -32,7 +32,11 @@ func (t *Table) history(ctx context.Context, listed listing, after uint64, visit
 	slices.Sort(versions)
 	seen := after
 	for _, version := range versions {
-		transaction, err := t.readTransaction(ctx, listed.naming.path(version))
+		path, err := t.manifestPath(ctx, listed.naming, version)
+		if err != nil {
+			return false, err
+		}
+		transaction, err := t.readTransaction(ctx, path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {

@@ -120,15 +120,21 @@ func (s *Snapshot) locate(baseID *uint32, folder, name string) (store.Store, str
 	if base.IsTableRoot {
 		name = folder + "/" + name
 	}
-	if known, ok := s.Table.bases.Load(base.Uri); ok {
+	// Options can be set for one base, so two with one URI need not be one store.
+	key := fmt.Sprint(base.Id, " ", base.Uri)
+	if known, ok := s.Table.bases.Load(key); ok {
 		return known.(store.Store), name, nil
 	}
-	root, err := localPath(base.Uri)
+	var opened store.Store
+	address, err := store.ParseAddress(base.Uri)
+	if err == nil {
+		opened, err = s.Table.env.open(address, baseID)
+	}
 	if err != nil {
 		return nil, "", fmt.Errorf("base path %d of the table: %w", base.Id, err)
 	}
-	opened, _ := s.Table.bases.LoadOrStore(base.Uri, s.Table.env.OpenStore(root))
-	return opened.(store.Store), name, nil
+	known, _ := s.Table.bases.LoadOrStore(key, opened)
+	return known.(store.Store), name, nil
 }
 
 // readRange reads something that the manifest keeps in a part of another file.

@@ -37,6 +37,8 @@ type Environment struct {
 	OpenStore func(root string) store.Store
 	// OpenBucket does so on an object store. baseID is nil for the table's own. If it is nil, only local tables open.
 	OpenBucket func(address store.Address, baseID *uint32) (store.Store, error)
+	// Committer is nil unless a service manages the table's versions.
+	Committer Committer
 	// WriterVersion goes into the manifests that we write.
 	WriterVersion string
 }
@@ -48,7 +50,7 @@ type Table struct {
 	Store store.Store
 
 	env Environment
-	// bases maps a base path's URI to its store.
+	// bases maps a base path's id and URI to its store.
 	bases sync.Map
 	// recent saves parsing a manifest twice.
 	recent atomic.Pointer[Snapshot]
@@ -137,6 +139,11 @@ func (t *Table) list(ctx context.Context) (listing, error) {
 		found.naming, found.latest = scheme, max(found.latest, version)
 		found.versions = append(found.versions, version)
 	}
+	if committer := t.env.Committer; committer != nil {
+		if err := found.follow(ctx, committer); err != nil {
+			return listing{}, err
+		}
+	}
 	if found.latest == 0 {
 		return listing{}, errs.New(errs.NotFound, "no Lance table was found at %s", t.URI)
 	}
@@ -163,7 +170,10 @@ func (s *Snapshot) At(ctx context.Context, version uint64) (*Snapshot, error) {
 var digestSeed = maphash.MakeSeed()
 
 func (t *Table) load(ctx context.Context, scheme naming, version uint64) (*Snapshot, error) {
-	path := scheme.path(version)
+	path, err := t.manifestPath(ctx, scheme, version)
+	if err != nil {
+		return nil, err
+	}
 	data, err := t.Store.ReadAll(ctx, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errs.New(errs.NotFound, "version %d of the table at %s was not found", version, t.URI)
@@ -217,7 +227,9 @@ func (t *Table) openTag(ctx context.Context, listed listing, tag string) (*Snaps
 		return nil, errs.New(errs.Corrupt, "the tag file %s is corrupt", main.Store.Location(path))
 	}
 	root := main.URI
-	if target.Branch != "" {
+	if target.Branch != "" && t.env.Committer != nil {
+		return nil, errs.New(errs.Unsupported, "the tag %q is on a branch, which is not supported where a namespace manages versions", tag)
+	} else if target.Branch != "" {
 		root = main.Store.Location("tree/" + target.Branch)
 	}
 	return Open(ctx, t.env, root, target.Version, "")

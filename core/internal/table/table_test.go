@@ -128,12 +128,16 @@ func TestUnknownFlagsAreRefusedByName(t *testing.T) {
 		root := t.TempDir()
 		writeVersion(t, root, &pb.Manifest{Version: 1, WriterFlags: flag | knownFlags, ReaderFlags: knownFlags}, nil)
 		snapshot := open(t, root)
-		assertKind(t, snapshot.CheckWritable(), errs.Unsupported, "writer feature flag "+name)
-		_, err := snapshot.Table.Commit(t.Context(), reserving(snapshot, 1))
-		assertKind(t, err, errs.Unsupported, name)
+		if flag == flagSegmentSeq {
+			require.NoError(t, snapshot.CheckWritable())
+		} else {
+			assertKind(t, snapshot.CheckWritable(), errs.Unsupported, "writer feature flag "+name)
+			_, err := snapshot.Table.Commit(t.Context(), reserving(snapshot, 1))
+			assertKind(t, err, errs.Unsupported, name)
+		}
 
 		writeVersion(t, root, &pb.Manifest{Version: 2, ReaderFlags: flag}, nil)
-		_, err = Open(t.Context(), localEnv, root, 0, "")
+		_, err := Open(t.Context(), localEnv, root, 0, "")
 		assertKind(t, err, errs.Unsupported, "reader feature flag "+name)
 	}
 }

@@ -15,11 +15,3 @@ func (e Environment) open(address store.Address, baseID *uint32) (store.Store, e
 	}
 	return e.OpenBucket(address, baseID)
 }
-
-func localPath(uri string) (string, error) {
-	address, err := store.ParseAddress(uri)
-	if err == nil && !address.IsLocal() {
-		err = errs.New(errs.Unsupported, "%s is not a local path", address)
-	}
-	return address.Path, err
-}
