@@ -8,6 +8,8 @@
 // Indexes follow their rows through a compaction. [Dataset.CreateIndex] builds one, and so do
 // [Dataset.BuildIndexSegment] on many machines followed by [Dataset.CommitIndexSegments] on one.
 //
+// [ConnectNamespace] gives a [Namespace], which finds tables by id and walks whole databases.
+//
 // Every error has a [Kind], and ending a call's context cancels it.
 package core
 

@@ -35,6 +35,8 @@ const (
 	KindNoIndex = errs.NoIndex
 	// KindExists is an index name or a segment's uuid that is taken.
 	KindExists = errs.Exists
+	// KindDeclared is a table that a namespace has declared, and nobody has written yet.
+	KindDeclared = errs.Declared
 )
 
 // KindOf returns the kind of a non-nil error.

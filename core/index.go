@@ -65,6 +65,13 @@ func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Res
 	return d.runIndexJob(resources, progress, func(job *index.Job) (*table.Snapshot, error) { return job.Create(ctx, spec) })
 }
 
+// PlanIndexSegments checks the spec of an index, and divides it into those of at most count segments for
+// BuildIndexSegment. They have the index's final name. With no rows to index, there are none.
+func (d *Dataset) PlanIndexSegments(ctx context.Context, spec IndexSpec, count int) (_ []IndexSpec, err error) {
+	defer errs.Recover(&err)
+	return index.Split(ctx, d.snapshot.Load(), spec, count)
+}
+
 // BuildIndexSegment writes a segment over spec.FragmentIDs of d's version, and commits nothing.
 func (d *Dataset) BuildIndexSegment(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) (built IndexSegment, err error) {
 	err = d.runIndexJob(resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {

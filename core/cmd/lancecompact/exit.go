@@ -43,6 +43,7 @@ var kindNames = map[core.Kind]string{
 	core.KindIndexType:   "index_type",
 	core.KindNoIndex:     "no_index",
 	core.KindExists:      "exists",
+	core.KindDeclared:    "declared",
 }
 
 type interruption struct{ signal syscall.Signal }

@@ -40,6 +40,8 @@ const (
 	NoIndex
 	// Exists is an index name or a segment's uuid that is taken.
 	Exists
+	// Declared is a table that a namespace has declared, and nobody has written yet.
+	Declared
 )
 
 type kindError struct {

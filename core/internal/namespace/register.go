@@ -1,0 +1,188 @@
+package namespace
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/source"
+	"github.com/lancecompact/lancecompact/core/internal/table"
+)
+
+const (
+	registerFolder = "__manifest"
+	// separator joins the names of an id. Names are not escaped, so they may hold it too.
+	separator  = "$"
+	batchBytes = 1 << 20
+)
+
+// register is the Lance table in which a dir namespace lists its tables and child namespaces.
+type register struct {
+	env table.Environment
+	uri string
+
+	lock sync.Mutex
+	// known has the rows of snapshot, to save a walk from scanning them again for each table.
+	snapshot *table.Snapshot
+	known    *objects
+}
+
+// read returns the latest rows. A register that was never written has none.
+func (r *register) read(ctx context.Context) (_ *objects, err error) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	var latest *table.Snapshot
+	if r.snapshot == nil {
+		latest, err = table.Open(ctx, r.env, r.uri, 0, "")
+	} else {
+		latest, err = r.snapshot.Table.Latest(ctx)
+	}
+	if isNotFound(err) {
+		return new(objects), nil
+	} else if err != nil || latest == r.snapshot {
+		return r.known, err
+	}
+	known, err := readObjects(ctx, latest)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the namespace's %s: %w", r.uri, err)
+	}
+	r.snapshot, r.known = latest, known
+	return known, nil
+}
+
+// objects are the rows of a register, keyed by joined ids.
+type objects struct {
+	namespaces map[string]bool
+	// tables gives paths under the root, and locations is the set of those.
+	tables    map[string]string
+	locations map[string]bool
+}
+
+func (o *objects) hasNamespace(id []string) bool { return o.namespaces[strings.Join(id, separator)] }
+
+// split tells a table's name from its namespace, which is the longest one that its joined id starts with.
+func (o *objects) split(joined string) (parent, name string) {
+	if o.tables[joined] == joined+tableSuffix { // only a root table is kept there
+		return "", joined
+	}
+	for end := strings.LastIndex(joined, separator); end > 0; end = strings.LastIndex(joined[:end], separator) {
+		if o.namespaces[joined[:end]] {
+			return joined[:end], joined[end+len(separator):]
+		}
+	}
+	return "", joined
+}
+
+func (o *objects) tableNames(database []string) (names []string) {
+	wanted := strings.Join(database, separator)
+	for joined := range o.tables {
+		if parent, name := o.split(joined); parent == wanted {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// location never takes the table ["a", "b"] for ["a$b"], though both are joined alike.
+func (o *objects) location(id []string) (string, bool) {
+	joined := strings.Join(id, separator)
+	path, ok := o.tables[joined]
+	_, name := o.split(joined)
+	return path, ok && name == id[len(id)-1]
+}
+
+func readObjects(ctx context.Context, snapshot *table.Snapshot) (*objects, error) {
+	selection, err := selectStrings(snapshot, "object_id", "object_type", "location")
+	if err != nil {
+		return nil, err
+	}
+	known := &objects{namespaces: map[string]bool{}, tables: map[string]string{}, locations: map[string]bool{}}
+	for _, fragment := range snapshot.Manifest.Fragments {
+		columns, err := readStrings(ctx, snapshot, fragment, selection)
+		if err != nil {
+			return nil, err
+		}
+		for row, id := range columns[0] {
+			switch path := strings.Trim(columns[2][row], "/"); columns[1][row] {
+			case "namespace":
+				known.namespaces[id] = true
+			case "table":
+				known.tables[id], known.locations[path] = path, true
+			}
+		}
+	}
+	return known, nil
+}
+
+func selectStrings(snapshot *table.Snapshot, names ...string) (*scan.Selection, error) {
+	all, err := schema.New(snapshot.Manifest.Fields, nil)
+	if err != nil {
+		return nil, err
+	}
+	var fields []*schema.Field
+	for _, name := range names {
+		at := slices.IndexFunc(all.Roots, func(field *schema.Field) bool { return field.Name == name })
+		if at < 0 || all.Roots[at].LogicalType != "string" && all.Roots[at].LogicalType != "large_string" {
+			return nil, errs.New(errs.Unsupported, "it has no string column %q", name)
+		}
+		fields = append(fields, all.Roots[at])
+	}
+	return scan.Select(fields)
+}
+
+// readStrings returns a fragment's live values, column by column. A null is empty.
+func readStrings(ctx context.Context, snapshot *table.Snapshot, fragment *pb.Fragment, selection *scan.Selection) ([][]string, error) {
+	rows, _, err := source.Count(ctx, snapshot, fragment)
+	if err != nil {
+		return nil, err
+	}
+	located, _, err := source.Open(ctx, snapshot, fragment, fragment.Files, rows)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := selection.Open(ctx, &located)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	columns := make([][]string, len(selection.Leaves))
+	for i, leaf := range selection.Leaves {
+		if columns[i], err = readColumn(ctx, opened, leaf); err != nil {
+			return nil, err
+		}
+	}
+	return columns, nil
+}
+
+func readColumn(ctx context.Context, fragment *scan.Fragment, leaf *file.Leaf) (values []string, _ error) {
+	column, err := fragment.Column(leaf)
+	if err != nil {
+		return nil, err
+	}
+	var batch file.Batch
+	drain := func() error {
+		batch.Flatten()
+		for row := range batch.Rows {
+			value := ""
+			if len(batch.Def) == 0 || batch.Def[row] == 0 {
+				value = string(batch.At(&leaf.Shape, row))
+			}
+			values = append(values, value)
+		}
+		batch.Reset(leaf)
+		return nil
+	}
+	batch.Reset(leaf)
+	if err := new(scan.Reader).Read(ctx, column, 0, int(fragment.Rows), &batch, batchBytes, drain); err != nil {
+		return nil, err
+	}
+	err = drain()
+	return values, err
+}

@@ -1,0 +1,135 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/namespace"
+	"github.com/lancecompact/lancecompact/core/internal/store/connect"
+)
+
+// NamespaceClient answers one operation of the Lance Namespace specification: namespace_exists, list_tables,
+// describe_table, list_table_versions, describe_table_version or create_table_version. Request and response are that
+// operation's JSON, and the response to one that failed is {"error": text, "code": number}.
+// It is called from any goroutine.
+type NamespaceClient = namespace.Client
+
+// NamespaceOptions say how to reach a namespace and its tables.
+type NamespaceOptions struct {
+	// Properties are stock Lance's, such as root for "dir" and uri for "rest".
+	Properties map[string]string
+	// StorageOptions, Environment and Warn are as in OpenOptions. Warn is also told of ignored properties.
+	StorageOptions map[string]string
+	Environment    map[string]string
+	Warn           func(message string)
+	// Client, if it is set, stands in for an implementation that is not built in.
+	Client NamespaceClient
+}
+
+// Namespace is a catalog of tables. An id is a list of names: those of a database, then the table's own.
+// It is safe for concurrent use, and holds nothing that needs closing.
+type Namespace struct{ namespace *namespace.Namespace }
+
+// ConnectNamespace checks the options for the implementation "dir" or "rest", or for a Client. It sends no request.
+func ConnectNamespace(impl string, options NamespaceOptions) (_ *Namespace, err error) {
+	defer errs.Recover(&err)
+	connected, err := namespace.Connect(impl, namespace.Config{
+		Properties:    options.Properties,
+		Storage:       connect.Config{Options: options.StorageOptions, Environment: options.Environment, Warn: options.Warn},
+		Client:        options.Client,
+		WriterVersion: Version,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Namespace{connected}, nil
+}
+
+// Tables returns the full ids of a database's own tables, in order of name. The root's id is empty.
+// Opening one that is only declared gives KindDeclared.
+func (n *Namespace) Tables(ctx context.Context, database []string) (_ [][]string, err error) {
+	defer errs.Recover(&err)
+	return n.namespace.Tables(ctx, database)
+}
+
+// Open opens a table. The dataset renews the credentials that the namespace vends, and commits through the namespace
+// if that manages its versions. Storage options add to the namespace's.
+func (n *Namespace) Open(ctx context.Context, id []string, options OpenOptions) (_ *Dataset, err error) {
+	defer errs.Recover(&err)
+	storage := connect.Config{Options: options.StorageOptions, Environment: options.Environment, Warn: options.Warn}
+	snapshot, err := n.namespace.Open(ctx, id, storage, options.Version, options.Tag)
+	if err != nil {
+		return nil, err
+	}
+	dataset := new(Dataset)
+	dataset.snapshot.Store(snapshot)
+	return dataset, nil
+}
+
+// TableOutcome is what became of one table of a database: a Value, or else an error.
+type TableOutcome[T any] struct {
+	ID    []string
+	Value T
+	Err   error
+}
+
+// ForEachTable opens a database's tables in turn and calls visit, but skips those that are only declared.
+// A table that fails does not stop the others. The error then names every failure and has the kind of the first,
+// and the outcomes are returned with it. Only the end of ctx cuts them short.
+func ForEachTable[T any](
+	ctx context.Context, n *Namespace, database []string, visit func(ctx context.Context, dataset *Dataset) (T, error),
+) ([]TableOutcome[T], error) {
+	ids, err := n.Tables(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	outcomes := []TableOutcome[T]{}
+	for _, id := range ids {
+		if ctx.Err() != nil {
+			return outcomes, ctx.Err()
+		}
+		value, err := visitTable(ctx, n, id, visit)
+		if err == nil || KindOf(err) != KindDeclared {
+			outcomes = append(outcomes, TableOutcome[T]{id, value, err})
+		}
+		if err != nil && ctx.Err() != nil {
+			return outcomes, ctx.Err()
+		}
+	}
+	return outcomes, failuresOf(database, outcomes)
+}
+
+func visitTable[T any](ctx context.Context, n *Namespace, id []string, visit func(context.Context, *Dataset) (T, error)) (value T, err error) {
+	defer errs.Recover(&err)
+	dataset, err := n.Open(ctx, id, OpenOptions{})
+	if err != nil {
+		return value, err
+	}
+	return visit(ctx, dataset)
+}
+
+func failuresOf[T any](database []string, outcomes []TableOutcome[T]) error {
+	var kind Kind
+	var lines []string
+	for _, outcome := range outcomes {
+		if outcome.Err == nil {
+			continue
+		} else if lines == nil {
+			kind = KindOf(outcome.Err)
+		}
+		lines = append(lines, fmt.Sprintf("\n  %s: %v", namespace.Quote(outcome.ID), outcome.Err))
+	}
+	if lines == nil {
+		return nil
+	}
+	return errs.New(kind, "%d of the %d tables of %s failed:%s", len(lines), len(outcomes), namespace.Quote(database), strings.Join(lines, ""))
+}
+
+// CompactDatabase compacts each table of a database, as ForEachTable describes. Progress starts anew with each.
+func (n *Namespace) CompactDatabase(ctx context.Context, database []string, options CompactionOptions, progress ProgressFunc) ([]TableOutcome[Metrics], error) {
+	return ForEachTable(ctx, n, database, func(ctx context.Context, dataset *Dataset) (Metrics, error) {
+		return dataset.Compact(ctx, options, progress)
+	})
+}
