@@ -50,6 +50,11 @@ func (r *request) commit(out *C.lancecompact_compaction_metrics, work func() (co
 	return nil
 }
 
+//export lancecompact_compaction_check_options
+func lancecompact_compaction_check_options(options *C.const_string, errOut **C.lancecompact_error) C.lancecompact_status {
+	return call(errOut, func() error { return setPairs(options, new(core.CompactionOptions).Set) })
+}
+
 //export lancecompact_dataset_compact
 func lancecompact_dataset_compact(
 	handle *C.lancecompact_dataset, options *C.const_string, jobHandle *C.lancecompact_job,

@@ -22,6 +22,25 @@ func datasetAndJob(handle *C.const_dataset, jobHandle *C.lancecompact_job) (*cor
 	return dataset, job, err
 }
 
+func datasetHandle(dataset *core.Dataset, err error) (*C.lancecompact_dataset, error) {
+	if err != nil {
+		return nil, err
+	}
+	return (*C.lancecompact_dataset)(newHandle(dataset)), nil
+}
+
+func (j *job) openOptions(options *C.const_open_options) (read core.OpenOptions, err error) {
+	given, err := readStruct[C.lancecompact_open_options](unsafe.Pointer(options), "options")
+	if err != nil {
+		return read, err
+	}
+	read = core.OpenOptions{Version: uint64(given.version), Tag: C.GoString(given.tag), Warn: j.warn}
+	if read.StorageOptions, err = goMap(given.storage_options, "storage_options"); err == nil {
+		read.Environment, err = goMap(given.environment, "environment")
+	}
+	return read, err
+}
+
 //export lancecompact_dataset_open
 func lancecompact_dataset_open(
 	uri *C.const_char, options *C.const_open_options, jobHandle *C.lancecompact_job,
@@ -32,19 +51,15 @@ func lancecompact_dataset_open(
 		if err != nil {
 			return nil, err
 		}
-		given, err := readStruct[C.lancecompact_open_options](unsafe.Pointer(options), "options")
-		if err != nil {
-			return nil, err
-		}
 		job, err := optionalJob(jobHandle)
 		if err != nil {
 			return nil, err
 		}
-		dataset, err := core.Open(job.ctx, location, core.OpenOptions{Version: uint64(given.version), Tag: C.GoString(given.tag)})
+		given, err := job.openOptions(options)
 		if err != nil {
 			return nil, err
 		}
-		return (*C.lancecompact_dataset)(newHandle(dataset)), nil
+		return datasetHandle(core.Open(job.ctx, location, given))
 	})
 }
 

@@ -15,5 +15,7 @@ typedef const lancecompact_error const_error;
 typedef const lancecompact_job const_job;
 typedef const lancecompact_dataset const_dataset;
 typedef const lancecompact_open_options const_open_options;
+typedef const lancecompact_namespace const_namespace;
+typedef const lancecompact_namespace_options const_namespace_options;
 
 #endif

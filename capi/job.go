@@ -5,6 +5,7 @@ import "C"
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -16,16 +17,28 @@ type job struct {
 	cancel   context.CancelFunc
 	progress atomic.Pointer[core.Progress]
 	lost     atomic.Pointer[[]core.LostCoverage]
+	outcomes atomic.Pointer[[]tableOutcome]
+	warnings atomic.Pointer[[]string]
 }
 
 func newJob() *job {
 	created := new(job)
 	created.ctx, created.cancel = context.WithCancel(context.Background())
 	created.report(core.Progress{})
+	created.warnings.Store(new([]string))
 	return created
 }
 
 func (j *job) report(progress core.Progress) { j.progress.Store(&progress) }
+
+func (j *job) warn(message string) {
+	for {
+		earlier := j.warnings.Load()
+		if j.warnings.CompareAndSwap(earlier, new(append(slices.Clone(*earlier), message))) {
+			return
+		}
+	}
+}
 
 // optionalJob gives a call without a job one that nobody watches.
 func optionalJob(handle *C.lancecompact_job) (*job, error) {
@@ -88,11 +101,18 @@ func lancecompact_job_lost_coverage(handle *C.const_job, out **C.char, errOut **
 		if err != nil {
 			return nil, err
 		}
-		all := []core.LostCoverage{}
-		if lost := found.lost.Load(); lost != nil {
-			all = append(all, *lost...)
+		return cList(found.lost.Load())
+	})
+}
+
+//export lancecompact_job_warnings
+func lancecompact_job_warnings(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return produce(out, "warnings", errOut, func() (*C.char, error) {
+		found, err := lookUp[*job](unsafe.Pointer(handle), "job")
+		if err != nil {
+			return nil, err
 		}
-		return cJSON(all, nil)
+		return cList(found.warnings.Load())
 	})
 }
 

@@ -79,6 +79,18 @@ func setPairs(list *C.const_string, set func(name, text string) error) error {
 	return nil
 }
 
+// goMap returns nil for NULL. Its error quotes nothing, since a list that is out of step may end in a secret.
+func goMap(list **C.char, name string) (map[string]string, error) {
+	if list == nil {
+		return nil, nil
+	}
+	values := map[string]string{}
+	if setPairs((*C.const_string)(unsafe.Pointer(list)), func(key, value string) error { values[key] = value; return nil }) != nil {
+		return nil, fmt.Errorf("%w: %s has a name without a value", errArgument, name)
+	}
+	return values, nil
+}
+
 // cStrings lays out a NULL-terminated list and its strings in one allocation.
 func cStrings(texts [][]byte) **C.char {
 	tableSize := (len(texts) + 1) * int(unsafe.Sizeof(uintptr(0)))
@@ -97,6 +109,17 @@ func cStrings(texts [][]byte) **C.char {
 	return (**C.char)(block)
 }
 
+// cDocuments is cStrings for the JSON of each value.
+func cDocuments[T any](values []T) (_ **C.char, err error) {
+	texts := make([][]byte, len(values))
+	for i, value := range values {
+		if texts[i], err = json.Marshal(value); err != nil {
+			return nil, err
+		}
+	}
+	return cStrings(texts), nil
+}
+
 func cText(text []byte, err error) (*C.char, error) {
 	if err != nil {
 		return nil, err
@@ -109,6 +132,15 @@ func cJSON(value any, err error) (*C.char, error) {
 		return nil, err
 	}
 	return cText(json.Marshal(value))
+}
+
+// cList writes a JSON list, which is empty for nil.
+func cList[T any](list *[]T) (*C.char, error) {
+	all := []T{}
+	if list != nil {
+		all = append(all, *list...)
+	}
+	return cJSON(all, nil)
 }
 
 // decodeStrictly refuses unknown keys, since ignoring one would do something else than the caller asked.

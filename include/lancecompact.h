@@ -39,7 +39,8 @@ enum {
   LANCECOMPACT_COLUMN_TYPE = 11, /* a column that the index type cannot serve */
   LANCECOMPACT_INDEX_TYPE = 12,  /* an index type that this library does not know, or cannot build */
   LANCECOMPACT_NO_INDEX = 13,    /* an index that the table does not have */
-  LANCECOMPACT_EXISTS = 14       /* an index name or a segment's uuid that is taken */
+  LANCECOMPACT_EXISTS = 14,      /* an index name or a segment's uuid that is taken */
+  LANCECOMPACT_DECLARED = 15     /* a table that a namespace has declared, and nobody has written yet */
 };
 
 /* The library's version, such as "1.2.3". The string is static. */
@@ -91,6 +92,17 @@ lancecompact_status lancecompact_job_progress(const lancecompact_job *job, lance
 lancecompact_status lancecompact_job_lost_coverage(const lancecompact_job *job, char **lost,
                                                    lancecompact_error **error);
 
+/* What calls with this job have ignored, such as unknown storage options, as a JSON list of messages to show
+ * the user. Release *warnings with lancecompact_free. */
+lancecompact_status lancecompact_job_warnings(const lancecompact_job *job, char **warnings,
+                                              lancecompact_error **error);
+
+/* What became of each table in the latest lancecompact_namespace_compact_database with this job, as JSON: a list of
+ * {"table_id", "metrics", "error"}. Either "metrics" is null, or "error", which is {"status", "message"}.
+ * Release *outcomes with lancecompact_free. */
+lancecompact_status lancecompact_job_outcomes(const lancecompact_job *job, char **outcomes,
+                                              lancecompact_error **error);
+
 /* Calls that are running with the job go on. */
 void lancecompact_job_free(lancecompact_job *job);
 
@@ -104,9 +116,15 @@ typedef struct lancecompact_open_options {
   size_t struct_size;
   uint64_t version; /* 0 is the latest */
   const char *tag;  /* instead of a version */
+  /* Stock Lance's storage_options, as a list of names and values: {"region", "eu-west-1", NULL}. */
+  const char *const *storage_options;
+  /* Names and values that stand in for the environment variables. The library does not see those that were set
+   * after it was loaded. */
+  const char *const *environment;
 } lancecompact_open_options;
 
-/* Opens a path or a file:// URI. `options` may be NULL. Release *dataset with lancecompact_dataset_close. */
+/* Opens a path, or a file://, s3://, gs://, az:// or abfss:// URI. `options` may be NULL.
+ * Release *dataset with lancecompact_dataset_close. */
 lancecompact_status lancecompact_dataset_open(const char *uri, const lancecompact_open_options *options,
                                               lancecompact_job *job, lancecompact_dataset **dataset,
                                               lancecompact_error **error);
@@ -136,6 +154,9 @@ typedef struct lancecompact_compaction_metrics {
 /* Lists the options as JSON: [{"name", "type", "default", "help", "in_config"}].
  * Release *description with lancecompact_free. */
 lancecompact_status lancecompact_compaction_describe_options(char **description, lancecompact_error **error);
+
+/* Fails as a call with these options would, whatever the table. */
+lancecompact_status lancecompact_compaction_check_options(const char *const *options, lancecompact_error **error);
 
 /* Plans, executes and commits. With nothing to do, it writes nothing. `metrics` may be NULL. */
 lancecompact_status lancecompact_dataset_compact(lancecompact_dataset *dataset, const char *const *options,
@@ -234,6 +255,12 @@ lancecompact_status lancecompact_index_optimize(lancecompact_dataset *dataset, c
                                                 const char *const *resources, lancecompact_job *job, char **report,
                                                 lancecompact_error **error);
 
+/* Checks the spec of an index, and divides it into a list of at most `count` specs of segments, which have the
+ * index's final "name". With no rows to index, the list is empty. It is one allocation. */
+lancecompact_status lancecompact_index_plan_segments(const lancecompact_dataset *dataset, const char *spec,
+                                                     uint32_t count, lancecompact_job *job, char ***specs,
+                                                     lancecompact_error **error);
+
 /* Writes a segment over the spec's "fragment_ids", and commits nothing. */
 lancecompact_status lancecompact_index_build_segment(const lancecompact_dataset *dataset, const char *spec,
                                                      const char *const *resources, lancecompact_job *job,
@@ -269,6 +296,56 @@ lancecompact_status lancecompact_segment_seq_repair(lancecompact_dataset *datase
  * stock Lance among them. Readers are not affected. */
 lancecompact_status lancecompact_segment_seq_enforce(lancecompact_dataset *dataset, int32_t enforce,
                                                      lancecompact_job *job, lancecompact_error **error);
+
+/* ---- Namespaces ----
+ * A namespace is a catalog of tables. An id is a list of names: {"my_db", "events", NULL}. The root's is empty. */
+
+typedef struct lancecompact_namespace lancecompact_namespace;
+
+/* Answers one operation of the Lance Namespace specification: "namespace_exists", "list_tables", "describe_table",
+ * "list_table_versions", "describe_table_version" or "create_table_version". `request` and the response are that
+ * operation's JSON, and the response to one that failed is {"error": text, "code": number}. The response comes from
+ * malloc, and the library frees it. Any thread may make the call, and several at once. */
+typedef char *(*lancecompact_namespace_client)(void *context, const char *operation, const char *request);
+
+/* Zero the struct first. The lists hold names and values. */
+typedef struct lancecompact_namespace_options {
+  size_t struct_size;
+  const char *const *properties; /* stock Lance's, such as "root" for "dir" and "uri" for "rest" */
+  const char *const *storage_options;
+  const char *const *environment;
+  /* Stands in for an implementation that is not built in. It and its context must stay valid until the namespace
+   * and all its datasets are closed, and their calls have returned. */
+  lancecompact_namespace_client client;
+  void *client_context;
+} lancecompact_namespace_options;
+
+/* `impl` is "dir" or "rest", or any name for a client. This sends no request.
+ * Release *catalog with lancecompact_namespace_close. */
+lancecompact_status lancecompact_namespace_connect(const char *impl, const lancecompact_namespace_options *options,
+                                                   lancecompact_job *job, lancecompact_namespace **catalog,
+                                                   lancecompact_error **error);
+
+/* Its datasets stay open. */
+void lancecompact_namespace_close(lancecompact_namespace *catalog);
+
+/* The full ids of a database's own tables, as a JSON list of lists. Opening one that is only declared gives
+ * LANCECOMPACT_DECLARED. Release *ids with lancecompact_free. */
+lancecompact_status lancecompact_namespace_tables(const lancecompact_namespace *catalog, const char *const *database,
+                                                  lancecompact_job *job, char **ids, lancecompact_error **error);
+
+/* As lancecompact_dataset_open. The dataset renews the credentials that the namespace vends, and commits through
+ * the namespace if that manages its versions. */
+lancecompact_status lancecompact_namespace_open_table(const lancecompact_namespace *catalog, const char *const *id,
+                                                      const lancecompact_open_options *options,
+                                                      lancecompact_job *job, lancecompact_dataset **dataset,
+                                                      lancecompact_error **error);
+
+/* Compacts a database's tables in turn, but for those that are only declared. One that fails does not stop the
+ * others: the error comes at the end, with the status of the first. See lancecompact_job_outcomes. */
+lancecompact_status lancecompact_namespace_compact_database(const lancecompact_namespace *catalog,
+                                                            const char *const *database, const char *const *options,
+                                                            lancecompact_job *job, lancecompact_error **error);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,170 @@
+package main
+
+/*
+#include "exports.h"
+
+static inline char *ask_client(lancecompact_namespace_client client, void *context, const char *operation, const char *request) {
+  return client(context, operation, request);
+}
+*/
+import "C"
+
+import (
+	"context"
+	"errors"
+	"unsafe"
+
+	"github.com/lancecompact/lancecompact/core"
+)
+
+func namespaceAndJob(handle *C.const_namespace, jobHandle *C.lancecompact_job) (*core.Namespace, *job, error) {
+	namespace, err := lookUp[*core.Namespace](unsafe.Pointer(handle), "namespace")
+	if err != nil {
+		return nil, nil, err
+	}
+	job, err := optionalJob(jobHandle)
+	return namespace, job, err
+}
+
+func goClient(client C.lancecompact_namespace_client, clientContext unsafe.Pointer) core.NamespaceClient {
+	if client == nil {
+		return nil
+	}
+	return func(_ context.Context, operation string, request []byte) ([]byte, error) {
+		name, text := C.CString(operation), C.CString(string(request))
+		defer C.free(unsafe.Pointer(name))
+		defer C.free(unsafe.Pointer(text))
+		response := C.ask_client(client, clientContext, name, text)
+		if response == nil {
+			return nil, errors.New("the client gave no response")
+		}
+		defer C.free(unsafe.Pointer(response))
+		return []byte(C.GoString(response)), nil
+	}
+}
+
+func (j *job) namespaceOptions(options *C.const_namespace_options) (read core.NamespaceOptions, err error) {
+	given, err := readStruct[C.lancecompact_namespace_options](unsafe.Pointer(options), "options")
+	if err != nil {
+		return read, err
+	}
+	var failures [3]error
+	read.Properties, failures[0] = goMap(given.properties, "properties")
+	read.StorageOptions, failures[1] = goMap(given.storage_options, "storage_options")
+	read.Environment, failures[2] = goMap(given.environment, "environment")
+	read.Warn, read.Client = j.warn, goClient(given.client, given.client_context)
+	return read, errors.Join(failures[:]...)
+}
+
+//export lancecompact_namespace_connect
+func lancecompact_namespace_connect(
+	impl *C.const_char, options *C.const_namespace_options, jobHandle *C.lancecompact_job,
+	out **C.lancecompact_namespace, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return produce(out, "catalog", errOut, func() (*C.lancecompact_namespace, error) {
+		name, err := goString(impl, "impl")
+		if err != nil {
+			return nil, err
+		}
+		job, err := optionalJob(jobHandle)
+		if err != nil {
+			return nil, err
+		}
+		given, err := job.namespaceOptions(options)
+		if err != nil {
+			return nil, err
+		}
+		namespace, err := core.ConnectNamespace(name, given)
+		if err != nil {
+			return nil, err
+		}
+		return (*C.lancecompact_namespace)(newHandle(namespace)), nil
+	})
+}
+
+//export lancecompact_namespace_close
+func lancecompact_namespace_close(handle *C.lancecompact_namespace) {
+	release[*core.Namespace](unsafe.Pointer(handle))
+}
+
+//export lancecompact_namespace_tables
+func lancecompact_namespace_tables(
+	handle *C.const_namespace, database *C.const_string, jobHandle *C.lancecompact_job,
+	out **C.char, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return produce(out, "ids", errOut, func() (*C.char, error) {
+		namespace, job, err := namespaceAndJob(handle, jobHandle)
+		if err != nil {
+			return nil, err
+		}
+		return cJSON(namespace.Tables(job.ctx, goStrings(database)))
+	})
+}
+
+//export lancecompact_namespace_open_table
+func lancecompact_namespace_open_table(
+	handle *C.const_namespace, id *C.const_string, options *C.const_open_options, jobHandle *C.lancecompact_job,
+	out **C.lancecompact_dataset, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return produce(out, "dataset", errOut, func() (*C.lancecompact_dataset, error) {
+		namespace, job, err := namespaceAndJob(handle, jobHandle)
+		if err != nil {
+			return nil, err
+		}
+		given, err := job.openOptions(options)
+		if err != nil {
+			return nil, err
+		}
+		return datasetHandle(namespace.Open(job.ctx, goStrings(id), given))
+	})
+}
+
+type tableFailure struct {
+	Status  int32  `json:"status"`
+	Message string `json:"message"`
+}
+
+type tableOutcome struct {
+	TableID []string      `json:"table_id"`
+	Metrics *core.Metrics `json:"metrics"`
+	Error   *tableFailure `json:"error"`
+}
+
+//export lancecompact_namespace_compact_database
+func lancecompact_namespace_compact_database(
+	handle *C.const_namespace, database, options *C.const_string, jobHandle *C.lancecompact_job, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return call(errOut, func() error {
+		namespace, job, err := namespaceAndJob(handle, jobHandle)
+		if err != nil {
+			return err
+		}
+		job.outcomes.Store(nil)
+		var given core.CompactionOptions
+		if err := setPairs(options, given.Set); err != nil {
+			return err
+		}
+		outcomes, err := namespace.CompactDatabase(job.ctx, goStrings(database), given, job.report)
+		described := make([]tableOutcome, len(outcomes))
+		for i, outcome := range outcomes {
+			if described[i].TableID = outcome.ID; outcome.Err == nil {
+				described[i].Metrics = &outcome.Value
+			} else {
+				described[i].Error = &tableFailure{int32(statusOf(outcome.Err)), outcome.Err.Error()}
+			}
+		}
+		job.outcomes.Store(&described)
+		return err
+	})
+}
+
+//export lancecompact_job_outcomes
+func lancecompact_job_outcomes(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return produce(out, "outcomes", errOut, func() (*C.char, error) {
+		found, err := lookUp[*job](unsafe.Pointer(handle), "job")
+		if err != nil {
+			return nil, err
+		}
+		return cList(found.outcomes.Load())
+	})
+}
