@@ -9,6 +9,8 @@ from indexes.kinds import BUILDABLE, DELETED, KINDS, TARGET, fragment_ids, rows,
 from support import run
 
 NAMES = [*BUILDABLE, "NGRAM", "INVERTED_v1_positions", "IVF_FLAT", "IVF_PQ", "IVF_HNSW_SQ"]
+# The old pylance cannot read these through the fragment reuse index, whoever wrote it.
+NEED_CATCHING_UP = ["ZONEMAP", "BLOOMFILTER", "INVERTED_v1_positions", "IVF_PQ"]
 
 # The old pylance cannot import the kinds, so it gets its orders as Python literals.
 PRELUDE = """
@@ -70,4 +72,6 @@ def test_old_tables_with_indexes(old_python, tmp_path, builder):
             ours.optimize.compact_files(**TARGET, defer_index_remap=way == "deferred")
             assert (len(fragment_ids(uri)), unindexed_rows(uri)) == (2, 0)
             assert kind.check(lance.dataset(uri)) == answers
+            if name in NEED_CATCHING_UP:
+                ours.optimize.remap_indices()
     run(old_python, "-c", PRELUDE + CHECK, tmp_path, orders)
