@@ -12,10 +12,22 @@ import (
 type Blocks struct {
 	Size     int
 	inFlight chan struct{}
+	// parts has the larger blocks that an object store takes.
+	parts *Blocks
 
 	mu    sync.Mutex
 	users int
 	free  [][]byte
+}
+
+// Parts returns the pool for a file on an object store. Those allow 10,000 parts, so a huge file gets larger ones.
+func (b *Blocks) Parts(sizeHint int64) *Blocks {
+	const plannedParts, unit = 4000, 1 << 20
+	if need := (sizeHint/plannedParts/unit + 1) * unit; need > int64(b.parts.Size) {
+		inFlight := max(1, int64(cap(b.parts.inFlight)*b.parts.Size)/need)
+		return &Blocks{Size: int(need), inFlight: make(chan struct{}, inFlight)}
+	}
+	return b.parts
 }
 
 // Join keeps free blocks mapped until the matching Leave.

@@ -15,12 +15,24 @@ const (
 	// A worker holds a page decoded, compressed and encoded, with its levels, and three part-filled blocks.
 	pagesPerWorker = 8
 	blocksInFlight = 6
+
+	// On an object store, bytes on their way are what hides the time that a request takes.
+	remoteBytes      = 160 << 20
+	minRemoteLimit   = 48 << 20
+	maxRemoteOpen    = 64 << 20
+	maxAheadBytes    = 512 << 20
+	minPartBytes     = 5 << 20
+	maxPartBytes     = 8 << 20
+	maxPartsInFlight = 32
 )
 
 // DefaultLimit is the limit at which the given number of threads run at full speed.
 func DefaultLimit(threads int) int64 {
 	return max(128<<20, int64(threads)*pagesPerWorker*maxPageBytes+64<<20)
 }
+
+// DefaultRemoteLimit is DefaultLimit for a table on an object store.
+func DefaultRemoteLimit(threads int) int64 { return DefaultLimit(threads) + remoteBytes }
 
 // Budget is one job's memory.
 type Budget struct {
@@ -30,6 +42,8 @@ type Budget struct {
 	PageBytes int
 	// OpenBytes bounds what is held of the source files that are open.
 	OpenBytes int64
+	// AheadBytes bounds what is fetched before it is needed. It is zero for a local table.
+	AheadBytes int64
 	// Blocks carries output to the store.
 	Blocks *Blocks
 }
@@ -45,6 +59,25 @@ func New(threads int, limit int64) *Budget {
 		Workers:   int(workers),
 		PageBytes: int(min(maxPageBytes, working/workers/pagesPerWorker)),
 		OpenBytes: openBytes,
-		Blocks:    &Blocks{Size: blockBytes, inFlight: make(chan struct{}, blocksInFlight)},
+		Blocks:    &Blocks{Size: blockBytes, inFlight: make(chan struct{}, blocksInFlight), parts: newParts(limit)},
 	}
+}
+
+// newParts gives a fifth of a limit to the parts that are being uploaded.
+func newParts(limit int64) *Blocks {
+	size := min(max(limit/32, minPartBytes), maxPartBytes)
+	return &Blocks{Size: int(size), inFlight: make(chan struct{}, min(max(limit/5/size, 1), maxPartsInFlight))}
+}
+
+// NewRemote is New for a table on an object store. It raises a limit that has no room for a few parts.
+func NewRemote(threads int, limit int64) *Budget {
+	limit = max(limit, minRemoteLimit)
+	b := New(threads, limit)
+	parts := b.Blocks.parts
+	b.OpenBytes, b.AheadBytes = min(maxRemoteOpen, limit/5), min(maxAheadBytes, limit/4)
+	working := limit - b.OpenBytes - b.AheadBytes - int64((1+cap(parts.inFlight))*parts.Size)
+	// Each worker may also hold a part that it has half filled.
+	workers := max(1, min(int64(threads), working/(pagesPerWorker*minPageBytes+int64(parts.Size))))
+	b.Workers, b.PageBytes = int(workers), int(min(maxPageBytes, (working/workers-int64(parts.Size))/pagesPerWorker))
+	return b
 }

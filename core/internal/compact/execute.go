@@ -54,7 +54,7 @@ func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, re
 	if err != nil || len(plan.Tasks) == 0 {
 		return snapshot, Metrics{}, err
 	}
-	pool, meter := j.options.newPool(), startMeter(plan.Tasks, report)
+	pool, meter := j.newPool(), startMeter(plan.Tasks, report)
 	results := make([]*Result, len(plan.Tasks))
 	err = work.InParallel(ctx, len(results), concurrentTasks, func(ctx context.Context, i int) (err error) {
 		results[i], err = j.execute(ctx, plan.Tasks[i], pool, meter)
@@ -76,8 +76,8 @@ func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, re
 	return nil, Metrics{}, err
 }
 
-func (o *Options) newPool() *rewrite.Pool {
-	return rewrite.NewPool(o.resources().Threads(), o.resources().Memory())
+func (j *job) newPool() *rewrite.Pool {
+	return rewrite.NewPool(j.snapshot.Table.Store, j.options.resources())
 }
 
 // discard removes the files of results that will never be committed, and returns the cause of that.
@@ -115,7 +115,7 @@ func (t *Task) Execute(ctx context.Context, current *table.Snapshot, report func
 	if err := j.checkTasks([]*Task{t}); err != nil {
 		return nil, err
 	}
-	return j.execute(ctx, t, j.options.newPool(), startMeter([]*Task{t}, report))
+	return j.execute(ctx, t, j.newPool(), startMeter([]*Task{t}, report))
 }
 
 // plannedVersion loads the version that the task was planned on, or returns nil if a cleanup removed it.

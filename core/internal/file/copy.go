@@ -23,15 +23,19 @@ func (s *Segment) copyPage(c *Cursor, page *Page) error {
 		return err
 	}
 	sizes := make([]int64, len(page.buffers))
+	var runs []cleanRun
 	for i, buffer := range page.buffers {
 		sizes[i] = buffer.size
+		if page.layout.GetMiniBlock() == nil && s.writer.leavesToStore(page.file, buffer) {
+			runs = append(runs, cleanRun{file: page.file, extent: buffer, buffer: i, endsBuffer: true})
+		}
 	}
 	return s.addPage(s.leaf.Field, page.Rows, slotOf(page.encoding), sizes, func(out *Range, i int) error {
 		if page.layout.GetMiniBlock() != nil && i == 1 {
 			return c.miniBlock.copyChunks(out)
 		}
 		return out.copyOf(page.file, page.buffers[i])
-	})
+	}, runs...)
 }
 
 // probe decodes a page's last piece, which shows that its buffers are long enough and that its encoding fits
@@ -49,13 +53,6 @@ func (c *Cursor) probe(page *Page) error {
 		return err
 	}
 	return source.next(&c.piece)
-}
-
-func (r *Range) copyOf(file *File, where extent) error {
-	return r.fill(where.size, func(dst []byte) error {
-		where.position += int64(len(dst))
-		return file.readInto(dst, where.position-int64(len(dst)))
-	})
 }
 
 // copyChunks copies the open page's chunks, checking the header of each.

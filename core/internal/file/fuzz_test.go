@@ -83,10 +83,10 @@ func (o oneFile) Open(context.Context, string) (store.Reader, error) {
 func (oneFile) Create(context.Context, string, int64) (store.Writer, error) {
 	return discardedFile{}, nil
 }
-func (heldFile) Close() error                                { return nil }
-func (discardedFile) WriteAt(p []byte, _ int64) (int, error) { return len(p), nil }
-func (discardedFile) Commit(int64) error                     { return nil }
-func (discardedFile) Abort()                                 {}
+func (heldFile) Close() error                            { return nil }
+func (discardedFile) WritePart(store.Part, []byte) error { return nil }
+func (discardedFile) Commit(int64) error                 { return nil }
+func (discardedFile) Abort()                             {}
 
 // mostRows stands in for the manifest, which bounds the rows that a file may claim.
 const mostRows = 10_000

@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,15 +20,20 @@ import (
 const (
 	magic       = "LANC"
 	footerBytes = 40
-	// WholeFileBytes is the most that a File keeps in memory. A file that small takes one read and no descriptor.
-	WholeFileBytes = 64 << 10
-	tailBytes      = 8 << 10
+	// A file this small is kept in memory, so it takes one read and no descriptor.
+	wholeFileBytes   = 64 << 10
+	wholeRemoteBytes = 2 << 20
+	tailBytes        = 8 << 10
+	// maxRemoteTail bounds the metadata that is kept of a remote file.
+	maxRemoteTail = 16 << 20
 	// maxMetadataBytes bounds one message that is parsed whole.
 	maxMetadataBytes = 1 << 30
 )
 
 // extent is a range of a file's bytes.
 type extent struct{ position, size int64 }
+
+func (e extent) end() int64 { return e.position + e.size }
 
 // File is an open Lance file. Any number of goroutines may read it.
 type File struct {
@@ -36,25 +42,66 @@ type File struct {
 	Size    int64
 
 	// reader is nil if tail is the whole file.
-	reader           store.Reader
+	reader store.Reader
+	// remote is nil for a local file.
+	remote           *remote
 	tail             []byte
 	columns, globals []extent
 	// hintsByField gives the fingerprint of the hints that each field was written with.
 	hintsByField func() (map[int32]string, error)
 }
 
-// Open reads a file's footer. wantSize is what a manifest says of it, or zero.
+// HeldBytes is about the most that an open file keeps in memory. Its size may be zero, for unknown.
+// A large local file counts as the largest that is kept whole, which also bounds the descriptors in use.
+func HeldBytes(from store.Store, size int64, columns int) int64 {
+	const columnBytes = 256
+	switch {
+	case !store.IsRemote(from):
+		return min(cmp.Or(size, wholeFileBytes), wholeFileBytes)
+	case size <= wholeRemoteBytes:
+		return cmp.Or(size, wholeRemoteBytes)
+	}
+	return max(remoteMetadataBytes(size), columnBytes*int64(columns))
+}
+
+// remoteMetadataBytes is a guess that nearly always covers a file's metadata.
+func remoteMetadataBytes(size int64) int64 { return min(wholeFileBytes+size>>14, wholeRemoteBytes) }
+
+func remoteTailBytes(size int64) int64 {
+	if size <= wholeRemoteBytes {
+		return size
+	}
+	return remoteMetadataBytes(size)
+}
+
+// Open reads a file's footer, or all of a small file. wantSize is what a manifest says of it, or zero.
 func Open(ctx context.Context, from store.Store, path string, wantSize int64) (*File, error) {
-	reader, err := from.Open(ctx, path)
+	return open(ctx, from, path, wantSize, remoteTailBytes)
+}
+
+// OpenMetadata is Open for a caller that reads no pages.
+func OpenMetadata(ctx context.Context, from store.Store, path string, wantSize int64) (*File, error) {
+	return open(ctx, from, path, wantSize, remoteMetadataBytes)
+}
+
+func open(ctx context.Context, from store.Store, path string, wantSize int64, remoteTail func(int64) int64) (_ *File, err error) {
+	f := &File{Name: from.Location(path)}
+	if bucket, isRemote := from.(store.Remote); isRemote {
+		f.remote = &remote{}
+		f.remote.RemoteReader, f.tail, err = bucket.OpenTail(ctx, path, wantSize, remoteTail)
+		f.reader = f.remote.RemoteReader
+	} else {
+		f.reader, err = from.Open(ctx, path)
+	}
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Name: from.Location(path), Size: reader.Size(), reader: reader}
+	f.Size = f.reader.Size()
 	f.hintsByField = sync.OnceValues(f.readHints)
 	if wantSize > 0 && wantSize != f.Size {
 		err = corrupt("it has %d bytes, but the manifest says %d", f.Size, wantSize)
-	} else {
-		err = f.readFooter()
+	} else if err = f.readFooter(); err == nil && f.remote != nil {
+		err = f.holdMetadata(ctx)
 	}
 	if err != nil || int64(len(f.tail)) == f.Size {
 		f.Close()
@@ -91,15 +138,17 @@ func (f *File) readFooter() error {
 	if f.Size < footerBytes {
 		return corrupt("%d bytes are too few for a Lance file", f.Size)
 	}
-	tail := make([]byte, tailBytes)
-	if f.Size <= WholeFileBytes {
-		tail = make([]byte, f.Size)
+	if f.tail == nil {
+		tail := make([]byte, tailBytes)
+		if f.Size <= wholeFileBytes {
+			tail = make([]byte, f.Size)
+		}
+		if err := f.readInto(tail, f.Size-int64(len(tail))); err != nil {
+			return err
+		}
+		f.tail = tail
 	}
-	if err := f.readInto(tail, f.Size-int64(len(tail))); err != nil {
-		return err
-	}
-	f.tail = tail
-	footer := tail[len(tail)-footerBytes:]
+	footer := f.tail[len(f.tail)-footerBytes:]
 	if string(footer[36:]) != magic {
 		return corrupt("it does not end as a Lance file does")
 	}
@@ -112,6 +161,24 @@ func (f *File) readFooter() error {
 	}
 	f.globals, err = f.readExtents(le.Uint64(footer[16:]), le.Uint32(footer[24:]))
 	return err
+}
+
+// holdMetadata extends the tail over the header and the lists of pages, which would otherwise take a request each.
+func (f *File) holdMetadata(ctx context.Context) error {
+	tailStart := f.Size - int64(len(f.tail))
+	start := tailStart
+	for _, table := range [][]extent{f.globals, f.columns} {
+		if len(table) > 0 && f.Size-table[0].position <= maxRemoteTail {
+			start = min(start, table[0].position)
+		}
+	}
+	if start == tailStart {
+		return nil
+	}
+	tail := make([]byte, f.Size-start)
+	copy(tail[tailStart-start:], f.tail)
+	f.tail = tail
+	return f.remote.Fetch(ctx, tail[:tailStart-start], start)
 }
 
 func (f *File) checkExtent(position, size uint64) (extent, error) {
@@ -141,11 +208,21 @@ func (f *File) readExtents(position uint64, count uint32) ([]extent, error) {
 
 // held returns a range's bytes if they are in memory already.
 func (f *File) held(where extent) ([]byte, bool) {
-	start := where.position - (f.Size - int64(len(f.tail)))
-	if start < 0 {
+	data := f.heldFrom(where.position)
+	if int64(len(data)) < where.size {
 		return nil, false
 	}
-	return f.tail[start : start+where.size : start+where.size], true
+	return data[:where.size:where.size], true
+}
+
+// heldFrom returns as many bytes from a position on as are in memory.
+func (f *File) heldFrom(position int64) []byte {
+	if start := position - (f.Size - int64(len(f.tail))); start >= 0 {
+		return f.tail[start:]
+	} else if f.remote != nil {
+		return f.remote.from(position)
+	}
+	return nil
 }
 
 func (f *File) readInto(dst []byte, position int64) error {

@@ -2,7 +2,6 @@ package file
 
 import (
 	"context"
-	"io"
 	"sync"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
@@ -14,24 +13,36 @@ import (
 const bufferAlignment = 64
 
 // Sink lets many goroutines append to one file at once. Each reserves a range and fills it; the file is
-// assembled in aligned blocks, and a block goes to the store, in the background, as soon as it is full.
+// assembled in blocks, and a block goes to the store, in the background, as soon as it is full.
 type Sink struct {
 	ctx     context.Context
 	out     store.Writer
 	blocks  *budget.Blocks
 	writing sync.WaitGroup
+	copying chan struct{}
 
-	mu      sync.Mutex
-	size    int64
-	filling map[int64]*block
-	err     error
-	ended   bool
+	mu   sync.Mutex
+	size int64
+	// last is the block that the next byte goes in.
+	last    *block
+	filling map[*block]bool
+	// unsent counts the blocks before last that have yet to go.
+	unsent int
+	err    error
+	ended  bool
 }
 
+// block is one part of the file. Blocks are equal in size, except where the store copies a range.
 type block struct {
-	index  int64
-	data   []byte
-	filled int
+	store.Part
+	next *block
+	// data is nil until the first byte is put.
+	data []byte
+	// size is zero until it is certain.
+	size, filled int64
+	// source is set if the store copies the block from there.
+	source         store.Reader
+	sourcePosition int64
 }
 
 // NewSink creates a file. sizeHint may be zero. End it with Commit or Abort.
@@ -40,8 +51,11 @@ func NewSink(ctx context.Context, to store.Store, path string, sizeHint int64, b
 	if err != nil {
 		return nil, err
 	}
+	if store.IsRemote(to) {
+		blocks = blocks.Parts(sizeHint)
+	}
 	blocks.Join()
-	return &Sink{ctx: ctx, out: out, blocks: blocks, filling: map[int64]*block{}}, nil
+	return &Sink{ctx: ctx, out: out, blocks: blocks, copying: make(chan struct{}, copiesInFlight), last: &block{}, filling: map[*block]bool{}}, nil
 }
 
 // Size is the bytes reserved so far.
@@ -51,137 +65,129 @@ func (s *Sink) Size() int64 {
 	return s.size
 }
 
-// Range is a reserved part of a Sink. One goroutine fills it, in order and to its end.
-type Range struct {
-	// Position is where the range starts in the file.
-	Position int64
-
-	sink    *Sink
-	at, end int64
-	block   *block
-	// unreported counts the bytes put in block that its count does not have yet.
-	unreported int
-	// err sticks, so a caller may check only its last call.
-	err error
-}
-
 // Reserve claims the next size bytes, at an aligned position.
-func (s *Sink) Reserve(size int64) *Range { return s.reserve(size, bufferAlignment) }
+func (s *Sink) Reserve(size int64) *Range { return s.reserve(size, bufferAlignment, nil) }
 
-func (s *Sink) reserve(size, alignment int64) *Range {
+// reserve leaves to the store what it can of some runs, which rise and which copyOf must fill.
+func (s *Sink) reserve(size, alignment int64, runs []cleanRun) *Range {
 	s.mu.Lock()
-	r := &Range{Position: roundUp(s.size, alignment), sink: s, at: s.size}
+	r := &Range{Position: roundUp(s.size, alignment), sink: s, at: s.size, block: s.last}
 	r.end = r.Position + size
-	s.size = r.end
+	first := s.last
+	for _, run := range runs {
+		s.planCopy(run, r)
+	}
+	s.growTo(r.end)
+	// A copy may have ended the block that was being filled, just where it had got to.
+	ended := first.size > 0 && first.Position+first.size == r.at
+	if ended {
+		r.block = first.next
+	}
+	full := ended && first.filled == first.size
+	if full {
+		s.take(first)
+	}
 	s.mu.Unlock()
+	if full {
+		s.send(first)
+	}
 	_ = r.padTo(r.Position)
 	return r
 }
 
-func (r *Range) padTo(position int64) error {
-	return r.fill(position-r.at, func(dst []byte) error { clear(dst); return nil })
-}
-
-// fill has produce fill the next n bytes, a block's part at a time.
-func (r *Range) fill(n int64, produce func(dst []byte) error) error {
-	if r.err == nil && n > r.end-r.at {
-		r.err = errs.New(errs.Internal, "internal error: a write overran its range")
+// growTo reserves all up to a position.
+func (s *Sink) growTo(end int64) {
+	for blockBytes := int64(s.blocks.Size); s.last.Position+blockBytes <= end; {
+		s.endLast(blockBytes)
 	}
-	blockBytes := int64(r.sink.blocks.Size)
-	for n > 0 && r.err == nil {
-		if r.block == nil {
-			if r.block, r.err = r.sink.blockAt(r.at / blockBytes); r.err != nil {
-				break
-			}
-		}
-		offset := r.at - r.block.index*blockBytes
-		part := min(n, blockBytes-offset)
-		if r.err = produce(r.block.data[offset : offset+part]); r.err != nil {
-			break
-		}
-		r.at, r.unreported, n = r.at+part, r.unreported+int(part), n-part
-		if r.at == r.end || offset+part == blockBytes {
-			r.sink.report(r.block, r.unreported)
-			r.block, r.unreported = nil, 0
-		}
-	}
-	return r.err
+	s.size = max(s.size, end)
 }
 
-// Put appends bytes.
-func (r *Range) Put(data []byte) error {
-	return r.fill(int64(len(data)), func(dst []byte) error {
-		data = data[copy(dst, data):]
-		return nil
-	})
+func (s *Sink) endLast(size int64) {
+	b := s.last
+	b.size, b.next = size, &block{Part: store.Part{Number: b.Number + 1, Position: b.Position + size}}
+	s.last, s.size = b.next, max(s.size, b.next.Position)
+	s.unsent++
 }
 
-// Copy appends bytes of another file, reading them straight into the output's blocks.
-func (r *Range) Copy(from io.ReaderAt, position, size int64) error {
-	return r.fill(size, func(dst []byte) error {
-		n, err := from.ReadAt(dst, position)
-		if position += int64(n); n == len(dst) {
-			return nil
-		}
-		return err
-	})
-}
-
-func (s *Sink) blockAt(index int64) (*block, error) {
+// enter returns a block's bytes, or nil if the store copies it, and the position at which it ends at the latest.
+func (s *Sink) enter(b *block) (data []byte, end int64, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err == nil {
 		s.err = s.ctx.Err()
 	}
-	if s.err == nil && s.filling[index] == nil {
-		var data []byte
-		if data, s.err = s.blocks.Get(); s.err == nil {
-			s.filling[index] = &block{index: index, data: data}
+	if s.err == nil && b.data == nil && b.source == nil {
+		if b.data, s.err = s.blocks.Get(); s.err == nil {
+			s.filling[b] = true
 		}
 	}
-	return s.filling[index], s.err
+	if b.size > 0 {
+		return b.data, b.Position + b.size, s.err
+	}
+	return b.data, b.Position + int64(s.blocks.Size), s.err
 }
 
-func (s *Sink) report(b *block, filled int) {
+// leave counts the bytes that a range has put in a block, and returns the next block, if there is one yet.
+func (s *Sink) leave(b *block, filled int64) *block {
 	s.mu.Lock()
 	b.filled += filled
-	full := b.filled == len(b.data)
+	full, next := b.filled == b.size, b.next
 	if full {
-		delete(s.filling, b.index)
+		s.take(b)
 	}
 	s.mu.Unlock()
 	if full {
 		s.send(b)
 	}
+	return next
+}
+
+func (s *Sink) take(b *block) {
+	delete(s.filling, b)
+	s.unsent--
 }
 
 func (s *Sink) send(b *block) {
-	s.blocks.Send(&s.writing, b.data, func() {
-		if err := s.write(b); err != nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			if s.err == nil {
-				s.err = err
-			}
-		}
+	if b.source == nil {
+		s.blocks.Send(&s.writing, b.data, func() { s.try(func() error { return s.out.WritePart(b.Part, b.data[:b.size]) }) })
+		return
+	}
+	s.copying <- struct{}{}
+	s.writing.Go(func() {
+		s.try(func() error { return s.out.(store.Copier).CopyPart(b.Part, b.source, b.sourcePosition, b.size) })
+		<-s.copying
 	})
 }
 
-func (s *Sink) write(b *block) (err error) {
+// try runs a write unless one has failed, and keeps the first failure.
+func (s *Sink) try(write func() error) {
+	s.mu.Lock()
+	err := s.err
+	s.mu.Unlock()
+	if err != nil {
+		return
+	}
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.err == nil {
+			s.err = err
+		}
+	}()
 	defer errs.Recover(&err)
-	_, err = s.out.WriteAt(b.data[:b.filled], b.index*int64(len(b.data)))
-	return err
+	err = write()
 }
 
 // Commit makes the file durable, or removes it. Every Range must have been filled.
 func (s *Sink) Commit() error {
-	blockBytes := int64(s.blocks.Size)
-	if last := s.filling[s.size/blockBytes]; last != nil && int64(last.filled) == s.size%blockBytes {
-		delete(s.filling, last.index)
-		s.send(last)
+	if last := s.last; s.size > last.Position {
+		last.Last = true
+		s.endLast(s.size - last.Position)
+		s.leave(last, 0)
 	}
 	s.writing.Wait()
-	if s.err == nil && len(s.filling) > 0 {
+	if s.err == nil && s.unsent > 0 {
 		s.err = errs.New(errs.Internal, "internal error: part of a file was never written")
 	}
 	if s.err != nil {
@@ -202,7 +208,7 @@ func (s *Sink) Abort() {
 
 func (s *Sink) release() {
 	s.writing.Wait()
-	for _, b := range s.filling {
+	for b := range s.filling {
 		s.blocks.Put(b.data)
 	}
 	s.filling, s.ended = nil, true

@@ -79,7 +79,42 @@ func (s *Segment) Splice(c *Cursor, e *Encoder, parts []Rows) error {
 			return out.Put(e.index)
 		}
 		return sp.each(parts, func(part Rows) error { return sp.copyRows(part, out) })
-	})
+	}, s.cleanRuns(parts)...)
+}
+
+// hasFixedRows reports a full-zip page that has no row index, since its rows are equal in size.
+func (p *Page) hasFixedRows() bool {
+	layout := p.layout.GetFullZip()
+	return layout.GetValueBits() > 0 && layout.RepBits == 0 && len(p.buffers) == 1
+}
+
+// fixedRuns yields the bytes of some rows of such a page.
+func (r Rows) fixedRuns(yield func(extent) bool) {
+	data := r.Page.buffers[0]
+	width := data.size / int64(r.Page.Rows)
+	for from, to := range r.Ranges {
+		if !yield(extent{data.position + int64(from)*width, int64(to-from) * width}) {
+			return
+		}
+	}
+}
+
+// cleanRuns lists the runs of a spliced page that the store can copy.
+func (s *Segment) cleanRuns(parts []Rows) (runs []cleanRun) {
+	var offset int64
+	for _, part := range parts {
+		page := part.Page
+		if !page.hasFixedRows() || page.file.remote == nil {
+			break
+		}
+		for where := range part.fixedRuns {
+			if s.writer.leavesToStore(page.file, where) {
+				runs = append(runs, cleanRun{file: page.file, extent: where, offset: offset, endsBuffer: where.end() == page.buffers[0].end()})
+			}
+			offset += where.size
+		}
+	}
+	return runs
 }
 
 func (sp *splicer) each(parts []Rows, do func(Rows) error) error {

@@ -35,6 +35,10 @@ func (w *window) refill(need uint64) error {
 	}
 	start := w.rest.position - int64(len(w.ready))
 	size := min(remaining, max(int64(need), windowBytes))
+	// Looking ahead is not worth a request.
+	if held := int64(len(w.file.heldFrom(start))); held >= int64(need) {
+		size = min(size, held)
+	}
 	var err error
 	w.ready, err = w.file.read(extent{start, size}, &w.buffer)
 	w.rest = extent{start + size, remaining - size}

@@ -107,13 +107,19 @@ func slotOf(message *pb.TypedMessage) *pb.EncodingSlot {
 	return &pb.EncodingSlot{Place: &pb.EncodingSlot_Inline_{Inline: &pb.EncodingSlot_Inline{Message: message}}}
 }
 
-// addPage reserves one range for a page's buffers, and has put fill each in turn.
-func (s *Segment) addPage(field *schema.Field, rows int, encoding *pb.EncodingSlot, sizes []int64, put func(*Range, int) error) error {
+// addPage reserves one range for a page's buffers, and has put fill each in turn. The store may copy the runs.
+func (s *Segment) addPage(field *schema.Field, rows int, encoding *pb.EncodingSlot, sizes []int64, put func(*Range, int) error, runs ...cleanRun) error {
 	var total int64
-	for _, size := range sizes {
-		total = roundUp(total, bufferAlignment) + size
+	for i, size := range sizes {
+		total = roundUp(total, bufferAlignment)
+		for k := range runs {
+			if runs[k].buffer == i {
+				runs[k].offset += total
+			}
+		}
+		total += size
 	}
-	out := s.writer.Reserve(total)
+	out := s.writer.reserve(total, bufferAlignment, runs)
 	entry := &pb.PageEntry{Rows: uint64(rows), Encoding: encoding}
 	for i, size := range sizes {
 		position := roundUp(out.at, bufferAlignment)
@@ -140,7 +146,7 @@ func (s *Segment) addBuffers(field *schema.Field, rows int, encoding *pb.Encodin
 }
 
 func (w *Writer) putBuffer(data []byte, alignment int64) (extent, error) {
-	out := w.reserve(int64(len(data)), alignment)
+	out := w.reserve(int64(len(data)), alignment, nil)
 	return extent{out.Position, int64(len(data))}, out.Put(data)
 }
 

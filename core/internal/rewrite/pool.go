@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -10,20 +11,19 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // MinMemoryLimit is the smallest limit that a Pool keeps to.
 const MinMemoryLimit = budget.MinLimit
 
-// DefaultMemoryLimit is the limit at which the given number of threads run at full speed.
-func DefaultMemoryLimit(threads int) int64 { return budget.DefaultLimit(threads) }
-
 // Pool is the threads and memory that the rewrites of one job share.
 type Pool struct {
 	*budget.Budget
 	// idle holds a workspace for each thread that is free.
-	idle chan *workspace
-	open *semaphore.Weighted
+	idle        chan *workspace
+	open, ahead *semaphore.Weighted
 }
 
 // workspace is one thread's scratch memory.
@@ -33,10 +33,14 @@ type workspace struct {
 	batch   file.Batch
 }
 
-// NewPool makes a pool of at most the given threads; a small limit allows fewer.
-func NewPool(threads int, memoryLimit int64) *Pool {
-	p := &Pool{Budget: budget.New(threads, memoryLimit)}
-	p.idle, p.open = make(chan *workspace, p.Workers), semaphore.NewWeighted(p.OpenBytes)
+// NewPool makes a pool for a table. A small memory limit allows fewer threads.
+func NewPool(table store.Store, resources work.Resources) *Pool {
+	threads := resources.Threads()
+	p := &Pool{Budget: budget.New(threads, resources.Memory())}
+	if store.IsRemote(table) {
+		p.Budget = budget.NewRemote(threads, cmp.Or(resources.MemoryLimit, budget.DefaultRemoteLimit(threads)))
+	}
+	p.idle, p.open, p.ahead = make(chan *workspace, p.Workers), semaphore.NewWeighted(p.OpenBytes), semaphore.NewWeighted(p.AheadBytes)
 	for range p.Workers {
 		p.idle <- &workspace{}
 	}
@@ -82,8 +86,12 @@ func (p *Pool) start(ctx context.Context, group *errgroup.Group, job func(*works
 	return err
 }
 
-// each runs job for every number below n, in runs spread over the threads.
+// each runs a job that opens files for every number below n. Local ones go in runs spread over the threads;
+// remote ones mostly wait, and need none.
 func (p *Pool) each(ctx context.Context, n int, job func(i int) error) error {
+	if p.AheadBytes > 0 {
+		return work.InParallel(ctx, n, store.RemoteRequests, func(_ context.Context, i int) error { return job(i) })
+	}
 	const run = 16
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {

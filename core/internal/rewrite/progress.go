@@ -9,10 +9,10 @@ type progress struct {
 
 	mu sync.Mutex
 	// done falls back when a file is thrown away; reported never does.
-	done, reported work
+	done, reported effort
 }
 
-type work struct {
+type effort struct {
 	// cells counts rows once for each leaf.
 	cells uint64
 	bytes int64
@@ -25,8 +25,8 @@ func (p *progress) add(rows int, bytes int64) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.done = work{p.done.cells + uint64(rows), p.done.bytes + bytes}
-	now := work{max(p.done.cells, p.reported.cells), max(p.done.bytes, p.reported.bytes)}
+	p.done = effort{p.done.cells + uint64(rows), p.done.bytes + bytes}
+	now := effort{max(p.done.cells, p.reported.cells), max(p.done.bytes, p.reported.bytes)}
 	p.report(now.cells/p.leaves-p.reported.cells/p.leaves, now.bytes-p.reported.bytes)
 	p.reported = now
 }

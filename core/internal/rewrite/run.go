@@ -25,7 +25,7 @@ func CheckSchema(s *schema.Schema, version file.Version) error {
 
 // CountRows reads a data file's row count.
 func CountRows(ctx context.Context, data SourceFile) (uint64, error) {
-	f, err := file.Open(ctx, data.Store, data.Path, data.Size)
+	f, err := file.OpenMetadata(ctx, data.Store, data.Path, data.Size)
 	if err != nil {
 		return 0, err
 	}
@@ -108,7 +108,7 @@ func (r *run) agreeOnNulls(ctx context.Context) error {
 	}
 	nullable := make([]atomic.Bool, len(leaves))
 	err := r.each(ctx, len(r.Sources), func(source int) error {
-		fragment, err := r.selection.Open(ctx, &r.Sources[source])
+		fragment, err := r.selection.OpenMetadata(ctx, &r.Sources[source])
 		if err != nil {
 			return err
 		}

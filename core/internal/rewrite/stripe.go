@@ -3,7 +3,6 @@ package rewrite
 import (
 	"context"
 	"sort"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,15 +26,10 @@ func offsetOf(source *Source, n int) int {
 	return sort.Search(int(source.Rows), func(offset int) bool { return source.LiveBefore(offset+1) > n })
 }
 
-// openCost is the budget that a source takes while open. A large file counts as the most that any holds,
-// which also bounds the descriptors in use.
+// openCost is the budget that a source takes while open.
 func openCost(source *Source) (cost int64) {
 	for _, data := range source.Files {
-		held := int64(file.WholeFileBytes)
-		if data.Size > 0 {
-			held = min(held, data.Size)
-		}
-		cost += held + openOverhead + 16*int64(len(data.Fields))
+		cost += file.HeldBytes(data.Store, data.Size, len(data.Fields)) + openOverhead + 16*int64(len(data.Fields))
 	}
 	return cost
 }
@@ -80,9 +74,9 @@ func (o *output) startStripe(ctx context.Context, group *errgroup.Group, pieces 
 	if err := o.open.Acquire(ctx, cost); err != nil {
 		return err
 	}
-	var running sync.WaitGroup
+	waves := &waves{output: o, ctx: ctx, group: group}
 	defer group.Go(func() error {
-		running.Wait()
+		waves.running.Wait()
 		for _, p := range pieces {
 			if p.fragment != nil {
 				p.fragment.Close()
@@ -108,17 +102,10 @@ func (o *output) startStripe(ctx context.Context, group *errgroup.Group, pieces 
 			return err
 		}
 		for _, j := range jobs {
-			segment := o.NewSegment(leaf)
-			running.Add(1)
-			err := o.start(ctx, group, func(w *workspace) error {
-				defer running.Done()
-				return o.runJob(ctx, w, j, segment)
-			})
-			if err != nil {
-				running.Done()
+			if err := waves.add(j, o.NewSegment(leaf)); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return waves.flush()
 }

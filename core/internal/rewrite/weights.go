@@ -93,7 +93,7 @@ func (r *run) weigh(ctx context.Context) (*weights, error) {
 
 // measure counts a source's sidecars, and leaves out the columns that have been dropped or replaced.
 func (r *run) measure(ctx context.Context, source *Source) (weight sourceWeight, err error) {
-	fragment, err := r.selection.Open(ctx, source)
+	fragment, err := r.selection.OpenMetadata(ctx, source)
 	if err != nil {
 		return weight, err
 	}

@@ -99,6 +99,15 @@ type Fragment struct {
 
 // Open opens the files of a source that hold selected fields.
 func (s *Selection) Open(ctx context.Context, source *Source) (*Fragment, error) {
+	return s.open(ctx, source, file.Open)
+}
+
+// OpenMetadata is Open for a caller that reads no values.
+func (s *Selection) OpenMetadata(ctx context.Context, source *Source) (*Fragment, error) {
+	return s.open(ctx, source, file.OpenMetadata)
+}
+
+func (s *Selection) open(ctx context.Context, source *Source, open func(context.Context, store.Store, string, int64) (*file.File, error)) (*Fragment, error) {
 	f := &Fragment{Source: source, selection: s, Open: make([]*file.File, len(source.Files))}
 	for i := range source.Files {
 		data := &source.Files[i]
@@ -106,7 +115,7 @@ func (s *Selection) Open(ctx context.Context, source *Source) (*Fragment, error)
 		if len(data.Fields) != len(data.Columns) && s.Needs(data) {
 			err = errs.New(errs.Corrupt, "the manifest gives %s %d fields in %d columns", data.Path, len(data.Fields), len(data.Columns))
 		} else if s.Needs(data) {
-			f.Open[i], err = file.Open(ctx, data.Store, data.Path, data.Size)
+			f.Open[i], err = open(ctx, data.Store, data.Path, data.Size)
 		}
 		if err != nil {
 			f.Close()

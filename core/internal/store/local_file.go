@@ -89,17 +89,19 @@ func createLocal(name string, sizeHint int64) (Writer, error) {
 	return w, nil
 }
 
-func (w *localWriter) WriteAt(p []byte, position int64) (int, error) {
+func (w *localWriter) WritePart(part Part, p []byte) error {
+	position := part.Position
 	address := int64(uintptr(unsafe.Pointer(unsafe.SliceData(p))))
 	if len(p) >= directBytes && (address|position|int64(len(p)))%BlockSize == 0 {
 		if direct := w.direct(); direct != nil {
 			// EINVAL: the device wants a coarser alignment.
-			if n, err := direct.WriteAt(p, position); !errors.Is(err, syscall.EINVAL) {
-				return n, err
+			if _, err := direct.WriteAt(p, position); !errors.Is(err, syscall.EINVAL) {
+				return err
 			}
 		}
 	}
-	return w.buffered.WriteAt(p, position)
+	_, err := w.buffered.WriteAt(p, position)
+	return err
 }
 
 func (w *localWriter) Commit(size int64) error {

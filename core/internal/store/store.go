@@ -23,6 +23,7 @@ type Store interface {
 	// Create starts a large file under a name that nobody else uses. sizeHint may be zero.
 	Create(ctx context.Context, path string, sizeHint int64) (Writer, error)
 	// PutNew publishes a file durably and all at once, or fails with fs.ErrExist if the name is taken.
+	// After ErrUncertain, the file that took it may be this one.
 	PutNew(ctx context.Context, path string, data []byte) error
 	// Put replaces a file all at once.
 	Put(ctx context.Context, path string, data []byte) error
@@ -45,10 +46,18 @@ type Reader interface {
 	Size() int64
 }
 
-// Writer fills one file. WriteAt may be called from many goroutines, for ranges that do not overlap;
-// bytes that nobody writes are zero. Exactly one of Commit and Abort ends it.
+// Part is a range of a file that is being written. Parts are numbered from zero, and leave no gaps.
+type Part struct {
+	Number   int
+	Position int64
+	// Last may be set on a file's last part. A file that is one such part takes one request.
+	Last bool
+}
+
+// Writer fills one file. Exactly one of Commit and Abort ends it, once no other call is running.
 type Writer interface {
-	io.WriterAt
+	// WritePart may be called from many goroutines, in any order. It does not keep data.
+	WritePart(part Part, data []byte) error
 	// Commit makes the file durable at the given size. If it fails, the file is removed.
 	Commit(size int64) error
 	// Abort removes the file.

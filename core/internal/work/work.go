@@ -77,8 +77,8 @@ func (m *Meter) add(more Progress) {
 	m.report(m.progress)
 }
 
-// SmallReads is how many small files are read at once.
-const SmallReads = 8
+// SmallReads is how many small files are read at once, which on an object store hides the wait for each.
+const SmallReads = 32
 
 // InParallel calls job with each number below count, until one call fails.
 func InParallel(ctx context.Context, count, workers int, job func(ctx context.Context, i int) error) error {

@@ -3,10 +3,20 @@ package connect
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/store/azure"
+	"github.com/lancecompact/lancecompact/core/internal/store/bucket"
+	"github.com/lancecompact/lancecompact/core/internal/store/gcs"
+	"github.com/lancecompact/lancecompact/core/internal/store/s3"
 )
+
+var vendors = map[string]*bucket.Vendor{"s3": s3.Vendor, "gs": gcs.Vendor, "az": azure.Vendor, "abfss": azure.Vendor}
 
 // CredentialSource vends storage options, which override the caller's. It is asked before a store's first request.
 // If its answer has expires_at_millis, it is asked again refresh_offset_millis (60000) before that time.
@@ -27,10 +37,37 @@ type Config struct {
 }
 
 // Stores opens stores with one configuration. It is safe for concurrent use.
-type Stores struct{ config Config }
+type Stores struct{ config bucket.Config }
 
 // New checks the names of the options. It sends no request.
-func New(config Config) (*Stores, error) { return &Stores{config}, nil }
+func New(config Config) (*Stores, error) {
+	s := &Stores{bucket.Config{Options: maps.Clone(config.Options), Environment: maps.Clone(config.Environment)}}
+	if config.Environment == nil {
+		s.config.Environment = processEnvironment()
+	}
+	if config.Credentials != nil {
+		s.config.Vend = config.Credentials.StorageOptions
+	}
+	for _, name := range slices.Sorted(maps.Keys(config.Options)) {
+		switch {
+		case slices.ContainsFunc(slices.Collect(maps.Values(vendors)), func(v *bucket.Vendor) bool { return v.Knows(name) }):
+		case bucket.IsUnsafe(name, config.Options[name]):
+			return nil, bucket.Unsafe(name)
+		case config.Warn != nil:
+			config.Warn(fmt.Sprintf("the storage option %q is not supported, and is ignored", name))
+		}
+	}
+	return s, nil
+}
+
+func processEnvironment() map[string]string {
+	variables := map[string]string{}
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		variables[name] = value
+	}
+	return variables
+}
 
 // Open returns the store at a path or URI. It sends no request.
 func (s *Stores) Open(uri string) (store.Store, error) {
@@ -42,9 +79,11 @@ func (s *Stores) Open(uri string) (store.Store, error) {
 }
 
 // OpenAddress is Open for a parsed URI. If baseID is set, the options named base_<id>.<key> apply.
-func (s *Stores) OpenAddress(address store.Address, _ *uint32) (store.Store, error) {
+func (s *Stores) OpenAddress(address store.Address, baseID *uint32) (store.Store, error) {
 	if address.IsLocal() {
 		return store.NewLocal(address.Path), nil
 	}
-	return nil, errs.New(errs.Unsupported, "%s is not a local path", address)
+	config := s.config
+	config.Vendor, config.Address, config.BaseID = vendors[address.Scheme], address, baseID
+	return bucket.New(config), nil
 }

@@ -14,7 +14,7 @@ var ErrInjected = errors.New("injected fault")
 
 // Op is one call to a store, or to one of its readers or writers.
 type Op struct {
-	// Method is the name of the method, such as "PutNew" or "WriteAt".
+	// Method is the name of the method, such as "PutNew" or "WritePart".
 	Method string
 	Path   string
 }
@@ -137,8 +137,11 @@ type writer struct {
 	path string
 }
 
-func (w writer) WriteAt(data []byte, offset int64) (int, error) {
-	return guard(w.to, Op{"WriteAt", w.path}, func() (int, error) { return w.Writer.WriteAt(data, offset) })
+func (w writer) WritePart(part store.Part, data []byte) error {
+	if err := w.to.Before.call(Op{"WritePart", w.path}); err != nil {
+		return err
+	}
+	return w.Writer.WritePart(part, data)
 }
 
 func (w writer) Commit(size int64) error {
