@@ -12,9 +12,11 @@ import (
 
 const compactHelp = `Merge a table's small fragments and drop its deleted rows.
 
-TABLE is a path or a file:// URI. An option that is not given takes the table's
-lance.compaction.* config value, or else its default. A SIZE is a number of
-bytes, or has a unit: 512MiB, 2GB. Turn a switch off with =false.
+` + tableHelp + `
+
+An option that is not given takes the table's lance.compaction.* config value,
+or else its default. A SIZE is a number of bytes, or has a unit: 512MiB, 2GB.
+Turn a switch off with =false.
 
 `
 
@@ -24,11 +26,12 @@ func newCompact(out *console) *cobra.Command {
 		Short: "Merge small fragments and drop deleted rows",
 		Long:  compactHelp + exitHelp,
 		Example: `  lancecompact compact events.lance --dry-run
-  lancecompact compact events.lance --max-source-bytes 50GiB --memory-limit 512MiB`,
-		Args: asInUsage,
+  lancecompact compact events.lance --max-source-bytes 50GiB --memory-limit 512MiB
+  lancecompact compact --database my_db --namespace dir --namespace-property root=s3://bucket/lake`,
 	}
 	command.Flags().SortFlags = false
 	dryRun := command.Flags().Bool("dry-run", false, "Show the plan, and why each fragment is in it or not. Write nothing.")
+	target := addTargetFlags(command, out)
 	flags := addOptionFlags(command, func(string) bool { return true })
 	command.SetFlagErrorFunc(suggestOption)
 	command.RunE = action(out, func(ctx context.Context, args []string) (report, error) {
@@ -36,14 +39,12 @@ func newCompact(out *console) *cobra.Command {
 		if err := flags.apply(options.Set); err != nil {
 			return nil, err
 		}
-		dataset, err := core.Open(ctx, args[0], core.OpenOptions{})
-		if err != nil {
-			return nil, err
-		}
-		if *dryRun {
-			return explain(ctx, dataset, options)
-		}
-		return compact(ctx, dataset, options, out)
+		return target.run(ctx, args[0], func(ctx context.Context, dataset *core.Dataset) (report, error) {
+			if *dryRun {
+				return explain(ctx, dataset, options)
+			}
+			return compact(ctx, dataset, options, out)
+		})
 	})
 	return command
 }

@@ -74,25 +74,35 @@ type failure struct {
 // errorReport has no text of its own, since messages go to standard error.
 type errorReport struct {
 	Error failure `json:"error"`
+	// Tables are those of a database.
+	Tables []tableReport `json:"tables,omitempty"`
 }
 
 func (errorReport) text() string { return "" }
 
-// fail reports err and returns the exit code for it.
-func (c *console) fail(ctx context.Context, command string, err error) int {
-	kind, code, hint := core.KindOf(err), exitFailure, ""
+func failureOf(ctx context.Context, err error) failure {
+	kind, code := core.KindOf(err), exitFailure
 	stop, signalled := errors.AsType[interruption](context.Cause(ctx))
 	switch {
 	case kind == core.KindInvalid:
-		code, hint = exitUsage, fmt.Sprintf("Run '%s --help' for usage.\n", command)
+		code = exitUsage
 	case kind == core.KindConflict:
 		code = exitConflict
 	case kind == core.KindCancelled && signalled:
 		code, err = exitSignal+int(stop.signal), stop
 	}
-	message := strings.TrimSpace(err.Error())
+	return failure{kindNames[kind], strings.TrimSpace(err.Error()), code}
+}
+
+// fail reports err and returns the exit code for it.
+func (c *console) fail(ctx context.Context, command string, err error) int {
+	failed, hint := failureOf(ctx, err), ""
+	if failed.ExitCode == exitUsage {
+		hint = fmt.Sprintf("Run '%s --help' for usage.\n", command)
+	}
+	walked, _ := errors.AsType[databaseError](err)
 	// There is nowhere left to report a failure to print.
-	_, _ = fmt.Fprintf(c.stderr, "lancecompact: %s\n%s", message, hint)
-	_ = c.print(errorReport{failure{kindNames[kind], message, code}})
-	return code
+	_, _ = fmt.Fprintf(c.stderr, "lancecompact: %s\n%s", failed.Message, hint)
+	_ = c.print(errorReport{failed, walked.tables})
+	return failed.ExitCode
 }

@@ -14,7 +14,7 @@ func newIndex(out *console) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "index",
 		Short: "Describe, build and maintain indexes",
-		Long:  "Describe, build and maintain a table's indexes. TABLE is a path or a file:// URI.\n\n" + exitHelp,
+		Long:  "Describe, build and maintain a table's indexes.\n\n" + tableHelp + "\n\n" + exitHelp,
 		// Without these two, a misspelt command would print the help and exit with 0.
 		Args: noSuchCommand,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
@@ -43,14 +43,13 @@ type tableBody func(ctx context.Context, dataset *core.Dataset, args []string) (
 // tableCommand makes a command whose first argument is a table. The first line of help is its summary.
 func tableCommand(out *console, use, help string, body tableBody) *cobra.Command {
 	summary, _, _ := strings.Cut(help, "\n")
-	command := &cobra.Command{Use: use, Short: strings.TrimSuffix(summary, "."), Long: help, Args: asInUsage}
+	command := &cobra.Command{Use: use, Short: strings.TrimSuffix(summary, "."), Long: help}
 	command.Flags().SortFlags = false
+	target := addTargetFlags(command, out)
 	command.RunE = action(out, func(ctx context.Context, args []string) (report, error) {
-		dataset, err := core.Open(ctx, args[0], core.OpenOptions{})
-		if err != nil {
-			return nil, err
-		}
-		return body(ctx, dataset, args[1:])
+		return target.run(ctx, args[0], func(ctx context.Context, dataset *core.Dataset) (report, error) {
+			return body(ctx, dataset, args[1:])
+		})
 	})
 	return command
 }
