@@ -138,16 +138,40 @@ func lancecompact_compaction_commit(
 		if err != nil {
 			return err
 		}
-		if texts == nil {
-			return isNull("results")
-		}
-		var results []*core.Result
-		for i, text := range goStrings(texts) {
-			results = append(results, new(core.Result))
-			if err := results[i].UnmarshalJSON([]byte(text)); err != nil {
-				return err
-			}
+		results, err := resultsOf(texts)
+		if err != nil {
+			return err
 		}
 		return r.commit(out, func() (core.Metrics, error) { return r.dataset.CommitCompaction(r.ctx, results, r.options) })
 	})
+}
+
+//export lancecompact_compaction_discard
+func lancecompact_compaction_discard(
+	handle *C.const_dataset, texts *C.const_string, jobHandle *C.lancecompact_job, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return call(errOut, func() error {
+		dataset, job, err := datasetAndJob(handle, jobHandle)
+		if err != nil {
+			return err
+		}
+		results, err := resultsOf(texts)
+		if err != nil {
+			return err
+		}
+		return dataset.DiscardCompaction(job.ctx, results)
+	})
+}
+
+func resultsOf(texts *C.const_string) (results []*core.Result, err error) {
+	if texts == nil {
+		return nil, isNull("results")
+	}
+	for i, text := range goStrings(texts) {
+		results = append(results, new(core.Result))
+		if err := results[i].UnmarshalJSON([]byte(text)); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
 }

@@ -48,15 +48,34 @@ func (d *Dataset) PlanCompaction(ctx context.Context, options CompactionOptions)
 // so options may be empty.
 func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, options CompactionOptions) (_ Metrics, err error) {
 	defer errs.Recover(&err)
-	unwrapped := make([]*compact.Result, len(results))
-	for i, result := range results {
-		if result == nil || result.ReadVersion() == 0 {
-			return Metrics{}, errs.New(errs.Invalid, "result %d is empty", i)
-		}
-		unwrapped[i] = &result.result
+	unwrapped, err := unwrap(results)
+	if err != nil {
+		return Metrics{}, err
 	}
 	committed, metrics, err := compact.Commit(ctx, d.snapshot.Load(), unwrapped, &options)
 	return metrics, d.advance(committed, err)
+}
+
+// DiscardCompaction removes the files of results that nobody is committing, or ever will. It refuses results that
+// were committed. If the table's history cannot show that they were not, the files stay for a cleanup.
+func (d *Dataset) DiscardCompaction(ctx context.Context, results []*Result) (err error) {
+	defer errs.Recover(&err)
+	unwrapped, err := unwrap(results)
+	if err != nil {
+		return err
+	}
+	return compact.Discard(ctx, d.snapshot.Load(), unwrapped)
+}
+
+func unwrap(results []*Result) ([]*compact.Result, error) {
+	unwrapped := make([]*compact.Result, len(results))
+	for i, result := range results {
+		if result == nil || result.ReadVersion() == 0 {
+			return nil, errs.New(errs.Invalid, "result %d is empty", i)
+		}
+		unwrapped[i] = &result.result
+	}
+	return unwrapped, nil
 }
 
 // Plan is the work of one compaction. It is immutable, but for UnmarshalJSON.

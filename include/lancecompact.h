@@ -139,6 +139,10 @@ lancecompact_status lancecompact_dataset_uri(const lancecompact_dataset *dataset
 lancecompact_status lancecompact_dataset_version(const lancecompact_dataset *dataset, uint64_t *version,
                                                  lancecompact_error **error);
 
+/* The ids of the version's fragments, as a JSON list. Release *ids with lancecompact_free. */
+lancecompact_status lancecompact_dataset_fragment_ids(const lancecompact_dataset *dataset, char **ids,
+                                                      lancecompact_error **error);
+
 /* ---- Compaction ----
  * `options` is NULL, or a list of names and values: {"target_rows_per_fragment", "500000", NULL}. */
 
@@ -185,6 +189,11 @@ lancecompact_status lancecompact_compaction_commit(lancecompact_dataset *dataset
                                                    lancecompact_compaction_metrics *metrics,
                                                    lancecompact_error **error);
 
+/* Removes the files of a list of results that nobody is committing, or ever will. Results that were committed give
+ * LANCECOMPACT_REFUSED. If the table's history cannot show that they were not, the files stay for a cleanup. */
+lancecompact_status lancecompact_compaction_discard(const lancecompact_dataset *dataset, const char *const *results,
+                                                    lancecompact_job *job, lancecompact_error **error);
+
 /* Each of these checks its argument and describes it as a JSON object, which may gain keys. "json" is the
  * argument in its normal form, in which equal values are equal strings. A fragment is {"id", "physical_rows",
  * "deleted_rows", "files", "bytes"}. Release *description with lancecompact_free. */
@@ -228,6 +237,10 @@ lancecompact_status lancecompact_compaction_describe_result(const char *result, 
  * "covering_fields"}]}]. A number that is unknown or was never given is null. */
 lancecompact_status lancecompact_index_describe(const lancecompact_dataset *dataset, lancecompact_job *job,
                                                 char **descriptions, lancecompact_error **error);
+
+/* Lists every committed segment, each with the further keys "index_type" and "segment_seq". */
+lancecompact_status lancecompact_index_list_segments(const lancecompact_dataset *dataset, lancecompact_job *job,
+                                                     char **segments, lancecompact_error **error);
 
 /* The object that stock Lance's index_stats returns. */
 lancecompact_status lancecompact_index_statistics(const lancecompact_dataset *dataset, const char *name,
