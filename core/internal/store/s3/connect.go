@@ -15,6 +15,7 @@ import (
 	signer "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go/auth"
 	endpoints "github.com/aws/smithy-go/endpoints"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
@@ -74,10 +75,20 @@ func withHeaders(headers http.Header) func(*middleware.Stack) error {
 }
 
 // fixedEndpoint is a bucket's URL, which saves running the SDK's rules for each request.
-type fixedEndpoint url.URL
+type fixedEndpoint struct{ endpoints.Endpoint }
 
-func (e fixedEndpoint) ResolveEndpoint(context.Context, sdk.EndpointParameters) (endpoints.Endpoint, error) {
-	return endpoints.Endpoint{URI: url.URL(e)}, nil
+func newFixedEndpoint(location *url.URL, region string) *fixedEndpoint {
+	signing := &auth.Option{SchemeID: auth.SchemeIDSigV4}
+	smithyhttp.SetSigV4SigningName(&signing.SignerProperties, "s3")
+	smithyhttp.SetSigV4SigningRegion(&signing.SignerProperties, region)
+	smithyhttp.SetDisableDoubleEncoding(&signing.SignerProperties, true)
+	e := &fixedEndpoint{endpoints.Endpoint{URI: *location}}
+	auth.SetAuthOptions(&e.Properties, []*auth.Option{signing})
+	return e
+}
+
+func (e *fixedEndpoint) ResolveEndpoint(context.Context, sdk.EndpointParameters) (endpoints.Endpoint, error) {
+	return e.Endpoint, nil
 }
 
 // locate settles the endpoint and the region.
@@ -104,7 +115,7 @@ func (c *client) locate(ctx context.Context, s *bucket.Settings, options *sdk.Op
 	}
 	parsed, err := url.Parse(c.endpoint)
 	if err == nil {
-		options.EndpointResolverV2 = fixedEndpoint(*parsed)
+		options.EndpointResolverV2 = newFixedEndpoint(parsed, options.Region)
 	}
 	return err
 }
