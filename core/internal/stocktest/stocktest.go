@@ -18,7 +18,7 @@ const prelude = "import json, sys\nimport lance, numpy as np, pyarrow as pa\narg
 // Run runs a Python script, with lance, np, pa, json and args defined, and returns what it printed.
 func Run(t testing.TB, script string, args ...string) string {
 	t.Helper()
-	command := exec.CommandContext(t.Context(), python(), append([]string{"-c", prelude + script}, args...)...)
+	command := exec.CommandContext(t.Context(), Python(), append([]string{"-c", prelude + script}, args...)...)
 	var stderr bytes.Buffer
 	command.Stderr = &stderr
 	printed, err := command.Output()
@@ -26,7 +26,8 @@ func Run(t testing.TB, script string, args ...string) string {
 	return strings.TrimSpace(string(printed))
 }
 
-func python() string {
+// Python returns the interpreter that has stock Lance.
+func Python() string {
 	if path := os.Getenv("LANCECOMPACT_TEST_PYTHON"); path != "" {
 		return path
 	}
