@@ -69,7 +69,7 @@ class Run:
     take_ms: float
 
 
-def fingerprint(uri: Path) -> tuple[int, int, int, int]:
+def fingerprint(uri: Path | str) -> tuple[int, int, int, int]:
     """Sums up the ids of all rows, and every value of about a thousand, whatever their order."""
     dataset = lance.dataset(uri)
     ids = dataset.to_table(["id"])["id"]
