@@ -67,15 +67,6 @@ def test_an_open_dataset_never_stands_for_another_branch(uri):
             lancecompact.dataset(moved)
 
 
-def test_a_table_whose_namespace_manages_versions_is_refused(tmp_path):
-    import lance_namespace
-
-    properties = {"root": str(tmp_path), "table_version_tracking_enabled": "true"}
-    stock = write_table(None, namespace_client=lance_namespace.connect("dir", properties), table_id=["t"])
-    with pytest.raises(lancecompact.UnsupportedError, match="namespace"):
-        lancecompact.dataset(stock)
-
-
 @pytest.mark.parametrize(
     "call",
     [

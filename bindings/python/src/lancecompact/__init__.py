@@ -9,20 +9,26 @@ from ._errors import (
     ColumnTypeError,
     CommitConflictError,
     CorruptError,
+    DeclaredError,
     IndexTypeError,
     InvalidError,
     NotFoundError,
     UnsupportedError,
 )
 from ._job import IndexProgress, Progress
+from ._maintenance import DatabaseError, compact_database, compact_files
 from ._reports import IndexWarning
+from ._storage import IgnoredOptionWarning
 from .indices import Index, IndexConfig
 
 __all__ = [
     "ColumnTypeError",
     "CommitConflictError",
     "CorruptError",
+    "DatabaseError",
     "Dataset",
+    "DeclaredError",
+    "IgnoredOptionWarning",
     "Index",
     "IndexConfig",
     "IndexProgress",
@@ -32,6 +38,8 @@ __all__ = [
     "NotFoundError",
     "Progress",
     "UnsupportedError",
+    "compact_database",
+    "compact_files",
     "dataset",
     "indices",
     "optimize",

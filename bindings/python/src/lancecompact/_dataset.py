@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from ctypes import byref, c_uint64
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from . import _index_json, _indexing, _job, _native, _options, _pylance, _reports
-from ._errors import InvalidError
+from . import _index_json, _indexing, _job, _namespace, _native, _options, _pylance, _reports, _storage
+from ._errors import InvalidError, UnsupportedError
 from ._reports import IndexReport, LostCoverage
 
 if TYPE_CHECKING:
@@ -37,13 +37,43 @@ class CompactionMetrics:
     lost_coverage: list[LostCoverage] = field(default_factory=list, repr=False, compare=False)
 
 
-class Dataset(_indexing.IndexCalls):
-    """One version of a table. A call that commits advances it in place. It can be pickled."""
+def read_metrics(value: Any) -> CompactionMetrics:
+    counts = dict(value)
+    lost = _reports.lost_coverage(counts.pop("lost_coverage", None))
+    return CompactionMetrics(**counts, lost_coverage=lost)
 
-    def __init__(self, uri: str | os.PathLike[str], version: int | str | None = None) -> None:
-        path, options = _native.without_nul(os.fsencode(uri)), _open_options(version)
+
+class Dataset(_indexing.IndexCalls):
+    """One version of a table. A call that commits advances it in place. It pickles, with its storage options."""
+
+    def __init__(
+        self,
+        uri: str | os.PathLike[str],
+        version: int | str | None = None,
+        storage_options: _storage.StorageOptions | None = None,
+    ) -> None:
+        self._namespace: tuple[_namespace.Namespace, list[str]] | None = None
+        self._open("dataset_open", [_native.without_nul(os.fsencode(uri))], version, storage_options)
+
+    @classmethod
+    def _in_namespace(
+        cls, namespace: _namespace.Namespace, table_id: Sequence[str], version: int | str | None = None
+    ) -> Dataset:
+        table, names = cls.__new__(cls), _namespace.names("table_id", table_id)
+        table._namespace = namespace, names
+        table._open("namespace_open_table", [namespace.handle, _native.c_strings(names)], version, None)
+        table._handle.needs = namespace.handle
+        return table
+
+    def _open(
+        self, call: str, place: list[object], version: int | str | None, storage_options: _storage.StorageOptions | None
+    ) -> None:
+        self._storage_options = _storage.texts("storage_options", storage_options)
+        options = _open_options(version)
+        options.storage_options = _storage.pairs("storage_options", self._storage_options)
+        options.environment = _storage.environment()
         self._handle = _native.DatasetHandle()
-        _job.run(lambda job: _native.call("dataset_open", path, byref(options), job, byref(self._handle)))
+        _storage.run_and_warn(lambda job: _native.call(call, *place, byref(options), job, byref(self._handle)))
 
     @property
     def uri(self) -> str:
@@ -63,8 +93,10 @@ class Dataset(_indexing.IndexCalls):
     def __repr__(self) -> str:
         return f"Dataset({self.uri!r}, version={self.version})"
 
-    def __reduce__(self) -> tuple[type[Dataset], tuple[str, int]]:
-        return Dataset, (self.uri, self.version)
+    def __reduce__(self) -> tuple[Any, tuple[object, ...]]:
+        if self._namespace is None:
+            return Dataset, (self.uri, self.version, self._storage_options)
+        return Dataset._in_namespace, (*self._namespace, self.version)
 
 
 class DatasetOptimizer:
@@ -112,18 +144,49 @@ class DatasetOptimizer:
         return _reports.announce(_indexing.work("index_remap", self._dataset._handle, keywords=keywords))
 
 
-def dataset(uri: str | os.PathLike[str] | OpenDataset, version: int | str | None = None) -> Dataset:
-    """Opens the table at a path or file:// URI, or the one that an open pylance dataset has.
+def dataset(
+    uri: str | os.PathLike[str] | OpenDataset | None = None,
+    version: int | str | None = None,
+    *,
+    storage_options: _storage.StorageOptions | None = None,
+    namespace_impl: str | None = None,
+    namespace_properties: Mapping[str, str] | None = None,
+    namespace_client: Any = None,
+    table_id: Sequence[str] | None = None,
+) -> Dataset:
+    """Opens the table at a path or URI, the one that an open dataset has, or the one with table_id in a namespace.
 
     version is a number or a tag. By default it is the latest, or that of the open dataset.
+    The namespace is namespace_impl with its properties, or a client that lance_namespace.connect gave.
     """
+    namespaces = (namespace_impl is not None) + (namespace_client is not None)
+    if uri is None and namespaces == 1 and table_id is not None:
+        impl = type(namespace_client).__name__ if namespace_impl is None else namespace_impl
+        namespace = _namespace.Namespace(impl, namespace_properties, storage_options, namespace_client)
+        return Dataset._in_namespace(namespace, table_id, version)
+    if uri is None or namespaces or table_id is not None:
+        raise InvalidError("give either uri, or table_id with one of namespace_impl and namespace_client")
     if isinstance(uri, str | os.PathLike):
-        return Dataset(uri, version)
+        return Dataset(uri, version, storage_options)
     if not (hasattr(uri, "uri") and hasattr(uri, "version")):
         raise TypeError(f"expected a str, a Path or an open dataset, not {type(uri).__name__}")
-    opened = Dataset(uri.uri, uri.version if version is None else version)
-    _pylance.check_stands_for(uri, opened.uri)
-    return opened
+    return _reopen(uri, uri.version if version is None else version, _storage.texts("storage_options", storage_options))
+
+
+def _reopen(given: OpenDataset, version: int | str, more_options: dict[str, str]) -> Dataset:
+    if isinstance(given, Dataset) and given._namespace is not None:
+        namespace, table_id = given._namespace
+        return Dataset._in_namespace(namespace.with_options(more_options), table_id, version)
+    options, (client, table_id) = _pylance.storage_options(given) | more_options, _pylance.namespace(given)
+    _pylance.check_branch(given)
+    location, managed = given.uri, _pylance.is_managed(given)
+    if client is not None and (managed or "expires_at_millis" in options):
+        latest = dataset(namespace_client=client, table_id=table_id, storage_options=options)
+        if _pylance.same_place(location, latest.uri):
+            return latest if latest.version == version else _reopen(latest, version, {})
+    if managed:
+        raise UnsupportedError(f"a namespace manages the versions of {location}, and a commit there would bypass it")
+    return Dataset(location, version, options)
 
 
 def _open_options(version: int | str | None) -> _native.OpenOptions:

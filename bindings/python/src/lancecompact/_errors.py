@@ -37,6 +37,10 @@ class IndexTypeError(NotImplementedError, ValueError):
     """An index type that lancecompact does not know, or cannot build."""
 
 
+class DeclaredError(ValueError):
+    """A table that a namespace has declared, and nobody has written yet."""
+
+
 _BY_STATUS: dict[int, type[Exception]] = {
     2: InvalidError,
     3: ValueError,
@@ -49,6 +53,7 @@ _BY_STATUS: dict[int, type[Exception]] = {
     12: IndexTypeError,
     13: NotFoundError,
     14: RuntimeError,
+    15: DeclaredError,
 }
 
 

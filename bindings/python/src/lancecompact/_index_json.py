@@ -90,7 +90,7 @@ def write_segment(segment: Any) -> str:
 
 def write_spec(column: object, index_type: Any, **optional: Any) -> bytes:
     """optional holds name, replace, train, fragment_ids and index_uuid."""
-    spec: dict[str, object] = {"column": _one_column(column)}
+    spec: dict[str, object] = {"column": one_column(column)}
     if hasattr(index_type, "parameters"):
         spec["parameters"], index_type = dict(index_type.parameters), index_type.index_type
     elif not isinstance(index_type, str):
@@ -103,7 +103,7 @@ def write_optimize_options(**optional: Any) -> bytes:
     return _write({}, optional)
 
 
-def _one_column(column: object) -> str:
+def one_column(column: object) -> str:
     if isinstance(column, list | tuple):
         if len(column) != 1:
             raise NotImplementedError(f"an index takes one column, not {len(column)}")

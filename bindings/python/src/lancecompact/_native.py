@@ -7,7 +7,7 @@ import itertools
 import json
 import os
 from collections.abc import Iterable, Sequence
-from ctypes import byref, c_char_p, c_size_t, c_uint64, c_void_p
+from ctypes import POINTER, byref, c_char_p, c_size_t, c_uint64, c_void_p
 from typing import Any, ClassVar
 
 from ._errors import InvalidError, exception_for
@@ -25,6 +25,10 @@ def _counters(*names: str) -> _Fields:
     return [(name, c_uint64) for name in names]
 
 
+def _lists(*names: str) -> _Fields:
+    return [(name, POINTER(c_char_p)) for name in names]
+
+
 class GrowableStruct(ctypes.Structure):
     _fields_: ClassVar[_Fields] = [("struct_size", c_size_t)]
 
@@ -36,7 +40,18 @@ class GrowableStruct(ctypes.Structure):
 
 
 class OpenOptions(GrowableStruct):
-    _fields_ = (("version", c_uint64), ("tag", c_char_p))
+    _fields_ = (("version", c_uint64), ("tag", c_char_p), *_lists("storage_options", "environment"))
+
+
+NamespaceClient = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_char_p, c_char_p)
+
+
+class NamespaceOptions(GrowableStruct):
+    _fields_ = (
+        *_lists("properties", "storage_options", "environment"),
+        ("client", NamespaceClient),
+        ("client_context", c_void_p),
+    )
 
 
 class Progress(GrowableStruct):
@@ -93,7 +108,7 @@ def call_for_json(name: str, *args: object) -> Any:
 
 
 def call_for_list(name: str, *args: object) -> list[str]:
-    entries = ctypes.POINTER(c_char_p)()
+    entries = POINTER(c_char_p)()
     try:
         call(name, *args, byref(entries))
         return [entry.decode() for entry in itertools.takewhile(bool, (entries[i] for i in itertools.count()))]
@@ -110,6 +125,8 @@ class Handle(c_void_p):
     """A handle that is released with its last reference, though never by a forked child."""
 
     releaser: str
+    # What the library may call for as long as this handle lives.
+    needs: object
 
     def __del__(self) -> None:
         _release(self.releaser, self)
@@ -117,6 +134,10 @@ class Handle(c_void_p):
 
 class DatasetHandle(Handle):
     releaser = "dataset_close"
+
+
+class NamespaceHandle(Handle):
+    releaser = "namespace_close"
 
 
 class JobHandle(Handle):
@@ -135,5 +156,8 @@ def without_nul(data: bytes) -> bytes:
 
 
 def c_strings(texts: Iterable[str]) -> ctypes.Array[c_char_p]:
-    entries = [c_string(text) for text in texts]
+    return c_list([c_string(text) for text in texts])
+
+
+def c_list(entries: Sequence[bytes]) -> ctypes.Array[c_char_p]:
     return (c_char_p * (len(entries) + 1))(*entries)

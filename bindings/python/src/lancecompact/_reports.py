@@ -63,10 +63,14 @@ def announce(answer: Any) -> IndexReport:
 
 
 def warn(details: Iterable[LostCoverage | SkippedIndex]) -> None:
+    emit(IndexWarning(detail) for detail in details)
+
+
+def emit(found: Iterable[Warning]) -> None:
     """Blames the first caller outside this package."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame is not None and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
-    for detail in details:
-        warnings.warn(IndexWarning(detail), stacklevel=level)
+    for warning in found:
+        warnings.warn(warning, stacklevel=level)

@@ -8,7 +8,7 @@ from functools import cached_property
 from json import loads
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from . import _dataset, _job, _native, _options, _reports
+from . import _dataset, _job, _native, _options
 from ._dataset import CompactionMetrics, Dataset, OpenDataset
 from ._options import CompactionOptions
 
@@ -100,9 +100,7 @@ class RewriteResult(_Step):
 
     @property
     def metrics(self) -> CompactionMetrics:
-        counts = dict(self._description["metrics"])
-        lost = _reports.lost_coverage(counts.pop("lost_coverage", None))
-        return CompactionMetrics(**counts, lost_coverage=lost)
+        return _dataset.read_metrics(self._description["metrics"])
 
     @property
     def original_fragments(self) -> list[FragmentMetadata]:
