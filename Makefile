@@ -10,7 +10,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv demo test test-go test-python lint bench fuzz clean help
+.PHONY: build dev venv demo test test-go test-python lint bench bench-ray fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -41,6 +41,9 @@ lint: .venv/.installed $(GOLANGCI) ## golangci-lint, ruff and mypy
 bench: dev ## time us beside stock Lance; ARGS="trickle --scale 0.1 --rounds 1"
 	@$(BIN)/python scripts/bench.py $(ARGS)
 
+bench-ray: dev build/lance-ray/.installed ## time us beside lance-ray on a local cluster; ARGS="database --rounds 1"
+	@PYTHONPATH="$(CURDIR)/bindings/python/src" build/lance-ray/bin/python scripts/bench_ray.py $(ARGS)
+
 fuzz: .venv/.installed ## run each Go fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)
 
@@ -62,6 +65,12 @@ help:
 .venv-old/.installed:
 	$(PYTHON) -m venv .venv-old
 	.venv-old/bin/python $(PIP) pylance==4.0.0
+	@touch $@
+
+# lance-ray brings pandas, which would slow every import of pylance in .venv.
+build/lance-ray/.installed: scripts/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(PIP) --constraint $< lance-ray==0.5.0
 	@touch $@
 
 build/tools/%/golangci-lint:
