@@ -8,5 +8,5 @@ echo "$listing" |
   awk '/^Fuzz/ { names[n++] = $1 } /^ok/ { for (i = 0; i < n; i++) print $2, names[i]; n = 0 }' |
   while read -r package name; do
     echo "$package $name"
-    "$go" test -run '^$' -fuzz "^$name\$" -fuzztime "$1" -fuzzminimizetime "$1" "$package" </dev/null
+    "$go" test -run '^$' -fuzz "^$name\$" -fuzztime "$1" -fuzzminimizetime 20x "$package" </dev/null
   done
