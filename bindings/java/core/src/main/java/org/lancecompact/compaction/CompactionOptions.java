@@ -1,0 +1,145 @@
+package org.lancecompact.compaction;
+
+import java.io.Serializable;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.lancecompact.internal.Native;
+
+/** Steers a compaction. An option that is not set takes the table's config value, or else its default. */
+public final class CompactionOptions implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private final TreeMap<String, String> values;
+
+  private CompactionOptions(Map<String, String> values) {
+    this.values = new TreeMap<>(values);
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** The options that are set, by name. */
+  public Map<String, String> asMap() {
+    return Collections.unmodifiableMap(values);
+  }
+
+  public Optional<Long> getTargetRowsPerFragment() {
+    return get("target_rows_per_fragment").map(Long::valueOf);
+  }
+
+  public Optional<Long> getMaxRowsPerGroup() {
+    return get("max_rows_per_group").map(Long::valueOf);
+  }
+
+  public Optional<Long> getMaxBytesPerFile() {
+    return get("max_bytes_per_file").map(Long::valueOf);
+  }
+
+  public Optional<Boolean> getMaterializeDeletions() {
+    return get("materialize_deletions").map(Boolean::valueOf);
+  }
+
+  public Optional<Float> getMaterializeDeletionsThreshold() {
+    return get("materialize_deletions_threshold").map(Float::valueOf);
+  }
+
+  public Optional<Long> getNumThreads() {
+    return get("num_threads").map(Long::valueOf);
+  }
+
+  public Optional<Long> getBatchSize() {
+    return get("batch_size").map(Long::valueOf);
+  }
+
+  public Optional<Boolean> getDeferIndexRemap() {
+    return get("defer_index_remap").map(Boolean::valueOf);
+  }
+
+  public Optional<Long> getBinaryCopyReadBatchBytes() {
+    return get("binary_copy_read_batch_bytes").map(Long::valueOf);
+  }
+
+  public Optional<Long> getMaxSourceFragments() {
+    return get("max_source_fragments").map(Long::valueOf);
+  }
+
+  public Optional<String> getCompactionMode() {
+    return get("compaction_mode");
+  }
+
+  private Optional<String> get(String name) {
+    return Optional.ofNullable(values.get(name));
+  }
+
+  @Override
+  public String toString() {
+    return "CompactionOptions" + values;
+  }
+
+  public static final class Builder {
+    private final Map<String, String> values = new HashMap<>();
+
+    private Builder() {}
+
+    /** Sets any option by its name, such as {@code withOption("memory_limit", "512MiB")}. */
+    public Builder withOption(String name, String value) {
+      values.put(Objects.requireNonNull(name, "name"), Objects.requireNonNull(value, "value"));
+      return this;
+    }
+
+    public Builder withTargetRowsPerFragment(long value) {
+      return withOption("target_rows_per_fragment", String.valueOf(value));
+    }
+
+    public Builder withMaxRowsPerGroup(long value) {
+      return withOption("max_rows_per_group", String.valueOf(value));
+    }
+
+    public Builder withMaxBytesPerFile(long value) {
+      return withOption("max_bytes_per_file", String.valueOf(value));
+    }
+
+    public Builder withMaterializeDeletions(boolean value) {
+      return withOption("materialize_deletions", String.valueOf(value));
+    }
+
+    public Builder withMaterializeDeletionsThreshold(float value) {
+      return withOption("materialize_deletions_threshold", String.valueOf(value));
+    }
+
+    public Builder withNumThreads(long value) {
+      return withOption("num_threads", String.valueOf(value));
+    }
+
+    public Builder withBatchSize(long value) {
+      return withOption("batch_size", String.valueOf(value));
+    }
+
+    public Builder withDeferIndexRemap(boolean value) {
+      return withOption("defer_index_remap", String.valueOf(value));
+    }
+
+    public Builder withBinaryCopyReadBatchBytes(long value) {
+      return withOption("binary_copy_read_batch_bytes", String.valueOf(value));
+    }
+
+    public Builder withMaxSourceFragments(long value) {
+      return withOption("max_source_fragments", String.valueOf(value));
+    }
+
+    public Builder withCompactionMode(CompactionMode mode) {
+      return withOption("compaction_mode", mode.getValue());
+    }
+
+    /** Refuses an unknown name or a bad value. */
+    public CompactionOptions build() {
+      Native.compactionCheckOptions(Native.pairs(values));
+      return new CompactionOptions(values);
+    }
+  }
+}

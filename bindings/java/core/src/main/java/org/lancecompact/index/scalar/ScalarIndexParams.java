@@ -1,0 +1,31 @@
+package org.lancecompact.index.scalar;
+
+import java.util.Objects;
+import java.util.Optional;
+
+/** A scalar index type, such as "btree", with its own parameters as a JSON object. */
+public final class ScalarIndexParams {
+  private final String indexType;
+  private final String jsonParams;
+
+  private ScalarIndexParams(String indexType, String jsonParams) {
+    this.indexType = Objects.requireNonNull(indexType, "indexType");
+    this.jsonParams = jsonParams;
+  }
+
+  public static ScalarIndexParams create(String indexType) {
+    return create(indexType, null);
+  }
+
+  public static ScalarIndexParams create(String indexType, String jsonParams) {
+    return new ScalarIndexParams(indexType, jsonParams);
+  }
+
+  public String getIndexType() {
+    return indexType;
+  }
+
+  public Optional<String> getJsonParams() {
+    return Optional.ofNullable(jsonParams);
+  }
+}

@@ -1,0 +1,100 @@
+package org.lancecompact.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Beside the real Lance connector. */
+class ConnectorTest {
+  static final String CONNECTOR = "org.lance.spark.extensions.LanceSparkSessionExtensions";
+  static final String ALL = "SELECT * FROM lance.db.users ORDER BY id";
+
+  @TempDir Path root;
+
+  static void createUsers(SparkSession spark) {
+    spark.sql("CREATE NAMESPACE lance.db");
+    spark.sql("CREATE TABLE lance.db.users (id BIGINT, name STRING, tags ARRAY<INT>)");
+    insert(spark, 0);
+  }
+
+  /** Adds four fragments of 100 rows. */
+  static void insert(SparkSession spark, int first) {
+    spark.sql("INSERT INTO lance.db.users SELECT id, concat('😀', id), array(1, int(id))"
+        + " FROM range(" + first + ", " + (first + 400) + ", 1, 4)");
+  }
+
+  static long fragments(SparkSession spark) {
+    return spark.sql("SELECT _fragid FROM lance.db.users").distinct().count();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void worksInEitherOrder(boolean oursFirst) {
+    SparkSession spark =
+        oursFirst ? Sessions.open(root, Sessions.OURS, CONNECTOR) : Sessions.open(root, CONNECTOR, Sessions.OURS);
+    createUsers(spark);
+    String before = Sessions.run(spark, ALL);
+    // The connector would ignore this option, and compact.
+    Sessions.fails(spark, "OPTIMIZE lance.db.users WITH (colour = 1)", "colour");
+    assertEquals(4, fragments(spark));
+    assertEquals("[[4,1,4,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users;"));
+    assertEquals(1, fragments(spark));
+    assertEquals(before, Sessions.run(spark, ALL));
+
+    insert(spark, 400);
+    before = Sessions.run(spark, ALL);
+    assertEquals("[[5,1,5,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users WITH (target_rows_per_fragment = 1000000,"
+        + " max_rows_per_group = 10000,\n materialize_deletions = TRUE, num_threads = 4);"));
+    assertEquals(before, Sessions.run(spark, ALL));
+    assertTrue(spark.sql("VACUUM lance.db.users").schema().catalogString().contains("bytes_removed"));
+  }
+
+  @Test
+  void resolvesRelativeNames() {
+    SparkSession spark = Sessions.open(root, CONNECTOR, Sessions.OURS);
+    createUsers(spark);
+    spark.sql("USE lance");
+    assertEquals("[[2,1,2,1]]", Sessions.run(spark, "OPTIMIZE db.users WITH (excluded_fragment_ids = (0, 1))"));
+    spark.sql("USE lance.db");
+    Sessions.fails(spark, "OPTIMIZE absent", "`lance`.`db`.`absent`");
+    assertEquals("[[2,1,2,1]]", Sessions.run(spark, "OPTIMIZE users WITH (max_source_fragments = 2, target_rows_per_fragment = 200)"));
+  }
+
+  @Test
+  void readsGoOnMeanwhile() {
+    SparkSession spark = Sessions.open(root, CONNECTOR, Sessions.OURS);
+    createUsers(spark);
+    String before = Sessions.run(spark, ALL);
+    CompletableFuture<Void> worked = new CompletableFuture<>();
+    CompletableFuture<String> read = worked.thenApplyAsync(none -> Sessions.run(spark, ALL));
+    Saboteur.afterWork = task -> {
+      Saboteur.afterWork = Saboteur.IDLE;
+      worked.complete(null);
+      read.join();
+    };
+    assertEquals("[[4,1,4,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users"));
+    assertEquals(before, read.getNow("not read"));
+  }
+
+  @Test
+  void showsIndexesAsTheConnectorDoes() {
+    SparkSession spark = Sessions.open(root, CONNECTOR, Sessions.OURS);
+    createUsers(spark);
+    spark.sql("ALTER TABLE lance.db.users CREATE INDEX ix USING btree (id)");
+    spark.sql("OPTIMIZE lance.db.users WITH (defer_index_remap = true)");
+    insert(spark, 400);
+    assertEquals("[[😀207]]", Sessions.run(spark, "SELECT name FROM lance.db.users WHERE id = 207"));
+    org.apache.spark.sql.Dataset<Row> ours = spark.sql("SHOW INDEXES FROM lance.db.users").drop("max_segment_seq");
+    org.apache.spark.sql.Dataset<Row> theirs = Sessions.open(root, CONNECTOR).sql("SHOW INDEXES FROM lance.db.users");
+    assertEquals(theirs.schema().catalogString(), ours.schema().catalogString());
+    assertEquals(theirs.collectAsList(), ours.collectAsList());
+  }
+}

@@ -1,0 +1,197 @@
+package org.lancecompact.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.spark.SparkException;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.parser.ParseException;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.lancecompact.Dataset;
+import org.lancecompact.index.IndexParams;
+import org.lancecompact.index.IndexType;
+import org.lancecompact.stock.Stock;
+
+/** Runs in each Spark, with no help from the connector: Spark 4's tests do not have it on their class path. */
+class StatementTest {
+  @TempDir Path root;
+  SparkSession spark;
+
+  @BeforeEach
+  void start() {
+    Saboteur.afterWork = Saboteur.IDLE;
+    spark = Sessions.open(root, Sessions.OURS);
+  }
+
+  private String users(int fragments) {
+    return Stock.table(Stock.declare(root, "db", "users"), fragments);
+  }
+
+  @Test
+  void optimizes() {
+    String uri = users(4);
+    List<String> before = Stock.rows(uri);
+    org.apache.spark.sql.Dataset<Row> result = spark.sql("OPTIMIZE lance.db.users;");
+    assertEquals(
+        "struct<fragments_removed:bigint,fragments_added:bigint,files_removed:bigint,files_added:bigint>",
+        result.schema().catalogString());
+    assertEquals("[[4,1,4,1]]", result.collectAsList().toString());
+    assertEquals(4, result.select("files_removed").first().getLong(0));
+    assertEquals(before, Stock.rows(uri));
+
+    long version = Stock.version(uri);
+    assertEquals("[[0,0,0,0]]", Sessions.run(spark, "OPTIMIZE lance.db.users"));
+    assertEquals(version, Stock.version(uri));
+
+    Stock.delete(uri, "id < 100");
+    assertEquals("[[1,1,2,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users WITH (target_rows_per_fragment = 1000000,"
+        + " max_rows_per_group = 10000,\n materialize_deletions = TRUE, num_threads = 4);"));
+    assertEquals(300, Stock.rows(uri).size());
+  }
+
+  @Test
+  void aRetriedTaskCommitsOnce() {
+    String uri = users(6);
+    List<String> before = Stock.rows(uri);
+    AtomicInteger attempts = new AtomicInteger();
+    Saboteur.afterWork = task -> {
+      attempts.incrementAndGet();
+      assertEquals(1, task.attemptNumber());
+    };
+    assertEquals("[[6,3,6,3]]", Sessions.run(spark, "OPTIMIZE lance.db.users WITH (target_rows_per_fragment = 200)"));
+    assertEquals(6, attempts.get());
+    assertEquals(3, Stock.fragments(uri));
+    assertEquals(before, Stock.rows(uri));
+  }
+
+  @Test
+  void cancellingTheJobCancelsTheWork() throws InterruptedException {
+    String uri = Stock.slowTable(root.resolve("slow.lance"));
+    Set<Path> before = Stock.files(root);
+    CountDownLatch ended = new CountDownLatch(1);
+    Saboteur.afterWork = task -> ended.countDown();
+    CompletableFuture<Void> running = CompletableFuture.runAsync(() -> {
+      spark.sparkContext().setJobGroup("doomed", "", false);
+      spark.sql("OPTIMIZE lance.slow WITH (compaction_mode = reencode, num_threads = 1,"
+          + " target_rows_per_fragment = 1000000000, target_bytes_per_fragment = 1TB)");
+    }, work -> new Thread(work).start());
+    while (!running.isDone() && Stock.files(root).equals(before)) {
+      Thread.sleep(10);
+    }
+    assertEquals(4000, Stock.fragments(uri));
+    spark.sparkContext().cancelJobGroup("doomed");
+    assertTrue(assertThrows(ExecutionException.class, running::get).getMessage().contains("cancelled"));
+    ended.await();
+    assertEquals(before, Stock.files(root));
+  }
+
+  @Test
+  void aFailedJobLeavesNoFiles() throws IOException {
+    String uri = Stock.table(root.resolve("t.lance"), 2);
+    Set<Path> sound = Stock.files(root);
+    Stock.append(uri, 200, 2);
+    Path damaged = Stock.files(root.resolve("t.lance/data")).stream().filter(file -> !sound.contains(file)).findAny().get();
+    Files.write(damaged, new byte[(int) Files.size(damaged)]);
+    Set<Path> before = Stock.files(root);
+    CountDownLatch firstSucceeded = new CountDownLatch(1);
+    spark.sparkContext().addSparkListener(new SparkListener() {
+      @Override
+      public void onTaskEnd(SparkListenerTaskEnd end) {
+        firstSucceeded.countDown();
+      }
+    });
+    Saboteur.afterWork = task -> {
+      try {
+        assertTrue(task.partitionId() == 0 || firstSucceeded.await(5, TimeUnit.MINUTES));
+      } catch (InterruptedException cause) {
+        throw new AssertionError(cause);
+      }
+    };
+    String message =
+        assertThrows(SparkException.class, () -> spark.sql("OPTIMIZE lance.t WITH (target_rows_per_fragment = 200)"))
+            .getMessage();
+    assertTrue(message.contains(damaged.getFileName().toString()), message);
+    assertEquals(before, Stock.files(root));
+  }
+
+  @Test
+  void followsTheSettingsOfACatalog() {
+    Stock.table(root.resolve("flat.lance"), 2);
+    Sessions.addCatalog(spark, "one", Map.of("impl", "dir", "ROOT", root.toString(), "single_level_ns", "true"));
+    assertEquals("[[2,1,2,1]]", Sessions.run(spark, "OPTIMIZE one.default.flat"));
+
+    Stock.table(Stock.declare(root, "a", "b", "c", "t"), 3);
+    Sessions.addCatalog(
+        spark, "deep", Map.of("impl", "dir", "root", root.toString(), "parent", "a|b", "parent_delimiter", "|"));
+    spark.conf().set("which", "t");
+    assertEquals("[[3,1,3,1]]", Sessions.run(spark, "OPTIMIZE deep.c.${which}"));
+
+    Sessions.addCatalog(spark, "paths", Map.of());
+    assertEquals("[[4,1,4,1]]", Sessions.run(spark, "OPTIMIZE paths.`" + Stock.table(root.resolve("p"), 4) + "`"));
+    Sessions.fails(spark, "OPTIMIZE paths.db.t", "spark.sql.catalog.paths.impl");
+  }
+
+  @Test
+  void findsTablesThroughRestAndKeepsSecretsOutOfPlans() {
+    users(2);
+    try (org.lance.namespace.RestAdapter server =
+        new org.lance.namespace.RestAdapter("dir", Map.of("root", root.toString()), "127.0.0.1", 0)) {
+      server.start();
+      Sessions.addCatalog(spark, "served",
+          Map.of("impl", "rest", "uri", "http://127.0.0.1:" + server.getPort(), "headers.X-Pass", "hush-hush"));
+      org.apache.spark.sql.Dataset<Row> result = spark.sql("OPTIMIZE served.db.users");
+      assertEquals("[[2,1,2,1]]", result.collectAsList().toString());
+      String plan = result.queryExecution().toString();
+      assertTrue(plan.contains("OPTIMIZE `served`") && !plan.contains("hush-hush"), plan);
+    }
+  }
+
+  @Test
+  void showsIndexes() {
+    String uri = users(2);
+    assertEquals("[]", Sessions.run(spark, "SHOW INDEXES FROM lance.db.users"));
+    try (Dataset dataset = Dataset.open(uri)) {
+      dataset.createIndex(List.of("id"), IndexType.BTREE, Optional.of("ix"), IndexParams.builder().build(), false);
+    }
+    Stock.append(uri, 200, 1);
+    assertEquals(
+        "{\"name\":\"ix\",\"fields\":[\"id\"],\"index_type\":\"btree\",\"num_indexed_fragments\":2,\"num_indexed_rows\":200,"
+            + "\"num_unindexed_fragments\":1,\"num_unindexed_rows\":100,\"max_segment_seq\":1}",
+        spark.sql("SHOW INDEXES FROM lance.db.users").toJSON().first());
+  }
+
+  @Test
+  void namesAMissingTable() {
+    users(1);
+    Sessions.fails(spark, "OPTIMIZE lance.db.absent", "[TABLE_OR_VIEW_NOT_FOUND] The table or view `lance`.`db`.`absent`");
+    Sessions.fails(spark, "SHOW INDEXES FROM lance.nowhere.users", "`nowhere`");
+  }
+
+  @Test
+  void leavesTheRestToSpark() {
+    assertEquals(7, spark.sql("SELECT :n", Map.<String, Object>of("n", 7)).first().getInt(0));
+    spark.conf().set("spark.sql.catalog.delta", "org.apache.spark.sql.delta.catalog.DeltaCatalog");
+    Sessions.addCatalog(spark, "glue", Map.of("impl", "glue"));
+    for (String name : List.of("delta.db.users", "db.users", "users", "glue.db.users")) {
+      assertThrows(ParseException.class, () -> spark.sql("OPTIMIZE " + name));
+    }
+  }
+}
