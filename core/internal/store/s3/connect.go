@@ -68,27 +68,24 @@ func withHeaders(headers http.Header) func(*middleware.Stack) error {
 	set := middleware.BuildMiddlewareFunc("StorageOptionHeaders", func(
 		ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler,
 	) (middleware.BuildOutput, middleware.Metadata, error) {
-		maps.Copy(in.Request.(*smithyhttp.Request).Header, headers)
+		maps.Copy(in.Request.(*smithyhttp.Request).Header, headers.Clone())
 		return next.HandleBuild(ctx, in)
 	})
 	return func(stack *middleware.Stack) error { return stack.Build.Add(set, middleware.After) }
 }
 
 // fixedEndpoint is a bucket's URL, which saves running the SDK's rules for each request.
-type fixedEndpoint struct{ endpoints.Endpoint }
+type fixedEndpoint struct{ url url.URL }
 
-func newFixedEndpoint(location *url.URL, region string) *fixedEndpoint {
+// ResolveEndpoint makes its answer anew each time, since the SDK writes to it.
+func (e fixedEndpoint) ResolveEndpoint(_ context.Context, parameters sdk.EndpointParameters) (endpoints.Endpoint, error) {
 	signing := &auth.Option{SchemeID: auth.SchemeIDSigV4}
 	smithyhttp.SetSigV4SigningName(&signing.SignerProperties, "s3")
-	smithyhttp.SetSigV4SigningRegion(&signing.SignerProperties, region)
+	smithyhttp.SetSigV4SigningRegion(&signing.SignerProperties, aws.ToString(parameters.Region))
 	smithyhttp.SetDisableDoubleEncoding(&signing.SignerProperties, true)
-	e := &fixedEndpoint{endpoints.Endpoint{URI: *location}}
-	auth.SetAuthOptions(&e.Properties, []*auth.Option{signing})
-	return e
-}
-
-func (e *fixedEndpoint) ResolveEndpoint(context.Context, sdk.EndpointParameters) (endpoints.Endpoint, error) {
-	return e.Endpoint, nil
+	resolved := endpoints.Endpoint{URI: e.url}
+	auth.SetAuthOptions(&resolved.Properties, []*auth.Option{signing})
+	return resolved, nil
 }
 
 // locate settles the endpoint and the region.
@@ -115,7 +112,7 @@ func (c *client) locate(ctx context.Context, s *bucket.Settings, options *sdk.Op
 	}
 	parsed, err := url.Parse(c.endpoint)
 	if err == nil {
-		options.EndpointResolverV2 = newFixedEndpoint(parsed, options.Region)
+		options.EndpointResolverV2 = fixedEndpoint{*parsed}
 	}
 	return err
 }
