@@ -4,6 +4,7 @@ package namespace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -114,7 +115,7 @@ func (n *Namespace) Open(ctx context.Context, id []string, own connect.Config, v
 	env := environment(stores, n.config.WriterVersion)
 	env.Committer = found.committer
 	snapshot, err := table.Open(ctx, env, found.location, version, tag)
-	if isNotFound(err) && version == 0 && tag == "" {
+	if errors.Is(err, table.ErrNoTable) {
 		if declared, checkErr := found.onlyDeclared(ctx); checkErr == nil && declared {
 			return nil, errs.New(errs.Declared, "the table %s is only declared: nothing has been written to it", Quote(id))
 		}
@@ -141,8 +142,6 @@ func checkNames(id []string) error {
 	}
 	return nil
 }
-
-func isNotFound(err error) bool { return err != nil && errs.KindOf(err) == errs.NotFound }
 
 func merged(under, over map[string]string) map[string]string {
 	all := map[string]string{}

@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func (r *register) read(ctx context.Context) (_ *objects, err error) {
 	} else {
 		latest, err = r.snapshot.Table.Latest(ctx)
 	}
-	if isNotFound(err) {
+	if errors.Is(err, table.ErrNoTable) {
 		return new(objects), nil
 	} else if err != nil || latest == r.snapshot {
 		return r.known, err

@@ -39,7 +39,9 @@ func (v *versions) Latest(ctx context.Context) (uint64, string, error) {
 		Versions []tableVersion `json:"versions"`
 	}
 	err := v.call(ctx, listTableVersions, request{ID: v.id, Limit: 1, Descending: true}, &listed)
-	if err != nil || len(listed.Versions) == 0 {
+	if hasCode(err, codeNoTable) { // some servers say so of a table that has no version yet
+		return 0, "", nil
+	} else if err != nil || len(listed.Versions) == 0 {
 		return 0, "", err
 	}
 	manifest, err := v.relative(listed.Versions[0])

@@ -113,6 +113,9 @@ func parseManifestName(name string) (version uint64, scheme naming, ok bool) {
 	return number, scheme, isManifest && err == nil && number > 0 && number <= math.MaxInt64
 }
 
+// ErrNoTable marks a location that can be listed, but holds no version.
+var ErrNoTable = errors.New("no Lance table was found")
+
 type listing struct {
 	naming  naming
 	latest  uint64
@@ -145,7 +148,7 @@ func (t *Table) list(ctx context.Context) (listing, error) {
 		}
 	}
 	if found.latest == 0 {
-		return listing{}, errs.New(errs.NotFound, "no Lance table was found at %s", t.URI)
+		return listing{}, errs.New(errs.NotFound, "%w at %s", ErrNoTable, t.URI)
 	}
 	return found, nil
 }

@@ -300,3 +300,22 @@ def test_storage_options_come_from_an_open_dataset_or_the_current_environment(s3
     assert lancecompact.dataset(table).optimize.compact_files().fragments_added == 1
     monkeypatch.setattr(os, "environb", {k.upper().encode(): v.encode() for k, v in s3.items()})
     assert lancecompact.dataset(stock.uri, storage_options={"allow_http": "true"}).version == 3
+
+
+@pytest.mark.filterwarnings("error::lancecompact.IgnoredOptionWarning")
+def test_an_open_dataset_whose_credentials_expire_keeps_asking_its_namespace(s3):
+    lake = Lake("s3://bucket/expiring", s3)
+    lake.write("t")
+    vending = {"vend_input_storage_options": "true", "vend_input_storage_options_refresh_interval_millis": "3600000"}
+    with lake.served(**vending) as server:
+        stock = lance.dataset(namespace_client=lance_namespace.connect("rest", server.properties), table_id=["t"])
+        asked = server.count("t/describe")
+        lancecompact.dataset(stock).optimize.compact_files()
+        assert server.count("t/describe") > asked
+    assert lake.fragments("t") == 1
+
+
+def test_a_missing_bucket_is_named(s3):
+    reach = {"namespace_impl": "dir", "namespace_properties": {"root": "s3://missing/lake"}, "storage_options": s3}
+    with pytest.raises(ValueError, match="bucket does not exist"):
+        lancecompact.compact_database(database=["my_db"], **reach)
