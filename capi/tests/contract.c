@@ -104,7 +104,8 @@ static void other_struct_sizes(void) {
   FAILS(lancecompact_dataset_open(uri, &newer.known, NULL, &dataset, &error), INVALID, "field");
   newer.later = 0;
   OK(lancecompact_dataset_open(uri, &newer.known, NULL, &dataset, &error));
-  lancecompact_open_options older = {offsetof(lancecompact_open_options, tag), 1, "beyond the end"};
+  lancecompact_open_options older = {
+      .struct_size = offsetof(lancecompact_open_options, tag), .version = 1, .tag = "beyond the end"};
   OK(lancecompact_dataset_open(uri, &older, NULL, &dataset, &error));
 
   const char *pairs[] = {"target_rows_per_fragment", "20", NULL};
@@ -244,6 +245,45 @@ static void cancel(void) {
   FAILS(lancecompact_dataset_compact(dataset, slow, job, NULL, &error), CANCELLED, "cancel");
 }
 
+/* A namespace that lists two tables, and knows where one of them is. */
+static char *answer(void *location, const char *operation, const char *request) {
+  char response[4096] = "{\"error\": \"it is gone\", \"code\": 4}";
+  if (strcmp(operation, "list_tables") == 0) {
+    return strdup("{\"tables\": [\"here\", \"gone\"]}");
+  }
+  if (strstr(request, "here")) {
+    snprintf(response, sizeof response, "{\"location\": \"%s\"}", (const char *)location);
+  }
+  return strdup(response);
+}
+
+static void namespaces(void) {
+  const char *database[] = {"db", NULL}, *odd[] = {"colour", NULL}, *unknown[] = {"colour", "red", NULL};
+  lancecompact_namespace_options options = {.struct_size = sizeof options, .storage_options = odd};
+  lancecompact_namespace *catalog;
+  lancecompact_dataset *dataset;
+  lancecompact_job *job;
+  char *text;
+  OK(lancecompact_job_new(&job, &error));
+  FAILS(lancecompact_namespace_connect("mine", NULL, job, &catalog, &error), UNSUPPORTED, "mine");
+  FAILS(lancecompact_namespace_connect("dir", &options, job, &catalog, &error), INVALID, "without a value");
+  options.storage_options = unknown;
+  options.client = answer;
+  options.client_context = (void *)uri;
+  OK(lancecompact_namespace_connect("mine", &options, job, &catalog, &error));
+  OK(lancecompact_job_warnings(job, &text, &error));
+  CHECK(strstr(text, "colour") != NULL);
+  lancecompact_free(text);
+
+  FAILS(lancecompact_namespace_open_table(catalog, NULL, NULL, job, &dataset, &error), INVALID, "id");
+  FAILS(lancecompact_namespace_compact_database(catalog, database, NULL, job, &error), NOT_FOUND, "1 of the 2 tables");
+  OK(lancecompact_job_outcomes(job, &text, &error));
+  CHECK(strstr(text, "it is gone") && strstr(text, "\"fragments_removed\":8"));
+  lancecompact_free(text);
+  lancecompact_namespace_close(catalog);
+  FAILS(lancecompact_namespace_tables(catalog, database, job, &text, &error), INVALID, "namespace");
+}
+
 #define CASE(name) {#name, name}
 
 int main(int argc, char **argv) {
@@ -251,7 +291,7 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } cases[] = {CASE(bad_handles), CASE(bad_arguments), CASE(other_struct_sizes), CASE(three_steps), CASE(cancel),
-               CASE(indexes), CASE(bad_index_calls), CASE(lost_coverage)};
+               CASE(indexes), CASE(bad_index_calls), CASE(lost_coverage), CASE(namespaces)};
   CHECK(argc == 3);
   uri = argv[2];
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

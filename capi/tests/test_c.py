@@ -88,6 +88,7 @@ def test_every_part_has_one_version(prefix):
         ("three_steps", 4),
         ("indexes", 1),
         ("bad_index_calls", 8),
+        ("namespaces", 1),
     ],
 )
 def test_the_contract_holds(contract, tmp_path, case, fragments):
