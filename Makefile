@@ -10,7 +10,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv demo test test-go test-python lint bench bench-ray fuzz clean help
+.PHONY: build dev venv servers demo test test-go test-python lint bench bench-s3 bench-ray fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -21,12 +21,15 @@ dev: build .venv/.editable ## rebuild what .venv imports and runs
 
 venv: .venv/.installed .venv-old/.installed ## .venv with stock Lance and the tools, .venv-old with an old Lance
 
+servers: .venv/.installed ## install the S3, Azure and Google servers that tests start
+	$(BIN)/python scripts/servers.py install
+
 demo: dev ## compact a fragmented table and show before and after
 	@$(BIN)/python scripts/demo.py
 
 test: test-go test-python ## all tests
 
-test-go: venv
+test-go: venv servers
 	$(GO) test ./...
 
 test-python: venv dev ## the Python, command line, C and packaging tests; ARGS="-k name"
@@ -40,6 +43,9 @@ lint: .venv/.installed $(GOLANGCI) ## golangci-lint, ruff and mypy
 
 bench: dev ## time us beside stock Lance; ARGS="trickle --scale 0.1 --rounds 1"
 	@$(BIN)/python scripts/bench.py $(ARGS)
+
+bench-s3: dev ## time us beside stock Lance on an S3 server; ARGS="trickle --delay 50"
+	@$(BIN)/python scripts/bench_s3.py $(ARGS)
 
 bench-ray: dev build/lance-ray/.installed ## time us beside lance-ray on a local cluster; ARGS="database --rounds 1"
 	@PYTHONPATH="$(CURDIR)/bindings/python/src" build/lance-ray/bin/python scripts/bench_ray.py $(ARGS)

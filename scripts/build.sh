@@ -19,7 +19,9 @@ exports=$out/exports.map
 } >"$exports"
 linker="-Wl,-soname,liblancecompact.so -Wl,--no-undefined-version '-Wl,--version-script=$exports'"
 
-CGO_ENABLED=1 "$go" build -trimpath -buildvcs=false -buildmode=c-shared -ldflags "-s -w -extldflags \"$linker\"" \
+# Google's client imports gRPC, whose trace pages would stop the linker from dropping unused methods: 13 MB of them.
+set -- -trimpath -buildvcs=false -tags grpcnotrace
+CGO_ENABLED=1 "$go" build "$@" -buildmode=c-shared -ldflags "-s -w -extldflags \"$linker\"" \
   -o "$out/liblancecompact.so" ./capi
 rm -f "$out/liblancecompact.h" # cgo's own header; the contract is include/lancecompact.h
-CGO_ENABLED=0 "$go" build -trimpath -buildvcs=false -ldflags "-s -w" -o "$out/lancecompact" ./core/cmd/lancecompact
+CGO_ENABLED=0 "$go" build "$@" -ldflags "-s -w" -o "$out/lancecompact" ./core/cmd/lancecompact
