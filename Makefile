@@ -1,4 +1,4 @@
-# Needs Go, a C compiler and Python 3.10 or later. Each target sets up whatever else it uses.
+# Needs Go, a C compiler, Python 3.10 or later, JDK 17 and Maven. Each target sets up whatever else it uses.
 PYTHON ?= python3
 GO ?= go
 FUZZTIME ?= 10s
@@ -6,11 +6,13 @@ export GO
 
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
+JAVA_TARGETS := bindings/java/core/target bindings/java/spark/*/target
+MVN := mvn --batch-mode --no-transfer-progress --file bindings/java -Dlancecompact.prebuilt="$(CURDIR)/build"
 GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers demo test test-go test-python lint bench bench-s3 bench-ray fuzz clean help
+.PHONY: build dev venv servers demo test test-go test-python test-java lint lint-java bench bench-java bench-s3 bench-ray fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -35,11 +37,19 @@ test-go: venv servers
 test-python: venv dev ## the Python, command line, C and packaging tests; ARGS="-k name"
 	$(BIN)/python -m pytest $(ARGS)
 
+test-java: dev ## the Java and Spark tests; installs the jars in your Maven repository
+	$(MVN) install
+	$(BIN)/python -m pytest bindings/java/tests
+
 lint: .venv/.installed $(GOLANGCI) ## golangci-lint, ruff and mypy
 	$(GOLANGCI) run
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+lint-java: ## compile all Java afresh, with javac's warnings as errors
+	rm -rf $(JAVA_TARGETS)
+	$(MVN) --quiet -Dexec.skip -Dmaven.compiler.failOnWarning test-compile
 
 bench: dev ## time us beside stock Lance; ARGS="trickle --scale 0.1 --rounds 1"
 	@$(BIN)/python scripts/bench.py $(ARGS)
@@ -50,11 +60,16 @@ bench-s3: dev ## time us beside stock Lance on an S3 server; ARGS="trickle --del
 bench-ray: dev build/lance-ray/.installed ## time us beside lance-ray on a local cluster; ARGS="database --rounds 1"
 	@PYTHONPATH="$(CURDIR)/bindings/python/src" build/lance-ray/bin/python scripts/bench_ray.py $(ARGS)
 
+bench-java: dev ## time Spark beside the Lance connector, and Java beside C; ARGS="spark --rounds 1"
+	@$(MVN) --quiet -DskipTests -Dmdep.outputFile=target/classpath --projects spark/spark-3.5 --also-make \
+		package org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath
+	@$(BIN)/python scripts/bench_java.py $(ARGS)
+
 fuzz: .venv/.installed ## run each Go fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)
 
 clean: ## remove what the build made
-	rm -rf build dist .venv .venv-old bindings/python/src/lancecompact/liblancecompact.so
+	rm -rf build dist $(JAVA_TARGETS) .venv .venv-old bindings/python/src/lancecompact/liblancecompact.so
 
 help:
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14

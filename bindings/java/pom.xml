@@ -63,7 +63,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>-Xcheck:jni -XX:+DisplayVMOutputToStderr -Xmx2g ${test.opens}</argLine>
+            <argLine>-Xcheck:jni -XX:+AllowUserSignalHandlers -XX:+DisplayVMOutputToStderr -Xmx2g ${test.opens}</argLine>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
           </configuration>

@@ -82,7 +82,10 @@ class IndexTest {
     try (org.lance.Dataset stock = Stock.open(uri)) {
       org.lance.index.IndexParams params = org.lance.index.IndexParams.builder()
           .setScalarIndexParams(org.lance.index.scalar.ScalarIndexParams.create("bitmap")).build();
-      stock.createIndex(List.of("id"), org.lance.index.IndexType.BITMAP, Optional.of(NAME), params, true);
+      stock.createIndex(
+          org.lance.index.IndexOptions.builder(List.of("id"), org.lance.index.IndexType.BITMAP, params).build());
+    }
+    try (org.lance.Dataset stock = Stock.open(uri)) {
       org.lance.index.Index theirs = stock.getIndexes().get(0);
       org.lance.index.IndexDescription described = stock.describeIndices().get(0);
       try (Dataset dataset = Dataset.open(uri)) {
@@ -132,12 +135,15 @@ class IndexTest {
   }
 
   @Test
-  void enforcingLocksStockWritersOut() {
+  void enforcingCommitsOnlyAChange() {
     String uri = Stock.table(folder, 1);
     try (Dataset dataset = Dataset.open(uri)) {
       dataset.createIndex(List.of("id"), IndexType.BTREE, Optional.empty(), BTREE, false);
+      long version = dataset.version();
+      dataset.enforceSegmentSeq(false);
+      assertEquals(version, Stock.version(uri));
       dataset.enforceSegmentSeq(true);
-      assertThrows(RuntimeException.class, () -> Stock.append(uri, 100, 1));
+      assertEquals(version + 1, Stock.version(uri));
       dataset.enforceSegmentSeq(false);
       Stock.append(uri, 100, 1);
     }

@@ -50,7 +50,7 @@ public final class Stock {
   public static String slowTable(Object location) {
     String uri = location.toString();
     org.lance.Dataset.create(ALLOCATOR, uri, SCHEMA, new org.lance.WriteParams.Builder().build()).close();
-    commit(uri, Collections.nCopies(4000, write(uri, 0, 100_000, 100_000).get(0)));
+    commit(uri, Collections.nCopies(300, write(uri, 0, 1_000_000, 1_000_000).get(0)));
     return uri;
   }
 

@@ -96,7 +96,7 @@ class StatementTest {
     while (!running.isDone() && Stock.files(root).equals(before)) {
       Thread.sleep(10);
     }
-    assertEquals(4000, Stock.fragments(uri));
+    assertEquals(300, Stock.fragments(uri));
     spark.sparkContext().cancelJobGroup("doomed");
     assertTrue(assertThrows(ExecutionException.class, running::get).getMessage().contains("cancelled"));
     ended.await();
