@@ -1,7 +1,7 @@
 """Times lancecompact.ray beside lance-ray on one started local cluster, and prints a Markdown table.
 
-Each run is one call with default arguments on a new copy of its tables, and the flush to disk. Contenders take turns.
-Our slowest run is the first, in which the workers load the library. Stock Lance checks the rows of every result.
+Each run is one call with a worker for each core, on a new copy of its tables, and the flush to disk. Contenders take
+turns. In our first run the workers also load the library. Stock Lance checks the rows of every result.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ from tables import orders
 
 CONTENDERS = {"lancecompact": "lancecompact.ray", "lance-ray": "lance_ray"}
 DATABASE = ["my_db"]
+CORES = len(os.sched_getaffinity(0))
 
 
 def source_database(scale: float, folder: Path) -> Path:
@@ -45,7 +46,8 @@ def source_database(scale: float, folder: Path) -> Path:
 
 
 def compact_database(engine: Any, root: str) -> object:
-    return engine.compact_database(database=DATABASE, namespace_impl="dir", namespace_properties={"root": root})
+    namespace = {"namespace_impl": "dir", "namespace_properties": {"root": root}}
+    return engine.compact_database(database=DATABASE, num_workers=CORES, **namespace)
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Job:
 JOBS = {
     "scalars": Job(
         lambda scale, folder: source_table("scalars", scale, folder),
-        lambda engine, uri: engine.compact_files(uri),
+        lambda engine, uri: engine.compact_files(uri, num_workers=CORES),
         lambda uri: [uri],
     ),
     "database": Job(source_database, compact_database, lambda root: sorted(root.glob("*$*"))),
@@ -108,11 +110,10 @@ def main() -> None:
         parser.error(f"a job is one of {', '.join(JOBS)}, and --scale and --rounds must be above 0")
     arguments.tables.mkdir(parents=True, exist_ok=True)
     sources = {name: JOBS[name].source(arguments.scale, arguments.tables.resolve()) for name in arguments.jobs or JOBS}
-    cores = len(os.sched_getaffinity(0))
-    with local_ray.cluster(cores):
+    with local_ray.cluster(CORES):
         rows = [row for name, source in sources.items() for row in measure(name, source, arguments.rounds)]
     versions = ", ".join(f"{package} {metadata.version(package)}" for package in ("lance-ray", "pylance", "ray"))
-    print(f"{versions}, {cores} cores, scale {arguments.scale:g}, best of {arguments.rounds}\n")
+    print(f"{versions}, {CORES} cores, scale {arguments.scale:g}, best of {arguments.rounds}\n")
     print("| Job | Engine | Seconds | Time over ours | Slowest | Fragments |", "|---|---|--:|--:|--:|--:|", sep="\n")
     print(*rows, sep="\n")
 
