@@ -2,7 +2,7 @@ import java.nio.file.Path;
 import java.util.Scanner;
 import org.apache.spark.sql.SparkSession;
 
-/** Usage: SparkRun ROOT EXTENSIONS. Optimizes each table of ROOT whose path is a line of the input, and answers "done". */
+/** Usage: SparkRun ROOT EXTENSIONS. Optimizes each table whose path is a line of the input, and answers "done". */
 final class SparkRun {
   public static void main(String[] arguments) {
     try (SparkSession spark = SparkSession.builder()

@@ -66,7 +66,8 @@ class IndexTest {
       assertEquals(100L, dataset.getIndexStatistics(NAME).get("num_unindexed_rows"));
 
       Index whole = dataset.mergeExistingIndexSegments(committed);
-      assertEquals(Optional.of(3L), dataset.commitExistingIndexSegments(NAME, "id", List.of(whole)).get(0).segmentSeq());
+      assertEquals(
+          Optional.of(3L), dataset.commitExistingIndexSegments(NAME, "id", List.of(whole)).get(0).segmentSeq());
       dataset.optimizeIndices(OptimizeOptions.builder().indexNames(List.of(NAME)).numIndicesToMerge(0).build());
       assertEquals(2, dataset.getIndexes().size());
       assertEquals(400, dataset.describeIndices().get(0).getRowsIndexed());

@@ -51,7 +51,8 @@ class LocationTest {
     try (org.lance.namespace.RestAdapter server =
         new org.lance.namespace.RestAdapter("dir", Map.of("root", folder.toString()), "127.0.0.1", 0)) {
       server.start();
-      try (LanceNamespace namespace = LanceNamespace.connect("rest", Map.of("uri", "http://127.0.0.1:" + server.getPort()));
+      Map<String, String> properties = Map.of("uri", "http://127.0.0.1:" + server.getPort());
+      try (LanceNamespace namespace = LanceNamespace.connect("rest", properties);
           Dataset dataset = open(namespace, "db", "users")) {
         dataset.compact();
       }

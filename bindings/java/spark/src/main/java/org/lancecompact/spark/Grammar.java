@@ -39,26 +39,27 @@ final class Grammar {
 
   private Optional<Statement> statement(Function<List<String>, Optional<Table>> tables) {
     if (in.keyword("OPTIMIZE")) {
-      return name().flatMap(tables).map(table -> ended(new Optimize(table, options())));
+      return table(tables).map(table -> ended(new Optimize(table, options())));
     }
     if (in.keyword("SHOW")
         && (in.keyword("INDEXES") || in.keyword("INDEX"))
         && (in.keyword("FROM") || in.keyword("IN"))) {
-      return name().flatMap(tables).map(table -> ended(new ShowIndexes(table)));
+      return table(tables).map(table -> ended(new ShowIndexes(table)));
     }
     return Optional.empty();
   }
 
-  private Optional<List<String>> name() {
+  private Optional<Table> table(Function<List<String>, Optional<Table>> tables) {
     List<String> parts = new ArrayList<>();
     do {
       Optional<String> part = in.identifier();
+      parts.add(part.orElse(""));
       if (part.isEmpty()) {
+        require(parts.size() == 1 || tables.apply(parts).isEmpty(), "a name after the dot");
         return Optional.empty();
       }
-      parts.add(part.get());
     } while (in.symbol('.'));
-    return Optional.of(parts);
+    return tables.apply(parts);
   }
 
   private CompactionOptions options() {

@@ -18,7 +18,6 @@ import org.lancecompact.compaction.CompactionMetrics;
 import org.lancecompact.compaction.CompactionOptions;
 import org.lancecompact.compaction.CompactionTask;
 import org.lancecompact.compaction.RewriteResult;
-import org.lancecompact.errors.CancelledException;
 
 /** The driver plans and commits, and each task of the plan is a Spark task. */
 final class Optimize implements Statement {
@@ -46,7 +45,8 @@ final class Optimize implements Statement {
     try (Dataset dataset = table.open(spark)) {
       List<CompactionTask> tasks = plan(spark.sparkContext(), dataset);
       List<RewriteResult> results = tasks.isEmpty() ? List.of() : execute(spark.sparkContext(), dataset, tasks);
-      CompactionMetrics metrics = commit(dataset, results);
+      CompactionMetrics metrics =
+          Compaction.commitCompaction(dataset, results, withThreads(Runtime.getRuntime().availableProcessors()));
       return List.of(RowFactory.create(
           metrics.getFragmentsRemoved(), metrics.getFragmentsAdded(),
           metrics.getFilesRemoved(), metrics.getFilesAdded()));
@@ -105,17 +105,6 @@ final class Optimize implements Statement {
           .collectAsync();
     } finally {
       context.setLocalProperty(INTERRUPT_ON_CANCEL, before);
-    }
-  }
-
-  private CompactionMetrics commit(Dataset dataset, List<RewriteResult> results) {
-    try {
-      return Compaction.commitCompaction(dataset, results, withThreads(Runtime.getRuntime().availableProcessors()));
-    } catch (CancelledException cancelled) {
-      Thread.interrupted();
-      discard(dataset, results, cancelled);
-      Thread.currentThread().interrupt();
-      throw cancelled;
     }
   }
 

@@ -132,7 +132,8 @@ final class Table implements Serializable {
   }
 
   Dataset open(ReadOptions.Builder options) {
-    OpenDatasetBuilder builder = Dataset.open().readOptions(options.setStorageOptions(under(STORAGE, settings)).build());
+    options.setStorageOptions(under(STORAGE, settings));
+    OpenDatasetBuilder builder = Dataset.open().readOptions(options.build());
     if (isByPath()) {
       return builder.uri(name[0]).build();
     }

@@ -43,7 +43,8 @@ class GrammarTest {
         Optional.of("OPTIMIZE `t` {compaction_mode=reencode, excluded_fragment_ids=1,2, materialize_deletions=False,"
             + " materialize_deletions_threshold=1e-2, memory_limit=1 GiB, num_threads=4}"),
         parse("OPTIMIZE lance.t with (NUM_Threads=4--four\n, `memory_limit` = '1 GiB', compaction_mode = \"reencode\","
-            + " materialize_deletions = False, materialize_deletions_threshold = 1e-2, excluded_fragment_ids = (1, 2))"));
+            + " materialize_deletions = False, materialize_deletions_threshold = 1e-2,"
+            + " excluded_fragment_ids = (1, 2))"));
     assertEquals(Optional.of("SHOW INDEXES FROM `t`"), parse("show index in lance.t;"));
   }
 
@@ -70,6 +71,8 @@ class GrammarTest {
     "WITH (num_threads = 4,) | expected an option's name",
     "WITH (num_threads = 4 | at the end of the statement: expected a comma or )",
     "WITH num_threads = 4 | expected ( after WITH",
+    ". WITH () | at '()'",
+    ".; | expected a name after the dot",
     "ZORDER BY (x) | at 'ZORDER BY (x)'",
     "; SELECT 1 | at 'SELECT 1'",
     "/* open | at '/* open'",
@@ -80,7 +83,7 @@ class GrammarTest {
   }
 
   @Test
-  void anyTextIsParsedPassedOnOrRefused() {
+  void anyTextAfterOurTableIsParsedOrRefused() {
     List<String> pieces = List.of("WITH", "(", ")", "=", ",", "num_threads", "1", "'", "`", ".", ";", "/*", "*/", "--",
         "\n", " ", "😀", "\"");
     java.util.Random random = new java.util.Random(1);
@@ -94,6 +97,6 @@ class GrammarTest {
         outcomes.add("refused");
       }
     }
-    assertEquals(Set.of("parsed", "passed on", "refused"), outcomes);
+    assertEquals(Set.of("parsed", "refused"), outcomes);
   }
 }

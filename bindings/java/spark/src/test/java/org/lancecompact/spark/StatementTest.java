@@ -108,7 +108,8 @@ class StatementTest {
     String uri = Stock.table(root.resolve("t.lance"), 2);
     Set<Path> sound = Stock.files(root);
     Stock.append(uri, 200, 2);
-    Path damaged = Stock.files(root.resolve("t.lance/data")).stream().filter(file -> !sound.contains(file)).findAny().get();
+    Path damaged =
+        Stock.files(root.resolve("t.lance/data")).stream().filter(file -> !sound.contains(file)).findAny().get();
     Files.write(damaged, new byte[(int) Files.size(damaged)]);
     Set<Path> before = Stock.files(root);
     CountDownLatch firstSucceeded = new CountDownLatch(1);
@@ -173,7 +174,8 @@ class StatementTest {
     }
     Stock.append(uri, 200, 1);
     assertEquals(
-        "{\"name\":\"ix\",\"fields\":[\"id\"],\"index_type\":\"btree\",\"num_indexed_fragments\":2,\"num_indexed_rows\":200,"
+        "{\"name\":\"ix\",\"fields\":[\"id\"],\"index_type\":\"btree\",\"num_indexed_fragments\":2,"
+            + "\"num_indexed_rows\":200,"
             + "\"num_unindexed_fragments\":1,\"num_unindexed_rows\":100,\"max_segment_seq\":1}",
         spark.sql("SHOW INDEXES FROM lance.db.users").toJSON().first());
   }
@@ -181,7 +183,8 @@ class StatementTest {
   @Test
   void namesAMissingTable() {
     users(1);
-    Sessions.fails(spark, "OPTIMIZE lance.db.absent", "[TABLE_OR_VIEW_NOT_FOUND] The table or view `lance`.`db`.`absent`");
+    Sessions.fails(
+        spark, "OPTIMIZE lance.db.absent", "[TABLE_OR_VIEW_NOT_FOUND] The table or view `lance`.`db`.`absent`");
     Sessions.fails(spark, "SHOW INDEXES FROM lance.nowhere.users", "`nowhere`");
   }
 

@@ -65,7 +65,7 @@ class ConnectorTest {
     assertEquals("[[2,1,2,1]]", Sessions.run(spark, "OPTIMIZE db.users WITH (excluded_fragment_ids = (0, 1))"));
     spark.sql("USE lance.db");
     Sessions.fails(spark, "OPTIMIZE absent", "`lance`.`db`.`absent`");
-    assertEquals("[[2,1,2,1]]", Sessions.run(spark, "OPTIMIZE users WITH (max_source_fragments = 2, target_rows_per_fragment = 200)"));
+    assertEquals("[[3,1,3,1]]", Sessions.run(spark, "OPTIMIZE users"));
   }
 
   @Test
