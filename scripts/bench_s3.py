@@ -25,7 +25,6 @@ from bench import OURS, STOCK, STOCK_COPY, Contender, fingerprint, source_table
 from tables import TABLES
 
 ROOT = Path(__file__).resolve().parents[1]
-CONTENDERS = (OURS, STOCK, STOCK_COPY)
 DEFAULT_JOBS = ("trickle", "embeddings")
 
 
@@ -102,11 +101,13 @@ def run_once(contender: Contender, uri: str, route: Route) -> Run:
 
 def measure(name: str, table: Uploaded, route: Route, rounds: int) -> list[str]:
     expected = fingerprint(table.uri)
-    runs: dict[str, list[Run]] = {contender.name: [] for contender in CONTENDERS}
+    # The binary copy sends its requests one by one, which takes minutes on thousands of files.
+    contenders = (OURS, STOCK) if TABLES[name].fragments > 100 else (OURS, STOCK, STOCK_COPY)
+    runs: dict[str, list[Run]] = {contender.name: [] for contender in contenders}
     for turn in range(rounds):
         print(f"{name}, {route.delay_ms} ms: round {turn + 1} of {rounds}", file=sys.stderr)
-        first = turn % len(CONTENDERS)
-        for contender in CONTENDERS[first:] + CONTENDERS[:first]:
+        first = turn % len(contenders)
+        for contender in contenders[first:] + contenders[:first]:
             runs[contender.name].append(run_once(contender, table.uri, route))
             if fingerprint(table.uri) != expected:
                 sys.exit(f"{name}: the rows differ after {contender.name}")
