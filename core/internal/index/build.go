@@ -86,7 +86,7 @@ func (v *view) recipeOf(ctx context.Context, like *entry) (recipe, error) {
 	r := recipe{name: like.Name, kind: like.kind, field: opened.Field}
 	switch {
 	case err != nil:
-	case r.kind == nil || r.kind.Build == nil:
+	case r.kind == nil || r.kind.Build == nil || like.Details == nil:
 		return r, errs.New(errs.IndexType, "segments of type %s cannot be built", shortName(like.Details.GetTypeUrl()))
 	case r.field == nil:
 		return r, errs.New(errs.IndexType, "the index is not on exactly one of the table's columns")

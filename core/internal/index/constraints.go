@@ -80,6 +80,6 @@ func (c *Constraints) add(ctx context.Context, v *view, entries []*entry, policy
 // canMerge says whether one new segment can stand in for some others.
 func canMerge(entries []*entry) bool {
 	return !slices.ContainsFunc(entries, func(e *entry) bool {
-		return e.kind == nil || e.kind.Build == nil || e.kind != entries[0].kind
+		return e.kind == nil || e.kind.Build == nil || e.Details == nil || e.kind != entries[0].kind
 	})
 }

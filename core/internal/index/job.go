@@ -70,6 +70,9 @@ func (j *Job) earlier(key string, wanted *roaring.Bitmap) *product {
 func (p *product) describe(like *pb.IndexMetadata, v *view, wanted *roaring.Bitmap) *pb.IndexMetadata {
 	described := proto.CloneOf(like)
 	described.Id, described.BaseId, described.Files, described.IndexVersion = p.id, nil, nil, &p.Version
+	if described.Details == nil {
+		described.Details = &pb.TypedMessage{TypeUrl: untypedKind.URL}
+	}
 	described.Details.Value = p.Details
 	// Readers hide the rows of a fragment that has gone only if the segment names it.
 	described.FragmentBitmap = table.EncodeBitmap(roaring.Or(wanted, roaring.AndNot(p.covers, v.live)))

@@ -86,7 +86,10 @@ func newView(ctx context.Context, snapshot *table.Snapshot) (v *view, err error)
 		}
 	}
 	for _, metadata := range snapshot.Indexes.GetSegments() {
-		e := &entry{IndexMetadata: metadata, kind: typeOf(metadata.Details.GetTypeUrl()), covered: v.live}
+		e := &entry{IndexMetadata: metadata, covered: v.live}
+		if e.kind, err = v.kindOf(ctx, metadata); err != nil {
+			return nil, inIndex(e.Name, err)
+		}
 		if e.stored, err = table.StoredCoverage(metadata); err != nil {
 			return nil, inIndex(e.Name, err)
 		} else if e.stored != nil {
@@ -157,7 +160,7 @@ func (v *view) obstacle(ctx context.Context, e *entry) (string, error) {
 	case err != nil:
 	case e.stored == nil:
 		return "it does not say which fragments it covers", nil
-	case e.Details.GetTypeUrl() == "":
+	case e.kind == nil && e.Details.GetTypeUrl() == "":
 		return "it is a legacy index that does not name its type", nil
 	case e.kind == nil:
 		return fmt.Sprintf("its type %s is unknown", e.Details.TypeUrl), nil
