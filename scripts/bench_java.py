@@ -19,6 +19,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import lance
+import pyarrow as pa
 
 from bench import fingerprint
 from tables import TABLES
@@ -54,6 +55,12 @@ def java_commands(scratch: Path) -> Commands:
 JOBS: dict[str, Callable[[Path], Commands]] = {"spark": spark_commands, "java": java_commands}
 
 
+def for_spark(rows: pa.Table) -> pa.Table:
+    """Spark's timestamps are in microseconds."""
+    fields = (each.with_type(pa.timestamp("us")) if pa.types.is_timestamp(each.type) else each for each in rows.schema)
+    return rows.cast(pa.schema(fields))
+
+
 def source_table(name: str, scale: float, folder: Path) -> Path:
     source, table = folder / f"{name}-x{scale:g}-{FILE_FORMAT}.lance", TABLES[name]
     if not source.exists():
@@ -61,8 +68,8 @@ def source_table(name: str, scale: float, folder: Path) -> Path:
             for fragment in range(max(2, round(table.fragments * scale))):
                 rows = table.make(range(fragment * table.fragment_rows, (fragment + 1) * table.fragment_rows))
                 mode = "append" if fragment else "create"
-                lance.write_dataset(rows, f"{unfinished}/table", mode=mode, data_storage_version=FILE_FORMAT)
-            os.rename(f"{unfinished}/table", source)
+                lance.write_dataset(for_spark(rows), f"{unfinished}/t", mode=mode, data_storage_version=FILE_FORMAT)
+            os.rename(f"{unfinished}/t", source)
     return source
 
 

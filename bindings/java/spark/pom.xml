@@ -15,14 +15,6 @@
     <module>spark-4</module>
   </modules>
 
-  <dependencies>
-    <dependency>
-      <groupId>org.lancecompact</groupId>
-      <artifactId>lancecompact</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-  </dependencies>
-
   <build>
     <pluginManagement>
       <plugins>

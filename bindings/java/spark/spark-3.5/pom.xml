@@ -17,6 +17,11 @@
 
   <dependencies>
     <dependency>
+      <groupId>org.lancecompact</groupId>
+      <artifactId>lancecompact</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.spark</groupId>
       <artifactId>spark-sql_2.12</artifactId>
       <version>${spark.version}</version>

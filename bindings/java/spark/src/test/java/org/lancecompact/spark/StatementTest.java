@@ -15,6 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.SparkException;
 import org.apache.spark.scheduler.SparkListener;
@@ -104,7 +105,7 @@ class StatementTest {
   }
 
   @Test
-  void aFailedJobLeavesNoFiles() throws IOException {
+  void aFailedJobLeavesNoFiles() throws IOException, TimeoutException {
     String uri = Stock.table(root.resolve("t.lance"), 2);
     Set<Path> sound = Stock.files(root);
     Stock.append(uri, 200, 2);
@@ -113,6 +114,7 @@ class StatementTest {
     Files.write(damaged, new byte[(int) Files.size(damaged)]);
     Set<Path> before = Stock.files(root);
     CountDownLatch firstSucceeded = new CountDownLatch(1);
+    spark.sparkContext().listenerBus().waitUntilEmpty();
     spark.sparkContext().addSparkListener(new SparkListener() {
       @Override
       public void onTaskEnd(SparkListenerTaskEnd end) {

@@ -85,11 +85,12 @@ class ConnectorTest {
   }
 
   @Test
-  void showsIndexesAsTheConnectorDoes() {
+  void remapsAndShowsTheConnectorsIndex() {
     SparkSession spark = Sessions.open(root, CONNECTOR, Sessions.OURS);
     createUsers(spark);
     spark.sql("ALTER TABLE lance.db.users CREATE INDEX ix USING btree (id)");
-    spark.sql("OPTIMIZE lance.db.users WITH (defer_index_remap = true)");
+    assertTrue(Sessions.run(spark, "SHOW INDEXES FROM lance.db.users").endsWith("btree,4,400,0,0,null]]"));
+    assertEquals("[[4,1,4,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users"));
     insert(spark, 400);
     assertEquals("[[😀207]]", Sessions.run(spark, "SELECT name FROM lance.db.users WHERE id = 207"));
     org.apache.spark.sql.Dataset<Row> ours = spark.sql("SHOW INDEXES FROM lance.db.users").drop("max_segment_seq");
