@@ -29,7 +29,7 @@ servers: .venv/.installed ## install the S3, Azure and Google servers that tests
 demo: dev ## compact a fragmented table and show before and after
 	@$(BIN)/python scripts/demo.py
 
-test: test-go test-python ## all tests
+test: test-go test-python test-java ## all tests
 
 test-go: venv servers
 	$(GO) test ./...
@@ -41,7 +41,7 @@ test-java: dev ## the Java and Spark tests; installs the jars in your Maven repo
 	$(MVN) install
 	$(BIN)/python -m pytest bindings/java/tests
 
-lint: .venv/.installed $(GOLANGCI) ## golangci-lint, ruff and mypy
+lint: .venv/.installed $(GOLANGCI) lint-java ## golangci-lint, ruff, mypy and javac
 	$(GOLANGCI) run
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
