@@ -46,7 +46,8 @@ func (e *Encoder) chunkCoder(b *Batch) chunkCoder {
 		return flatCoder(b.Data, shape.Width, &pb.Coding{Kind: &pb.Coding_PackedStruct_{PackedStruct: packed}})
 	}
 	vectors := vectorCoding{shape: shape, nullable: b.nullableDepths(shape)}
-	return chunkCoder{vectors.message(), flatSlots(shape.storedBits()), func(buffers [][]byte, from, to int) [][]byte {
+	// Twice the usual size: a reader's cost for each chunk shows when a chunk holds only a few dozen vectors.
+	return chunkCoder{vectors.message(), flatSlots(max(1, shape.storedBits()/2)), func(buffers [][]byte, from, to int) [][]byte {
 		vectors.encode(&b.Values, from, to, &e.flags, &e.bitmap, func(data []byte) {
 			part := &e.parts[2+len(buffers)]
 			*part = append((*part)[:0], data...)

@@ -23,6 +23,9 @@ func (p *Page) Splices() bool {
 	return p.layout.GetFullZip() != nil
 }
 
+// IsNarrowVectors reports a mini-block page of vectors, which is re-encoded about as fast as it is copied.
+func (p *Page) IsNarrowVectors() bool { return p.layout.GetMiniBlock().GetValues().GetVector() != nil }
+
 // IsPlainText reports a full-zip page of variable values that have no compression.
 func (p *Page) IsPlainText(leaf *Leaf) bool {
 	return leaf.text && p.layout.GetFullZip().GetValues().GetVariable() != nil

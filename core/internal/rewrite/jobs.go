@@ -114,6 +114,8 @@ func (p *columnPlan) choose(s span, portable bool) method {
 		if eager || !s.page.IsPlainText(p.leaf) || s.page.Bytes() >= compressibleBytes {
 			return splice
 		}
+	case !eager && s.page.IsNarrowVectors() && s.page.Bytes() < int64(p.PageBytes):
+		// Scans of these are bound by copying, and a batch that spans two pages is copied twice.
 	case s.rows == s.page.Rows && p.isGoodSize(s.bytes, s.rows):
 		return copyPages
 	}
