@@ -61,7 +61,8 @@ bench-ray: dev build/lance-ray/.installed ## time us beside lance-ray on a local
 	@PYTHONPATH="$(CURDIR)/bindings/python/src" build/lance-ray/bin/python scripts/bench_ray.py $(ARGS)
 
 bench-java: dev ## time Spark beside the Lance connector, and Java beside C; ARGS="spark --rounds 1"
-	@$(MVN) --quiet -DskipTests -Dmdep.outputFile=target/classpath --projects spark/spark-3.5 --also-make \
+	@$(MVN) --quiet -DskipTests --projects spark/spark-3.5 --also-make \
+		-Dmdep.outputFile="$(CURDIR)/bindings/java/spark/spark-3.5/target/classpath" \
 		package org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath
 	@$(BIN)/python scripts/bench_java.py $(ARGS)
 
