@@ -150,8 +150,9 @@ func sameCounts(snapshot *table.Snapshot, fragment, stored *pb.Fragment) bool {
 		(deleted == 0 || deleted == fragment.DeletionFile.GetDeletedRows())
 }
 
+// A forced copy differs from a tried one only at planning, which refuses sources that cannot be copied.
 var rewriteModes = map[string]rewrite.Mode{
-	modeAuto: rewrite.Auto, modeReencode: rewrite.Reencode, modeTryCopy: rewrite.TryCopy, modeForceCopy: rewrite.ForceCopy,
+	modeAuto: rewrite.Auto, modeReencode: rewrite.Reencode, modeTryCopy: rewrite.TryCopy, modeForceCopy: rewrite.TryCopy,
 }
 
 func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter *work.Meter) (_ *Result, err error) {

@@ -268,9 +268,6 @@ func (f *File) ReadAt(dst []byte, position int64) (int, error) {
 	return len(dst), nil
 }
 
-// Columns counts the file's columns.
-func (f *File) Columns() int { return len(f.columns) }
-
 // GlobalBuffers counts the file's global buffers. The first is its header.
 func (f *File) GlobalBuffers() int { return len(f.globals) }
 

@@ -106,7 +106,7 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 }
 
 func (p *columnPlan) choose(s span, portable bool) method {
-	eager := p.Mode == TryCopy || p.Mode == ForceCopy
+	eager := p.Mode == TryCopy
 	switch {
 	case !portable || p.Mode == Reencode:
 		return reencode

@@ -18,8 +18,6 @@ const (
 	Reencode
 	// TryCopy copies every page that can be copied, however small.
 	TryCopy
-	// ForceCopy is TryCopy for sources that the planner has found fit to copy.
-	ForceCopy
 )
 
 type (
