@@ -23,6 +23,8 @@ const (
 	OptionFloat = compact.OptionFloat
 	// OptionBool is true or false, in any case.
 	OptionBool = compact.OptionBool
+	// OptionDuration is a number of seconds, or a time with units such as 90s or 1h30m.
+	OptionDuration = compact.OptionDuration
 	// OptionString is one of a few names.
 	OptionString = compact.OptionString
 	// OptionIntegerList is whole numbers separated by commas. It may be empty.

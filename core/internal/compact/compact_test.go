@@ -113,7 +113,7 @@ func TestCountsThatAManifestLacksAreRead(t *testing.T) {
 	assert.Equal(t, want, got)
 	_, metrics, err := Compact(t.Context(), snapshot, new(Options), nil)
 	require.NoError(t, err)
-	assert.Equal(t, Metrics{4, 1, 5, 1, nil}, metrics)
+	assert.Equal(t, Metrics{FragmentsRemoved: 4, FragmentsAdded: 1, FilesRemoved: 5, FilesAdded: 1}, metrics)
 	stock(t, root, `unchanged("t", 2)`)
 }
 
@@ -127,14 +127,14 @@ for start in range(220, 250, 10):
     ds.insert(numbers(start, start + 10))`)
 	const target = "target_rows_per_fragment=100"
 	require.NoError(t, os.CopyFS(root+"/budgeted", os.DirFS(uri)))
-	assert.Equal(t, Metrics{5, 2, 5, 2, nil}, compact(t, uri, target))
+	assert.Equal(t, Metrics{FragmentsRemoved: 5, FragmentsAdded: 2, FilesRemoved: 5, FilesAdded: 2}, compact(t, uri, target))
 	before := files(t, uri)
 	assert.Zero(t, compact(t, uri, target, "num_threads=1"))
 	assert.Equal(t, before, files(t, uri))
 	assert.Equal(t, "settled", plan(t, uri, target).Explain()[0].Reason)
 	assert.Equal(t, [][]uint64{{6, 7}}, taskIDs(plan(t, uri, "target_rows_per_fragment=101")))
 
-	assert.Equal(t, Metrics{2, 1, 2, 1, nil}, compact(t, root+"/budgeted", target, "max_source_fragments=2"))
+	assert.Equal(t, Metrics{FragmentsRemoved: 2, FragmentsAdded: 1, FilesRemoved: 2, FilesAdded: 1}, compact(t, root+"/budgeted", target, "max_source_fragments=2"))
 	assert.NotEmpty(t, plan(t, root+"/budgeted", target).Tasks)
 
 	// Neither a commit after the run nor one during it may be overlooked.

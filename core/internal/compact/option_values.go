@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -116,6 +117,34 @@ func share(field **float64) value {
 		}
 		return number, nil
 	}}
+}
+
+type durationValue struct{ scalar[time.Duration] }
+
+func duration(field **time.Duration) value {
+	return durationValue{scalar[time.Duration]{field, OptionDuration, readDuration}}
+}
+
+// text gives seconds, which is also the JSON form.
+func (d durationValue) text() (string, bool) {
+	if *d.field == nil {
+		return "", false
+	}
+	return strconv.FormatFloat((*d.field).Seconds(), 'f', -1, 64), true
+}
+
+// longestDuration stands for "never", and survives the trip through seconds.
+const longestDuration = 100 * 365 * 24 * time.Hour
+
+func readDuration(text string) (time.Duration, error) {
+	seconds, err := strconv.ParseFloat(text, 64)
+	if parsed, noUnits := time.ParseDuration(strings.ReplaceAll(text, " ", "")); err != nil && noUnits == nil {
+		seconds, err = parsed.Seconds(), nil
+	}
+	if err != nil || math.IsNaN(seconds) || seconds < 0 {
+		return 0, errors.New("it must be a number of seconds, or a time such as 90s, 5m or 1h30m, and not negative")
+	}
+	return time.Duration(math.Round(min(seconds, longestDuration.Seconds()) * float64(time.Second))), nil
 }
 
 func choice(field **string, names ...string) value {

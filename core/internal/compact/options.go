@@ -3,6 +3,7 @@ package compact
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
@@ -18,10 +19,13 @@ type Options struct {
 	MaxBytesPerFile               *int64
 	MaterializeDeletions          *bool
 	MaterializeDeletionsThreshold *float64
+	DroppedColumnsThreshold       *float64
+	MaxFilesPerFragment           *int64
 	MaxSourceFragments            *int64
 	MaxSourceRows                 *int64
 	MaxSourceBytes                *int64
 	ExcludedFragmentIDs           []uint32
+	IncludedFragmentIDs           []uint32
 	CompactionMode                *string
 	DataStorageVersion            *string
 	NumThreads                    *int64
@@ -29,6 +33,11 @@ type Options struct {
 	DeferIndexRemap               *bool
 	AllowIndexCoverageLoss        *bool
 	MergeIndexSegments            *bool
+	Verify                        *bool
+	CommitInterval                *time.Duration
+	MaxDuration                   *time.Duration
+	MaxReplans                    *int64
+	SkipAutoCleanup               *bool
 
 	// Stock Lance's remaining options are validated and have no effect.
 	IndexRemapMode           *string
@@ -51,6 +60,8 @@ const (
 	OptionFloat OptionType = "float"
 	// OptionBool is true or false, in any case.
 	OptionBool OptionType = "bool"
+	// OptionDuration is a number of seconds, or a time with units such as 90s or 1h30m.
+	OptionDuration OptionType = "duration"
 	// OptionString is one of a few names.
 	OptionString OptionType = "string"
 	// OptionIntegerList is whole numbers separated by commas. It may be empty.
@@ -71,6 +82,7 @@ type OptionInfo struct {
 const (
 	configPrefix = "lance.compaction."
 	maxThreads   = 4096
+	mostReplans  = 100
 	// A fragment can come to just under twice its target, and a row's address has 32 bits for its offset.
 	maxTargetRows = 1 << 31
 )
@@ -104,6 +116,10 @@ func (o *Options) all() []option {
 			help: "Rewrite a fragment for its deleted rows alone."},
 		{name: "materialize_deletions_threshold", fallback: "0.1", value: share(&o.MaterializeDeletionsThreshold),
 			help: "Share of deleted rows above which that happens; 1 or more means never."},
+		{name: "dropped_columns_threshold", value: share(&o.DroppedColumnsThreshold),
+			help: "Share of a fragment's bytes in dropped or replaced columns above which it is rewritten. Default: never."},
+		{name: "max_files_per_fragment", value: count(&o.MaxFilesPerFragment, 1, math.MaxInt64),
+			help: "Data files above which a fragment is rewritten into one. Default: no limit."},
 		{name: "max_source_fragments", value: count(&o.MaxSourceFragments, 1, math.MaxInt64),
 			help: "Most fragments to rewrite in one run."},
 		{name: "max_source_rows", value: count(&o.MaxSourceRows, 1, math.MaxInt64),
@@ -112,6 +128,8 @@ func (o *Options) all() []option {
 			help: "Most bytes of data files to rewrite in one run."},
 		{name: "excluded_fragment_ids", callOnly: true, value: idList{&o.ExcludedFragmentIDs},
 			help: "Fragments to leave alone."},
+		{name: "included_fragment_ids", callOnly: true, value: idList{&o.IncludedFragmentIDs},
+			help: "The only fragments to consider. Default: all."},
 		{name: "compaction_mode", fallback: modeAuto,
 			value: choice(&o.CompactionMode, modeAuto, modeReencode, modeTryCopy, modeForceCopy),
 			help:  "auto, reencode, try_binary_copy or force_binary_copy."},
@@ -127,6 +145,16 @@ func (o *Options) all() []option {
 			help: "Also compact fragments under an index that cannot be remapped, which then stops serving their rows."},
 		{name: "merge_index_segments", fallback: "false", value: boolean(&o.MergeIndexSegments),
 			help: "Merge the segments of an index that would keep small fragments apart."},
+		{name: "verify", fallback: "false", value: boolean(&o.Verify),
+			help: "Read the new files back and compare their rows with the old ones before committing."},
+		{name: "commit_interval", fallback: "5m", value: duration(&o.CommitInterval),
+			help: "How often a long job commits the tasks that it has finished."},
+		{name: "max_duration", value: duration(&o.MaxDuration),
+			help: "Time after which no task is started. What is done is committed. Default: no limit."},
+		{name: "max_replans", fallback: "3", value: count(&o.MaxReplans, 0, mostReplans),
+			help: "How often to plan again the fragments that another writer took from a job."},
+		{name: "skip_auto_cleanup", callOnly: true, fallback: "false", value: boolean(&o.SkipAutoCleanup),
+			help: "Ignore the table's lance.auto_cleanup.* config."},
 		{name: "index_remap_mode", value: choice(&o.IndexRemapMode, "compact", "direct"), help: noEffect},
 		{name: "max_rows_per_group", value: count(&o.MaxRowsPerGroup, 1, math.MaxInt64), help: noEffect},
 		{name: "batch_size", value: count(&o.BatchSize, 1, math.MaxInt64), help: noEffect},

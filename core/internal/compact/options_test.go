@@ -6,6 +6,7 @@ import (
 	"os"
 	"reflect"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -25,6 +26,19 @@ func TestOptionsParse(t *testing.T) {
 	))
 }
 
+func TestDurations(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"0": 0, "90": 90 * time.Second, "0.25": 250 * time.Millisecond, "1h 30m": 90 * time.Minute, "5M": 5 * time.Minute, "1e30": longestDuration,
+	} {
+		resolved, err := options(t, "max_duration="+text).resolve(nil)
+		require.NoError(t, err)
+		assert.Equal(t, want, *resolved.MaxDuration, text)
+	}
+	data, err := json.Marshal(options(t, "commit_interval=1m500ms"))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"commit_interval":60.5}`, string(data))
+}
+
 func TestBadOptionsAreNamed(t *testing.T) {
 	for _, c := range [][3]string{
 		{"target_rows", "5", `"target_rows"; did you mean "target_rows_per_fragment"?`},
@@ -40,6 +54,8 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		{"materialize_deletions", "yes", "true or false"},
 		{"materialize_deletions_threshold", "NaN", "a number"},
 		{"excluded_fragment_ids", "1,x", `"x" is no fragment id`},
+		{"commit_interval", "soon", "such as 90s"},
+		{"max_duration", "-1s", "not negative"},
 		{"compaction_mode", "fast", "one of auto, reencode"},
 		{"data_storage_version", "3", "use 2.0, 2.1 or 2.2"},
 	} {

@@ -128,7 +128,7 @@ for name in ["eager", "deferred"]:
 		uri := root + "/" + name
 		before := open(t, uri)
 		assert.Len(t, plan(t, uri).Tasks, 2)
-		assert.Equal(t, Metrics{2, 1, 2, 1, nil}, compact(t, uri, "excluded_fragment_ids="+indexed, "defer_index_remap=true"))
+		assert.Equal(t, Metrics{FragmentsRemoved: 2, FragmentsAdded: 1, FilesRemoved: 2, FilesAdded: 1}, compact(t, uri, "excluded_fragment_ids="+indexed, "defer_index_remap=true"))
 		assert.Equal(t, before.Indexes.String(), open(t, uri).Indexes.String())
 	}
 	// The last indexed fragment is small, but is no neighbour of the unindexed one.

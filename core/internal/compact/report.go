@@ -15,6 +15,8 @@ type Metrics struct {
 	FilesAdded   int64 `json:"files_added"`
 	// LostCoverage is empty unless an index could not follow its rows.
 	LostCoverage []index.LostCoverage `json:"lost_coverage,omitempty"`
+	// ConflictedFragmentIDs are sources that were not compacted, because another writer changed their group.
+	ConflictedFragmentIDs []uint32 `json:"conflicted_fragment_ids,omitempty"`
 }
 
 // Fragment describes one fragment of a table.
