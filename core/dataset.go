@@ -22,7 +22,8 @@ type OpenOptions struct {
 	// Environment stands in for the process's environment variables, unless it is nil. A library sees only
 	// those from when it was loaded, so bindings pass the current ones.
 	Environment map[string]string
-	// Warn is told of each storage option that is ignored, before Open returns. It may be nil.
+	// Warn is told of each storage option that is ignored, before Open returns, and later as WithWarnings describes.
+	// It may be nil.
 	Warn func(message string)
 }
 
@@ -30,6 +31,7 @@ type OpenOptions struct {
 // It is safe for concurrent use, and holds nothing that needs closing.
 type Dataset struct {
 	snapshot atomic.Pointer[table.Snapshot]
+	warn     func(message string)
 }
 
 // Summary gives the size of one version.
@@ -56,9 +58,13 @@ func Open(ctx context.Context, uri string, options OpenOptions) (_ *Dataset, err
 	if err != nil {
 		return nil, err
 	}
-	dataset := new(Dataset)
+	return newDataset(snapshot, options.Warn), nil
+}
+
+func newDataset(snapshot *table.Snapshot, warn func(message string)) *Dataset {
+	dataset := &Dataset{warn: warn}
 	dataset.snapshot.Store(snapshot)
-	return dataset, nil
+	return dataset
 }
 
 // URI returns the table's absolute location, which Open accepts from any working directory.
@@ -81,6 +87,17 @@ func (d *Dataset) advance(committed *table.Snapshot, err error) error {
 		if current.Version() >= committed.Version() || d.snapshot.CompareAndSwap(current, committed) {
 			break
 		}
+	}
+	return err
+}
+
+// commit runs a job of one commit on d's version, and then does what follows any job: advance, and clean up if that is due.
+func (d *Dataset) commit(ctx context.Context, job func(*table.Snapshot) (*table.Snapshot, error)) (err error) {
+	defer errs.Recover(&err)
+	start := d.snapshot.Load()
+	committed, err := job(start)
+	if err = d.advance(committed, err); err == nil {
+		d.autoCleanup(ctx, start.Version(), committed)
 	}
 	return err
 }

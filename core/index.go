@@ -45,15 +45,14 @@ func (d *Dataset) IndexStatistics(ctx context.Context, name string) (_ map[strin
 }
 
 // DropIndex removes every segment of an index. The files stay until a cleanup.
-func (d *Dataset) DropIndex(ctx context.Context, name string) (err error) {
-	defer errs.Recover(&err)
-	return d.advance(index.Drop(ctx, d.snapshot.Load(), name))
+func (d *Dataset) DropIndex(ctx context.Context, name string) error {
+	return d.commit(ctx, func(s *table.Snapshot) (*table.Snapshot, error) { return index.Drop(ctx, s, name) })
 }
 
 // RemapIndices catches up with every compaction that deferred its remap, in one commit, and trims the
 // fragment reuse index. It works on the latest version. With nothing to do, it writes nothing.
 func (d *Dataset) RemapIndices(ctx context.Context, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
-	err = d.runIndexJob(resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
 		committed, report, err = job.CatchUp(ctx)
 		return committed, err
 	})
@@ -62,7 +61,7 @@ func (d *Dataset) RemapIndices(ctx context.Context, resources Resources, progres
 
 // CreateIndex builds an index over all rows of d's version and commits it as one segment.
 func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) error {
-	return d.runIndexJob(resources, progress, func(job *index.Job) (*table.Snapshot, error) { return job.Create(ctx, spec) })
+	return d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) { return job.Create(ctx, spec) })
 }
 
 // PlanIndexSegments checks the spec of an index, and divides it into those of at most count segments for
@@ -74,7 +73,7 @@ func (d *Dataset) PlanIndexSegments(ctx context.Context, spec IndexSpec, count i
 
 // BuildIndexSegment writes a segment over spec.FragmentIDs of d's version, and commits nothing.
 func (d *Dataset) BuildIndexSegment(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) (built IndexSegment, err error) {
-	err = d.runIndexJob(resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
 		built, err = job.Build(ctx, spec)
 		return nil, err
 	})
@@ -84,7 +83,7 @@ func (d *Dataset) BuildIndexSegment(ctx context.Context, spec IndexSpec, resourc
 // MergeIndexSegments writes one segment that covers what some disjoint segments of one column and type do.
 // It commits nothing, and leaves their files alone.
 func (d *Dataset) MergeIndexSegments(ctx context.Context, segments []IndexSegment, resources Resources, progress ProgressFunc) (merged IndexSegment, err error) {
-	err = d.runIndexJob(resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
 		merged, err = job.Merge(ctx, segments)
 		return nil, err
 	})
@@ -95,7 +94,7 @@ func (d *Dataset) MergeIndexSegments(ctx context.Context, segments []IndexSegmen
 // the index's segments that they wholly cover. One that the table has moved on from is remapped, trimmed or
 // refused with KindConflict. Committing an index's own segments again only numbers those that have no number.
 func (d *Dataset) CommitIndexSegments(ctx context.Context, name, column string, segments []IndexSegment, resources Resources, progress ProgressFunc) error {
-	return d.runIndexJob(resources, progress, func(job *index.Job) (*table.Snapshot, error) {
+	return d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) {
 		return job.Commit(ctx, name, column, segments)
 	})
 }
@@ -103,7 +102,7 @@ func (d *Dataset) CommitIndexSegments(ctx context.Context, name, column string, 
 // OptimizeIndices extends indexes over the rows of d's version that they lack, in one commit.
 // With nothing to do, it writes nothing.
 func (d *Dataset) OptimizeIndices(ctx context.Context, options OptimizeOptions, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
-	err = d.runIndexJob(resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
 		committed, report, err = job.Optimize(ctx, options)
 		return committed, err
 	})
@@ -113,32 +112,34 @@ func (d *Dataset) OptimizeIndices(ctx context.Context, options OptimizeOptions, 
 // BackfillSegmentSeq numbers the segments that have no segment_seq, oldest first, and returns how many there were.
 // If there are none, it writes nothing.
 func (d *Dataset) BackfillSegmentSeq(ctx context.Context) (numbered int, err error) {
-	defer errs.Recover(&err)
-	committed, numbered, err := d.snapshot.Load().Table.BackfillSegmentSeq(ctx)
-	return numbered, d.advance(committed, err)
+	err = d.commit(ctx, func(s *table.Snapshot) (committed *table.Snapshot, err error) {
+		committed, numbered, err = s.Table.BackfillSegmentSeq(ctx)
+		return committed, err
+	})
+	return numbered, err
 }
 
 // RepairSegmentSeq rebuilds a damaged ledger of segment numbers, and reports whether it was damaged.
 // If it was not, it writes nothing.
 func (d *Dataset) RepairSegmentSeq(ctx context.Context) (repaired bool, err error) {
-	defer errs.Recover(&err)
-	committed, repaired, err := d.snapshot.Load().Table.RepairSegmentSeq(ctx)
-	return repaired, d.advance(committed, err)
+	err = d.commit(ctx, func(s *table.Snapshot) (committed *table.Snapshot, err error) {
+		committed, repaired, err = s.Table.RepairSegmentSeq(ctx)
+		return committed, err
+	})
+	return repaired, err
 }
 
 // EnforceSegmentSeq chooses whether a table that has segment numbers carries the writer flag that locks out
 // writers who would drop them, stock Lance among them. If the choice stands already, it writes nothing.
-func (d *Dataset) EnforceSegmentSeq(ctx context.Context, enforce bool) (err error) {
-	defer errs.Recover(&err)
-	return d.advance(d.snapshot.Load().Table.EnforceSegmentSeq(ctx, enforce))
+func (d *Dataset) EnforceSegmentSeq(ctx context.Context, enforce bool) error {
+	return d.commit(ctx, func(s *table.Snapshot) (*table.Snapshot, error) { return s.Table.EnforceSegmentSeq(ctx, enforce) })
 }
 
 // runIndexJob advances d to the version that run returns, if it returns one.
-func (d *Dataset) runIndexJob(resources Resources, progress ProgressFunc, run func(*index.Job) (*table.Snapshot, error)) (err error) {
-	defer errs.Recover(&err)
+func (d *Dataset) runIndexJob(ctx context.Context, resources Resources, progress ProgressFunc, run func(*index.Job) (*table.Snapshot, error)) error {
 	checked, err := resources.check()
 	if err != nil {
 		return err
 	}
-	return d.advance(run(index.NewJob(d.snapshot.Load(), checked, progress)))
+	return d.commit(ctx, func(s *table.Snapshot) (*table.Snapshot, error) { return run(index.NewJob(s, checked, progress)) })
 }

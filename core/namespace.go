@@ -30,7 +30,10 @@ type NamespaceOptions struct {
 
 // Namespace is a catalog of tables. An id is a list of names: those of a database, then the table's own.
 // It is safe for concurrent use, and holds nothing that needs closing.
-type Namespace struct{ namespace *namespace.Namespace }
+type Namespace struct {
+	namespace *namespace.Namespace
+	warn      func(message string)
+}
 
 // ConnectNamespace checks the options for the implementation "dir" or "rest", or for a Client. It sends no request.
 func ConnectNamespace(impl string, options NamespaceOptions) (_ *Namespace, err error) {
@@ -44,7 +47,7 @@ func ConnectNamespace(impl string, options NamespaceOptions) (_ *Namespace, err 
 	if err != nil {
 		return nil, err
 	}
-	return &Namespace{connected}, nil
+	return &Namespace{connected, options.Warn}, nil
 }
 
 // Tables returns the full ids of a database's own tables, in order of name. The root's id is empty.
@@ -63,9 +66,10 @@ func (n *Namespace) Open(ctx context.Context, id []string, options OpenOptions) 
 	if err != nil {
 		return nil, err
 	}
-	dataset := new(Dataset)
-	dataset.snapshot.Store(snapshot)
-	return dataset, nil
+	if options.Warn == nil {
+		return newDataset(snapshot, n.warn), nil
+	}
+	return newDataset(snapshot, options.Warn), nil
 }
 
 // TableOutcome is what became of one table of a database: a Value, or else an error.

@@ -1,0 +1,68 @@
+package cleanup
+
+import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	day   = 24 * time.Hour
+	year  = day * 36525 / 100
+	month = day * 3044 / 100
+)
+
+// ageUnits are those that stock Lance reads in a table's config. M is a month, and m a minute.
+var ageUnits = map[time.Duration]string{
+	time.Nanosecond:  "nanos nsec ns",
+	time.Microsecond: "usec us µs",
+	time.Millisecond: "millis msec ms",
+	time.Second:      "seconds second secs sec s",
+	time.Minute:      "minutes minute mins min m",
+	time.Hour:        "hours hour hrs hr h",
+	day:              "days day d",
+	7 * day:          "weeks week wks wk w",
+	month:            "months month M",
+	year:             "years year yrs yr y",
+}
+
+var (
+	plainSeconds = regexp.MustCompile(`^\d+(\.\d+)?([eE][-+]?\d+)?$`)
+	ageTerm      = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(\pL+)\s*`)
+	errNoAge     = errors.New("it must be a number of seconds, or a duration such as 90s, 12h or 14days")
+)
+
+// parseAge reads a number of seconds, or a sum of terms such as "1day 12h". One of over 292 years is cut to that.
+func parseAge(text string) (time.Duration, error) {
+	var nanos float64
+	if plainSeconds.MatchString(text) {
+		seconds, _ := strconv.ParseFloat(text, 64) // too large a number gives infinity
+		nanos, text = seconds*float64(time.Second), ""
+	} else if text == "" {
+		return 0, errNoAge
+	}
+	for text != "" {
+		term := ageTerm.FindStringSubmatch(text)
+		if term == nil || ageUnit(term[2]) == 0 {
+			return 0, errNoAge
+		}
+		amount, _ := strconv.ParseFloat(term[1], 64)
+		nanos, text = nanos+amount*float64(ageUnit(term[2])), text[len(term[0]):]
+	}
+	if nanos >= math.MaxInt64 {
+		return math.MaxInt64, nil
+	}
+	return time.Duration(math.Round(nanos)), nil
+}
+
+func ageUnit(name string) time.Duration {
+	for unit, names := range ageUnits {
+		if strings.Contains(" "+names+" ", " "+name+" ") {
+			return unit
+		}
+	}
+	return 0
+}

@@ -1,0 +1,128 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lancecompact/lancecompact/core/internal/cleanup"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+)
+
+// The steps of Maintain, in the order that they run.
+const (
+	// StepCompact is Compact.
+	StepCompact = "compact"
+	// StepRemapIndices is RemapIndices.
+	StepRemapIndices = "remap_indices"
+	// StepOptimizeIndices is OptimizeIndices.
+	StepOptimizeIndices = "optimize_indices"
+	// StepCleanup is CleanupOldVersions.
+	StepCleanup = "cleanup"
+)
+
+// What became of a step.
+const (
+	// StatusDone is a step that changed the table.
+	StatusDone = "done"
+	// StatusNothingToDo is one that found no work.
+	StatusNothingToDo = "nothing_to_do"
+	// StatusSkipped is one that was switched off, or not reached before the context ended.
+	StatusSkipped = "skipped"
+	// StatusConflict is one that lost to another writer. It is no failure: the next run takes up what is left.
+	StatusConflict = "conflict"
+	// StatusFailed is one that met any other error.
+	StatusFailed = "failed"
+)
+
+// MaintainOptions steer Maintain. The zero value runs every step with its defaults. They are read from one flat JSON
+// object, keyed by the names that Set takes.
+type MaintainOptions struct {
+	// Each of these switches steps off. SkipIndices does so for both index steps.
+	SkipCompaction, SkipIndices, SkipCleanup bool
+	// Compaction's num_threads and memory_limit bound the index steps too.
+	Compaction CompactionOptions
+	// Cleanup keeps tagged versions without an error, unless it says otherwise. If it selects no versions,
+	// the table's lance.auto_cleanup config does, or else the default of 14 days.
+	Cleanup CleanupOptions
+}
+
+func (o *MaintainOptions) switches() map[string]*bool {
+	return map[string]*bool{"skip_compaction": &o.SkipCompaction, "skip_indices": &o.SkipIndices, "skip_cleanup": &o.SkipCleanup}
+}
+
+// DescribeMaintainOptions lists every option that MaintainOptions.Set takes: its own, a cleanup's and a compaction's.
+func DescribeMaintainOptions() []OptionInfo {
+	all := slices.Concat([]OptionInfo{
+		{Name: "skip_compaction", Type: OptionBool, Default: "false", Help: "Do not compact."},
+		{Name: "skip_indices", Type: OptionBool, Default: "false", Help: "Do not bring the indexes up to date."},
+		{Name: "skip_cleanup", Type: OptionBool, Default: "false", Help: "Remove no version and no file."},
+	}, DescribeCleanupOptions(), DescribeCompactionOptions())
+	all[slices.IndexFunc(all, named("error_if_tagged_old_versions"))].Default = "false"
+	return slices.DeleteFunc(all, named("include_files", "max_files", "skip_auto_cleanup"))
+}
+
+func named(names ...string) func(OptionInfo) bool {
+	return func(info OptionInfo) bool { return slices.Contains(names, info.Name) }
+}
+
+// Set parses and checks one option, by a name that DescribeMaintainOptions lists.
+func (o *MaintainOptions) Set(name, text string) error {
+	if field := o.switches()[name]; field != nil {
+		on, err := cleanup.ParseBool(strings.TrimSpace(text))
+		if err != nil {
+			return errs.New(errs.Invalid, "invalid value %q for %s: %w", text, name, err)
+		}
+		*field = on
+		return nil
+	}
+	switch {
+	case !slices.ContainsFunc(DescribeMaintainOptions(), named(name)):
+		return errs.New(errs.Invalid, "unknown maintenance option %q", name)
+	case slices.ContainsFunc(DescribeCleanupOptions(), named(name)):
+		return o.Cleanup.Set(name, text)
+	}
+	return o.Compaction.Set(name, text)
+}
+
+// UnmarshalJSON passes each member of an object to Set. A null leaves its option alone.
+func (o *MaintainOptions) UnmarshalJSON(data []byte) error { return cleanup.SetEach(data, o.Set) }
+
+// MaintainReport says what Maintain did to one table.
+type MaintainReport struct {
+	// Version is the table's, afterwards.
+	Version uint64 `json:"version"`
+	// Steps has all four, in the order that they ran.
+	Steps []MaintainStep `json:"steps"`
+}
+
+// MaintainStep is one step's outcome. Unless it was skipped, it has the result of its kind, also after an error.
+type MaintainStep struct {
+	// Name is one of the Step constants, and Status one of the Status constants.
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	// Error is the text of a conflict or a failure.
+	Error   string        `json:"error,omitempty"`
+	Metrics *Metrics      `json:"metrics,omitempty"`
+	Indices *IndexReport  `json:"indices,omitempty"`
+	Stats   *CleanupStats `json:"stats,omitempty"`
+}
+
+// Maintain compacts the table, brings its indexes up to date and removes its old versions. Each step works on the
+// latest version, and runs whatever became of those before it. It is safe beside writers, and beside another Maintain.
+//
+// If a step failed, the error names every failure and has the kind of the first, and the report comes with it.
+// Only for bad options is the report empty. Progress starts anew with each step.
+func (d *Dataset) Maintain(ctx context.Context, options MaintainOptions, progress ProgressFunc) (report MaintainReport, err error) {
+	defer errs.Recover(&err)
+	return report, fmt.Errorf("%w", errs.New(errs.Unsupported, "maintain is not built yet"))
+}
+
+// MaintainDatabase maintains each table of a database, as ForEachTable describes. An outcome with an error
+// still has the table's report, if the table could be opened.
+func (n *Namespace) MaintainDatabase(ctx context.Context, database []string, options MaintainOptions, progress ProgressFunc) ([]TableOutcome[MaintainReport], error) {
+	return ForEachTable(ctx, n, database, func(ctx context.Context, dataset *Dataset) (MaintainReport, error) {
+		return dataset.Maintain(ctx, options, progress)
+	})
+}
