@@ -27,7 +27,7 @@ const (
 
 var reasonTexts = [...]struct{ word, explanation string }{
 	reasonSettled:    {"settled", "this version is the result of a complete compaction with the same options"},
-	reasonExcluded:   {"excluded", "named in excluded_fragment_ids"},
+	reasonExcluded:   {"excluded", "named in excluded_fragment_ids, or not in included_fragment_ids"},
 	reasonFull:       {"full", "has target_rows_per_fragment rows, and too few deleted ones to materialize"},
 	reasonFullBytes:  {"full_bytes", "near target_bytes_per_fragment or max_bytes_per_file"},
 	reasonIndex:      {"index", "under an index that cannot be remapped, and allow_index_coverage_loss is off"},
@@ -118,8 +118,8 @@ func (p *picker) classify(m *measured) reason {
 	o := p.options
 	// Stock compares in 32 bits, which decides ties such as 10 rows of 100.
 	deletedShare, threshold := float32(m.deleted)/float32(m.rows), float32(*o.MaterializeDeletionsThreshold)
-	switch _, excluded := slices.BinarySearch(o.ExcludedFragmentIDs, uint32(m.Id)); {
-	case excluded:
+	switch {
+	case o.excludes(uint32(m.Id)):
 		return reasonExcluded
 	case *o.MaterializeDeletions && deletedShare > threshold:
 		return reasonDeletions
@@ -130,6 +130,13 @@ func (p *picker) classify(m *measured) reason {
 		return reasonFullBytes
 	}
 	return reasonSmall
+}
+
+// excludes takes resolved options, whose lists are sorted.
+func (o *Options) excludes(id uint32) bool {
+	_, excluded := slices.BinarySearch(o.ExcludedFragmentIDs, id)
+	_, included := slices.BinarySearch(o.IncludedFragmentIDs, id)
+	return excluded || (o.IncludedFragmentIDs != nil && !included)
 }
 
 // bins finds the runs of candidates that the same index segments cover.

@@ -43,7 +43,11 @@ type Task struct {
 const settledProperty = "lancecompact.settled"
 
 // fingerprint covers the options that make fragments candidates. Budgets only ever choose among those.
+// It is empty for a run on some fragments only, which neither sets the mark nor heeds it.
 func (o *Options) fingerprint() string {
+	if o.IncludedFragmentIDs != nil {
+		return ""
+	}
 	text := fmt.Appendln(nil, *o.TargetRowsPerFragment, *o.TargetBytesPerFragment, *o.MaxBytesPerFile,
 		*o.MaterializeDeletions, *o.MaterializeDeletionsThreshold, o.ExcludedFragmentIDs, *o.AllowIndexCoverageLoss, *o.MergeIndexSegments)
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
@@ -95,7 +99,7 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 	if picker.fragments, err = measure(ctx, j.snapshot); err != nil {
 		return nil, err
 	}
-	if j.snapshot.Properties[settledProperty] == j.options.fingerprint() {
+	if mark := j.snapshot.Properties[settledProperty]; mark != "" && mark == j.options.fingerprint() {
 		picker.reasons = slices.Repeat([]reason{reasonSettled}, len(picker.fragments))
 		return plan, nil
 	}

@@ -103,6 +103,9 @@ func TestPlansBeyondStock(t *testing.T) {
 			"-1:over_budget -1:over_budget 0:small 0:small -1:over_budget "},
 		"exclusions": {"excluded_fragment_ids=1", []shape{small, small, {1 << 20, 0, 100}},
 			"-1:alone -1:excluded -1:full "},
+		"inclusions, some of them gone": {"included_fragment_ids=99,3,2,0", []shape{small, small, small, small, {10, 5, 100}},
+			"-1:alone -1:excluded 0:small 0:small -1:excluded "},
+		"including nothing": {"included_fragment_ids=", []shape{small, small}, "-1:excluded -1:excluded "},
 	} {
 		planned, err := NewPlan(t.Context(), imaginedTable(c.shapes...), options(t, c.setting))
 		require.NoError(t, err)
@@ -112,6 +115,14 @@ func TestPlansBeyondStock(t *testing.T) {
 		}
 		assert.Equal(t, c.want, got, name)
 	}
+}
+
+func TestARunOnSomeFragmentsSettlesNothing(t *testing.T) {
+	root := t.TempDir()
+	stock(t, root, `write("t")`)
+	assert.EqualValues(t, 2, compact(t, root+"/t", "included_fragment_ids=0,1").FragmentsRemoved)
+	assert.NotContains(t, open(t, root+"/t").Properties, settledProperty)
+	assert.Equal(t, [][]uint64{{2, 3, 4}}, taskIDs(plan(t, root+"/t")))
 }
 
 func TestIndexedFragments(t *testing.T) {
