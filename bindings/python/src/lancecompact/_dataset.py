@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from . import _index_json, _indexing, _job, _namespace, _native, _options, _pylance, _reports, _storage
 from ._errors import InvalidError, UnsupportedError
+from ._index_builds import BuildCalls
 from ._reports import IndexReport, LostCoverage
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def read_metrics(value: Any) -> CompactionMetrics:
     return CompactionMetrics(**counts, lost_coverage=lost)
 
 
-class Dataset(_indexing.IndexCalls):
+class Dataset(BuildCalls, _indexing.IndexCalls):
     """One version of a table. A call that commits advances it in place. It pickles, with its storage options."""
 
     def __init__(
@@ -132,8 +133,8 @@ class DatasetOptimizer:
         num_indices_to_merge is how many of the newest segments are merged with the new rows: by default 1, and 0
         gives those rows a segment of their own. retrain rebuilds each index as one segment.
         """
-        options = _index_json.write_optimize_options(
-            num_indices_to_merge=num_indices_to_merge, index_names=index_names, retrain=retrain
+        options = _index_json.write(
+            {}, {"num_indices_to_merge": num_indices_to_merge, "index_names": index_names, "retrain": retrain}
         )
         _reports.announce(_indexing.work("index_optimize", self._dataset._handle, options, keywords=keywords))
 

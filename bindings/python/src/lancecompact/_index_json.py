@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -88,21 +89,6 @@ def write_segment(segment: Any) -> str:
     )
 
 
-def write_spec(column: object, index_type: Any, **optional: Any) -> bytes:
-    """optional holds name, replace, train, fragment_ids and index_uuid."""
-    spec: dict[str, object] = {"column": one_column(column)}
-    if hasattr(index_type, "parameters"):
-        spec["parameters"], index_type = dict(index_type.parameters), index_type.index_type
-    elif not isinstance(index_type, str):
-        raise _options.wrong_type("index_type", "a str or an IndexConfig", index_type)
-    spec["index_type"] = index_type
-    return _write(spec, optional)
-
-
-def write_optimize_options(**optional: Any) -> bytes:
-    return _write({}, optional)
-
-
 def one_column(column: object) -> str:
     if isinstance(column, list | tuple):
         if len(column) != 1:
@@ -127,6 +113,6 @@ _CONVERTERS: dict[str, Any] = {
 }
 
 
-def _write(required: dict[str, object], optional: dict[str, Any]) -> bytes:
+def write(required: Mapping[str, object], optional: Mapping[str, Any]) -> bytes:
     given = {key: _CONVERTERS[key](key, value) for key, value in optional.items() if value is not None}
-    return json.dumps(required | given, ensure_ascii=False).encode()
+    return json.dumps({**required, **given}, ensure_ascii=False).encode()

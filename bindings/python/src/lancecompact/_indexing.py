@@ -9,7 +9,7 @@ from ctypes import byref, c_int32, c_uint64
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from . import _index_json, _job, _native, _options
-from .indices import Index, IndexConfig, IndexDescription
+from .indices import Index, IndexDescription
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -96,71 +96,6 @@ class IndexCalls:
         """Removes every segment of an index. The files stay until a cleanup."""
         text = _text("name", name)
         _job.run(lambda job: _native.call("index_drop", self._handle, text, job))
-
-    def create_scalar_index(
-        self,
-        column: str | list[str],
-        index_type: str | IndexConfig,
-        name: str | None = None,
-        *,
-        replace: bool = True,
-        train: bool = True,
-        fragment_ids: Iterable[int] | None = None,
-        index_uuid: str | None = None,
-        **keywords: Any,
-    ) -> None:
-        """Builds a BTREE, BITMAP, LABEL_LIST, ZONEMAP or BLOOMFILTER index over all rows, and commits it.
-
-        train=False leaves it empty, for optimize_indices to fill.
-        """
-        spec = _index_json.write_spec(
-            column,
-            index_type,
-            name=name,
-            replace=replace,
-            train=train,
-            fragment_ids=fragment_ids,
-            index_uuid=index_uuid,
-        )
-        work("index_create", self._handle, spec, keywords=keywords, call=_native.call)
-
-    def create_index(
-        self,
-        column: str | list[str],
-        index_type: str,
-        name: str | None = None,
-        metric: str = "L2",
-        replace: bool = False,
-        **keywords: Any,
-    ) -> Self:
-        """pylance's call for vector indexes. Those types raise NotImplementedError, and others ignore metric."""
-        self.create_scalar_index(column, index_type, name, replace=replace, **keywords)
-        return self
-
-    def create_index_uncommitted(
-        self,
-        column: str | list[str],
-        index_type: str | IndexConfig,
-        name: str | None = None,
-        metric: str = "L2",
-        replace: bool = False,
-        *,
-        train: bool = True,
-        fragment_ids: Iterable[int] | None = None,
-        index_uuid: str | None = None,
-        **keywords: Any,
-    ) -> Index:
-        """Writes a segment over fragment_ids, and commits nothing. Scalar types ignore metric."""
-        spec = _index_json.write_spec(
-            column,
-            index_type,
-            name=name,
-            replace=replace,
-            train=train,
-            fragment_ids=fragment_ids,
-            index_uuid=index_uuid,
-        )
-        return _index_json.read_segment(work("index_build_segment", self._handle, spec, keywords=keywords))
 
     def merge_existing_index_segments(self, segments: Iterable[Index], **keywords: Any) -> Index:
         """Writes one segment that covers what some disjoint ones do, ours or pylance's. It commits nothing."""

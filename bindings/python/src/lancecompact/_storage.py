@@ -14,7 +14,7 @@ StorageOptions = Mapping[str, str]
 
 
 class IgnoredOptionWarning(UserWarning):
-    """A storage option or a namespace property has no effect."""
+    """A storage option, a namespace property or an argument has no effect."""
 
 
 def texts(name: str, values: Mapping[str, Any] | None) -> dict[str, str]:

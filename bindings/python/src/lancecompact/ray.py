@@ -9,7 +9,7 @@ from concurrent import futures
 from contextlib import suppress
 from typing import Any
 
-from . import _dataset, _index_json, _indexing, _job, _maintenance, _namespace, _native
+from . import _dataset, _index_json, _index_spec, _indexing, _job, _maintenance, _namespace, _native
 from ._dataset import CompactionMetrics, Dataset, OpenDataset
 from ._errors import DeclaredError
 from ._maintenance import DatabaseError, TableOutcome, TableResult
@@ -238,7 +238,7 @@ def create_scalar_index(
     resources = _maintenance.checked_options({key: keywords.get(key) for key in ("num_threads", "memory_limit")})
     table = _open(uri, table_id, storage_options, namespace_impl, namespace_properties)
     whole: dict[str, Any] = {"name": name, "replace": replace, "train": train, "index_uuid": index_uuid}
-    spec = _index_json.write_spec(column, index_type, fragment_ids=fragment_ids, **whole)
+    spec, _ = _index_spec.translate(column, index_type, keywords | whole | {"fragment_ids": fragment_ids})
     specs = _job.run(lambda job: _native.call_for_list("index_plan_segments", table._handle, spec, count, job))
     if not specs:
         table.create_scalar_index(column, index_type, name, replace=replace, train=False, index_uuid=index_uuid)
