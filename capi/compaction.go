@@ -32,10 +32,10 @@ func (r *request) commit(out *C.lancecompact_compaction_metrics, work func() (co
 		return err
 	}
 	metrics, err := work()
-	if err != nil {
+	r.metrics.Store(&metrics)
+	if err != nil && metrics.FragmentsRemoved == 0 {
 		return err
 	}
-	r.lost.Store(&metrics.LostCoverage)
 	weakened := map[string]bool{}
 	for _, lost := range metrics.LostCoverage {
 		weakened[lost.Index] = true
@@ -47,7 +47,7 @@ func (r *request) commit(out *C.lancecompact_compaction_metrics, work func() (co
 		files_added:       C.uint64_t(metrics.FilesAdded),
 		indexes_weakened:  C.uint64_t(len(weakened)),
 	})
-	return nil
+	return err
 }
 
 //export lancecompact_compaction_check_options

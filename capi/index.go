@@ -146,12 +146,10 @@ func lancecompact_index_optimize(
 	dataset *C.lancecompact_dataset, text *C.const_char, resources *C.const_string, job *C.lancecompact_job,
 	out **C.char, errOut **C.lancecompact_error,
 ) C.lancecompact_status {
-	return indexArguments{dataset, resources, job}.report(out, errOut, func(c indexCall) (_ core.IndexReport, err error) {
-		var options core.OptimizeOptions
-		if text != nil {
-			if options, err = decodeStrictly[core.OptimizeOptions](text, "options"); err != nil {
-				return core.IndexReport{}, err
-			}
+	return indexArguments{dataset, resources, job}.report(out, errOut, func(c indexCall) (core.IndexReport, error) {
+		options, err := optionalJSON[core.OptimizeOptions](text, "options")
+		if err != nil {
+			return core.IndexReport{}, err
 		}
 		return c.dataset.OptimizeIndices(c.ctx, options, c.resources, c.report)
 	})

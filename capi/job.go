@@ -16,7 +16,7 @@ type job struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	progress atomic.Pointer[core.Progress]
-	lost     atomic.Pointer[[]core.LostCoverage]
+	metrics  atomic.Pointer[core.Metrics]
 	outcomes atomic.Pointer[[]tableOutcome]
 	warnings atomic.Pointer[[]string]
 }
@@ -25,6 +25,7 @@ func newJob() *job {
 	created := new(job)
 	created.ctx, created.cancel = context.WithCancel(context.Background())
 	created.report(core.Progress{})
+	created.metrics.Store(new(core.Metrics))
 	created.warnings.Store(new([]string))
 	return created
 }
@@ -94,26 +95,37 @@ func lancecompact_job_progress(
 	})
 }
 
-//export lancecompact_job_lost_coverage
-func lancecompact_job_lost_coverage(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
-	return produce(out, "lost", errOut, func() (*C.char, error) {
+// recall returns, as JSON, something that a job has kept from its calls.
+func recall(
+	handle *C.const_job, out **C.char, name string, errOut **C.lancecompact_error, kept func(*job) any,
+) C.lancecompact_status {
+	return produce(out, name, errOut, func() (*C.char, error) {
 		found, err := lookUp[*job](unsafe.Pointer(handle), "job")
 		if err != nil {
 			return nil, err
 		}
-		return cList(found.lost.Load())
+		return cJSON(kept(found), nil)
 	})
+}
+
+//export lancecompact_job_metrics
+func lancecompact_job_metrics(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return recall(handle, out, "metrics", errOut, func(j *job) any { return j.metrics.Load() })
+}
+
+//export lancecompact_job_lost_coverage
+func lancecompact_job_lost_coverage(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return recall(handle, out, "lost", errOut, func(j *job) any { return listOf(&j.metrics.Load().LostCoverage) })
 }
 
 //export lancecompact_job_warnings
 func lancecompact_job_warnings(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
-	return produce(out, "warnings", errOut, func() (*C.char, error) {
-		found, err := lookUp[*job](unsafe.Pointer(handle), "job")
-		if err != nil {
-			return nil, err
-		}
-		return cList(found.warnings.Load())
-	})
+	return recall(handle, out, "warnings", errOut, func(j *job) any { return listOf(j.warnings.Load()) })
+}
+
+//export lancecompact_job_outcomes
+func lancecompact_job_outcomes(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return recall(handle, out, "outcomes", errOut, func(j *job) any { return listOf(j.outcomes.Load()) })
 }
 
 //export lancecompact_job_free

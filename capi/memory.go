@@ -134,13 +134,12 @@ func cJSON(value any, err error) (*C.char, error) {
 	return cText(json.Marshal(value))
 }
 
-// cList writes a JSON list, which is empty for nil.
-func cList[T any](list *[]T) (*C.char, error) {
-	all := []T{}
-	if list != nil {
-		all = append(all, *list...)
+// listOf makes a list that is [] in JSON, and never null.
+func listOf[T any](list *[]T) []T {
+	if list == nil || *list == nil {
+		return []T{}
 	}
-	return cJSON(all, nil)
+	return *list
 }
 
 // decodeStrictly refuses unknown keys, since ignoring one would do something else than the caller asked.
@@ -159,6 +158,14 @@ func decodeStrictly[T any](text *C.const_char, name string) (T, error) {
 		return value, fmt.Errorf("%w: %s has text after its JSON", errArgument, name)
 	}
 	return value, nil
+}
+
+// optionalJSON is decodeStrictly, with the zero value for NULL.
+func optionalJSON[T any](text *C.const_char, name string) (value T, _ error) {
+	if text == nil {
+		return value, nil
+	}
+	return decodeStrictly[T](text, name)
 }
 
 func fromJSON(text *C.const_char, name string, into json.Unmarshaler) error {

@@ -147,24 +147,14 @@ func lancecompact_namespace_compact_database(
 		outcomes, err := namespace.CompactDatabase(job.ctx, goStrings(database), given, job.report)
 		described := make([]tableOutcome, len(outcomes))
 		for i, outcome := range outcomes {
-			if described[i].TableID = outcome.ID; outcome.Err == nil {
+			if described[i].TableID = outcome.ID; outcome.Err == nil || outcome.Value.FragmentsRemoved > 0 {
 				described[i].Metrics = &outcome.Value
-			} else {
+			}
+			if outcome.Err != nil {
 				described[i].Error = &tableFailure{int32(statusOf(outcome.Err)), outcome.Err.Error()}
 			}
 		}
 		job.outcomes.Store(&described)
 		return err
-	})
-}
-
-//export lancecompact_job_outcomes
-func lancecompact_job_outcomes(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
-	return produce(out, "outcomes", errOut, func() (*C.char, error) {
-		found, err := lookUp[*job](unsafe.Pointer(handle), "job")
-		if err != nil {
-			return nil, err
-		}
-		return cList(found.outcomes.Load())
 	})
 }

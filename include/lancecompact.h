@@ -2,7 +2,7 @@
  *
  * Errors     A call that can fail returns a status. If it fails and `error` is not NULL, *error is a new error
  *            object for the caller to free; otherwise *error is NULL. A failed call sets the pointers that it
- *            would have returned to NULL, and leaves structs alone.
+ *            would have returned to NULL, and leaves structs alone, unless its comment says otherwise.
  * Ownership  Arguments are only borrowed for the call. What a call returns through a pointer is the caller's,
  *            and its comment names the function that releases it. Those functions ignore NULL.
  * Handles    A NULL, released or wrong kind of handle gives LANCECOMPACT_INVALID. A release is remembered until
@@ -86,6 +86,11 @@ lancecompact_status lancecompact_job_cancel(lancecompact_job *job, lancecompact_
 lancecompact_status lancecompact_job_progress(const lancecompact_job *job, lancecompact_progress *progress,
                                               lancecompact_error **error);
 
+/* What the latest compaction or commit with this job committed, whether it then failed or not, as JSON:
+ * {"fragments_removed", "fragments_added", "files_removed", "files_added"}, and if they are not empty,
+ * "lost_coverage" and "conflicted_fragment_ids". Release *metrics with lancecompact_free. */
+lancecompact_status lancecompact_job_metrics(const lancecompact_job *job, char **metrics, lancecompact_error **error);
+
 /* What the latest compaction that was committed with this job took from indexes, as JSON: a list of
  * {"index", "fragment_ids", "reason"}, usually empty. Queries scan those fragments instead.
  * Release *lost with lancecompact_free. */
@@ -98,7 +103,8 @@ lancecompact_status lancecompact_job_warnings(const lancecompact_job *job, char 
                                               lancecompact_error **error);
 
 /* What became of each table in the latest lancecompact_namespace_compact_database with this job, as JSON: a list of
- * {"table_id", "metrics", "error"}. Either "metrics" is null, or "error", which is {"status", "message"}.
+ * {"table_id", "metrics", "error"}. "error" is null or {"status", "message"}. After an error, "metrics" is null
+ * unless part of the work was committed.
  * Release *outcomes with lancecompact_free. */
 lancecompact_status lancecompact_job_outcomes(const lancecompact_job *job, char **outcomes,
                                               lancecompact_error **error);
@@ -162,7 +168,8 @@ lancecompact_status lancecompact_compaction_describe_options(char **description,
 /* Fails as a call with these options would, whatever the table. */
 lancecompact_status lancecompact_compaction_check_options(const char *const *options, lancecompact_error **error);
 
-/* Plans, executes and commits. With nothing to do, it writes nothing. `metrics` may be NULL. */
+/* Plans, executes and commits. With nothing to do, it writes nothing. A long job commits as it goes: if it fails
+ * after a commit, `metrics` is filled all the same. It may be NULL. */
 lancecompact_status lancecompact_dataset_compact(lancecompact_dataset *dataset, const char *const *options,
                                                  lancecompact_job *job, lancecompact_compaction_metrics *metrics,
                                                  lancecompact_error **error);
@@ -182,8 +189,9 @@ lancecompact_status lancecompact_compaction_execute(const lancecompact_dataset *
                                                     lancecompact_job *job, char **result,
                                                     lancecompact_error **error);
 
-/* Publishes a list of any of a plan's results, all or none. They carry the plan's options, so `options` is
- * usually NULL. After LANCECOMPACT_CONFLICT their files are gone. `metrics` may be NULL. */
+/* Publishes a list of any of a plan's results. They carry the plan's options, so `options` is usually NULL.
+ * A result that another writer has spoiled loses its files, and lancecompact_job_metrics lists its sources in
+ * "conflicted_fragment_ids". If all are spoiled, the status is LANCECOMPACT_CONFLICT. `metrics` may be NULL. */
 lancecompact_status lancecompact_compaction_commit(lancecompact_dataset *dataset, const char *const *results,
                                                    const char *const *options, lancecompact_job *job,
                                                    lancecompact_compaction_metrics *metrics,
@@ -309,6 +317,22 @@ lancecompact_status lancecompact_segment_seq_repair(lancecompact_dataset *datase
  * stock Lance among them. Readers are not affected. */
 lancecompact_status lancecompact_segment_seq_enforce(lancecompact_dataset *dataset, int32_t enforce,
                                                      lancecompact_job *job, lancecompact_error **error);
+
+/* ---- Health ----
+ * Neither call writes. Release what each returns with lancecompact_free. */
+
+/* Pictures the version's health as JSON, from metadata alone: {"version", "fragments", "rows", "deleted_rows",
+ * "bytes", "histogram", "dropped_columns", "old_versions", "indexes", "compaction", "unavailable"} and more.
+ * "compaction" is what one with these `options` would gain. */
+lancecompact_status lancecompact_dataset_inspect(const lancecompact_dataset *dataset, const char *const *options,
+                                                 lancecompact_job *job, char **inspection, lancecompact_error **error);
+
+/* Checks that the manifest, files, row counts, row ids and indexes agree. A fault is no failure: it is in the JSON,
+ * {"version", "ok", "faults", "fault_count", "unchecked", "unchecked_count"} and more. `options` is NULL, or an
+ * object with any of "deep" (decode every value too) and "max_findings". `resources` is as for indexes. */
+lancecompact_status lancecompact_dataset_verify(const lancecompact_dataset *dataset, const char *options,
+                                                const char *const *resources, lancecompact_job *job,
+                                                char **verification, lancecompact_error **error);
 
 /* ---- Namespaces ----
  * A namespace is a catalog of tables. An id is a list of names: {"my_db", "events", NULL}. The root's is empty. */

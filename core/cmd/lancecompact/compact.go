@@ -16,7 +16,7 @@ const compactHelp = `Merge a table's small fragments and drop its deleted rows.
 
 An option that is not given takes the table's lance.compaction.* config value,
 or else its default. A SIZE is a number of bytes, or has a unit: 512MiB, 2GB.
-Turn a switch off with =false.
+A TIME is a number of seconds, or has units: 90s, 1h30m. Turn a switch off with =false.
 
 `
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lancecompact/lancecompact/core"
-	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
 // indexJob is a run of a command that writes index files.
@@ -43,8 +41,12 @@ func jobCommand(out *console, use, help string, body func(context.Context, index
 
 const createHelp = `Build an index over all rows.
 
-COLUMN is a name or a dotted path. TYPE is BTREE, BITMAP, LABEL_LIST, ZONEMAP or
-BLOOMFILTER, in any case.`
+COLUMN is a name or a dotted path. TYPE is one of these, in any case:
+  scalar  BTREE, BITMAP, LABEL_LIST, ZONEMAP, BLOOMFILTER
+  text    INVERTED (or FTS), NGRAM
+  vector  IVF_FLAT, IVF_PQ, IVF_SQ, IVF_RQ, IVF_HNSW_FLAT, IVF_HNSW_SQ, IVF_HNSW_PQ
+
+A type's parameters have the names of pylance's keywords.`
 
 type createReport struct {
 	outcome
@@ -58,21 +60,20 @@ func (r createReport) text() string {
 }
 
 func newCreate(out *console) *cobra.Command {
-	spec, parameters := core.IndexSpec{Replace: new(true), Train: new(true)}, ""
-	command := jobCommand(out, "create TABLE COLUMN TYPE", createHelp, func(ctx context.Context, job indexJob) (report, error) {
+	spec, parameters := core.IndexSpec{Replace: new(true), Train: new(true)}, new(parameterFlags)
+	command := jobCommand(out, "create TABLE COLUMN TYPE", createHelp, func(ctx context.Context, job indexJob) (_ report, err error) {
 		spec.Column, spec.IndexType = job.args[0], job.args[1]
-		if parameters != "" {
-			if spec.Parameters = json.RawMessage(parameters); !json.Valid(spec.Parameters) {
-				return nil, errs.New(errs.Invalid, "--parameters is not JSON: %s", parameters)
-			}
+		if spec.Parameters, err = parameters.merged(); err != nil {
+			return nil, err
 		}
 		return create(ctx, job, spec)
 	})
 	command.Example = `  lancecompact index create events.lance user BTREE
-  lancecompact index create events.lance at ZONEMAP --parameters '{"rows_per_zone": 4096}'`
+  lancecompact index create events.lance body INVERTED -p with_position=true
+  lancecompact index create events.lance embedding IVF_PQ -p metric=cosine -p num_sub_vectors=48`
 	flags := command.Flags()
 	flags.StringVar(&spec.Name, "name", "", "The index's `NAME`. Default: <column>_idx.")
-	flags.StringVar(&parameters, "parameters", "", "The type's own parameters, as a `JSON` object.")
+	parameters.add(flags)
 	flags.BoolVar(spec.Replace, "replace", true, "Replace an index of the same name.")
 	flags.BoolVar(spec.Train, "train", true, "With =false, leave the index empty for 'index optimize' to fill.")
 	return command

@@ -35,6 +35,7 @@ func (f *optionFlag) Type() string {
 		core.OptionBool:        "bool",
 		core.OptionString:      "NAME",
 		core.OptionIntegerList: "N,N,...",
+		core.OptionDuration:    "TIME",
 	}[f.info.Type]
 }
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from ctypes import byref, c_uint64
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
-from . import _index_json, _indexing, _job, _namespace, _native, _options, _pylance, _reports, _storage
+from . import _index_json, _indexing, _job, _metrics, _namespace, _native, _options, _pylance, _reports, _storage
 from ._errors import InvalidError, UnsupportedError
 from ._index_builds import BuildCalls
-from ._reports import IndexReport, LostCoverage
+from ._metrics import CompactionMetrics
+from ._reports import IndexReport
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,23 +25,6 @@ class OpenDataset(Protocol):
 
     @property
     def version(self) -> int: ...
-
-
-@dataclass(frozen=True)
-class CompactionMetrics:
-    """What a compaction changed. files_removed counts data files and deletion files."""
-
-    fragments_removed: int
-    fragments_added: int
-    files_removed: int
-    files_added: int
-    lost_coverage: list[LostCoverage] = field(default_factory=list, repr=False, compare=False)
-
-
-def read_metrics(value: Any) -> CompactionMetrics:
-    counts = dict(value)
-    lost = _reports.lost_coverage(counts.pop("lost_coverage", None))
-    return CompactionMetrics(**counts, lost_coverage=lost)
 
 
 class Dataset(BuildCalls, _indexing.IndexCalls):
@@ -112,6 +95,7 @@ class DatasetOptimizer:
         """Merges small fragments and drops deleted rows, with the keys of CompactionOptions as keywords.
 
         progress_callback gets a Progress in the calling thread. If it raises, the work is cancelled, as by Ctrl-C.
+        A long job commits as it goes, so an exception from the work has metrics: what was committed, or None.
         """
         try:
             return compact(self._dataset, options, progress_callback)
@@ -203,18 +187,5 @@ def _open_options(version: int | str | None) -> _native.OpenOptions:
 def compact(
     table: Dataset, options: Mapping[str, object], progress_callback: _job.ProgressCallback | None
 ) -> CompactionMetrics:
-    return call_for_metrics("dataset_compact", table, _options.encode(options), progress_callback=progress_callback)
-
-
-def call_for_metrics(
-    name: str, table: Dataset, *args: object, progress_callback: _job.ProgressCallback | None = None
-) -> CompactionMetrics:
-    metrics = _native.CompactionMetrics()
-
-    def commit(job: _native.JobHandle) -> Any:
-        _native.call(name, table._handle, *args, job, byref(metrics))
-        return _native.call_for_json("job_lost_coverage", job)
-
-    lost = _reports.lost_coverage(_job.run(commit, progress_callback))
-    _reports.warn(lost)
-    return CompactionMetrics(**metrics.values(), lost_coverage=lost)
+    encoded = _options.encode(options)
+    return _metrics.call("dataset_compact", table._handle, encoded, progress_callback=progress_callback)

@@ -6,9 +6,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from . import _dataset, _job, _namespace, _native, _options, _reports
-from ._dataset import CompactionMetrics, OpenDataset
+from . import _dataset, _job, _metrics, _namespace, _native, _options, _reports
+from ._dataset import OpenDataset
 from ._errors import InvalidError, exception_for
+from ._metrics import CompactionMetrics
 from ._storage import StorageOptions
 
 
@@ -56,10 +57,6 @@ def checked_options(options: Mapping[str, Any] | None) -> dict[str, Any]:
     return dict(options or {})
 
 
-def unless_idle(metrics: CompactionMetrics) -> CompactionMetrics | None:
-    return metrics if metrics.fragments_removed else None
-
-
 def compact_files(
     uri: str | os.PathLike[str] | OpenDataset | None = None,
     *,
@@ -84,7 +81,7 @@ def compact_files(
         namespace_properties=namespace_properties,
         table_id=table_id,
     )
-    return unless_idle(_dataset.compact(table, options, None))
+    return _metrics.unless_idle(_dataset.compact(table, options, None))
 
 
 def compact_database(
@@ -119,8 +116,7 @@ def compact_database(
 
 
 def _read_outcome(outcome: Any) -> TableOutcome:
-    if outcome["error"]:
-        return {"table_id": outcome["table_id"], "metrics": None, "error": exception_for(**outcome["error"])}
-    metrics = _dataset.read_metrics(outcome["metrics"])
-    _reports.warn(metrics.lost_coverage)
-    return {"table_id": outcome["table_id"], "metrics": unless_idle(metrics), "error": None}
+    metrics = outcome["metrics"] and _metrics.read(outcome["metrics"])
+    _reports.warn(metrics.lost_coverage if metrics else ())
+    error = outcome["error"] and exception_for(**outcome["error"])
+    return {"table_id": outcome["table_id"], "metrics": _metrics.unless_idle(metrics), "error": error}

@@ -58,10 +58,6 @@ class Progress(GrowableStruct):
     _fields_ = _counters("rows_done", "rows_total", "bytes_written", "tasks_done", "tasks_total")
 
 
-class CompactionMetrics(GrowableStruct):
-    _fields_ = _counters("fragments_removed", "fragments_added", "files_removed", "files_added")
-
-
 def _forked() -> bool:
     return _loader_pid not in (None, os.getpid())
 

@@ -6,9 +6,13 @@ import ctypes
 import functools
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, TypedDict
 
 from . import _native
+
+# A timedelta, a number of seconds, or text such as "90s" or "1h30m".
+Duration = timedelta | float | str
 
 
 class CompactionOptions(TypedDict, total=False):
@@ -22,14 +26,22 @@ class CompactionOptions(TypedDict, total=False):
     max_bytes_per_file: int | None
     materialize_deletions: bool | None
     materialize_deletions_threshold: float | None
+    dropped_columns_threshold: float | None
+    max_files_per_fragment: int | None
     max_source_fragments: int | None
     max_source_rows: int | None
     max_source_bytes: int | None
     excluded_fragment_ids: Sequence[int] | None
+    included_fragment_ids: Sequence[int] | None
     compaction_mode: str | None
     data_storage_version: str | None
     num_threads: int | None
     memory_limit: int | None
+    verify: bool | None
+    commit_interval: Duration | None
+    max_duration: Duration | None
+    max_replans: int | None
+    skip_auto_cleanup: bool | None
     defer_index_remap: bool | None
     allow_index_coverage_loss: bool | None
     merge_index_segments: bool | None
@@ -57,6 +69,17 @@ def wrong_type(name: str, wanted: str, value: object) -> TypeError:
 def _float(name: str, value: Any) -> float:
     if not hasattr(value, "__float__"):
         raise wrong_type(name, "a number", value)
+    return float(value)
+
+
+def duration(name: str, value: Any) -> float | str:
+    if isinstance(value, str):
+        return value
+    if hasattr(value, "total_seconds"):
+        return float(value.total_seconds())
+    # NumPy's timedelta64 is a count of some other unit.
+    if isinstance(value, bool) or not hasattr(value, "__float__") or "timedelta" in type(value).__name__:
+        raise wrong_type(name, "a timedelta, a number of seconds or a str", value)
     return float(value)
 
 
@@ -90,6 +113,7 @@ _CONVERTERS: dict[str, Callable[[str, Any], object]] = {
     "integer": unsigned,
     "bytes": unsigned,
     "float": _float,
+    "duration": duration,
     "bool": boolean,
     "string": string,
     "integer_list": _integer_list,

@@ -8,8 +8,9 @@ from functools import cached_property
 from json import loads
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from . import _dataset, _job, _native, _options
-from ._dataset import CompactionMetrics, Dataset, OpenDataset
+from . import _dataset, _job, _metrics, _native, _options
+from ._dataset import Dataset, OpenDataset
+from ._metrics import CompactionMetrics
 from ._options import CompactionOptions
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class RewriteResult(_Step):
 
     @property
     def metrics(self) -> CompactionMetrics:
-        return _dataset.read_metrics(self._description["metrics"])
+        return _metrics.read(self._description["metrics"])
 
     @property
     def original_fragments(self) -> list[FragmentMetadata]:
@@ -186,10 +187,14 @@ class Compaction:
     def commit(
         dataset: OpenDataset, rewrites: Iterable[RewriteResult], options: CompactionOptions | None = None
     ) -> CompactionMetrics:
-        """Publishes any of a plan's results, all or none. They carry the plan's options."""
+        """Publishes any of a plan's results. They carry the plan's options.
+
+        Those that another writer has spoiled are left out, and their sources are in conflicted_fragment_ids.
+        If all are spoiled, it raises CommitConflictError.
+        """
         results = _native.c_strings(map(_result_json, rewrites))
         encoded = _options.encode({} if options is None else options)
-        return _advance(dataset, _dataset.call_for_metrics("compaction_commit", _ours(dataset), results, encoded))
+        return _advance(dataset, _metrics.call("compaction_commit", _ours(dataset)._handle, results, encoded))
 
 
 def _result_json(rewrite: RewriteResult) -> str:

@@ -10,9 +10,10 @@ from contextlib import suppress
 from typing import Any
 
 from . import _dataset, _index_json, _index_spec, _indexing, _job, _maintenance, _namespace, _native
-from ._dataset import CompactionMetrics, Dataset, OpenDataset
+from ._dataset import Dataset, OpenDataset
 from ._errors import DeclaredError
 from ._maintenance import DatabaseError, TableOutcome, TableResult
+from ._metrics import CompactionMetrics
 from ._storage import StorageOptions
 from .indices import IndexConfig
 from .optimize import Compaction, CompactionTask, RewriteResult

@@ -1,0 +1,63 @@
+"""What a compaction committed, whether it then failed or not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import _job, _native, _reports
+from ._reports import LostCoverage
+
+
+@dataclass(frozen=True)
+class CompactionMetrics:
+    """What a compaction changed. files_removed counts data files and deletion files.
+
+    conflicted_fragment_ids are sources that stay as they were, because another writer spoiled their rewrite.
+    """
+
+    fragments_removed: int
+    fragments_added: int
+    files_removed: int
+    files_added: int
+    lost_coverage: list[LostCoverage] = field(default_factory=list, repr=False, compare=False)
+    conflicted_fragment_ids: list[int] = field(default_factory=list, repr=False, compare=False)
+
+
+COUNTS = ("fragments_removed", "fragments_added", "files_removed", "files_added")
+
+
+def read(value: Any) -> CompactionMetrics:
+    return CompactionMetrics(
+        **{name: value[name] for name in COUNTS},
+        lost_coverage=_reports.lost_coverage(value.get("lost_coverage")),
+        conflicted_fragment_ids=value.get("conflicted_fragment_ids") or [],
+    )
+
+
+def unless_idle(metrics: CompactionMetrics | None) -> CompactionMetrics | None:
+    return metrics if metrics and metrics.fragments_removed else None
+
+
+def attach(error: BaseException, metrics: CompactionMetrics | None) -> None:
+    vars(error)["metrics"] = unless_idle(metrics)
+
+
+def call(name: str, *args: object, progress_callback: _job.ProgressCallback | None = None) -> CompactionMetrics:
+    """Runs a call that commits rewrites. Whatever ends it, Ctrl-C too, gets the attribute metrics."""
+    metrics = CompactionMetrics(0, 0, 0, 0)
+
+    def commit(job: _native.JobHandle) -> None:
+        nonlocal metrics
+        try:
+            _native.call(name, *args, job, None)
+        finally:
+            metrics = read(_native.call_for_json("job_metrics", job))
+
+    try:
+        _job.run(commit, progress_callback)
+        _reports.warn(metrics.lost_coverage)
+    except BaseException as error:
+        attach(error, metrics)
+        raise
+    return metrics
