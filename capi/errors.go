@@ -63,6 +63,18 @@ func produce[T any](out *T, name string, errOut **C.lancecompact_error, body fun
 	})
 }
 
+// offer is produce for a value, returned as JSON, that the caller may go without.
+func offer(out **C.char, errOut **C.lancecompact_error, body func() (any, error)) C.lancecompact_status {
+	return call(errOut, func() error {
+		reset(out)
+		value, err := body()
+		if err == nil && out != nil {
+			*out, err = cJSON(value, nil)
+		}
+		return err
+	})
+}
+
 func recovering(body func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

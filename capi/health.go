@@ -11,11 +11,9 @@ func lancecompact_dataset_inspect(
 	out **C.char, errOut **C.lancecompact_error,
 ) C.lancecompact_status {
 	return produce(out, "inspection", errOut, func() (*C.char, error) {
-		r, err := newRequest(handle, options, jobHandle)
-		if err != nil {
-			return nil, err
-		}
-		return cJSON(r.dataset.Inspect(r.ctx, r.options))
+		return cJSON(withOptions(handle, options, jobHandle, func(d *core.Dataset, j *job, o core.CompactionOptions) (any, error) {
+			return d.Inspect(j.ctx, o)
+		}))
 	})
 }
 

@@ -57,13 +57,13 @@ func (a indexArguments) produce(
 func (a indexArguments) report(
 	out **C.char, errOut **C.lancecompact_error, body func(indexCall) (core.IndexReport, error),
 ) C.lancecompact_status {
-	if out == nil {
-		return a.call(errOut, func(c indexCall) error {
-			_, err := body(c)
+	return offer(out, errOut, func() (report any, err error) {
+		err = a.run(func(c indexCall) (err error) {
+			report, err = body(c)
 			return err
 		})
-	}
-	return a.produce(out, "report", errOut, func(c indexCall) (any, error) { return body(c) })
+		return report, err
+	})
 }
 
 // segmentsOf ignores unknown keys, since a newer library may have built the segments.

@@ -16,21 +16,27 @@ type job struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	progress atomic.Pointer[core.Progress]
-	metrics  atomic.Pointer[core.Metrics]
+	kept     atomic.Pointer[any]
 	outcomes atomic.Pointer[[]tableOutcome]
 	warnings atomic.Pointer[[]string]
 }
 
 func newJob() *job {
 	created := new(job)
-	created.ctx, created.cancel = context.WithCancel(context.Background())
+	created.ctx, created.cancel = context.WithCancel(core.WithWarnings(context.Background(), created.warn))
 	created.report(core.Progress{})
-	created.metrics.Store(new(core.Metrics))
+	created.kept.Store(new(any))
 	created.warnings.Store(new([]string))
 	return created
 }
 
 func (j *job) report(progress core.Progress) { j.progress.Store(&progress) }
+
+// keep remembers what a call did, since it returns nothing if it fails.
+func (j *job) keep(done any, err error) (any, error) {
+	j.kept.Store(&done)
+	return done, err
+}
 
 func (j *job) warn(message string) {
 	for {
@@ -108,14 +114,17 @@ func recall(
 	})
 }
 
-//export lancecompact_job_metrics
-func lancecompact_job_metrics(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
-	return recall(handle, out, "metrics", errOut, func(j *job) any { return j.metrics.Load() })
+//export lancecompact_job_report
+func lancecompact_job_report(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return recall(handle, out, "report", errOut, func(j *job) any { return j.kept.Load() })
 }
 
 //export lancecompact_job_lost_coverage
 func lancecompact_job_lost_coverage(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
-	return recall(handle, out, "lost", errOut, func(j *job) any { return listOf(&j.metrics.Load().LostCoverage) })
+	return recall(handle, out, "lost", errOut, func(j *job) any {
+		metrics, _ := (*j.kept.Load()).(core.Metrics)
+		return listOf(&metrics.LostCoverage)
+	})
 }
 
 //export lancecompact_job_warnings

@@ -124,37 +124,54 @@ type tableFailure struct {
 	Message string `json:"message"`
 }
 
-type tableOutcome struct {
-	TableID []string      `json:"table_id"`
-	Metrics *core.Metrics `json:"metrics"`
-	Error   *tableFailure `json:"error"`
+// tableOutcome has "table_id", "error", and one more key for what was done.
+type tableOutcome = map[string]any
+
+// walkDatabase keeps in the job what became of each table. After an error, a value counts only if it is partial.
+func walkDatabase[O, T any, P settable[O]](
+	handle *C.const_namespace, database, pairs *C.const_string, jobHandle *C.lancecompact_job, key string, partial func(T) bool,
+	walk func(*core.Namespace, context.Context, []string, O, core.ProgressFunc) ([]core.TableOutcome[T], error),
+) error {
+	namespace, job, err := namespaceAndJob(handle, jobHandle)
+	if err != nil {
+		return err
+	}
+	job.outcomes.Store(nil)
+	var options O
+	if err := setPairs(pairs, P(&options).Set); err != nil {
+		return err
+	}
+	outcomes, err := walk(namespace, job.ctx, goStrings(database), options, job.report)
+	described := make([]tableOutcome, len(outcomes))
+	for i, outcome := range outcomes {
+		described[i] = tableOutcome{"table_id": outcome.ID, key: nil, "error": nil}
+		if outcome.Err == nil || partial(outcome.Value) {
+			described[i][key] = outcome.Value
+		}
+		if outcome.Err != nil {
+			described[i]["error"] = tableFailure{int32(statusOf(outcome.Err)), outcome.Err.Error()}
+		}
+	}
+	job.outcomes.Store(&described)
+	return err
 }
 
 //export lancecompact_namespace_compact_database
 func lancecompact_namespace_compact_database(
-	handle *C.const_namespace, database, options *C.const_string, jobHandle *C.lancecompact_job, errOut **C.lancecompact_error,
+	handle *C.const_namespace, database, options *C.const_string, job *C.lancecompact_job, errOut **C.lancecompact_error,
 ) C.lancecompact_status {
 	return call(errOut, func() error {
-		namespace, job, err := namespaceAndJob(handle, jobHandle)
-		if err != nil {
-			return err
-		}
-		job.outcomes.Store(nil)
-		var given core.CompactionOptions
-		if err := setPairs(options, given.Set); err != nil {
-			return err
-		}
-		outcomes, err := namespace.CompactDatabase(job.ctx, goStrings(database), given, job.report)
-		described := make([]tableOutcome, len(outcomes))
-		for i, outcome := range outcomes {
-			if described[i].TableID = outcome.ID; outcome.Err == nil || outcome.Value.FragmentsRemoved > 0 {
-				described[i].Metrics = &outcome.Value
-			}
-			if outcome.Err != nil {
-				described[i].Error = &tableFailure{int32(statusOf(outcome.Err)), outcome.Err.Error()}
-			}
-		}
-		job.outcomes.Store(&described)
-		return err
+		committed := func(metrics core.Metrics) bool { return metrics.FragmentsRemoved > 0 }
+		return walkDatabase(handle, database, options, job, "metrics", committed, (*core.Namespace).CompactDatabase)
+	})
+}
+
+//export lancecompact_namespace_maintain_database
+func lancecompact_namespace_maintain_database(
+	handle *C.const_namespace, database, options *C.const_string, job *C.lancecompact_job, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return call(errOut, func() error {
+		began := func(report core.MaintainReport) bool { return len(report.Steps) > 0 }
+		return walkDatabase(handle, database, options, job, "report", began, (*core.Namespace).MaintainDatabase)
 	})
 }

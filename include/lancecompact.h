@@ -86,10 +86,11 @@ lancecompact_status lancecompact_job_cancel(lancecompact_job *job, lancecompact_
 lancecompact_status lancecompact_job_progress(const lancecompact_job *job, lancecompact_progress *progress,
                                               lancecompact_error **error);
 
-/* What the latest compaction or commit with this job committed, whether it then failed or not, as JSON:
- * {"fragments_removed", "fragments_added", "files_removed", "files_added"}, and if they are not empty,
- * "lost_coverage" and "conflicted_fragment_ids". Release *metrics with lancecompact_free. */
-lancecompact_status lancecompact_job_metrics(const lancecompact_job *job, char **metrics, lancecompact_error **error);
+/* What the latest compaction, commit, cleanup or maintenance with this job did, whether it then failed or not, as
+ * JSON; null before the first. It is what that call returns. For a compaction or a commit it is
+ * {"fragments_removed", "fragments_added", "files_removed", "files_added"}, and unless they are empty,
+ * "lost_coverage" and "conflicted_fragment_ids". Release *report with lancecompact_free. */
+lancecompact_status lancecompact_job_report(const lancecompact_job *job, char **report, lancecompact_error **error);
 
 /* What the latest compaction that was committed with this job took from indexes, as JSON: a list of
  * {"index", "fragment_ids", "reason"}, usually empty. Queries scan those fragments instead.
@@ -97,14 +98,14 @@ lancecompact_status lancecompact_job_metrics(const lancecompact_job *job, char *
 lancecompact_status lancecompact_job_lost_coverage(const lancecompact_job *job, char **lost,
                                                    lancecompact_error **error);
 
-/* What calls with this job have ignored, such as unknown storage options, as a JSON list of messages to show
- * the user. Release *warnings with lancecompact_free. */
+/* Trouble that did not fail the calls with this job, such as an unknown storage option or a file that a cleanup
+ * could not remove, as a JSON list of messages to show the user. Release *warnings with lancecompact_free. */
 lancecompact_status lancecompact_job_warnings(const lancecompact_job *job, char **warnings,
                                               lancecompact_error **error);
 
-/* What became of each table in the latest lancecompact_namespace_compact_database with this job, as JSON: a list of
- * {"table_id", "metrics", "error"}. "error" is null or {"status", "message"}. After an error, "metrics" is null
- * unless part of the work was committed.
+/* What became of each table in the latest call on a database with this job, as JSON: a list of {"table_id",
+ * "metrics", "error"}, with "report" in place of "metrics" after a maintenance. "error" is null or {"status",
+ * "message"}. Beside an error, the other is null unless part of the work was done.
  * Release *outcomes with lancecompact_free. */
 lancecompact_status lancecompact_job_outcomes(const lancecompact_job *job, char **outcomes,
                                               lancecompact_error **error);
@@ -190,7 +191,7 @@ lancecompact_status lancecompact_compaction_execute(const lancecompact_dataset *
                                                     lancecompact_error **error);
 
 /* Publishes a list of any of a plan's results. They carry the plan's options, so `options` is usually NULL.
- * A result that another writer has spoiled loses its files, and lancecompact_job_metrics lists its sources in
+ * A result that another writer has spoiled loses its files, and lancecompact_job_report lists its sources in
  * "conflicted_fragment_ids". If all are spoiled, the status is LANCECOMPACT_CONFLICT. `metrics` may be NULL. */
 lancecompact_status lancecompact_compaction_commit(lancecompact_dataset *dataset, const char *const *results,
                                                    const char *const *options, lancecompact_job *job,
@@ -232,6 +233,9 @@ lancecompact_status lancecompact_compaction_describe_result(const char *result, 
  *   "fragment_ids"  what a segment covers; a whole index takes none
  *   "index_uuid"    by default random
  *   "parameters"    an object of the type's own, such as {"rows_per_zone": 4096}
+ *
+ * The parameters of vector and text types have the names of pylance's keywords. "ivf_centroids" and "pq_codebook"
+ * are nested lists, or {"dtype": "float32", "shape": [...], "data": the little-endian values in base64}.
  *
  * A segment is {"uuid", "name", "fields", "dataset_version", "fragment_ids", "index_version", "created_at_ms",
  * "base_id", "files", "index_details", "covering_fields"}. It can go to another process or machine.
@@ -277,7 +281,8 @@ lancecompact_status lancecompact_index_optimize(lancecompact_dataset *dataset, c
                                                 lancecompact_error **error);
 
 /* Checks the spec of an index, and divides it into a list of at most `count` specs of segments, which have the
- * index's final "name". With no rows to index, the list is empty. It is one allocation. */
+ * index's final "name". It trains a vector index, and each spec has the model in its "parameters".
+ * With no rows to index, the list is empty. It is one allocation. */
 lancecompact_status lancecompact_index_plan_segments(const lancecompact_dataset *dataset, const char *spec,
                                                      uint32_t count, lancecompact_job *job, char ***specs,
                                                      lancecompact_error **error);
@@ -317,6 +322,34 @@ lancecompact_status lancecompact_segment_seq_repair(lancecompact_dataset *datase
  * stock Lance among them. Readers are not affected. */
 lancecompact_status lancecompact_segment_seq_enforce(lancecompact_dataset *dataset, int32_t enforce,
                                                      lancecompact_job *job, lancecompact_error **error);
+
+/* ---- Cleanup and maintenance ----
+ * `options` is NULL, or a list of names and values: {"older_than", "7d", NULL}. Release each returned string with
+ * lancecompact_free. After a failure, lancecompact_job_report says what had been done. */
+
+/* Each lists its call's options, as lancecompact_compaction_describe_options does. */
+lancecompact_status lancecompact_cleanup_describe_options(char **description, lancecompact_error **error);
+lancecompact_status lancecompact_maintain_describe_options(char **description, lancecompact_error **error);
+
+/* Removes old versions, by default those over 14 days old, and the files that no kept version, tag or branch needs.
+ * It keeps the dataset's version and all later ones. A selected version with a tag gives LANCECOMPACT_REFUSED.
+ * *stats is {"bytes_removed", "old_versions", "data_files_removed", "transaction_files_removed",
+ * "index_files_removed", "deletion_files_removed", "failed_deletes"}. `stats` may be NULL. */
+lancecompact_status lancecompact_dataset_cleanup(const lancecompact_dataset *dataset, const char *const *options,
+                                                 lancecompact_job *job, char **stats, lancecompact_error **error);
+
+/* Says what that would remove, and changes nothing: {"read_version", "stats", "candidate_files": [{"path", "kind",
+ * "unverified", "size_bytes"}], "candidate_files_truncated", "candidate_file_limit", "referenced_branches":
+ * [{"name", "referenced_version", "cleanup_candidate"}], "warnings"}. */
+lancecompact_status lancecompact_dataset_explain_cleanup(const lancecompact_dataset *dataset,
+                                                         const char *const *options, lancecompact_job *job,
+                                                         char **explanation, lancecompact_error **error);
+
+/* Compacts the latest version, brings its indexes up to date and cleans up. A step that fails does not stop the
+ * others: the error comes at the end, with the status of the first. *report is {"version", "steps": [{"name",
+ * "status"}]}, and a step may have "error", and "metrics", "indices" or "stats". `report` may be NULL. */
+lancecompact_status lancecompact_dataset_maintain(lancecompact_dataset *dataset, const char *const *options,
+                                                  lancecompact_job *job, char **report, lancecompact_error **error);
 
 /* ---- Health ----
  * Neither call writes. Release what each returns with lancecompact_free. */
@@ -383,6 +416,11 @@ lancecompact_status lancecompact_namespace_open_table(const lancecompact_namespa
 lancecompact_status lancecompact_namespace_compact_database(const lancecompact_namespace *catalog,
                                                             const char *const *database, const char *const *options,
                                                             lancecompact_job *job, lancecompact_error **error);
+
+/* The same with lancecompact_dataset_maintain. */
+lancecompact_status lancecompact_namespace_maintain_database(const lancecompact_namespace *catalog,
+                                                             const char *const *database, const char *const *options,
+                                                             lancecompact_job *job, lancecompact_error **error);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -54,7 +55,9 @@ type compactReport struct {
 	Metrics core.Metrics `json:"metrics"`
 	Before  core.Summary `json:"before"`
 	After   core.Summary `json:"after"`
-	Seconds float64      `json:"seconds"`
+	// TasksLeft were planned, and are not done.
+	TasksLeft int64   `json:"tasks_left"`
+	Seconds   float64 `json:"seconds"`
 }
 
 func compact(ctx context.Context, dataset *core.Dataset, options core.CompactionOptions, out *console) (report, error) {
@@ -63,28 +66,48 @@ func compact(ctx context.Context, dataset *core.Dataset, options core.Compaction
 	if err != nil {
 		return nil, err
 	}
-	progress, erase := showProgress(out.stderr)
-	metrics, err := dataset.Compact(ctx, options, progress)
+	var latest core.Progress
+	show, erase := showProgress(out.stderr)
+	metrics, failure := dataset.Compact(ctx, options, func(progress core.Progress) {
+		if latest = progress; show != nil {
+			show(progress)
+		}
+	})
 	erase()
-	if err != nil {
-		return nil, err
+	if failure != nil && metrics.FragmentsRemoved == 0 {
+		return nil, failure
 	}
 	// A signal that comes now is too late to stop the commit, and must not hide it.
 	after, err := dataset.Summary(context.WithoutCancel(ctx))
 	if err != nil {
-		return nil, fmt.Errorf("the table is compacted, at version %d, but cannot be summarised: %w", dataset.Version(), err)
+		return nil, errors.Join(failure, fmt.Errorf("the table is compacted, at version %d, but cannot be summarised: %w", dataset.Version(), err))
 	}
-	return compactReport{dataset.URI(), metrics, before, after, time.Since(start).Seconds()}, nil
+	answer := compactReport{dataset.URI(), metrics, before, after, int64(latest.TasksTotal - latest.TasksDone), time.Since(start).Seconds()}
+	if failure != nil {
+		return nil, partialError{failure, answer}
+	}
+	return answer, nil
+}
+
+func rewritten(metrics core.Metrics) string {
+	return fmt.Sprintf("%s rewritten as %s", counted(metrics.FragmentsRemoved, "fragment"), number(metrics.FragmentsAdded))
 }
 
 func (r compactReport) text() string {
 	before, after := r.Before, r.After
-	if r.Metrics.FragmentsRemoved == 0 {
+	left := ""
+	if r.TasksLeft > 0 {
+		left = fmt.Sprintf("Stopped with %s left. The next run carries on.\n", counted(r.TasksLeft, "task"))
+	}
+	switch {
+	case r.Metrics.FragmentsRemoved > 0:
+	case left != "":
+		return fmt.Sprintf("Compacted nothing of %s.\n%s", r.Table, left)
+	default:
 		return fmt.Sprintf("Nothing to compact in %s: version %d has %s in %s. --dry-run says why.\n",
 			r.Table, after.Version, counted(after.Rows, "row"), counted(after.Fragments, "fragment"))
 	}
-	heading := fmt.Sprintf("Compacted %s in %.2f s: %s rewritten as %s.\n\n",
-		r.Table, r.Seconds, counted(r.Metrics.FragmentsRemoved, "fragment"), number(r.Metrics.FragmentsAdded))
+	heading := fmt.Sprintf("Compacted %s in %.2f s: %s.\n%s\n", r.Table, r.Seconds, rewritten(r.Metrics), left)
 	return heading + columns("lrr", [][]string{
 		{"", "before", "after"},
 		{"version", fmt.Sprint(before.Version), fmt.Sprint(after.Version)},

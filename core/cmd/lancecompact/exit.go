@@ -71,14 +71,34 @@ type failure struct {
 	ExitCode int    `json:"exit_code"`
 }
 
-// errorReport has no text of its own, since messages go to standard error.
+// partialError is a failure that came after part of the work, which its report describes.
+type partialError struct {
+	error
+	report report
+}
+
+func (e partialError) Unwrap() error { return e.error }
+
+// doneBefore returns the report of what a failed command did, or nil.
+func doneBefore(err error) report {
+	partial, _ := errors.AsType[partialError](err)
+	return partial.report
+}
+
+// errorReport leaves its message out of its text, since messages go to standard error.
 type errorReport struct {
-	Error failure `json:"error"`
+	Error  failure `json:"error"`
+	Report report  `json:"report,omitempty"`
 	// Tables are those of a database.
 	Tables []tableReport `json:"tables,omitempty"`
 }
 
-func (errorReport) text() string { return "" }
+func (r errorReport) text() string {
+	if r.Report == nil {
+		return ""
+	}
+	return r.Report.text()
+}
 
 func failureOf(ctx context.Context, err error) failure {
 	kind, code := core.KindOf(err), exitFailure
@@ -102,7 +122,7 @@ func (c *console) fail(ctx context.Context, command string, err error) int {
 	}
 	walked, _ := errors.AsType[databaseError](err)
 	// There is nowhere left to report a failure to print.
+	_ = c.print(errorReport{failed, doneBefore(err), walked.tables})
 	_, _ = fmt.Fprintf(c.stderr, "lancecompact: %s\n%s", failed.Message, hint)
-	_ = c.print(errorReport{failed, walked.tables})
 	return failed.ExitCode
 }

@@ -129,11 +129,15 @@ func (r changeReport) text() string {
 	if len(r.Changed) > 0 {
 		text = fmt.Sprintf("%s %s in %.2f s.\nThe table is %v.\n", r.verb, printable(strings.Join(r.Changed, ", ")), r.Seconds, r.outcome)
 	}
+	return text + troubleText(r.IndexReport)
+}
+
+func troubleText(changes core.IndexReport) string {
 	var skipped strings.Builder
-	for _, each := range r.Skipped {
+	for _, each := range changes.Skipped {
 		fmt.Fprintf(&skipped, "Skipped %s: %s\n", printable(each.Index), each.Reason)
 	}
-	return text + skipped.String() + lostCoverageText(r.LostCoverage)
+	return skipped.String() + lostCoverageText(changes.LostCoverage)
 }
 
 func lostCoverageText(lost []core.LostCoverage) string {

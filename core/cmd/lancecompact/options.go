@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,7 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core"
 )
 
-// optionFlag collects the text of one compaction option, for the core to parse.
+// optionFlag collects the text of one option, for the core to parse.
 type optionFlag struct {
 	info  core.OptionInfo
 	texts []string
@@ -43,11 +44,12 @@ type optionFlags []*optionFlag
 
 // addOptionFlags gives command a flag for each compaction option that it wants.
 func addOptionFlags(command *cobra.Command, wants func(name string) bool) optionFlags {
+	return addFlagsFor(command, slices.DeleteFunc(core.DescribeCompactionOptions(), func(info core.OptionInfo) bool { return !wants(info.Name) }))
+}
+
+func addFlagsFor(command *cobra.Command, options []core.OptionInfo) optionFlags {
 	var flags optionFlags
-	for _, info := range core.DescribeCompactionOptions() {
-		if !wants(info.Name) {
-			continue
-		}
+	for _, info := range options {
 		value, help := &optionFlag{info: info}, info.Help
 		if info.Default != "" {
 			help += " Default: " + info.Default + "."

@@ -17,9 +17,11 @@ const tableHelp = `TABLE is a path, or a file://, s3://, gs://, az:// or abfss:/
 
 // target is the flags that say what a command's TABLE is, and how to reach it.
 type target struct {
-	out                         *console
-	impl                        string
-	database                    bool
+	out      *console
+	impl     string
+	database bool
+	// orDatabase takes what is no table for a database, if it has tables.
+	orDatabase                  bool
 	propertyTexts, storageTexts []string
 	properties, storage         map[string]string
 }
@@ -76,29 +78,45 @@ func (t *target) warn(message string) {
 type visitor = func(context.Context, *core.Dataset) (report, error)
 
 // run calls visit with the table, or with each table of the database.
-func (t *target) run(ctx context.Context, table string, visit visitor) (report, error) {
+func (t *target) run(ctx context.Context, name string, visit visitor) (report, error) {
 	if t.impl == "" {
-		dataset, err := core.Open(ctx, table, core.OpenOptions{StorageOptions: t.storage, Warn: t.warn})
-		if err != nil {
+		dataset, err := core.Open(ctx, name, core.OpenOptions{StorageOptions: t.storage, Warn: t.warn})
+		if err == nil {
+			return visit(ctx, dataset)
+		}
+		// Its storage options have been warned of.
+		folder, unusable := core.ConnectNamespace("dir", core.NamespaceOptions{Properties: map[string]string{"root": name}, StorageOptions: t.storage})
+		if unusable != nil {
 			return nil, err
 		}
-		return visit(ctx, dataset)
+		return t.walkInstead(core.WithWarnings(ctx, t.warn), err, folder, nil, visit)
 	}
-	id, err := parseID(table)
+	id, err := parseID(name)
 	if err != nil {
 		return nil, err
 	}
 	namespace, err := core.ConnectNamespace(t.impl, core.NamespaceOptions{Properties: t.properties, StorageOptions: t.storage, Warn: t.warn})
 	if err != nil {
 		return nil, err
-	} else if t.database {
+	} else if t.database || t.orDatabase && len(id) == 0 {
 		return t.walk(ctx, namespace, id, visit)
 	}
 	dataset, err := namespace.Open(ctx, id, core.OpenOptions{})
 	if err != nil {
-		return nil, err
+		return t.walkInstead(ctx, err, namespace, id, visit)
 	}
 	return visit(ctx, dataset)
+}
+
+// walkInstead returns the failure to open a table, unless the command takes a database and the name is one's.
+func (t *target) walkInstead(ctx context.Context, failure error, namespace *core.Namespace, id []string, visit visitor) (report, error) {
+	if !t.orDatabase || core.KindOf(failure) != core.KindNotFound {
+		return nil, failure
+	}
+	if tables, err := namespace.Tables(ctx, id); err != nil || len(tables) == 0 {
+		return nil, failure
+	}
+	return t.walk(ctx, namespace, id, visit)
 }
 
 type tableReport struct {
@@ -127,16 +145,17 @@ func (e databaseError) Unwrap() error { return e.error }
 func (t *target) walk(ctx context.Context, namespace *core.Namespace, database []string, visit visitor) (report, error) {
 	outcomes, err := core.ForEachTable(ctx, namespace, database, func(ctx context.Context, dataset *core.Dataset) (report, error) {
 		answer, err := visit(ctx, dataset)
-		if err == nil && !t.out.json {
+		if err != nil {
+			answer = doneBefore(err)
+		}
+		if answer != nil && !t.out.json {
 			_, _ = fmt.Fprintln(t.out.stdout, answer.text())
 		}
 		return answer, err
 	})
 	tables := make([]tableReport, len(outcomes))
 	for i, outcome := range outcomes {
-		if tables[i].TableID = outcome.ID; outcome.Err == nil {
-			tables[i].Report = outcome.Value
-		} else {
+		if tables[i] = (tableReport{TableID: outcome.ID, Report: outcome.Value}); outcome.Err != nil {
 			tables[i].Error = new(failureOf(ctx, outcome.Err))
 		}
 	}

@@ -15,13 +15,18 @@ from ._errors import (
     NotFoundError,
     UnsupportedError,
 )
-from ._job import IndexProgress, Progress
+from ._job import IndexProgress, MaintenanceWarning, Progress
 from ._maintenance import DatabaseError, compact_database, compact_files
 from ._reports import IndexWarning
 from ._storage import IgnoredOptionWarning
+from ._upkeep import CleanupCandidateFile, CleanupExplanation, CleanupReferencedBranch, CleanupStats
 from .indices import Index, IndexConfig
 
 __all__ = [
+    "CleanupCandidateFile",
+    "CleanupExplanation",
+    "CleanupReferencedBranch",
+    "CleanupStats",
     "ColumnTypeError",
     "CommitConflictError",
     "CorruptError",
@@ -35,6 +40,7 @@ __all__ = [
     "IndexTypeError",
     "IndexWarning",
     "InvalidError",
+    "MaintenanceWarning",
     "NotFoundError",
     "Progress",
     "UnsupportedError",

@@ -12,6 +12,7 @@ from ._errors import InvalidError, UnsupportedError
 from ._index_builds import BuildCalls
 from ._metrics import CompactionMetrics
 from ._reports import IndexReport
+from ._upkeep import UpkeepCalls
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,7 +28,7 @@ class OpenDataset(Protocol):
     def version(self) -> int: ...
 
 
-class Dataset(BuildCalls, _indexing.IndexCalls):
+class Dataset(BuildCalls, _indexing.IndexCalls, UpkeepCalls):
     """One version of a table. A call that commits advances it in place. It pickles, with its storage options."""
 
     def __init__(
@@ -57,7 +58,7 @@ class Dataset(BuildCalls, _indexing.IndexCalls):
         options.storage_options = _storage.pairs("storage_options", self._storage_options)
         options.environment = _storage.environment()
         self._handle = _native.DatasetHandle()
-        _storage.run_and_warn(lambda job: _native.call(call, *place, byref(options), job, byref(self._handle)))
+        _storage.run_opening(lambda job: _native.call(call, *place, byref(options), job, byref(self._handle)))
 
     @property
     def uri(self) -> str:
@@ -97,12 +98,8 @@ class DatasetOptimizer:
         progress_callback gets a Progress in the calling thread. If it raises, the work is cancelled, as by Ctrl-C.
         A long job commits as it goes, so an exception from the work has metrics: what was committed, or None.
         """
-        try:
+        with _options.as_keywords("compact_files", options):
             return compact(self._dataset, options, progress_callback)
-        except InvalidError as error:
-            if options.keys() <= _options.option_types().keys():
-                raise
-            raise TypeError(f"compact_files(): {error}") from None
 
     def optimize_indices(
         self,

@@ -6,9 +6,9 @@ import threading
 from collections.abc import Callable
 from ctypes import byref
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from . import _native
+from . import _native, _reports
 
 T = TypeVar("T")
 
@@ -47,13 +47,45 @@ IndexProgressCallback = Callable[[IndexProgress], object]
 Work = Callable[[_native.JobHandle], T]
 
 
-def run(work: Work[T], progress_callback: ProgressCallback | None = None) -> T:
+class MaintenanceWarning(UserWarning):
+    """Trouble that did not fail a call, such as a file that a cleanup could not remove."""
+
+
+def run(
+    work: Work[T], progress_callback: ProgressCallback | None = None, warning: type[Warning] = MaintenanceWarning
+) -> T:
     """Runs work on a thread of its own, since Python handles no signal during a C call.
 
     Any exception in the caller's thread cancels the work, and is raised once the work has cleaned up.
+    The library's warnings are given after a failure too, which they may explain.
     """
     _check_callable(progress_callback)
-    return _Job(work, progress_callback).run()
+    job = _Job(work, progress_callback)
+    try:
+        return job.run()
+    finally:
+        _reports.emit(map(warning, _native.call_for_json("job_warnings", job.handle)))
+
+
+def run_reported(
+    name: str, *args: object, attribute: str, read: Callable[[Any], T], progress_callback: ProgressCallback | None = None
+) -> T:
+    """Runs a call that may fail with part of its work done. Whatever ends it, Ctrl-C too, gets that as attribute."""
+    report = None
+
+    def work(job: _native.JobHandle) -> None:
+        nonlocal report
+        try:
+            _native.call(name, *args, job, None)
+        finally:
+            report = _native.call_for_json("job_report", job)
+
+    try:
+        run(work, progress_callback)
+    except BaseException as error:
+        vars(error)[attribute] = report and read(report)
+        raise
+    return read(report)
 
 
 def run_stage(stage: str, work: Work[T], progress_callback: IndexProgressCallback | None) -> T:
@@ -88,8 +120,8 @@ class _Job(Generic[T]):
         self._reported = Progress()
         self._error: BaseException | None = None
         self._done = threading.Event()
-        self._handle = _native.JobHandle()
-        _native.call("job_new", byref(self._handle))
+        self.handle = _native.JobHandle()
+        _native.call("job_new", byref(self.handle))
 
     def run(self) -> T:
         thread = threading.Thread(target=self._perform, name="lancecompact", daemon=False)
@@ -101,7 +133,7 @@ class _Job(Generic[T]):
             while not self._done.wait(_POLL_SECONDS):
                 self._report()
         except BaseException:
-            _native.call("job_cancel", self._handle)
+            _native.call("job_cancel", self.handle)
             if thread.ident is not None:
                 self._done.wait()
             raise
@@ -112,7 +144,7 @@ class _Job(Generic[T]):
 
     def _perform(self) -> None:
         try:
-            self._result = self._work(self._handle)
+            self._result = self._work(self.handle)
         except BaseException as error:
             self._error = error
         finally:
@@ -122,7 +154,7 @@ class _Job(Generic[T]):
         if self._callback is None:
             return
         latest = _native.Progress()
-        _native.call("job_progress", self._handle, byref(latest))
+        _native.call("job_progress", self.handle, byref(latest))
         progress = Progress(**latest.values())
         if progress != self._reported:
             self._reported = progress

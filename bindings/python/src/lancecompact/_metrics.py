@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import _job, _native, _reports
+from . import _job, _reports
 from ._reports import LostCoverage
 
 
@@ -39,25 +39,11 @@ def unless_idle(metrics: CompactionMetrics | None) -> CompactionMetrics | None:
     return metrics if metrics and metrics.fragments_removed else None
 
 
-def attach(error: BaseException, metrics: CompactionMetrics | None) -> None:
-    vars(error)["metrics"] = unless_idle(metrics)
-
-
 def call(name: str, *args: object, progress_callback: _job.ProgressCallback | None = None) -> CompactionMetrics:
-    """Runs a call that commits rewrites. Whatever ends it, Ctrl-C too, gets the attribute metrics."""
-    metrics = CompactionMetrics(0, 0, 0, 0)
-
-    def commit(job: _native.JobHandle) -> None:
-        nonlocal metrics
-        try:
-            _native.call(name, *args, job, None)
-        finally:
-            metrics = read(_native.call_for_json("job_metrics", job))
-
-    try:
-        _job.run(commit, progress_callback)
-        _reports.warn(metrics.lost_coverage)
-    except BaseException as error:
-        attach(error, metrics)
-        raise
+    """Runs a call that commits rewrites. An exception gets metrics: what was committed, or None."""
+    committed = _job.run_reported(
+        name, *args, attribute="metrics", read=lambda value: unless_idle(read(value)), progress_callback=progress_callback
+    )
+    metrics = committed or CompactionMetrics(0, 0, 0, 0)
+    _reports.warn(metrics.lost_coverage)
     return metrics

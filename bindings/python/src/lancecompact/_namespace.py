@@ -52,7 +52,7 @@ class Namespace:
         handle, impl = _native.NamespaceHandle(), _native.c_string(self._impl)
         if client is not None:
             handle.needs = options.client = _native.NamespaceClient(client)
-        _storage.run_and_warn(lambda job: _native.call("namespace_connect", impl, byref(options), job, byref(handle)))
+        _storage.run_opening(lambda job: _native.call("namespace_connect", impl, byref(options), job, byref(handle)))
         return handle
 
     def __reduce__(self) -> tuple[type[Namespace], tuple[object, ...]]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import ctypes
 import functools
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypedDict
 
 from . import _native
+from ._errors import InvalidError
 
 # A timedelta, a number of seconds, or text such as "90s" or "1h30m".
 Duration = timedelta | float | str
@@ -106,7 +108,8 @@ def ids(name: str, value: object) -> list[int]:
 
 
 def _integer_list(name: str, value: object) -> str:
-    return ",".join(map(str, ids(name, value)))
+    bits = 32 if name.endswith("fragment_ids") else 64
+    return ",".join(str(unsigned(f"each of {name}", item, bits)) for item in items(name, "integers", value))
 
 
 _CONVERTERS: dict[str, Callable[[str, Any], object]] = {
@@ -121,17 +124,29 @@ _CONVERTERS: dict[str, Callable[[str, Any], object]] = {
 
 
 @functools.cache
-def option_types() -> dict[str, str]:
-    return {option["name"]: option["type"] for option in _native.call_for_json("compaction_describe_options")}
+def option_types(call: str = "compaction") -> dict[str, str]:
+    return {option["name"]: option["type"] for option in _native.call_for_json(f"{call}_describe_options")}
 
 
-def encode(options: Mapping[str, object]) -> ctypes.Array[ctypes.c_char_p]:
+def encode(options: Mapping[str, object], call: str = "compaction") -> ctypes.Array[ctypes.c_char_p]:
+    """call is "compaction", "cleanup" or "maintain"."""
     if not isinstance(options, Mapping):
         raise wrong_type("options", "a dict", options)
-    texts = []
+    texts, types = [], option_types(call)
     for name, value in options.items():
-        if name not in option_types():
+        if name not in types:
             texts += [string("an option's name", name), ""]  # for the library to refuse, with a suggestion
         elif value is not None:
-            texts += [name, str(_CONVERTERS[option_types()[name]](name, value))]
+            texts += [name, str(_CONVERTERS[types[name]](name, value))]
     return _native.c_strings(texts)
+
+
+@contextmanager
+def as_keywords(method: str, options: Mapping[str, object], call: str = "compaction") -> Iterator[None]:
+    """Turns the library's refusal of an unknown option into Python's error for an unknown keyword."""
+    try:
+        yield
+    except InvalidError as error:
+        if options.keys() <= option_types(call).keys():
+            raise
+        raise TypeError(f"{method}(): {error}") from None

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from . import _job, _native, _options, _reports
+from . import _job, _native, _options
 from ._errors import InvalidError
 
 StorageOptions = Mapping[str, str]
@@ -42,17 +42,5 @@ def environment() -> ctypes.Array[ctypes.c_char_p]:
     return _native.c_list([text for pair in os.environb.items() for text in pair])
 
 
-def run_and_warn(work: _job.Work[None]) -> None:
-    """Warns also after a failure, which an ignored option may explain."""
-    messages: list[str] = []
-
-    def collect(job: _native.JobHandle) -> None:
-        try:
-            work(job)
-        finally:
-            messages.extend(_native.call_for_json("job_warnings", job))
-
-    try:
-        _job.run(collect)
-    finally:
-        _reports.emit(map(IgnoredOptionWarning, messages))
+def run_opening(work: _job.Work[None]) -> None:
+    _job.run(work, warning=IgnoredOptionWarning)
