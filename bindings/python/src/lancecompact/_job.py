@@ -68,7 +68,11 @@ def run(
 
 
 def run_reported(
-    name: str, *args: object, attribute: str, read: Callable[[Any], T], progress_callback: ProgressCallback | None = None
+    name: str,
+    *args: object,
+    attribute: str,
+    read: Callable[[Any], T],
+    progress_callback: ProgressCallback | None = None,
 ) -> T:
     """Runs a call that may fail with part of its work done. Whatever ends it, Ctrl-C too, gets that as attribute."""
     report = None

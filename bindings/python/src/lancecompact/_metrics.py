@@ -42,7 +42,11 @@ def unless_idle(metrics: CompactionMetrics | None) -> CompactionMetrics | None:
 def call(name: str, *args: object, progress_callback: _job.ProgressCallback | None = None) -> CompactionMetrics:
     """Runs a call that commits rewrites. An exception gets metrics: what was committed, or None."""
     committed = _job.run_reported(
-        name, *args, attribute="metrics", read=lambda value: unless_idle(read(value)), progress_callback=progress_callback
+        name,
+        *args,
+        attribute="metrics",
+        read=lambda value: unless_idle(read(value)),
+        progress_callback=progress_callback,
     )
     metrics = committed or CompactionMetrics(0, 0, 0, 0)
     _reports.warn(metrics.lost_coverage)
