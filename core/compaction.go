@@ -1,15 +1,17 @@
 package core
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
-// Metrics are stock Lance's four counts: fragments and files, removed and added. Beside them is
-// LostCoverage, which lists the indexes that serve fewer rows than before.
+// Metrics are stock Lance's four counts: fragments and files, removed and added. Beside them are
+// LostCoverage, the indexes that serve fewer rows than before, and ConflictedFragmentIDs and TasksLeft, the work not done.
 type Metrics = compact.Metrics
 
 // Progress says how many rows and tasks are done, of how many, and the bytes written.
@@ -25,12 +27,24 @@ type Fragment = compact.Fragment
 // Decision says why a fragment is in a plan or not.
 type Decision = compact.Decision
 
-// Compact plans on d's version, executes every task and commits them together. With nothing to do, it
-// writes nothing. If it fails or is cancelled, it removes its files.
+// Compact plans on d's version, executes the tasks and commits them: at the end, and at each CommitInterval.
+// What another writer spoils is planned again. With nothing to do, it writes nothing. If it fails or is cancelled,
+// it removes the files that it has not committed, and returns the metrics of the rest beside the error.
 func (d *Dataset) Compact(ctx context.Context, options CompactionOptions, progress ProgressFunc) (_ Metrics, err error) {
 	defer errs.Recover(&err)
-	committed, metrics, err := compact.Compact(ctx, d.snapshot.Load(), &options, progress)
-	return metrics, d.advance(committed, err)
+	start := d.snapshot.Load()
+	committed, metrics, err := compact.Compact(ctx, start, &options, progress)
+	_ = d.advance(committed, nil)
+	if err == nil {
+		d.afterCompaction(ctx, start.Version(), committed, metrics, options)
+	}
+	return metrics, err
+}
+
+func (d *Dataset) afterCompaction(ctx context.Context, since uint64, committed *table.Snapshot, metrics Metrics, options CompactionOptions) {
+	if skip := options.SkipAutoCleanup; metrics.FragmentsRemoved > 0 && (skip == nil || !*skip) {
+		d.autoCleanup(ctx, since, committed)
+	}
 }
 
 // PlanCompaction chooses the work on d's version. It reads no rows and writes nothing.
@@ -43,9 +57,10 @@ func (d *Dataset) PlanCompaction(ctx context.Context, options CompactionOptions)
 	return &Plan{*plan}, nil
 }
 
-// CommitCompaction publishes any subset of a plan's results, all or none. An error of KindConflict
-// removes their files; after any other they can be tried again. Results carry the options of their plan,
-// so options may be empty.
+// CommitCompaction publishes any subset of a plan's results. Rows that were deleted since planning stay deleted.
+// A result that another writer has spoiled is left out, loses its files, and has its sources listed in the metrics.
+// If all are, that is an error of KindConflict. After any other error the results can be tried again.
+// They carry the options of their plan, so options may be empty.
 func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, options CompactionOptions) (_ Metrics, err error) {
 	defer errs.Recover(&err)
 	unwrapped, err := unwrap(results)
@@ -53,7 +68,11 @@ func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, optio
 		return Metrics{}, err
 	}
 	committed, metrics, err := compact.Commit(ctx, d.snapshot.Load(), unwrapped, &options)
-	return metrics, d.advance(committed, err)
+	if err = d.advance(committed, err); err == nil && len(results) > 0 {
+		options.SkipAutoCleanup = cmp.Or(options.SkipAutoCleanup, unwrapped[0].Options.SkipAutoCleanup)
+		d.afterCompaction(ctx, results[0].ReadVersion(), committed, metrics, options)
+	}
+	return metrics, err
 }
 
 // DiscardCompaction removes the files of results that nobody is committing, or ever will. It refuses results that

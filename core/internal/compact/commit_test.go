@@ -23,10 +23,12 @@ var races = map[string]struct{ Write, conflict string }{
 	"rename":           {`ds.alter_columns({"path": "text", "name": "label"})`, ""},
 	"delete_elsewhere": {`ds.delete("id = 35")`, ""},
 	"update_elsewhere": {`ds.update({"text": "'x'"}, "id = 35")`, ""},
-	"delete":           {`ds.delete("id = 15")`, "fragment 1 had rows deleted"},
-	"delete_more":      {`ds.delete("id = 4")`, "fragment 0 had rows deleted"},
-	"delete_fragment":  {`ds.delete("id >= 10 AND id < 20")`, "fragment 1 was deleted"},
-	"update":           {`ds.update({"text": "'x'"}, "id = 15")`, "fragment 1 had rows deleted or updated"},
+	"delete":           {`ds.delete("id = 15")`, ""},
+	"delete_more":      {`ds.delete("id = 4")`, ""},
+	"delete_fragment":  {`ds.delete("id >= 10 AND id < 20")`, ""},
+	"update":           {`ds.update({"text": "'x'"}, "id = 15")`, ""},
+	"delete_sources":   {`ds.delete("id < 30")`, ""},
+	"update_fragment":  {`ds.update({"text": "'x'"}, "id >= 10 AND id < 20")`, ""},
 	"column_in_place": {
 		`ds.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(numbers(15, 16))`,
 		"fragment 1 had columns added or rewritten",
@@ -36,7 +38,7 @@ var races = map[string]struct{ Write, conflict string }{
 	"index":       {`ds.create_scalar_index("id", "BTREE")`, ""},
 	"partial_index": {
 		`ds.commit_existing_index_segments("ix", "id", [ds.create_index_uncommitted("id", "BTREE", fragment_ids=[0])])`,
-		`the index "ix" covers only some`,
+		"",
 	},
 	"fixed_index": {`ds.create_scalar_index("text", lance.indices.IndexConfig("fm", {}))`, "cannot be remapped"},
 	"compact":     {`ds.optimize.compact_files()`, "fragment 0 was deleted or compacted"},
@@ -54,15 +56,20 @@ func raceTables(t *testing.T) (root string, results map[string][]*Result) {
 	stock(t, root, `
 for name, race in json.loads(args[1]).items():
     ds = load(name)
-    exec(race["Write"])`, marshal(t, races))
+    exec(race["Write"])
+    with pa.ipc.new_file(f"{root}/{name}.rows", rows(load(name)).schema) as file:
+        file.write(rows(load(name)))`, marshal(t, races))
 	return root, results
 }
 
 const judgeLanded = `
 for name in args[1:]:
-    ds = unchanged(name, load(name).version - 2)
-    assert ds.count_rows("id < 20") == 19
-    assert all(index.num_rows_indexed == 39 for index in ds.describe_indices())
+    ds = load(name)
+    ds.validate()
+    assert rows(ds) == pa.ipc.open_file(f"{root}/{name}.rows").read_all(), name
+    assert all(f.fragment_id > 2 for f in ds.get_fragments()), name
+    assert ds.count_rows("id < 20") == ds.scanner(filter="id < 20", use_scalar_index=False).to_table().num_rows
+    assert all(index.num_rows_indexed >= 29 for index in ds.describe_indices())
     ds.insert(pa.table({"id": [500]}))`
 
 func TestStockWritesBetweenPlanAndCommit(t *testing.T) {
@@ -97,7 +104,8 @@ for name in json.loads(args[1]):
 			require.NoError(t, os.Remove(uri+"/_versions/"+older))
 		}
 		err := commitResults(t, uri, results[name]...)
-		if race.conflict == "" {
+		// Without its transaction, a fragment that was emptied looks like one that was compacted.
+		if race.conflict == "" && !strings.HasSuffix(name, "_fragment") && name != "delete_sources" {
 			assert.NoError(t, err, name)
 			landed = append(landed, name)
 		} else {
@@ -129,17 +137,13 @@ func TestStockWritesBetweenOurTwoCommits(t *testing.T) {
 		}, nil)
 		require.NoError(t, err)
 		committed, _, err := Compact(t.Context(), snapshot, new(Options), nil)
-		if name == "append" {
-			require.NoError(t, err)
-			assert.Empty(t, committed.Properties)
-			assert.Len(t, files(t, uri+"/_transactions"), 4)
-		} else {
-			assertKind(t, err, errs.Conflict, "fragment 1 had rows deleted")
-			assert.Len(t, files(t, uri+"/_transactions"), 3)
-			assert.Len(t, files(t, uri+"/data"), 4)
-		}
+		require.NoError(t, err)
+		assert.Empty(t, committed.Properties)
+		assert.Len(t, files(t, uri+"/_transactions"), 4)
 	}
-	stock(t, root, `assert [f.fragment_id for f in unchanged("append", 3).get_fragments()] == [4, 5]`)
+	stock(t, root, `
+assert [f.fragment_id for f in unchanged("append", 3).get_fragments()] == [4, 5]
+assert [f.num_deletions for f in unchanged("delete", 3).get_fragments()] == [1]`)
 }
 
 func TestResultsCommitInPartsButOnlyOnce(t *testing.T) {
@@ -169,13 +173,27 @@ func TestResultsCommitInPartsButOnlyOnce(t *testing.T) {
 
 func TestAVanishedOutputIsNotCommitted(t *testing.T) {
 	root := t.TempDir()
-	uri := root + "/t"
-	stock(t, root, `write("t")`)
-	before := files(t, uri)
-	for _, damage := range []func(string) error{os.Remove, func(path string) error { return os.Truncate(path, 10) }} {
+	stock(t, root, `write("removed"); write("cut"); write("late")`)
+	for name, damage := range map[string]func(string) error{"removed": os.Remove, "cut": func(path string) error { return os.Truncate(path, 10) }} {
+		uri := root + "/" + name
 		results := execute(t, uri, "target_rows_per_fragment=20")
 		require.NoError(t, damage(outputPath(uri, results[1])))
-		assertKind(t, commitResults(t, uri, results...), errs.Conflict, outputPath(uri, results[1]))
-		assert.Equal(t, before, files(t, uri))
+		_, metrics, err := Commit(t.Context(), open(t, uri), results, new(Options))
+		require.NoError(t, err)
+		assert.Equal(t, []uint32{2, 3}, metrics.ConflictedFragmentIDs)
+		assert.Len(t, files(t, uri+"/data"), 5)
 	}
+
+	results := execute(t, root+"/late")
+	snapshot, err := openWith(t, root+"/late", nil, func(op faulty.Op) error {
+		if strings.HasSuffix(op.Path, ".manifest") {
+			return os.Remove(outputPath(root+"/late", results[0]))
+		}
+		return nil
+	})
+	require.NoError(t, err)
+	_, _, err = Commit(t.Context(), snapshot, results, new(Options))
+	assertKind(t, err, errs.Conflict, "is missing or incomplete")
+	stock(t, root, `
+assert [len(unchanged(name, 1).get_fragments()) for name in ["removed", "cut", "late"]] == [3, 3, 4]`)
 }

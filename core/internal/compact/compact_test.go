@@ -21,8 +21,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
-// history gives a table deletions, updates and appends, so that its row ids take every form.
-const history = `
+// writes gives a table deletions, updates and appends, so that its row ids take every form.
+const writes = `
 def with_history(name, **how):
     ds = write(name, 3000, 400, **how)
     ds.delete("id % 3 = 0 AND id < 1000")
@@ -48,7 +48,7 @@ for name in args[1:]:
 
 func TestStockGoesOnFromOurCommit(t *testing.T) {
 	root := t.TempDir()
-	stock(t, root, history+`
+	stock(t, root, writes+`
 with_history("plain")
 with_history("old_names", enable_v2_manifest_paths=False)
 with_history("stable", enable_stable_row_ids=True)
@@ -72,7 +72,7 @@ func TestLance4GoesOnFromOurCommit(t *testing.T) {
 	require.NoError(t, err)
 	t.Setenv("LANCECOMPACT_TEST_PYTHON", python)
 	root := t.TempDir()
-	stock(t, root, history+`
+	stock(t, root, writes+`
 assert lance.__version__ == "4.0.0"
 with_history("plain")
 with_history("stable", enable_stable_row_ids=True)
@@ -157,7 +157,8 @@ lance.write_dataset(pa.table([lance.blob_array([b"x" * 100_000] * 4)], schema=sc
 	results := execute(t, uri, "target_bytes_per_fragment=200000")
 	require.Len(t, results, 2)
 	require.NoError(t, os.RemoveAll(strings.TrimSuffix(outputPath(uri, results[0]), ".lance")))
-	assertKind(t, commitResults(t, uri, results...), errs.Conflict, "blobs of the new file")
+	assertKind(t, commitResults(t, uri, results[0]), errs.Conflict, "blobs of the new file")
+	require.NoError(t, Discard(t.Context(), open(t, uri), results[1:]))
 	assert.Equal(t, before, files(t, uri))
 }
 
@@ -174,9 +175,9 @@ for name, size, count in [("narrow", 1000, 6000), ("huge", 350_000, 18)]:
 			require.NoError(t, os.CopyFS(uri, os.DirFS(root+"/"+source)))
 			// Committing results records no fingerprint, so only the rules can empty the next plan.
 			results := execute(t, uri, limit)
-			metrics := totalMetrics(results)
+			_, metrics, err := Commit(t.Context(), open(t, uri), results, new(Options))
+			require.NoError(t, err)
 			assert.Less(t, metrics.FragmentsAdded, metrics.FragmentsRemoved, source, limit)
-			require.NoError(t, commitResults(t, uri, results...))
 			assert.Empty(t, plan(t, uri, limit).Tasks, "%s, %s", source, limit)
 		}
 	}
@@ -198,7 +199,7 @@ with pa.ipc.new_file(root + "/t/_deletions/1-1-7.arrow", offsets.schema) as file
 			emptied := proto.CloneOf(draft.Fragment(1))
 			emptied.DeletionFile = &pb.DeletionFile{ReadVersion: 1, Id: 7, DeletedRows: 10}
 			draft.Manifest.Fragments = []*pb.Fragment{draft.Fragment(0), emptied}
-			return &pb.Transaction{Operation: &pb.Transaction_Delete{}}, nil
+			return &pb.Transaction{Operation: &pb.Transaction_Delete_{}}, nil
 		},
 	})
 	require.NoError(t, err)

@@ -3,7 +3,7 @@ package compact
 import (
 	"context"
 	"errors"
-	"slices"
+	"io/fs"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -29,83 +29,29 @@ type Result struct {
 }
 
 // Metrics returns what committing this result alone would report.
-func (r *Result) Metrics() Metrics {
-	added := int64(len(r.NewFragments))
-	metrics := Metrics{FragmentsRemoved: int64(len(r.Fragments)), FragmentsAdded: added, FilesAdded: added}
-	for _, fragment := range r.Fragments {
-		metrics.FilesRemoved += int64(len(fragment.Files))
-		if fragment.DeletionFile != nil {
-			metrics.FilesRemoved++
-		}
-	}
-	return metrics
-}
+func (r *Result) Metrics() Metrics { return metricsOf(r.Fragments, r.NewFragments) }
 
-// concurrentTasks lets one task's flush overlap the work of another. Each can use every thread.
-const concurrentTasks = 2
-
-// Compact plans on a version, executes every task and commits them. It returns the version to go on from.
-func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, report func(work.Progress)) (*table.Snapshot, Metrics, error) {
-	j, err := newJob(snapshot, options)
-	if err != nil {
-		return nil, Metrics{}, err
+func (t *Task) sourceIDs() []uint32 {
+	ids := make([]uint32, len(t.Fragments))
+	for i, fragment := range t.Fragments {
+		ids[i] = uint32(fragment.Id)
 	}
-	plan, err := j.plan(ctx)
-	if err != nil || len(plan.Tasks) == 0 {
-		return snapshot, Metrics{}, err
-	}
-	pool, meter := j.newPool(), startMeter(plan.Tasks, report)
-	results := make([]*Result, len(plan.Tasks))
-	err = work.InParallel(ctx, len(results), concurrentTasks, func(ctx context.Context, i int) (err error) {
-		results[i], err = j.execute(ctx, plan.Tasks[i], pool, meter)
-		return err
-	})
-	if err == nil {
-		commit := &commit{results: results, policy: j.options.indexPolicy(), resources: j.options.resources()}
-		if !slices.Contains(plan.picker.reasons, reasonOverBudget) {
-			commit.settled = j.options.fingerprint()
-		}
-		var committed *table.Snapshot
-		if committed, err = commit.run(ctx, snapshot); err == nil {
-			return committed, commit.metrics(), nil
-		}
-	}
-	if !errors.Is(err, table.ErrOutcomeUnknown) {
-		err = discard(ctx, snapshot.Table, results, err)
-	}
-	return nil, Metrics{}, err
+	return ids
 }
 
 func (j *job) newPool() *rewrite.Pool {
 	return rewrite.NewPool(j.snapshot.Table.Store, j.options.resources())
 }
 
-// discard removes the files of results that will never be committed, and returns the cause of that.
-func discard(ctx context.Context, from *table.Table, results []*Result, cause error) error {
-	var outputs []rewrite.Output
-	for _, result := range results {
-		if result == nil {
-			continue
-		}
-		for i, fragment := range result.NewFragments {
-			outputs = append(outputs, rewrite.Output{Name: fragment.Files[0].Path, SidecarBytes: result.sidecarBytes[i]})
-		}
-	}
-	if err := rewrite.Remove(context.WithoutCancel(ctx), from.Store, outputs); err != nil {
-		return errs.New(errs.KindOf(cause), "%w; some new files could not be removed: %w", cause, err)
-	}
-	return cause
-}
-
 // Execute writes the task's new files. current is any version of the table.
 func (t *Task) Execute(ctx context.Context, current *table.Snapshot, report func(work.Progress)) (*Result, error) {
 	planned, err := t.plannedVersion(ctx, current)
-	if err != nil {
-		return nil, err
-	} else if planned == nil {
-		return nil, table.Retryable("version %d, which the task was planned on, has been cleaned up", t.ReadVersion)
+	if err == nil && planned == nil {
+		t, planned, err = t.onLatest(ctx, current.Table)
+	} else if err == nil {
+		err = t.checkBelongsTo(planned)
 	}
-	if err := t.checkBelongsTo(planned); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	j, err := newJob(planned, t.Options)
@@ -115,7 +61,51 @@ func (t *Task) Execute(ctx context.Context, current *table.Snapshot, report func
 	if err := j.checkTasks([]*Task{t}); err != nil {
 		return nil, err
 	}
-	return j.execute(ctx, t, j.newPool(), startMeter([]*Task{t}, report))
+	return j.executeLive(ctx, t, j.newPool(), startMeter([]*Task{t}, report))
+}
+
+// onLatest returns the same task as it would be planned on the latest version, if its sources are still there.
+func (t *Task) onLatest(ctx context.Context, from *table.Table) (*Task, *table.Snapshot, error) {
+	latest, err := from.Latest(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	fields, moved := fieldTypesOf(latest), &Task{ReadVersion: latest.Version(), Options: t.Options}
+	for _, planned := range t.Fragments {
+		now := measured{Fragment: latest.Fragment(planned.Id)}
+		if change := fields.changeIn(planned, now.Fragment); change != "" {
+			return nil, nil, table.Retryable("fragment %d %s after version %d", planned.Id, change, t.ReadVersion)
+		}
+		if now.rows, now.deleted, err = source.Count(ctx, latest, now.Fragment); err != nil {
+			return nil, nil, err
+		}
+		moved.Fragments = append(moved.Fragments, now.withCounts())
+	}
+	return moved, latest, nil
+}
+
+// mostRestarts bounds how often a task starts again because a cleanup took a file from under it.
+const mostRestarts = 3
+
+// executeLive is execute for a table whose old versions may be cleaned up meanwhile. That takes the deletion files
+// that later ones replaced, and the files of dropped columns.
+func (j *job) executeLive(ctx context.Context, task *Task, pool *rewrite.Pool, meter *work.Meter) (*Result, error) {
+	for restarts := 0; ; restarts++ {
+		result, missing := j.execute(ctx, task, pool, meter)
+		if !errors.Is(missing, fs.ErrNotExist) || restarts == mostRestarts {
+			return result, missing
+		}
+		moved, latest, err := task.onLatest(ctx, j.snapshot.Table)
+		if err != nil {
+			return nil, err
+		} else if moved.ReadVersion == task.ReadVersion {
+			return nil, missing
+		}
+		if j, err = newJob(latest, task.Options); err != nil {
+			return nil, err
+		}
+		task = moved
+	}
 }
 
 // plannedVersion loads the version that the task was planned on, or returns nil if a cleanup removed it.
@@ -135,7 +125,7 @@ func (t *Task) checkBelongsTo(planned *table.Snapshot) error {
 	fields := fieldTypesOf(planned)
 	for _, fragment := range t.Fragments {
 		stored := planned.Fragment(fragment.Id)
-		if fields.changeIn(fragment, stored) != "" || !sameCounts(planned, fragment, stored) {
+		if fields.changeIn(fragment, stored) != "" || !sameDeletions(fragment, stored) || !sameCounts(planned, fragment, stored) {
 			return errs.New(errs.Invalid, "the work was planned for another table: its fragment %d is not in version %d of %s",
 				fragment.Id, t.ReadVersion, planned.Table.URI)
 		}

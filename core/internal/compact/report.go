@@ -17,6 +17,8 @@ type Metrics struct {
 	LostCoverage []index.LostCoverage `json:"lost_coverage,omitempty"`
 	// ConflictedFragmentIDs are sources that were not compacted, because another writer changed their group.
 	ConflictedFragmentIDs []uint32 `json:"conflicted_fragment_ids,omitempty"`
+	// TasksLeft counts the tasks that max_duration left for a later run.
+	TasksLeft int `json:"tasks_left,omitempty"`
 }
 
 // Fragment describes one fragment of a table.
@@ -52,15 +54,24 @@ type Summary struct {
 	Bytes       int64
 }
 
-func totalMetrics(results []*Result) (total Metrics) {
-	for _, result := range results {
-		metrics := result.Metrics()
-		total.FragmentsRemoved += metrics.FragmentsRemoved
-		total.FragmentsAdded += metrics.FragmentsAdded
-		total.FilesRemoved += metrics.FilesRemoved
-		total.FilesAdded += metrics.FilesAdded
+func metricsOf(removed, added []*pb.Fragment) Metrics {
+	metrics := Metrics{FragmentsRemoved: int64(len(removed)), FragmentsAdded: int64(len(added)), FilesAdded: int64(len(added))}
+	for _, fragment := range removed {
+		metrics.FilesRemoved += int64(len(fragment.Files))
+		if fragment.DeletionFile != nil {
+			metrics.FilesRemoved++
+		}
 	}
-	return total
+	return metrics
+}
+
+// add takes in the counts and the lost coverage of another commit.
+func (m *Metrics) add(more Metrics) {
+	m.FragmentsRemoved += more.FragmentsRemoved
+	m.FragmentsAdded += more.FragmentsAdded
+	m.FilesRemoved += more.FilesRemoved
+	m.FilesAdded += more.FilesAdded
+	m.LostCoverage = append(m.LostCoverage, more.LostCoverage...)
 }
 
 // Describe lists fragments for people.
@@ -83,10 +94,15 @@ func describe(fragment *pb.Fragment) Fragment {
 }
 
 func startMeter(tasks []*Task, report func(work.Progress)) *work.Meter {
-	meter, rows := work.NewMeter(report), uint64(0)
+	meter := work.NewMeter(report)
+	expect(meter, tasks)
+	return meter
+}
+
+func expect(meter *work.Meter, tasks []*Task) {
+	var rows uint64
 	for _, task := range tasks {
 		rows += liveRows(task.Fragments)
 	}
 	meter.Expect(rows, len(tasks))
-	return meter
 }

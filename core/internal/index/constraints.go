@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -67,9 +68,11 @@ func (c *Constraints) add(ctx context.Context, v *view, entries []*entry, policy
 			c.Obstacles = slices.Compact(append(c.Obstacles, Skipped{e.Name, obstacle}))
 		}
 	}
-	if policy.Merge && canMerge(movable) {
-		c.borders = append(c.borders, coveredBy(movable))
-		return nil
+	if policy.Merge {
+		if mergeable, err := v.canMerge(ctx, movable); mergeable || err != nil {
+			c.borders = append(c.borders, coveredBy(movable))
+			return err
+		}
 	}
 	for _, e := range movable {
 		c.borders = append(c.borders, e.covered)
@@ -78,8 +81,14 @@ func (c *Constraints) add(ctx context.Context, v *view, entries []*entry, policy
 }
 
 // canMerge says whether one new segment can stand in for some others.
-func canMerge(entries []*entry) bool {
-	return !slices.ContainsFunc(entries, func(e *entry) bool {
-		return e.kind == nil || e.kind.Build == nil || e.Details == nil || e.kind != entries[0].kind
-	})
+func (v *view) canMerge(ctx context.Context, entries []*entry) (bool, error) {
+	for _, e := range entries {
+		_, err := v.recipeOf(ctx, e)
+		if e.kind != entries[0].kind || err != nil && errs.KindOf(err) == errs.IndexType {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return true, nil
 }

@@ -18,7 +18,10 @@ type Rewrite struct {
 	Old []*pb.Fragment
 	// Deleted has, for each of Old, the rows that were not carried over. It may hold nils.
 	Deleted []*roaring.Bitmap
-	New     []*pb.Fragment
+	// New includes any that never reach the table, since all their rows have been deleted.
+	New []*pb.Fragment
+	// Emptied lists those of Old that left the table before the rewrite, with their last row.
+	Emptied []uint32
 }
 
 // Followed is what Follow did to a draft.
@@ -51,6 +54,8 @@ type follower struct {
 	// moves parallels rewrites, and sources is all that they take.
 	moves   []move
 	sources *roaring.Bitmap
+	// emptied is the sources that no segment needs to cover.
+	emptied *roaring.Bitmap
 	// reused is the outputs of the deferred rewrites.
 	reused *roaring.Bitmap
 
@@ -72,10 +77,11 @@ func (j *Job) Follow(ctx context.Context, draft *table.Draft, rewrites []Rewrite
 	if err != nil {
 		return nil, err
 	}
-	f := &follower{job: j, draft: draft, view: v, policy: policy, rewrites: rewrites, sources: roaring.New(), reused: v.reuse.Outputs()}
+	f := &follower{job: j, draft: draft, view: v, policy: policy, rewrites: rewrites, sources: roaring.New(), emptied: roaring.New(), reused: v.reuse.Outputs()}
 	for _, rewrite := range rewrites {
 		f.moves = append(f.moves, moveOf(rewrite.Old, rewrite.New))
 		f.sources.Or(f.moves[len(f.moves)-1].from)
+		f.emptied.AddMany(rewrite.Emptied)
 	}
 	f.record = policy.Defer && f.sources.Intersects(f.reused)
 	for _, name := range v.names(false) {
@@ -105,19 +111,23 @@ func (f *follower) followIndex(ctx context.Context, entries []*entry) error {
 		if !touched && (f.policy.Defer || !f.isBehind(e)) {
 			continue
 		}
-		obstacle, err := f.view.obstacle(ctx, e)
+		obstacle, err := f.job.obstacle(ctx, f.view, e)
 		switch {
 		case err != nil:
 			return err
 		case obstacle == "":
 			movable = append(movable, e)
 		case touched && !f.policy.AllowLoss:
-			return table.Retryable("the index %q covers a fragment that was rewritten, and %s", e.Name, obstacle)
+			return pinned(e, obstacle)
 		default:
 			f.losers = append(f.losers, loser{e, obstacle})
 		}
 	}
-	for _, party := range f.parties(movable) {
+	parties, err := f.parties(ctx, movable)
+	if err != nil {
+		return err
+	}
+	for _, party := range parties {
 		if err := f.followParty(ctx, party); err != nil {
 			return err
 		}
@@ -132,55 +142,60 @@ func (f *follower) isBehind(e *entry) bool {
 }
 
 // parties puts together the segments that are to be merged, because a rewrite has sources in each.
-func (f *follower) parties(entries []*entry) (parties [][]*entry) {
+func (f *follower) parties(ctx context.Context, entries []*entry) (parties [][]*entry, _ error) {
 	for _, e := range entries {
 		parties = append(parties, []*entry{e})
 	}
-	if !f.policy.Merge || !canMerge(entries) {
-		return parties
-	}
 	for _, m := range f.moves {
+		standing := roaring.AndNot(m.from, f.emptied)
+		if !slices.ContainsFunc(entries, func(e *entry) bool { return splits(e.covered, standing) }) {
+			continue
+		}
 		var joined []*entry
 		parties = slices.DeleteFunc(parties, func(party []*entry) bool {
-			touched := slices.ContainsFunc(party, func(e *entry) bool { return e.covered.Intersects(m.from) })
+			touched := coveredBy(party).Intersects(standing)
 			if touched {
 				joined = append(joined, party...)
 			}
 			return touched
 		})
-		if joined != nil {
-			parties = append(parties, joined)
+		if err := f.job.checkMergeable(ctx, f.view, joined, standing); err != nil {
+			return nil, err
 		}
+		parties = append(parties, joined)
 	}
-	return parties
+	return parties, nil
 }
 
 func (f *follower) followParty(ctx context.Context, party []*entry) error {
-	e, covered, dropsRows := party[0], coveredBy(party), false
+	e, covered := party[0], coveredBy(party)
+	after, rebuild, whole, dropsRows := covered.Clone(), len(party) > 1, true, false
 	for i, m := range f.moves {
 		if !covered.Intersects(m.from) {
 			continue
 		}
-		if !contains(covered, m.from) {
-			return table.Retryable("a segment of the index %q covers only some of the fragments %d to %d, which were rewritten together",
-				e.Name, m.from.Minimum(), m.from.Maximum())
+		// An emptied source stays in the bitmap, where it hides its rows.
+		if standing := roaring.AndNot(m.from, f.emptied); covered.Intersects(standing) {
+			rebuild = rebuild || splits(covered, standing)
+			after.AndNot(standing)
+			after.Or(m.to)
 		}
+		whole = whole && contains(covered, m.from)
 		dropsRows = dropsRows || slices.ContainsFunc(f.rewrites[i].Deleted, func(rows *roaring.Bitmap) bool { return rows != nil && !rows.IsEmpty() })
 	}
-	covered = follow(covered, f.moves)
 	switch {
-	case len(party) > 1:
-		return f.merge(ctx, party, roaring.And(covered, f.view.live))
+	case rebuild:
+		return f.merge(ctx, party, roaring.And(after, f.view.live))
 	case !f.view.holdsAddresses(e):
-		f.setCoverage(e, covered)
+		f.setCoverage(e, after)
 		return nil
-	case f.policy.Defer:
+	case f.policy.Defer && whole: // readers follow a rewrite only for a segment that covers all its sources
 		if deferrable, err := f.view.canDefer(ctx, e, dropsRows); deferrable || err != nil {
 			f.record = true
 			return err
 		}
 	}
-	f.remaps = append(f.remaps, &remap{entry: e, wanted: roaring.And(covered, f.view.live)})
+	f.remaps = append(f.remaps, &remap{entry: e, wanted: roaring.And(after, f.view.live)})
 	return nil
 }
 
@@ -197,16 +212,12 @@ func (f *follower) merge(ctx context.Context, party []*entry, wanted *roaring.Bi
 // key names the work of following these rewrites, under these new fragment ids, for some segments.
 func (f *follower) key(entries ...*entry) string {
 	var key []byte
-	for _, m := range f.moves {
-		if !m.to.IsEmpty() {
-			key = fmt.Append(key, m.to.Minimum())
-			break
+	for _, rewrite := range f.rewrites {
+		if len(rewrite.New) > 0 {
+			key = fmt.Appendln(key, rewrite.Old[0].Id, rewrite.New[0].Id)
 		}
 	}
-	for _, e := range entries {
-		key = append(key, e.Id.GetUuid()...)
-	}
-	return string(key)
+	return string(key) + uuidsOf(entries...)
 }
 
 func (f *follower) replace(e *entry, changed *pb.IndexMetadata) {

@@ -29,11 +29,17 @@ type Job struct {
 	small []string
 	// made keeps what one attempt at a commit wrote for the next.
 	made map[string]*product
+	// obstacles and mergeable keep, by the segments' uuids, answers that take reads.
+	obstacles map[string]string
+	mergeable map[string]bool
 }
 
 // NewJob starts a job on a version. report may be nil.
 func NewJob(snapshot *table.Snapshot, resources work.Resources, report func(work.Progress)) *Job {
-	return &Job{snapshot: snapshot, resources: resources, meter: work.NewMeter(report), made: map[string]*product{}}
+	return &Job{
+		snapshot: snapshot, resources: resources, meter: work.NewMeter(report),
+		made: map[string]*product{}, obstacles: map[string]string{}, mergeable: map[string]bool{},
+	}
 }
 
 // product is a segment that the job wrote.

@@ -32,14 +32,14 @@ type Transaction struct {
 	// Types that are valid to be assigned to Operation:
 	//
 	//	*Transaction_Append
-	//	*Transaction_Delete
+	//	*Transaction_Delete_
 	//	*Transaction_Overwrite
 	//	*Transaction_CreateIndex_
 	//	*Transaction_Rewrite_
 	//	*Transaction_Merge
 	//	*Transaction_Restore
 	//	*Transaction_ReserveFragments_
-	//	*Transaction_Update
+	//	*Transaction_Update_
 	//	*Transaction_Project
 	//	*Transaction_UpdateConfig_
 	//	*Transaction_DataReplacement
@@ -118,9 +118,9 @@ func (x *Transaction) GetAppend() *Transaction_Opaque {
 	return nil
 }
 
-func (x *Transaction) GetDelete() *Transaction_Opaque {
+func (x *Transaction) GetDelete() *Transaction_Delete {
 	if x != nil {
-		if x, ok := x.Operation.(*Transaction_Delete); ok {
+		if x, ok := x.Operation.(*Transaction_Delete_); ok {
 			return x.Delete
 		}
 	}
@@ -181,9 +181,9 @@ func (x *Transaction) GetReserveFragments() *Transaction_ReserveFragments {
 	return nil
 }
 
-func (x *Transaction) GetUpdate() *Transaction_Opaque {
+func (x *Transaction) GetUpdate() *Transaction_Update {
 	if x != nil {
-		if x, ok := x.Operation.(*Transaction_Update); ok {
+		if x, ok := x.Operation.(*Transaction_Update_); ok {
 			return x.Update
 		}
 	}
@@ -252,8 +252,8 @@ type Transaction_Append struct {
 	Append *Transaction_Opaque `protobuf:"bytes,100,opt,name=append,proto3,oneof"`
 }
 
-type Transaction_Delete struct {
-	Delete *Transaction_Opaque `protobuf:"bytes,101,opt,name=delete,proto3,oneof"`
+type Transaction_Delete_ struct {
+	Delete *Transaction_Delete `protobuf:"bytes,101,opt,name=delete,proto3,oneof"`
 }
 
 type Transaction_Overwrite struct {
@@ -281,8 +281,8 @@ type Transaction_ReserveFragments_ struct {
 	ReserveFragments *Transaction_ReserveFragments `protobuf:"bytes,107,opt,name=reserve_fragments,json=reserveFragments,proto3,oneof"`
 }
 
-type Transaction_Update struct {
-	Update *Transaction_Opaque `protobuf:"bytes,108,opt,name=update,proto3,oneof"`
+type Transaction_Update_ struct {
+	Update *Transaction_Update `protobuf:"bytes,108,opt,name=update,proto3,oneof"`
 }
 
 type Transaction_Project struct {
@@ -312,7 +312,7 @@ type Transaction_UpdateBases struct {
 
 func (*Transaction_Append) isTransaction_Operation() {}
 
-func (*Transaction_Delete) isTransaction_Operation() {}
+func (*Transaction_Delete_) isTransaction_Operation() {}
 
 func (*Transaction_Overwrite) isTransaction_Operation() {}
 
@@ -326,7 +326,7 @@ func (*Transaction_Restore) isTransaction_Operation() {}
 
 func (*Transaction_ReserveFragments_) isTransaction_Operation() {}
 
-func (*Transaction_Update) isTransaction_Operation() {}
+func (*Transaction_Update_) isTransaction_Operation() {}
 
 func (*Transaction_Project) isTransaction_Operation() {}
 
@@ -422,6 +422,96 @@ func (*Transaction_Opaque) Descriptor() ([]byte, []int) {
 	return file_transaction_proto_rawDescGZIP(), []int{0, 1}
 }
 
+type Transaction_Delete struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The fragments that lost their last row.
+	EmptiedFragments []uint64 `protobuf:"varint,2,rep,packed,name=emptied_fragments,json=emptiedFragments,proto3" json:"emptied_fragments,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Transaction_Delete) Reset() {
+	*x = Transaction_Delete{}
+	mi := &file_transaction_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Delete) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Delete) ProtoMessage() {}
+
+func (x *Transaction_Delete) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Delete.ProtoReflect.Descriptor instead.
+func (*Transaction_Delete) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 2}
+}
+
+func (x *Transaction_Delete) GetEmptiedFragments() []uint64 {
+	if x != nil {
+		return x.EmptiedFragments
+	}
+	return nil
+}
+
+type Transaction_Update struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The fragments that lost their last row.
+	EmptiedFragments []uint64 `protobuf:"varint,1,rep,packed,name=emptied_fragments,json=emptiedFragments,proto3" json:"emptied_fragments,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *Transaction_Update) Reset() {
+	*x = Transaction_Update{}
+	mi := &file_transaction_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_Update) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_Update) ProtoMessage() {}
+
+func (x *Transaction_Update) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_Update.ProtoReflect.Descriptor instead.
+func (*Transaction_Update) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 3}
+}
+
+func (x *Transaction_Update) GetEmptiedFragments() []uint64 {
+	if x != nil {
+		return x.EmptiedFragments
+	}
+	return nil
+}
+
 type Transaction_Rewrite struct {
 	state            protoimpl.MessageState                `protogen:"open.v1"`
 	Groups           []*Transaction_Rewrite_Group          `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
@@ -432,7 +522,7 @@ type Transaction_Rewrite struct {
 
 func (x *Transaction_Rewrite) Reset() {
 	*x = Transaction_Rewrite{}
-	mi := &file_transaction_proto_msgTypes[4]
+	mi := &file_transaction_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -444,7 +534,7 @@ func (x *Transaction_Rewrite) String() string {
 func (*Transaction_Rewrite) ProtoMessage() {}
 
 func (x *Transaction_Rewrite) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[4]
+	mi := &file_transaction_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -457,7 +547,7 @@ func (x *Transaction_Rewrite) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_Rewrite.ProtoReflect.Descriptor instead.
 func (*Transaction_Rewrite) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 2}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 4}
 }
 
 func (x *Transaction_Rewrite) GetGroups() []*Transaction_Rewrite_Group {
@@ -484,7 +574,7 @@ type Transaction_CreateIndex struct {
 
 func (x *Transaction_CreateIndex) Reset() {
 	*x = Transaction_CreateIndex{}
-	mi := &file_transaction_proto_msgTypes[5]
+	mi := &file_transaction_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +586,7 @@ func (x *Transaction_CreateIndex) String() string {
 func (*Transaction_CreateIndex) ProtoMessage() {}
 
 func (x *Transaction_CreateIndex) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[5]
+	mi := &file_transaction_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +599,7 @@ func (x *Transaction_CreateIndex) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_CreateIndex.ProtoReflect.Descriptor instead.
 func (*Transaction_CreateIndex) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 3}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 5}
 }
 
 func (x *Transaction_CreateIndex) GetAdded() []*IndexMetadata {
@@ -535,7 +625,7 @@ type Transaction_UpdateConfig struct {
 
 func (x *Transaction_UpdateConfig) Reset() {
 	*x = Transaction_UpdateConfig{}
-	mi := &file_transaction_proto_msgTypes[6]
+	mi := &file_transaction_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +637,7 @@ func (x *Transaction_UpdateConfig) String() string {
 func (*Transaction_UpdateConfig) ProtoMessage() {}
 
 func (x *Transaction_UpdateConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[6]
+	mi := &file_transaction_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +650,7 @@ func (x *Transaction_UpdateConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_UpdateConfig.ProtoReflect.Descriptor instead.
 func (*Transaction_UpdateConfig) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 4}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 6}
 }
 
 func (x *Transaction_UpdateConfig) GetTableMetadata() *Transaction_UpdateConfig_Updates {
@@ -579,7 +669,7 @@ type Transaction_ReserveFragments struct {
 
 func (x *Transaction_ReserveFragments) Reset() {
 	*x = Transaction_ReserveFragments{}
-	mi := &file_transaction_proto_msgTypes[7]
+	mi := &file_transaction_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +681,7 @@ func (x *Transaction_ReserveFragments) String() string {
 func (*Transaction_ReserveFragments) ProtoMessage() {}
 
 func (x *Transaction_ReserveFragments) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[7]
+	mi := &file_transaction_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +694,7 @@ func (x *Transaction_ReserveFragments) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_ReserveFragments.ProtoReflect.Descriptor instead.
 func (*Transaction_ReserveFragments) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 5}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 7}
 }
 
 func (x *Transaction_ReserveFragments) GetCount() uint32 {
@@ -624,7 +714,7 @@ type Transaction_Rewrite_Group struct {
 
 func (x *Transaction_Rewrite_Group) Reset() {
 	*x = Transaction_Rewrite_Group{}
-	mi := &file_transaction_proto_msgTypes[8]
+	mi := &file_transaction_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -636,7 +726,7 @@ func (x *Transaction_Rewrite_Group) String() string {
 func (*Transaction_Rewrite_Group) ProtoMessage() {}
 
 func (x *Transaction_Rewrite_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[8]
+	mi := &file_transaction_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -649,7 +739,7 @@ func (x *Transaction_Rewrite_Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_Rewrite_Group.ProtoReflect.Descriptor instead.
 func (*Transaction_Rewrite_Group) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 2, 0}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 4, 0}
 }
 
 func (x *Transaction_Rewrite_Group) GetOldFragments() []*Fragment {
@@ -680,7 +770,7 @@ type Transaction_Rewrite_RewrittenIndex struct {
 
 func (x *Transaction_Rewrite_RewrittenIndex) Reset() {
 	*x = Transaction_Rewrite_RewrittenIndex{}
-	mi := &file_transaction_proto_msgTypes[9]
+	mi := &file_transaction_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -692,7 +782,7 @@ func (x *Transaction_Rewrite_RewrittenIndex) String() string {
 func (*Transaction_Rewrite_RewrittenIndex) ProtoMessage() {}
 
 func (x *Transaction_Rewrite_RewrittenIndex) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[9]
+	mi := &file_transaction_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -705,7 +795,7 @@ func (x *Transaction_Rewrite_RewrittenIndex) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use Transaction_Rewrite_RewrittenIndex.ProtoReflect.Descriptor instead.
 func (*Transaction_Rewrite_RewrittenIndex) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 2, 1}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 4, 1}
 }
 
 func (x *Transaction_Rewrite_RewrittenIndex) GetOldId() *IndexMetadata_Id {
@@ -753,7 +843,7 @@ type Transaction_UpdateConfig_Entry struct {
 
 func (x *Transaction_UpdateConfig_Entry) Reset() {
 	*x = Transaction_UpdateConfig_Entry{}
-	mi := &file_transaction_proto_msgTypes[10]
+	mi := &file_transaction_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -765,7 +855,7 @@ func (x *Transaction_UpdateConfig_Entry) String() string {
 func (*Transaction_UpdateConfig_Entry) ProtoMessage() {}
 
 func (x *Transaction_UpdateConfig_Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[10]
+	mi := &file_transaction_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -778,7 +868,7 @@ func (x *Transaction_UpdateConfig_Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_UpdateConfig_Entry.ProtoReflect.Descriptor instead.
 func (*Transaction_UpdateConfig_Entry) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 4, 0}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 6, 0}
 }
 
 func (x *Transaction_UpdateConfig_Entry) GetKey() string {
@@ -804,7 +894,7 @@ type Transaction_UpdateConfig_Updates struct {
 
 func (x *Transaction_UpdateConfig_Updates) Reset() {
 	*x = Transaction_UpdateConfig_Updates{}
-	mi := &file_transaction_proto_msgTypes[11]
+	mi := &file_transaction_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -816,7 +906,7 @@ func (x *Transaction_UpdateConfig_Updates) String() string {
 func (*Transaction_UpdateConfig_Updates) ProtoMessage() {}
 
 func (x *Transaction_UpdateConfig_Updates) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[11]
+	mi := &file_transaction_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -829,7 +919,7 @@ func (x *Transaction_UpdateConfig_Updates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_UpdateConfig_Updates.ProtoReflect.Descriptor instead.
 func (*Transaction_UpdateConfig_Updates) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 4, 1}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 6, 1}
 }
 
 func (x *Transaction_UpdateConfig_Updates) GetEntries() []*Transaction_UpdateConfig_Entry {
@@ -844,7 +934,7 @@ var File_transaction_proto protoreflect.FileDescriptor
 const file_transaction_proto_rawDesc = "" +
 	"\n" +
 	"\x11transaction.proto\x12\flancecompact\x1a\n" +
-	"file.proto\x1a\vindex.proto\x1a\x0emanifest.proto\"\xcd\x11\n" +
+	"file.proto\x1a\vindex.proto\x1a\x0emanifest.proto\"\xbb\x12\n" +
 	"\vTransaction\x12!\n" +
 	"\fread_version\x18\x01 \x01(\x04R\vreadVersion\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12I\n" +
@@ -852,14 +942,14 @@ const file_transaction_proto_rawDesc = "" +
 	"properties\x18\x04 \x03(\v2).lancecompact.Transaction.PropertiesEntryR\n" +
 	"properties\x12:\n" +
 	"\x06append\x18d \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x06append\x12:\n" +
-	"\x06delete\x18e \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x06delete\x12@\n" +
+	"\x06delete\x18e \x01(\v2 .lancecompact.Transaction.DeleteH\x00R\x06delete\x12@\n" +
 	"\toverwrite\x18f \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\toverwrite\x12J\n" +
 	"\fcreate_index\x18g \x01(\v2%.lancecompact.Transaction.CreateIndexH\x00R\vcreateIndex\x12=\n" +
 	"\arewrite\x18h \x01(\v2!.lancecompact.Transaction.RewriteH\x00R\arewrite\x128\n" +
 	"\x05merge\x18i \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x05merge\x12<\n" +
 	"\arestore\x18j \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\arestore\x12Y\n" +
 	"\x11reserve_fragments\x18k \x01(\v2*.lancecompact.Transaction.ReserveFragmentsH\x00R\x10reserveFragments\x12:\n" +
-	"\x06update\x18l \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x06update\x12<\n" +
+	"\x06update\x18l \x01(\v2 .lancecompact.Transaction.UpdateH\x00R\x06update\x12<\n" +
 	"\aproject\x18m \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\aproject\x12M\n" +
 	"\rupdate_config\x18n \x01(\v2&.lancecompact.Transaction.UpdateConfigH\x00R\fupdateConfig\x12M\n" +
 	"\x10data_replacement\x18o \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x0fdataReplacement\x12S\n" +
@@ -869,7 +959,11 @@ const file_transaction_proto_rawDesc = "" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a\b\n" +
-	"\x06Opaque\x1a\xc1\x04\n" +
+	"\x06Opaque\x1a5\n" +
+	"\x06Delete\x12+\n" +
+	"\x11emptied_fragments\x18\x02 \x03(\x04R\x10emptiedFragments\x1a5\n" +
+	"\x06Update\x12+\n" +
+	"\x11emptied_fragments\x18\x01 \x03(\x04R\x10emptiedFragments\x1a\xc1\x04\n" +
 	"\aRewrite\x12?\n" +
 	"\x06groups\x18\x03 \x03(\v2'.lancecompact.Transaction.Rewrite.GroupR\x06groups\x12]\n" +
 	"\x11rewritten_indexes\x18\x04 \x03(\v20.lancecompact.Transaction.Rewrite.RewrittenIndexR\x10rewrittenIndexes\x1a\x81\x01\n" +
@@ -916,57 +1010,59 @@ func file_transaction_proto_rawDescGZIP() []byte {
 	return file_transaction_proto_rawDescData
 }
 
-var file_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_transaction_proto_goTypes = []any{
 	(*Transaction)(nil),                        // 0: lancecompact.Transaction
 	(*TransactionHead)(nil),                    // 1: lancecompact.TransactionHead
 	nil,                                        // 2: lancecompact.Transaction.PropertiesEntry
 	(*Transaction_Opaque)(nil),                 // 3: lancecompact.Transaction.Opaque
-	(*Transaction_Rewrite)(nil),                // 4: lancecompact.Transaction.Rewrite
-	(*Transaction_CreateIndex)(nil),            // 5: lancecompact.Transaction.CreateIndex
-	(*Transaction_UpdateConfig)(nil),           // 6: lancecompact.Transaction.UpdateConfig
-	(*Transaction_ReserveFragments)(nil),       // 7: lancecompact.Transaction.ReserveFragments
-	(*Transaction_Rewrite_Group)(nil),          // 8: lancecompact.Transaction.Rewrite.Group
-	(*Transaction_Rewrite_RewrittenIndex)(nil), // 9: lancecompact.Transaction.Rewrite.RewrittenIndex
-	(*Transaction_UpdateConfig_Entry)(nil),     // 10: lancecompact.Transaction.UpdateConfig.Entry
-	(*Transaction_UpdateConfig_Updates)(nil),   // 11: lancecompact.Transaction.UpdateConfig.Updates
-	nil,                                        // 12: lancecompact.TransactionHead.PropertiesEntry
-	(*IndexMetadata)(nil),                      // 13: lancecompact.IndexMetadata
-	(*Fragment)(nil),                           // 14: lancecompact.Fragment
-	(*IndexMetadata_Id)(nil),                   // 15: lancecompact.IndexMetadata.Id
-	(*TypedMessage)(nil),                       // 16: lancecompact.TypedMessage
-	(*IndexMetadata_File)(nil),                 // 17: lancecompact.IndexMetadata.File
+	(*Transaction_Delete)(nil),                 // 4: lancecompact.Transaction.Delete
+	(*Transaction_Update)(nil),                 // 5: lancecompact.Transaction.Update
+	(*Transaction_Rewrite)(nil),                // 6: lancecompact.Transaction.Rewrite
+	(*Transaction_CreateIndex)(nil),            // 7: lancecompact.Transaction.CreateIndex
+	(*Transaction_UpdateConfig)(nil),           // 8: lancecompact.Transaction.UpdateConfig
+	(*Transaction_ReserveFragments)(nil),       // 9: lancecompact.Transaction.ReserveFragments
+	(*Transaction_Rewrite_Group)(nil),          // 10: lancecompact.Transaction.Rewrite.Group
+	(*Transaction_Rewrite_RewrittenIndex)(nil), // 11: lancecompact.Transaction.Rewrite.RewrittenIndex
+	(*Transaction_UpdateConfig_Entry)(nil),     // 12: lancecompact.Transaction.UpdateConfig.Entry
+	(*Transaction_UpdateConfig_Updates)(nil),   // 13: lancecompact.Transaction.UpdateConfig.Updates
+	nil,                                        // 14: lancecompact.TransactionHead.PropertiesEntry
+	(*IndexMetadata)(nil),                      // 15: lancecompact.IndexMetadata
+	(*Fragment)(nil),                           // 16: lancecompact.Fragment
+	(*IndexMetadata_Id)(nil),                   // 17: lancecompact.IndexMetadata.Id
+	(*TypedMessage)(nil),                       // 18: lancecompact.TypedMessage
+	(*IndexMetadata_File)(nil),                 // 19: lancecompact.IndexMetadata.File
 }
 var file_transaction_proto_depIdxs = []int32{
 	2,  // 0: lancecompact.Transaction.properties:type_name -> lancecompact.Transaction.PropertiesEntry
 	3,  // 1: lancecompact.Transaction.append:type_name -> lancecompact.Transaction.Opaque
-	3,  // 2: lancecompact.Transaction.delete:type_name -> lancecompact.Transaction.Opaque
+	4,  // 2: lancecompact.Transaction.delete:type_name -> lancecompact.Transaction.Delete
 	3,  // 3: lancecompact.Transaction.overwrite:type_name -> lancecompact.Transaction.Opaque
-	5,  // 4: lancecompact.Transaction.create_index:type_name -> lancecompact.Transaction.CreateIndex
-	4,  // 5: lancecompact.Transaction.rewrite:type_name -> lancecompact.Transaction.Rewrite
+	7,  // 4: lancecompact.Transaction.create_index:type_name -> lancecompact.Transaction.CreateIndex
+	6,  // 5: lancecompact.Transaction.rewrite:type_name -> lancecompact.Transaction.Rewrite
 	3,  // 6: lancecompact.Transaction.merge:type_name -> lancecompact.Transaction.Opaque
 	3,  // 7: lancecompact.Transaction.restore:type_name -> lancecompact.Transaction.Opaque
-	7,  // 8: lancecompact.Transaction.reserve_fragments:type_name -> lancecompact.Transaction.ReserveFragments
-	3,  // 9: lancecompact.Transaction.update:type_name -> lancecompact.Transaction.Opaque
+	9,  // 8: lancecompact.Transaction.reserve_fragments:type_name -> lancecompact.Transaction.ReserveFragments
+	5,  // 9: lancecompact.Transaction.update:type_name -> lancecompact.Transaction.Update
 	3,  // 10: lancecompact.Transaction.project:type_name -> lancecompact.Transaction.Opaque
-	6,  // 11: lancecompact.Transaction.update_config:type_name -> lancecompact.Transaction.UpdateConfig
+	8,  // 11: lancecompact.Transaction.update_config:type_name -> lancecompact.Transaction.UpdateConfig
 	3,  // 12: lancecompact.Transaction.data_replacement:type_name -> lancecompact.Transaction.Opaque
 	3,  // 13: lancecompact.Transaction.update_mem_wal_state:type_name -> lancecompact.Transaction.Opaque
 	3,  // 14: lancecompact.Transaction.clone:type_name -> lancecompact.Transaction.Opaque
 	3,  // 15: lancecompact.Transaction.update_bases:type_name -> lancecompact.Transaction.Opaque
-	12, // 16: lancecompact.TransactionHead.properties:type_name -> lancecompact.TransactionHead.PropertiesEntry
-	8,  // 17: lancecompact.Transaction.Rewrite.groups:type_name -> lancecompact.Transaction.Rewrite.Group
-	9,  // 18: lancecompact.Transaction.Rewrite.rewritten_indexes:type_name -> lancecompact.Transaction.Rewrite.RewrittenIndex
-	13, // 19: lancecompact.Transaction.CreateIndex.added:type_name -> lancecompact.IndexMetadata
-	13, // 20: lancecompact.Transaction.CreateIndex.removed:type_name -> lancecompact.IndexMetadata
-	11, // 21: lancecompact.Transaction.UpdateConfig.table_metadata:type_name -> lancecompact.Transaction.UpdateConfig.Updates
-	14, // 22: lancecompact.Transaction.Rewrite.Group.old_fragments:type_name -> lancecompact.Fragment
-	14, // 23: lancecompact.Transaction.Rewrite.Group.new_fragments:type_name -> lancecompact.Fragment
-	15, // 24: lancecompact.Transaction.Rewrite.RewrittenIndex.old_id:type_name -> lancecompact.IndexMetadata.Id
-	15, // 25: lancecompact.Transaction.Rewrite.RewrittenIndex.new_id:type_name -> lancecompact.IndexMetadata.Id
-	16, // 26: lancecompact.Transaction.Rewrite.RewrittenIndex.details:type_name -> lancecompact.TypedMessage
-	17, // 27: lancecompact.Transaction.Rewrite.RewrittenIndex.files:type_name -> lancecompact.IndexMetadata.File
-	10, // 28: lancecompact.Transaction.UpdateConfig.Updates.entries:type_name -> lancecompact.Transaction.UpdateConfig.Entry
+	14, // 16: lancecompact.TransactionHead.properties:type_name -> lancecompact.TransactionHead.PropertiesEntry
+	10, // 17: lancecompact.Transaction.Rewrite.groups:type_name -> lancecompact.Transaction.Rewrite.Group
+	11, // 18: lancecompact.Transaction.Rewrite.rewritten_indexes:type_name -> lancecompact.Transaction.Rewrite.RewrittenIndex
+	15, // 19: lancecompact.Transaction.CreateIndex.added:type_name -> lancecompact.IndexMetadata
+	15, // 20: lancecompact.Transaction.CreateIndex.removed:type_name -> lancecompact.IndexMetadata
+	13, // 21: lancecompact.Transaction.UpdateConfig.table_metadata:type_name -> lancecompact.Transaction.UpdateConfig.Updates
+	16, // 22: lancecompact.Transaction.Rewrite.Group.old_fragments:type_name -> lancecompact.Fragment
+	16, // 23: lancecompact.Transaction.Rewrite.Group.new_fragments:type_name -> lancecompact.Fragment
+	17, // 24: lancecompact.Transaction.Rewrite.RewrittenIndex.old_id:type_name -> lancecompact.IndexMetadata.Id
+	17, // 25: lancecompact.Transaction.Rewrite.RewrittenIndex.new_id:type_name -> lancecompact.IndexMetadata.Id
+	18, // 26: lancecompact.Transaction.Rewrite.RewrittenIndex.details:type_name -> lancecompact.TypedMessage
+	19, // 27: lancecompact.Transaction.Rewrite.RewrittenIndex.files:type_name -> lancecompact.IndexMetadata.File
+	12, // 28: lancecompact.Transaction.UpdateConfig.Updates.entries:type_name -> lancecompact.Transaction.UpdateConfig.Entry
 	29, // [29:29] is the sub-list for method output_type
 	29, // [29:29] is the sub-list for method input_type
 	29, // [29:29] is the sub-list for extension type_name
@@ -984,14 +1080,14 @@ func file_transaction_proto_init() {
 	file_manifest_proto_init()
 	file_transaction_proto_msgTypes[0].OneofWrappers = []any{
 		(*Transaction_Append)(nil),
-		(*Transaction_Delete)(nil),
+		(*Transaction_Delete_)(nil),
 		(*Transaction_Overwrite)(nil),
 		(*Transaction_CreateIndex_)(nil),
 		(*Transaction_Rewrite_)(nil),
 		(*Transaction_Merge)(nil),
 		(*Transaction_Restore)(nil),
 		(*Transaction_ReserveFragments_)(nil),
-		(*Transaction_Update)(nil),
+		(*Transaction_Update_)(nil),
 		(*Transaction_Project)(nil),
 		(*Transaction_UpdateConfig_)(nil),
 		(*Transaction_DataReplacement)(nil),
@@ -999,14 +1095,14 @@ func file_transaction_proto_init() {
 		(*Transaction_Clone)(nil),
 		(*Transaction_UpdateBases)(nil),
 	}
-	file_transaction_proto_msgTypes[10].OneofWrappers = []any{}
+	file_transaction_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_transaction_proto_rawDesc), len(file_transaction_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -114,7 +114,10 @@ func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) 
 		return nil, err
 	}
 	transaction, err := change.Apply(ctx, draft)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) && t.hasMovedOn(ctx, base) {
+		// A cleanup may have taken a file that only the base needed.
+		return nil, errVersionTaken
+	} else if err != nil {
 		return nil, err
 	} else if transaction == nil {
 		return base, nil
@@ -129,6 +132,11 @@ func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) 
 	t.tidy(context.WithoutCancel(ctx), draft, listed)
 	t.recent.Store(&draft.Snapshot)
 	return &draft.Snapshot, nil
+}
+
+func (t *Table) hasMovedOn(ctx context.Context, from *Snapshot) bool {
+	listed, err := t.list(ctx)
+	return err == nil && listed.latest > from.Version()
 }
 
 // tidy follows a commit. Readers look past a stale hint and a lower mark, so a failure costs nothing.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -17,14 +18,13 @@ func (s *Snapshot) Deletions(ctx context.Context, fragment *pb.Fragment, rows ui
 	if entry == nil {
 		return nil, nil
 	}
-	suffix, decode := "arrow", decodeArrowOffsets
+	decode := decodeArrowOffsets
 	if entry.Format == pb.DeletionFile_ROARING {
-		suffix, decode = "bin", decodeBitmap
+		decode = decodeBitmap
 	} else if entry.Format != pb.DeletionFile_ARROW {
 		return nil, errs.New(errs.Unsupported, "fragment %d has a deletion file of the unknown type %d", fragment.Id, entry.Format)
 	}
-	name := fmt.Sprintf("%d-%d-%d.%s", fragment.Id, entry.ReadVersion, entry.Id, suffix)
-	from, path, err := s.locate(entry.BaseId, deletionsFolder, name)
+	from, path, err := s.locate(entry.BaseId, deletionsFolder, deletionName(fragment))
 	if err != nil {
 		return nil, err
 	}
@@ -40,6 +40,24 @@ func (s *Snapshot) Deletions(ctx context.Context, fragment *pb.Fragment, rows ui
 		return nil, errs.New(errs.Corrupt, "the deletion file %s is corrupt: %w", from.Location(path), err)
 	}
 	return deleted, nil
+}
+
+func deletionName(fragment *pb.Fragment) string {
+	entry, suffix := fragment.DeletionFile, "arrow"
+	if entry.Format == pb.DeletionFile_ROARING {
+		suffix = "bin"
+	}
+	return fmt.Sprintf("%d-%d-%d.%s", fragment.Id, entry.ReadVersion, entry.Id, suffix)
+}
+
+// DeletionPath returns the path, under the table's root, of a fragment's deletion file that has no base.
+func DeletionPath(fragment *pb.Fragment) string {
+	return deletionsFolder + "/" + deletionName(fragment)
+}
+
+// NewDeletionFile describes a file that is yet to hold EncodeBitmap(deleted), for the version after this one.
+func (s *Snapshot) NewDeletionFile(deleted *roaring.Bitmap) *pb.DeletionFile {
+	return &pb.DeletionFile{Format: pb.DeletionFile_ROARING, ReadVersion: s.Version(), Id: rand.Uint64(), DeletedRows: deleted.GetCardinality()}
 }
 
 // decodeBitmap reads a Roaring bitmap whose values must be below limit.

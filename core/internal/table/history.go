@@ -13,6 +13,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Visitor is shown the transaction that made a version.
@@ -31,23 +32,44 @@ func (t *Table) history(ctx context.Context, listed listing, after uint64, visit
 	versions := slices.DeleteFunc(slices.Clone(listed.versions), func(version uint64) bool { return version <= after })
 	slices.Sort(versions)
 	seen := after
-	for _, version := range versions {
-		path, err := t.manifestPath(ctx, listed.naming, version)
+	for batch := range slices.Chunk(versions, historyReads) {
+		transactions := make([]*pb.Transaction, len(batch))
+		err := work.InParallel(ctx, len(batch), historyReads, func(ctx context.Context, i int) (err error) {
+			transactions[i], err = t.transactionOf(ctx, listed.naming, batch[i])
+			return err
+		})
 		if err != nil {
 			return false, err
 		}
-		transaction, err := t.readTransaction(ctx, path)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return false, fmt.Errorf("cannot read the transaction of version %d: %w", version, err)
+		for i, transaction := range transactions {
+			if transaction == nil {
+				continue
+			}
+			if err := visit(batch[i], transaction); err != nil {
+				return false, err
+			}
+			seen++
 		}
-		if err := visit(version, transaction); err != nil {
-			return false, err
-		}
-		seen++
 	}
 	return seen == listed.latest, nil
+}
+
+// historyReads is how many manifests are read at once. One by one, a commit could fall ever further behind busy writers.
+const historyReads = 8
+
+// transactionOf returns nil for a transaction that was cleaned up, or never stored.
+func (t *Table) transactionOf(ctx context.Context, scheme naming, version uint64) (*pb.Transaction, error) {
+	path, err := t.manifestPath(ctx, scheme, version)
+	if err != nil {
+		return nil, err
+	}
+	transaction, err := t.readTransaction(ctx, path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the transaction of version %d: %w", version, err)
+	}
+	return transaction, nil
 }
 
 func (t *Table) readTransaction(ctx context.Context, manifestPath string) (*pb.Transaction, error) {
@@ -106,7 +128,10 @@ func incompatible(format string, args ...any) error {
 	return errs.New(errs.Conflict, "Incompatible transaction: "+format, args...)
 }
 
-// Retryable formats a conflict that planning again would resolve.
+// ErrRetryable marks a conflict that planning again would resolve.
+var ErrRetryable = errors.New("plan again")
+
+// Retryable formats such a conflict.
 func Retryable(format string, args ...any) error {
-	return errs.New(errs.Conflict, "Retryable commit conflict: "+format+"; plan again", args...)
+	return errs.New(errs.Conflict, "Retryable commit conflict: %w; %w", fmt.Errorf(format, args...), ErrRetryable)
 }

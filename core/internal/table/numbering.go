@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -109,10 +108,9 @@ func (d *Draft) settleNumbers(ctx context.Context, transaction *pb.Transaction) 
 }
 
 func (d *Draft) assignNumbers(ctx context.Context) error {
-	waiting := d.unnumbered()
-	slices.SortStableFunc(waiting, func(a, b *pb.IndexMetadata) int { return cmp.Compare(a.GetCreatedAt(), b.GetCreatedAt()) })
 	byName := map[string][]*pb.IndexMetadata{}
-	for _, segment := range append(waiting, d.added...) {
+	// The manifest lists segments in the order of their commits. Their timestamps are not even in order within one.
+	for _, segment := range append(d.unnumbered(), d.added...) {
 		byName[segment.Name] = append(byName[segment.Name], segment)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {

@@ -1,0 +1,135 @@
+package compact
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
+)
+
+// output is a new fragment that has its id.
+type output struct {
+	// Fragment has no deletion file.
+	*pb.Fragment
+	// deleted is the rows that other writers removed from its sources after planning.
+	deleted *roaring.Bitmap
+	// recorded is the fragment with the deletion file last written for it, which holds written. Both may be nil.
+	recorded *pb.Fragment
+	written  *roaring.Bitmap
+}
+
+// number gives the group's outputs their ids, and returns the next.
+func (g *group) number(nextID uint64) uint64 {
+	g.outputs = nil
+	for _, fragment := range g.NewFragments {
+		numbered := proto.CloneOf(fragment)
+		numbered.Id, nextID = nextID, nextID+1
+		g.outputs = append(g.outputs, &output{Fragment: numbered})
+	}
+	return nextID
+}
+
+// carryDeletions finds in the outputs the rows that have been deleted from the sources since planning.
+// A row's place in the outputs is its rank among the rows that were live then.
+func (g *group) carryDeletions() {
+	for _, each := range g.outputs {
+		each.deleted = roaring.New()
+	}
+	marks, first := marker{outputs: g.outputs}, uint64(0)
+	for i, planned := range g.Fragments {
+		before := orEmpty(g.deleted[i])
+		live := planned.PhysicalRows - before.GetCardinality()
+		if g.standing[i] == nil {
+			marks.mark(first, first+live)
+		} else if !sameDeletions(planned, g.standing[i]) {
+			var skipped uint64
+			for offset := range roaring.Values(orEmpty(g.deletedNow[i])) {
+				if rank := first + uint64(offset) - skipped; before.Contains(offset) {
+					skipped++
+				} else {
+					marks.mark(rank, rank+1)
+				}
+			}
+		}
+		first += live
+	}
+}
+
+// marker deletes rising ranges of the rows of some outputs, numbered through them all.
+type marker struct {
+	outputs []*output
+	// first is the number of the first row of outputs[0].
+	first uint64
+}
+
+func (m *marker) mark(start, end uint64) {
+	for start < end {
+		out := m.outputs[0]
+		if limit := m.first + out.PhysicalRows; start >= limit {
+			m.outputs, m.first = m.outputs[1:], limit
+		} else {
+			out.deleted.AddRange(start-m.first, min(end, limit)-m.first)
+			start = min(end, limit)
+		}
+	}
+}
+
+// isEmptied says that the output has no live row left, and so stays out of the table.
+func (o *output) isEmptied() bool { return o.deleted.GetCardinality() == o.PhysicalRows }
+
+// withDeletions returns the output as a version is to have it. It writes a deletion file unless the last one still serves.
+func (o *output) withDeletions(ctx context.Context, base *table.Snapshot, files *deletionFiles) (*pb.Fragment, error) {
+	if o.deleted.IsEmpty() {
+		return o.Fragment, nil
+	}
+	if o.written != nil && o.written.Equals(o.deleted) {
+		if _, err := base.Table.Store.Stat(ctx, table.DeletionPath(o.recorded)); !errors.Is(err, fs.ErrNotExist) {
+			return o.recorded, err
+		}
+	}
+	fragment := proto.CloneOf(o.Fragment)
+	fragment.DeletionFile = base.NewDeletionFile(o.deleted)
+	if err := files.put(ctx, base.Table.Store, table.DeletionPath(fragment), table.EncodeBitmap(o.deleted)); err != nil {
+		return nil, err
+	}
+	o.recorded, o.written = fragment, o.deleted
+	return fragment, nil
+}
+
+// deletionFiles are those that the attempts at one commit wrote.
+type deletionFiles struct {
+	mutex sync.Mutex
+	paths map[string]bool
+}
+
+func (d *deletionFiles) put(ctx context.Context, to store.Store, path string, data []byte) error {
+	d.mutex.Lock()
+	d.paths[path] = true
+	d.mutex.Unlock()
+	// Under a random name, a file that exists can only be from our own put.
+	if err := to.PutNew(ctx, path, data); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// removeBut removes the files that some fragments do not name.
+func (d *deletionFiles) removeBut(ctx context.Context, from store.Store, committed []*pb.Fragment) error {
+	for _, fragment := range committed {
+		if fragment.DeletionFile != nil {
+			delete(d.paths, table.DeletionPath(fragment))
+		}
+	}
+	paths := slices.Collect(maps.Keys(d.paths))
+	return work.InParallel(ctx, len(paths), work.SmallReads, func(ctx context.Context, i int) error { return from.Delete(ctx, paths[i]) })
+}
