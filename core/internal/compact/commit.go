@@ -62,22 +62,26 @@ func commitChoices(results []*Result, given *Options) (policy index.Policy, reso
 // commit is some results on their way into a table: first ids are reserved, then the fragments are swapped
 // and the indexes follow them.
 type commit struct {
-	table   *table.Table
-	groups  []*group
-	policy  index.Policy
-	history *history
+	// current is any version of the table.
+	current   *table.Snapshot
+	groups    []*group
+	policy    index.Policy
+	resources work.Resources
+	history   *history
 	// settled is the fingerprint to record if nobody else committed since planning. It may be empty.
 	settled string
 
 	indexes   *index.Job
 	deletions deletionFiles
+	// lost is the coverage that catching up cost.
+	lost []index.LostCoverage
 	// added and metrics are those of the last attempt.
 	added   []*pb.Fragment
 	metrics Metrics
 }
 
 func newCommit(current *table.Snapshot, results []*Result, policy index.Policy, resources work.Resources, seen *history) *commit {
-	c := &commit{table: current.Table, policy: policy, history: seen, indexes: index.NewJob(current, resources, nil)}
+	c := &commit{current: current, policy: policy, resources: resources, history: seen, indexes: index.NewJob(current, resources, nil)}
 	c.deletions.paths = map[string]bool{}
 	for _, result := range results {
 		c.groups = append(c.groups, newGroup(result))
@@ -115,7 +119,12 @@ func (c *commit) step(ctx context.Context, change table.Change, apply func(conte
 		wrote = transaction != nil
 		return transaction, err
 	}
-	committed, err := c.table.Commit(ctx, change)
+	committed, err := c.current.Table.Commit(ctx, change)
+	for turn := 0; errors.Is(err, index.ErrBehind) && turn < mostCatchUps; turn++ {
+		if err = c.catchUp(ctx); err == nil {
+			committed, err = c.current.Table.Commit(ctx, change)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +132,21 @@ func (c *commit) step(ctx context.Context, change table.Change, apply func(conte
 		c.history.own++
 	}
 	return committed, nil
+}
+
+const mostCatchUps = 3
+
+func (c *commit) catchUp(ctx context.Context) error {
+	_, report, err := index.NewJob(c.current, c.resources, nil).CatchUp(ctx)
+	if errors.Is(err, table.ErrOutcomeUnknown) {
+		// That commit named none of this one's files.
+		return errs.New(errs.KindOf(err), "catching up the indexes: %s", err.Error())
+	}
+	c.lost = append(c.lost, report.LostCoverage...)
+	if len(report.Changed) > 0 {
+		c.history.own++
+	}
+	return err
 }
 
 // rebase brings the groups up to a version, and gives up those that cannot land on it.
@@ -179,9 +203,7 @@ func rewritesOf(groups []*group) []index.Rewrite {
 func (c *commit) reserver() func(context.Context, *table.Draft) (*pb.Transaction, error) {
 	first := true
 	return func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-		rehearse := first && len(draft.Indexes.Segments) > 0
 		if first {
-			first = false
 			if err := checkOutputs(ctx, &draft.Snapshot, c.landing(), (*group).unlessLost); err != nil {
 				return nil, err
 			}
@@ -199,9 +221,10 @@ func (c *commit) reserver() func(context.Context, *table.Draft) (*pb.Transaction
 		}
 		// Writing the indexes now finds a damaged one while the table is still untouched. The work stands
 		// unless another writer takes these ids first.
-		if err == nil && rehearse {
+		if err == nil && first && len(draft.Indexes.Segments) > 0 {
 			_, err = c.swap(ctx, draft.Copy(), landing)
 		}
+		first = first && err != nil
 		return transaction, err
 	}
 }
@@ -248,7 +271,7 @@ func (c *commit) swap(ctx context.Context, draft *table.Draft, landing []*group)
 		return nil, err
 	}
 	transaction.GetRewrite().RewrittenIndexes = followed.Rewritten()
-	c.added, c.metrics = nil, Metrics{LostCoverage: followed.Lost}
+	c.added, c.metrics = nil, Metrics{LostCoverage: slices.Concat(c.lost, followed.Lost)}
 	for _, each := range swaps {
 		c.added = append(c.added, each.NewFragments...)
 		c.metrics.add(metricsOf(each.OldFragments, each.NewFragments))
@@ -268,7 +291,7 @@ func (c *commit) finish(ctx context.Context, committed *table.Snapshot, cause er
 	} else if cause != nil {
 		c.added = nil
 	}
-	if err := c.deletions.removeBut(context.WithoutCancel(ctx), c.table.Store, c.added); cause != nil {
+	if err := c.deletions.removeBut(context.WithoutCancel(ctx), c.current.Table.Store, c.added); cause != nil {
 		cause = withCleanup(cause, err)
 	}
 	return c.indexes.Finish(ctx, committed, cause)

@@ -143,9 +143,9 @@ func (r *run) commit(ctx context.Context, c *commit, results []*Result) error {
 		for _, result := range results {
 			r.lose(err, result.sourceIDs())
 		}
-		return removeOutputs(ctx, c.table, results)
+		return removeOutputs(ctx, c.current.Table, results)
 	case err != nil:
-		return discard(ctx, c.table, results, err)
+		return discard(ctx, c.current.Table, results, err)
 	}
 	r.current = committed
 	r.done.add(c.metrics)
@@ -153,7 +153,7 @@ func (r *run) commit(ctx context.Context, c *commit, results []*Result) error {
 		r.lose(conflict, c.metrics.ConflictedFragmentIDs)
 	}
 	// After a commit, a leftover is only work for a cleanup.
-	_ = removeOutputs(ctx, c.table, c.unused())
+	_ = removeOutputs(ctx, c.current.Table, c.unused())
 	return nil
 }
 

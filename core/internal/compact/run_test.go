@@ -18,7 +18,7 @@ const pairs = "target_rows_per_fragment=20"
 
 const rewriteRow = `
 def rewrite_row(name, row):
-    load(name).merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(pa.table({"id": [row]}))
+    load(name).merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(pa.table({"id": [row], "text": ["new"]}))
 `
 
 func isCommit(op faulty.Op) bool {
@@ -27,7 +27,9 @@ func isCommit(op faulty.Op) bool {
 
 func TestOnlyALostGroupIsPlannedAgain(t *testing.T) {
 	root := t.TempDir()
-	stock(t, root, `for name in ["replanned", "bounded", "taken", "merged"]: write(name, 60)`)
+	stock(t, root, `
+for name in ["replanned", "bounded", "taken", "merged"]:
+    lance.write_dataset(numbers(0, 60).append_column("more", [range(60)]), f"{root}/{name}", max_rows_per_file=10)`)
 	replanned, bounded, taken, merged := open(t, root+"/replanned"), open(t, root+"/bounded"), open(t, root+"/taken"), open(t, root+"/merged")
 	stock(t, root, rewriteRow+`
 for name in ["replanned", "bounded"]:

@@ -70,6 +70,10 @@ type loser struct {
 	obstacle string
 }
 
+// ErrBehind asks for a CatchUp before the rewrites are committed: a segment that they do not touch has yet to follow
+// a deferred one. Were they to replace it, a writer that is extending it would see no conflict, and double its rows.
+var ErrBehind = table.Retryable("other writers keep deferring the remap of indexes")
+
 // Follow makes the indexes of a draft right, once its fragments have been swapped. Unless the policy defers,
 // it also catches up with every deferred rewrite. A later call reuses what an earlier one wrote, where it can.
 func (j *Job) Follow(ctx context.Context, draft *table.Draft, rewrites []Rewrite, policy Policy) (*Followed, error) {
@@ -189,6 +193,8 @@ func (f *follower) followParty(ctx context.Context, party []*entry) error {
 	case !f.view.holdsAddresses(e):
 		f.setCoverage(e, after)
 		return nil
+	case len(f.rewrites) > 0 && !covered.Intersects(f.sources):
+		return ErrBehind
 	case f.policy.Defer && whole: // readers follow a rewrite only for a segment that covers all its sources
 		if deferrable, err := f.view.canDefer(ctx, e, dropsRows); deferrable || err != nil {
 			f.record = true
