@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import byref, c_uint64
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from . import _index_json, _indexing, _job, _metrics, _namespace, _native, _options, _pylance, _reports, _storage
@@ -78,10 +79,14 @@ class Dataset(BuildCalls, _indexing.IndexCalls, UpkeepCalls):
     def __repr__(self) -> str:
         return f"Dataset({self.uri!r}, version={self.version})"
 
-    def __reduce__(self) -> tuple[Any, tuple[object, ...]]:
+    def _opener(self) -> Callable[..., Dataset]:
+        """Opens this table again, at the keyword version or else the latest. It pickles."""
         if self._namespace is None:
-            return Dataset, (self.uri, self.version, self._storage_options)
-        return Dataset._in_namespace, (*self._namespace, self.version)
+            return partial(Dataset, self.uri, storage_options=self._storage_options)
+        return partial(Dataset._in_namespace, *self._namespace)
+
+    def __reduce__(self) -> tuple[Any, tuple[object, ...]]:
+        return self._opener(), (self.version,)
 
 
 class DatasetOptimizer:

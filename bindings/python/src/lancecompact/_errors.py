@@ -1,6 +1,6 @@
 """The exception for each status of the C library.
 
-Where pylance raises different types for one cause, depending on the call, the class here is each of them.
+Where pylance and lance_ray raise different types for one cause, the class here is each of them.
 """
 
 
@@ -22,11 +22,15 @@ class CommitConflictError(OSError):
     retryable = True
 
 
-class NotFoundError(KeyError, RuntimeError):
+class NotFoundError(KeyError, RuntimeError, ValueError):
     """A column or an index that the table does not have."""
 
     def __str__(self) -> str:
         return RuntimeError.__str__(self)  # KeyError would quote the message
+
+
+class ExistsError(RuntimeError, ValueError):
+    """An index name or a segment's uuid that is taken."""
 
 
 class ColumnTypeError(TypeError, ValueError):
@@ -52,7 +56,7 @@ _BY_STATUS: dict[int, type[Exception]] = {
     11: ColumnTypeError,
     12: IndexTypeError,
     13: NotFoundError,
-    14: RuntimeError,
+    14: ExistsError,
     15: DeclaredError,
 }
 

@@ -24,6 +24,8 @@ _MIB = 1 << 20
 
 def translate(column: object, index_type: Any, keywords: Mapping[str, Any]) -> tuple[bytes, dict[str, Any]]:
     """Returns the spec, and the keywords that are for the job."""
+    if isinstance(index_type, enum.Enum):
+        index_type = index_type.value
     if hasattr(index_type, "parameters"):
         configured, index_type = dict(index_type.parameters), index_type.index_type
     elif isinstance(index_type, str):

@@ -15,6 +15,8 @@ T = TypeVar("T")
 # The end of a call wakes its caller at once. This only paces callbacks, and signals that hit another thread.
 _POLL_SECONDS = 0.1
 
+_this_thread = threading.local()
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -65,6 +67,11 @@ def run(
         return job.run()
     finally:
         _reports.emit(map(warning, _native.call_for_json("job_warnings", job.handle)))
+
+
+def cancel_on(stop: threading.Event) -> None:
+    """Has an event do for the calling thread what Ctrl-C does for the main one."""
+    _this_thread.stop = stop
 
 
 def run_reported(
@@ -135,6 +142,8 @@ class _Job(Generic[T]):
             except RuntimeError:  # Python 3.12 starts no thread once the main one has ended
                 self._perform()
             while not self._done.wait(_POLL_SECONDS):
+                if hasattr(_this_thread, "stop") and _this_thread.stop.is_set():
+                    raise KeyboardInterrupt
                 self._report()
         except BaseException:
             _native.call("job_cancel", self.handle)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import _job, _reports
@@ -24,12 +24,12 @@ class CompactionMetrics:
     conflicted_fragment_ids: list[int] = field(default_factory=list, repr=False, compare=False)
 
 
-COUNTS = ("fragments_removed", "fragments_added", "files_removed", "files_added")
+_COUNTS = ("fragments_removed", "fragments_added", "files_removed", "files_added")
 
 
 def read(value: Any) -> CompactionMetrics:
     return CompactionMetrics(
-        **{name: value[name] for name in COUNTS},
+        **{name: value[name] for name in _COUNTS},
         lost_coverage=_reports.lost_coverage(value.get("lost_coverage")),
         conflicted_fragment_ids=value.get("conflicted_fragment_ids") or [],
     )
@@ -37,6 +37,14 @@ def read(value: Any) -> CompactionMetrics:
 
 def unless_idle(metrics: CompactionMetrics | None) -> CompactionMetrics | None:
     return metrics if metrics and metrics.fragments_removed else None
+
+
+def add(first: CompactionMetrics | None, second: CompactionMetrics | None) -> CompactionMetrics | None:
+    if first is None or second is None:
+        return unless_idle(first or second)
+    return replace(
+        first, **{name: getattr(first, name) + getattr(second, name) for name in (*_COUNTS, "lost_coverage")}
+    )
 
 
 def call(name: str, *args: object, progress_callback: _job.ProgressCallback | None = None) -> CompactionMetrics:

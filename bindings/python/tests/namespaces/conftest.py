@@ -1,5 +1,11 @@
+import importlib
+import os
+from pathlib import Path
+from unittest import mock
+
 import pytest
 
+import local_ray
 import servers
 
 from .lake import Lake
@@ -15,3 +21,18 @@ def s3():
     """The storage options of an S3 server, whose bucket is named bucket."""
     with servers.running("s3") as options:
         yield options
+
+
+@pytest.fixture(scope="package")
+def lr():
+    """lancecompact.ray, on one real cluster."""
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])), local_ray.cluster(4):
+        yield importlib.import_module("lancecompact.ray")
+
+
+@pytest.fixture
+def pieces(lr, monkeypatch):
+    """What is sent to workers."""
+    sent, add = [], lr.Workers.add
+    monkeypatch.setattr(lr.Workers, "add", lambda self, batch: (sent.extend(batch.pieces), add(self, batch)))
+    return sent

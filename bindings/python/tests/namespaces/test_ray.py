@@ -1,37 +1,19 @@
 """lancecompact.ray, on one real cluster."""
 
-import importlib
 import json
 import os
 import pickle
 import re
-from pathlib import Path
-from unittest import mock
 
 import pytest
 from lance.optimize import CompactionOptions
 
 import lancecompact
-import local_ray
 from support import ROOT, fragment_count, read_rows, snapshot, write_table
 
 from .lake import MANAGED, Lake, Plugin
 
 FOUR_TASKS = {"target_rows_per_fragment": 20}
-
-
-@pytest.fixture(scope="module")
-def lr():
-    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])), local_ray.cluster(4):
-        yield importlib.import_module("lancecompact.ray")
-
-
-@pytest.fixture
-def pieces(lr, monkeypatch):
-    """What is sent to workers."""
-    sent, add = [], lr.Workers.add
-    monkeypatch.setattr(lr.Workers, "add", lambda self, batch: (sent.extend(batch.pieces), add(self, batch)))
-    return sent
 
 
 def numbers(path):
@@ -111,13 +93,14 @@ def test_an_interrupt_commits_nothing_and_removes_what_is_finished(lr, uri, monk
     before, wait = snapshot(uri), lr.Workers.wait
 
     def interrupt_after_the_last(self, timeout):
-        if wait(self, timeout):
+        wait(self, timeout)
+        if not self.busy:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(lr.Workers, "wait", interrupt_after_the_last)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt) as raised:
         lr.compact_files(uri, compaction_options=FOUR_TASKS)
-    assert snapshot(uri) == before
+    assert snapshot(uri) == before and raised.value.metrics is None
 
 
 def test_tables_share_the_workers(lr, lake, tmp_path):
