@@ -5,6 +5,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/health"
+	"github.com/lancecompact/lancecompact/core/internal/index"
 )
 
 // The values of Inspect and Verify. All are plain data with JSON keys, and their lists are never null.
@@ -18,7 +19,7 @@ type (
 	// OldVersions is the space that only other versions hold.
 	OldVersions = health.OldVersions
 	// IndexCoverage says how much of the table an index serves.
-	IndexCoverage = health.IndexCoverage
+	IndexCoverage = index.Coverage
 	// CompactionGain is what a compaction would do.
 	CompactionGain = health.CompactionGain
 	// Unavailable is a part of an Inspection that could not be made, and why.

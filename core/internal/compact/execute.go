@@ -162,8 +162,8 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 			Schema: j.schema, Sources: sources, Table: j.snapshot.Table.Store, Version: j.version,
 			Mode:       rewriteModes[*j.options.CompactionMode],
 			TargetRows: j.options.targetRows(), TargetBytes: *j.options.TargetBytesPerFragment,
-			MaxFileBytes: *j.options.MaxBytesPerFile,
-			Progress:     func(rows uint64, bytes int64) { meter.Advance(rows, bytes, 0) },
+			MaxFileBytes: *j.options.MaxBytesPerFile, Verify: *j.options.Verify,
+			Progress: func(rows uint64, bytes int64) { meter.Advance(rows, bytes, 0) },
 		})
 		if err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -18,7 +19,15 @@ type measured struct {
 	// dataBytes counts the files that still hold a column of the table.
 	dataBytes    int64
 	sidecarBytes int64
+	// dropped is the part of those two that dropped or replaced columns hold, and unusedBytes the files that
+	// hold nothing else, with their sidecars. Both are zero until addDropped.
+	dropped     rewrite.Dropped
+	unusedBytes int64
 }
+
+func (m *measured) storedBytes() int64 { return m.dataBytes + m.sidecarBytes + m.unusedBytes }
+
+func (m *measured) droppedBytes() int64 { return m.dropped.Data + m.dropped.Sidecars + m.unusedBytes }
 
 func (m *measured) live() uint64 { return m.rows - m.deleted }
 
@@ -88,6 +97,85 @@ func sidecarSize(ctx context.Context, snapshot *table.Snapshot, data *pb.DataFil
 		total += sidecar.Size
 	}
 	return total, err
+}
+
+// addSidecars lists the blobs beside the fragment's used files.
+func (m *measured) addSidecars(ctx context.Context, snapshot *table.Snapshot, fields fieldTypes) error {
+	for _, data := range fields.usedFiles(m.Fragment) {
+		size, err := sidecarSize(ctx, snapshot, data)
+		if err != nil {
+			return err
+		}
+		m.sidecarBytes += size
+	}
+	return nil
+}
+
+// addDropped measures the dropped columns, and all sidecars. hasSidecars says whether the schema allows any.
+// It reads nothing of a fragment that has neither.
+func (m *measured) addDropped(ctx context.Context, snapshot *table.Snapshot, fields fieldTypes, hasSidecars bool) error {
+	for _, data := range m.Files {
+		located, err := source.File(snapshot, data)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(data.Fields, fields.has) {
+			err = m.addUnused(ctx, snapshot, data)
+		} else {
+			var dropped rewrite.Dropped
+			dropped, err = rewrite.MeasureDropped(ctx, located, fields.has)
+			m.dropped = rewrite.Dropped{Data: m.dropped.Data + dropped.Data, Sidecars: m.dropped.Sidecars + dropped.Sidecars}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if !hasSidecars && m.dropped.Sidecars == 0 {
+		return nil
+	}
+	err := m.addSidecars(ctx, snapshot, fields)
+	m.dropped.Sidecars = min(m.dropped.Sidecars, m.sidecarBytes)
+	return err
+}
+
+func (m *measured) addUnused(ctx context.Context, snapshot *table.Snapshot, data *pb.DataFile) error {
+	size, err := fileSize(ctx, snapshot, data)
+	if err != nil {
+		return err
+	}
+	sidecars, err := sidecarSize(ctx, snapshot, data)
+	m.unusedBytes += size + sidecars
+	return err
+}
+
+// Weight is the size of one fragment.
+type Weight struct {
+	// Rows counts deleted rows too.
+	Rows, DeletedRows uint64
+	// Bytes counts all its files, and SidecarBytes is the part of it beside those that the table still uses.
+	Bytes, SidecarBytes int64
+	// DroppedBytes is the part of Bytes that dropped or replaced columns hold.
+	DroppedBytes int64
+}
+
+// Weigh sizes up each fragment of a version. Unless it is thorough, it leaves out sidecars and dropped columns.
+func Weigh(ctx context.Context, snapshot *table.Snapshot, thorough bool) ([]Weight, error) {
+	all, err := measure(ctx, snapshot)
+	if err == nil && thorough {
+		var parsed *schema.Schema
+		if parsed, err = schema.New(snapshot.Manifest.Fields, nil); err != nil {
+			return nil, err
+		}
+		fields, hasSidecars := fieldTypesOf(snapshot), parsed.HasSidecars()
+		err = work.InParallel(ctx, len(all), work.SmallReads, func(ctx context.Context, i int) error {
+			return all[i].addDropped(ctx, snapshot, fields, hasSidecars)
+		})
+	}
+	weights := make([]Weight, len(all))
+	for i, m := range all {
+		weights[i] = Weight{m.rows, m.deleted, m.storedBytes(), m.sidecarBytes, m.droppedBytes()}
+	}
+	return weights, err
 }
 
 // Summarize sizes up one version of a table.

@@ -22,12 +22,15 @@ const (
 	reasonNoGain
 	reasonOverBudget
 	reasonSmall
+	// Those from here on make it worth rewriting on its own.
 	reasonDeletions
+	reasonDropped
+	reasonManyFiles
 )
 
 var reasonTexts = [...]struct{ word, explanation string }{
 	reasonSettled:    {"settled", "this version is the result of a complete compaction with the same options"},
-	reasonExcluded:   {"excluded", "named in excluded_fragment_ids, or not in included_fragment_ids"},
+	reasonExcluded:   {"excluded", "named in excluded_fragment_ids"},
 	reasonFull:       {"full", "has target_rows_per_fragment rows, and too few deleted ones to materialize"},
 	reasonFullBytes:  {"full_bytes", "near target_bytes_per_fragment or max_bytes_per_file"},
 	reasonIndex:      {"index", "under an index that cannot be remapped, and allow_index_coverage_loss is off"},
@@ -36,6 +39,8 @@ var reasonTexts = [...]struct{ word, explanation string }{
 	reasonOverBudget: {"over_budget", "left for a later run by a max_source_* budget"},
 	reasonSmall:      {"small", "has fewer than target_rows_per_fragment rows"},
 	reasonDeletions:  {"deletions", "its share of deleted rows is above materialize_deletions_threshold"},
+	reasonDropped:    {"dropped_columns", "the share of its bytes in dropped or replaced columns is above dropped_columns_threshold"},
+	reasonManyFiles:  {"many_files", "has more than max_files_per_fragment data files"},
 }
 
 const (
@@ -47,7 +52,8 @@ const (
 
 // load is the size of a run of fragments. It is in floats, which are exact far beyond any real table.
 type load struct {
-	fragments, withDeletions, liveRows float64
+	// wasteful counts the fragments that are worth rewriting on their own.
+	fragments, wasteful, liveRows float64
 	// liveData and liveBytes estimate what a rewrite would keep, without and with sidecars.
 	liveData, liveBytes float64
 	storedData          float64
@@ -55,7 +61,7 @@ type load struct {
 
 func (l *load) add(other load, sign float64) {
 	l.fragments += sign * other.fragments
-	l.withDeletions += sign * other.withDeletions
+	l.wasteful += sign * other.wasteful
 	l.liveRows += sign * other.liveRows
 	l.liveData += sign * other.liveData
 	l.liveBytes += sign * other.liveBytes
@@ -123,6 +129,10 @@ func (p *picker) classify(m *measured) reason {
 		return reasonExcluded
 	case *o.MaterializeDeletions && deletedShare > threshold:
 		return reasonDeletions
+	case o.DroppedColumnsThreshold != nil && float64(m.droppedBytes()) > *o.DroppedColumnsThreshold*float64(m.storedBytes()):
+		return reasonDropped
+	case o.MaxFilesPerFragment != nil && int64(len(m.Files)) > *o.MaxFilesPerFragment:
+		return reasonManyFiles
 	case m.rows >= o.targetRows():
 		return reasonFull
 	case float64(m.dataBytes+m.sidecarBytes) >= fullShare*float64(*o.TargetBytesPerFragment),
@@ -160,11 +170,11 @@ func (p *picker) loadOf(i int) load {
 	liveShare := float64(m.live()) / float64(max(m.rows, 1))
 	l := load{
 		fragments: 1, liveRows: float64(m.live()), storedData: float64(m.dataBytes),
-		liveData:  math.Floor(float64(m.dataBytes) * liveShare),
-		liveBytes: math.Floor(float64(m.dataBytes+m.sidecarBytes) * liveShare),
+		liveData:  math.Floor(float64(m.dataBytes-m.dropped.Data) * liveShare),
+		liveBytes: math.Floor(float64(m.storedBytes()-m.droppedBytes()) * liveShare),
 	}
-	if p.reasons[i] == reasonDeletions {
-		l.withDeletions = 1
+	if p.reasons[i] >= reasonDeletions {
+		l.wasteful = 1
 	}
 	return l
 }
@@ -197,14 +207,17 @@ func (p *picker) split(bin span) []span {
 	return append(tasks, span{start, bin.end})
 }
 
-// gains says whether a rewrite would materialize deletions or leave fewer fragments.
-func (p *picker) gains(l load) bool {
+// gains says whether a rewrite would remove some waste or leave fewer fragments.
+func (p *picker) gains(l load) bool { return l.wasteful > 0 || p.outputs(l) < l.fragments }
+
+// outputs is how many fragments a rewrite would make of a load.
+func (p *picker) outputs(l load) float64 {
 	outputs := max(1, p.wholeOutputs(l))
 	if limit := float64(*p.options.MaxBytesPerFile); l.liveData/outputs > limit {
 		rowsPerFile := max(1, math.Floor(cutShare*limit*l.liveRows/l.liveData))
 		outputs *= math.Ceil(l.liveRows / outputs / rowsPerFile)
 	}
-	return l.withDeletions > 0 || outputs < l.fragments
+	return outputs
 }
 
 func (p *picker) affords(l load) bool {

@@ -50,6 +50,12 @@ func (o *Options) fingerprint() string {
 	}
 	text := fmt.Appendln(nil, *o.TargetRowsPerFragment, *o.TargetBytesPerFragment, *o.MaxBytesPerFile,
 		*o.MaterializeDeletions, *o.MaterializeDeletionsThreshold, o.ExcludedFragmentIDs, *o.AllowIndexCoverageLoss, *o.MergeIndexSegments)
+	if o.DroppedColumnsThreshold != nil {
+		text = fmt.Appendln(text, "dropped", *o.DroppedColumnsThreshold)
+	}
+	if o.MaxFilesPerFragment != nil {
+		text = fmt.Appendln(text, "files", *o.MaxFilesPerFragment)
+	}
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
 
@@ -103,7 +109,7 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 		picker.reasons = slices.Repeat([]reason{reasonSettled}, len(picker.fragments))
 		return plan, nil
 	}
-	if err := j.measureSidecars(ctx, picker); err != nil {
+	if err := j.measureFiles(ctx, picker); err != nil {
 		return nil, err
 	}
 	if picker.indexes, err = index.Constrain(ctx, j.snapshot, picker.candidates(), j.options.indexPolicy()); err != nil {
@@ -120,22 +126,19 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 	return plan, j.checkTasks(plan.Tasks)
 }
 
-// measureSidecars lists the blobs of the fragments for which their size can matter.
-func (j *job) measureSidecars(ctx context.Context, picker *picker) error {
-	if !j.schema.HasSidecars() {
+// measureFiles finds the size of sidecars and of dropped columns, in the fragments for which it can matter.
+func (j *job) measureFiles(ctx context.Context, picker *picker) error {
+	hasSidecars, wantsDropped := j.schema.HasSidecars(), j.options.DroppedColumnsThreshold != nil
+	if !hasSidecars && !wantsDropped {
 		return nil
 	}
 	return work.InParallel(ctx, len(picker.fragments), work.SmallReads, func(ctx context.Context, i int) error {
 		m := &picker.fragments[i]
-		if picker.classify(m) < reasonSmall {
-			return nil
-		}
-		for _, data := range j.fields.usedFiles(m.Fragment) {
-			size, err := sidecarSize(ctx, j.snapshot, data)
-			if err != nil {
-				return err
-			}
-			m.sidecarBytes += size
+		switch why := picker.classify(m); {
+		case why != reasonExcluded && wantsDropped:
+			return m.addDropped(ctx, j.snapshot, j.fields, hasSidecars)
+		case why >= reasonSmall:
+			return m.addSidecars(ctx, j.snapshot, j.fields)
 		}
 		return nil
 	})
@@ -209,6 +212,9 @@ func (j *job) hasBlobs() bool {
 func (p *Plan) Explain() []Decision {
 	decisions := make([]Decision, len(p.picker.fragments))
 	texts := reasonTexts
+	if p.Options != nil && p.Options.IncludedFragmentIDs != nil {
+		texts[reasonExcluded].explanation += ", or not in included_fragment_ids"
+	}
 	for _, obstacle := range p.picker.indexes.Obstacles {
 		texts[reasonIndex].explanation += fmt.Sprintf("; %q: %s", obstacle.Index, obstacle.Reason)
 	}
@@ -222,4 +228,20 @@ func (p *Plan) Explain() []Decision {
 		}
 	}
 	return decisions
+}
+
+// Outputs estimates how many fragments the tasks would write.
+func (p *Plan) Outputs() (count int64) {
+	for _, task := range p.spans {
+		if l := p.picker.total(task); l.liveRows > 0 {
+			count += int64(p.picker.outputs(l))
+		}
+	}
+	return count
+}
+
+// Check refuses the values that Set would.
+func (o *Options) Check() error {
+	_, err := o.resolve(nil)
+	return err
 }

@@ -1,6 +1,8 @@
 // Package health pictures the state of a table, and checks that its parts agree. It never writes.
 package health
 
+import "github.com/lancecompact/lancecompact/core/internal/index"
+
 // Inspection is a picture of one version's health. A part that is nil or empty may be named in Unavailable.
 type Inspection struct {
 	Version uint64 `json:"version"`
@@ -21,12 +23,12 @@ type Inspection struct {
 	DeletedBytes int64 `json:"deleted_bytes"`
 
 	// Histogram runs from the smallest fragments to the largest.
-	Histogram      []SizeBucket    `json:"histogram"`
-	DroppedColumns *DroppedColumns `json:"dropped_columns"`
-	OldVersions    *OldVersions    `json:"old_versions"`
-	Indexes        []IndexCoverage `json:"indexes"`
-	Compaction     *CompactionGain `json:"compaction"`
-	Unavailable    []Unavailable   `json:"unavailable"`
+	Histogram      []SizeBucket     `json:"histogram"`
+	DroppedColumns *DroppedColumns  `json:"dropped_columns"`
+	OldVersions    *OldVersions     `json:"old_versions"`
+	Indexes        []index.Coverage `json:"indexes"`
+	Compaction     *CompactionGain  `json:"compaction"`
+	Unavailable    []Unavailable    `json:"unavailable"`
 }
 
 // SizeBucket is the fragments that have from MinRows to MaxRows live rows.
@@ -50,21 +52,6 @@ type DroppedColumns struct {
 type OldVersions struct {
 	Versions int64 `json:"versions"`
 	Bytes    int64 `json:"bytes"`
-}
-
-// IndexCoverage says how much of the table an index serves.
-type IndexCoverage struct {
-	Name      string   `json:"name"`
-	IndexType string   `json:"index_type"`
-	Columns   []string `json:"columns"`
-	Segments  int64    `json:"segments"`
-	// Bytes is nil if the manifest does not record it.
-	Bytes              *uint64 `json:"bytes"`
-	IndexedRows        uint64  `json:"indexed_rows"`
-	UnindexedRows      uint64  `json:"unindexed_rows"`
-	UnindexedFragments int64   `json:"unindexed_fragments"`
-	// DeferredRemaps counts the compactions that the index has yet to catch up with.
-	DeferredRemaps int64 `json:"deferred_remaps"`
 }
 
 // CompactionGain is what a compaction would do.

@@ -86,13 +86,15 @@ type Manifest struct {
 	// The highest id ever used or reserved.
 	MaxFragmentId *uint32 `protobuf:"varint,11,opt,name=max_fragment_id,json=maxFragmentId,proto3,oneof" json:"max_fragment_id,omitempty"`
 	// Relative to _transactions/.
-	TransactionFile string               `protobuf:"bytes,12,opt,name=transaction_file,json=transactionFile,proto3" json:"transaction_file,omitempty"`
-	Writer          *Manifest_Writer     `protobuf:"bytes,13,opt,name=writer,proto3" json:"writer,omitempty"`
-	DataFormat      *Manifest_DataFormat `protobuf:"bytes,15,opt,name=data_format,json=dataFormat,proto3" json:"data_format,omitempty"`
-	Config          map[string]string    `protobuf:"bytes,16,rep,name=config,proto3" json:"config,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	BasePaths       []*BasePath          `protobuf:"bytes,18,rep,name=base_paths,json=basePaths,proto3" json:"base_paths,omitempty"`
-	TableMetadata   map[string]string    `protobuf:"bytes,19,rep,name=table_metadata,json=tableMetadata,proto3" json:"table_metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Branch          *string              `protobuf:"bytes,20,opt,name=branch,proto3,oneof" json:"branch,omitempty"`
+	TransactionFile string           `protobuf:"bytes,12,opt,name=transaction_file,json=transactionFile,proto3" json:"transaction_file,omitempty"`
+	Writer          *Manifest_Writer `protobuf:"bytes,13,opt,name=writer,proto3" json:"writer,omitempty"`
+	// With stable row ids, the lowest that was never given out.
+	NextRowId     uint64               `protobuf:"varint,14,opt,name=next_row_id,json=nextRowId,proto3" json:"next_row_id,omitempty"`
+	DataFormat    *Manifest_DataFormat `protobuf:"bytes,15,opt,name=data_format,json=dataFormat,proto3" json:"data_format,omitempty"`
+	Config        map[string]string    `protobuf:"bytes,16,rep,name=config,proto3" json:"config,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	BasePaths     []*BasePath          `protobuf:"bytes,18,rep,name=base_paths,json=basePaths,proto3" json:"base_paths,omitempty"`
+	TableMetadata map[string]string    `protobuf:"bytes,19,rep,name=table_metadata,json=tableMetadata,proto3" json:"table_metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Branch        *string              `protobuf:"bytes,20,opt,name=branch,proto3,oneof" json:"branch,omitempty"`
 	// Lance 4 reads only this one.
 	OldTransactionOffset *uint64 `protobuf:"varint,21,opt,name=old_transaction_offset,json=oldTransactionOffset,proto3,oneof" json:"old_transaction_offset,omitempty"`
 	TransactionOffset    *uint64 `protobuf:"varint,23,opt,name=transaction_offset,json=transactionOffset,proto3,oneof" json:"transaction_offset,omitempty"`
@@ -219,6 +221,13 @@ func (x *Manifest) GetWriter() *Manifest_Writer {
 		return x.Writer
 	}
 	return nil
+}
+
+func (x *Manifest) GetNextRowId() uint64 {
+	if x != nil {
+		return x.NextRowId
+	}
+	return 0
 }
 
 func (x *Manifest) GetDataFormat() *Manifest_DataFormat {
@@ -910,7 +919,7 @@ var File_manifest_proto protoreflect.FileDescriptor
 
 const file_manifest_proto_rawDesc = "" +
 	"\n" +
-	"\x0emanifest.proto\x12\flancecompact\x1a\fschema.proto\"\xd9\v\n" +
+	"\x0emanifest.proto\x12\flancecompact\x1a\fschema.proto\"\xf9\v\n" +
 	"\bManifest\x12+\n" +
 	"\x06fields\x18\x01 \x03(\v2\x13.lancecompact.FieldR\x06fields\x124\n" +
 	"\tfragments\x18\x02 \x03(\v2\x16.lancecompact.FragmentR\tfragments\x12\x18\n" +
@@ -925,7 +934,8 @@ const file_manifest_proto_rawDesc = "" +
 	" \x01(\x04R\vwriterFlags\x12+\n" +
 	"\x0fmax_fragment_id\x18\v \x01(\rH\x01R\rmaxFragmentId\x88\x01\x01\x12)\n" +
 	"\x10transaction_file\x18\f \x01(\tR\x0ftransactionFile\x125\n" +
-	"\x06writer\x18\r \x01(\v2\x1d.lancecompact.Manifest.WriterR\x06writer\x12B\n" +
+	"\x06writer\x18\r \x01(\v2\x1d.lancecompact.Manifest.WriterR\x06writer\x12\x1e\n" +
+	"\vnext_row_id\x18\x0e \x01(\x04R\tnextRowId\x12B\n" +
 	"\vdata_format\x18\x0f \x01(\v2!.lancecompact.Manifest.DataFormatR\n" +
 	"dataFormat\x12:\n" +
 	"\x06config\x18\x10 \x03(\v2\".lancecompact.Manifest.ConfigEntryR\x06config\x125\n" +

@@ -8,7 +8,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
-	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
 // The kinds of a version 2 blob.
@@ -33,24 +32,12 @@ type blobMover struct {
 	batch *file.Batch
 	// level and slot are the first in the batch that are still to do.
 	level, slot int
-	source      *scan.Column
-
-	// The source's sidecar that was read last stays open, since neighbours share a pack.
-	sidecar   store.Reader
-	sidecarID uint32
-	naming    sidecarNaming
-}
-
-func (m *blobMover) close() {
-	if m.sidecar != nil {
-		_ = m.sidecar.Close()
-		m.sidecar = nil
-	}
+	source      Payloads
 }
 
 func (m *blobMover) switchTo(source *scan.Column) {
-	m.close()
-	m.source = source
+	m.source.Close()
+	m.source.Column = source
 }
 
 func (m *blobMover) moveNew(ctx context.Context) error {
@@ -82,8 +69,8 @@ func (m *blobMover) moveNew(ctx context.Context) error {
 // copyPayload takes a position and a size, and sets the position to that of the copy.
 func copyPayload(where []byte, from io.ReaderAt, fromName string, fromSize int64, reserve func(int64) (*file.Range, error)) error {
 	position, size := le.Uint64(where), le.Uint64(where[8:])
-	if position > uint64(fromSize) || size > uint64(fromSize)-position {
-		return errs.New(errs.Corrupt, "%s: corrupt file: a blob of %d bytes at %d lies beyond its end", fromName, size, position)
+	if _, err := section(from, fromName, fromSize, position, size); err != nil {
+		return err
 	}
 	out, err := reserve(int64(size))
 	if err != nil {
@@ -99,7 +86,7 @@ func (m *blobMover) moveInline(where []byte) error {
 		le.PutUint64(where, min(le.Uint64(where), 64))
 		return nil
 	}
-	from := m.source.Stored.File
+	from := m.source.Column.Stored.File
 	return copyPayload(where, from, from.Name, from.Size, func(size int64) (*file.Range, error) { return m.Reserve(size), nil })
 }
 
@@ -112,15 +99,15 @@ func (m *blobMover) move(ctx context.Context, description []byte) error {
 		return nil
 	case packedBlob, dedicatedBlob:
 	default:
-		return errs.New(errs.Unsupported, "%s: a blob of kind %d is not supported", m.source.Stored.File.Name, kind)
+		return errs.New(errs.Unsupported, "%s: a blob of kind %d is not supported", m.source.Column.Stored.File.Name, kind)
 	}
-	name, err := m.openSidecar(ctx, le.Uint32(description[idAt:]))
+	name, err := m.source.openSidecar(ctx, le.Uint32(description[idAt:]))
 	if err != nil {
 		return err
 	}
 	var target *sidecar
-	err = copyPayload(description[positionAt:], m.sidecar, name, m.sidecar.Size(), func(size int64) (out *file.Range, err error) {
-		target, out, err = m.sidecars.reserve(size, kind == packedBlob, m.naming)
+	err = copyPayload(description[positionAt:], m.source.sidecar, name, m.source.sidecar.Size(), func(size int64) (out *file.Range, err error) {
+		target, out, err = m.sidecars.reserve(size, kind == packedBlob, m.source.naming)
 		return out, err
 	})
 	if err != nil {
@@ -131,16 +118,4 @@ func (m *blobMover) move(ctx context.Context, description []byte) error {
 		return target.Commit()
 	}
 	return nil
-}
-
-func (m *blobMover) openSidecar(ctx context.Context, id uint32) (name string, err error) {
-	holder := m.source.Holder
-	if m.sidecar == nil || m.sidecarID != id {
-		m.close()
-		m.sidecarID = id
-		if m.sidecar, m.naming, err = openSidecar(ctx, holder.Store, SidecarFolder(holder.Path), id); err != nil {
-			return "", err
-		}
-	}
-	return holder.Store.Location(m.naming.path(SidecarFolder(holder.Path), id)), nil
 }

@@ -41,7 +41,7 @@ func (s span) liveRows() file.Rows {
 func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *file.Segment) error {
 	leaf, batch := j.spans[0].column.Leaf, &w.batch
 	blobs := blobMover{output: o, batch: batch}
-	defer blobs.close()
+	defer blobs.source.Close()
 	batch.Reset(leaf)
 	// A fixed-size list's items may be cut anywhere, so rows are reported as they complete.
 	written := 0

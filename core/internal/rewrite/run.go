@@ -76,6 +76,9 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 		outputs = append(outputs, output)
 		from += int(output.Rows)
 	}
+	if spec.Verify {
+		return outputs, r.compare(ctx, outputs)
+	}
 	return outputs, nil
 }
 

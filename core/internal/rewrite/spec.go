@@ -40,6 +40,8 @@ type Spec struct {
 	TargetBytes int64
 	// MaxFileBytes cuts a data file short, unless it holds a single row.
 	MaxFileBytes int64
+	// Verify decodes the sources and the finished outputs, and fails the rewrite if they differ.
+	Verify bool
 	// Progress, which may be nil, is told of further live rows done and bytes written. Any goroutine calls it.
 	Progress func(rows uint64, bytes int64)
 }

@@ -55,6 +55,21 @@ func (r *run) nextStripe(from, to int) (pieces []piece, cost int64, end int) {
 	return pieces, min(cost, r.OpenBytes/2), end
 }
 
+func (r *run) openPieces(ctx context.Context, pieces []piece) error {
+	return r.each(ctx, len(pieces), func(i int) (err error) {
+		pieces[i].fragment, err = r.selection.Open(ctx, pieces[i].source)
+		return err
+	})
+}
+
+func closePieces(pieces []piece) {
+	for _, p := range pieces {
+		if p.fragment != nil {
+			p.fragment.Close()
+		}
+	}
+}
+
 // appendRows adds the rewrite's live rows [from, to) to the file.
 func (o *output) appendRows(ctx context.Context, from, to int) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -77,19 +92,11 @@ func (o *output) startStripe(ctx context.Context, group *errgroup.Group, pieces 
 	waves := &waves{output: o, ctx: ctx, group: group}
 	defer group.Go(func() error {
 		waves.running.Wait()
-		for _, p := range pieces {
-			if p.fragment != nil {
-				p.fragment.Close()
-			}
-		}
+		closePieces(pieces)
 		o.open.Release(cost)
 		return nil
 	})
-	err := o.each(ctx, len(pieces), func(i int) (err error) {
-		pieces[i].fragment, err = o.selection.Open(ctx, pieces[i].source)
-		return err
-	})
-	if err != nil {
+	if err := o.openPieces(ctx, pieces); err != nil {
 		return err
 	}
 	for _, leaf := range o.selection.Leaves {

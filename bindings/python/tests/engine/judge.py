@@ -48,7 +48,7 @@ def in_id_order(table):
 def compact(uri, **options):
     """Compacts a table with an id column, and has stock scan it, seek in it and validate it."""
     want = in_id_order(read(uri))
-    metrics = lancecompact.dataset(uri).optimize.compact_files(**options)
+    metrics = lancecompact.dataset(uri).optimize.compact_files(**{"verify": True} | options)
     assert metrics.fragments_removed > 0
     after = lance.dataset(uri)
     after.validate()

@@ -35,7 +35,7 @@ def contents(uri):
 
 def compact_and_drop_sources(uri, **options):
     want = contents(uri)
-    assert lancecompact.dataset(uri).optimize.compact_files(**options).fragments_removed > 0
+    assert lancecompact.dataset(uri).optimize.compact_files(verify=True, **options).fragments_removed > 0
     lance.dataset(uri).cleanup_old_versions(retain_versions=1, delete_unverified=True)
     assert contents(uri) == want
 

@@ -3,6 +3,7 @@ package segment
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"sort"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -42,7 +43,13 @@ type AddressMap struct {
 	// A fragment is rewritten once, so one table holds every generation. It is paged by the top of the id.
 	pages [][]*move
 	keep  *roaring.Bitmap
+	// observe is set in a map that only looks.
+	observe func(addresses []uint64)
 }
+
+// Observing returns a map that shows observe every address that it is asked about, and then drops the row.
+// Any goroutine calls observe. The map claims to touch no fragment, so that a remap hides no row from it.
+func Observing(observe func(addresses []uint64)) *AddressMap { return &AddressMap{observe: observe} }
 
 const pageBits = 12
 
@@ -171,6 +178,14 @@ func (m *AddressMap) Map(address uint64) uint64 {
 
 // MapAll replaces addresses in place, and returns how many are now Gone.
 func (m *AddressMap) MapAll(addresses []uint64) (gone int) {
+	if m.observe != nil {
+		// A copy keeps the callers' slices on their stacks.
+		m.observe(slices.Clone(addresses))
+		for i := range addresses {
+			addresses[i] = Gone
+		}
+		return len(addresses)
+	}
 	kept := uint64(Gone)
 	for i, address := range addresses {
 		for address != Gone {

@@ -1,0 +1,164 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/source"
+	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
+)
+
+// Audit checks that the indexes of a version agree with its rows.
+type Audit struct {
+	Snapshot  *table.Snapshot
+	Resources work.Resources
+	// Damaged has the fragments whose rows cannot be listed or read.
+	Damaged *roaring.Bitmap
+	// Report is given each problem, and returns an error to end the audit. The kind Unsupported marks what could
+	// not be checked. index is empty for a problem of them all.
+	Report func(index string, problem error) error
+	// Checked is called after each segment.
+	Checked func()
+
+	view *view
+	// deferred follows rows through the deferred rewrites.
+	deferred *segment.AddressMap
+	// rows counts those of each fragment that is live or was rewritten with its remap deferred, unless it is damaged.
+	rows map[uint32]uint64
+	// windowRows is how many rows one reading of a segment keeps track of.
+	windowRows uint64
+}
+
+// Run checks every segment.
+func (a *Audit) Run(ctx context.Context) error {
+	if len(a.Snapshot.Indexes.GetSegments()) == 0 {
+		return nil
+	}
+	if err := a.prepare(ctx); err != nil {
+		return errors.Join(a.Report("", err), a.Report("", errs.New(errs.Unsupported, "no index was checked")))
+	}
+	for _, name := range a.view.names(true) {
+		entries := a.view.named(name)
+		for i, e := range entries {
+			problems := slices.Concat(a.checkMetadata(e, entries[:i]), a.checkContents(ctx, e))
+			for _, problem := range problems {
+				if err := a.Report(name, fmt.Errorf("segment %s: %w", table.SegmentID(e.Id), problem)); err != nil {
+					return err
+				}
+			}
+			a.Checked()
+		}
+	}
+	return nil
+}
+
+func (a *Audit) prepare(ctx context.Context) (err error) {
+	if a.view, err = newView(ctx, a.Snapshot); err != nil {
+		return err
+	}
+	if a.deferred, err = (&follower{view: a.view}).addresses(); err != nil {
+		return err
+	}
+	if a.windowRows == 0 {
+		// Half the memory, at a bit for each row.
+		a.windowRows = 4 * uint64(a.Resources.Memory())
+	}
+	fragments, err := a.view.count(ctx, roaring.AndNot(a.view.live, a.Damaged))
+	a.rows = make(map[uint32]uint64, len(fragments))
+	for _, fragment := range fragments {
+		a.rows[fragment.ID] = fragment.Rows
+	}
+	for _, step := range a.view.reuse.Steps {
+		for _, group := range step.Groups {
+			for _, member := range slices.Concat(group.OldFragments, group.NewFragments) {
+				if rows, known := a.rows[uint32(member.Id)]; known && rows != member.PhysicalRows {
+					return inIndex(table.ReuseIndex, errs.New(errs.Corrupt, "it gives fragment %d %d rows, not %d", member.Id, member.PhysicalRows, rows))
+				}
+				a.rows[uint32(member.Id)] = member.PhysicalRows
+			}
+		}
+	}
+	return err
+}
+
+// checkMetadata takes a segment, and those of the same index that come before it.
+func (a *Audit) checkMetadata(e *entry, earlier []*entry) (problems []error) {
+	for _, id := range e.Fields {
+		if a.view.schema.Field(id) == nil {
+			problems = append(problems, errs.New(errs.Corrupt, "it is on field %d, which the table does not have", id))
+		}
+	}
+	for _, other := range earlier {
+		if e.stored == nil || other.stored == nil {
+			continue
+		}
+		if shared := roaring.FastAnd(e.covered, other.covered, a.view.live); !shared.IsEmpty() {
+			problems = append(problems, errs.New(errs.Corrupt, "it overlaps segment %s: both cover %s",
+				table.SegmentID(other.Id), someFragments(shared)))
+		}
+	}
+	return problems
+}
+
+func someFragments(ids *roaring.Bitmap) string {
+	if more := ids.GetCardinality() - 1; more > 0 {
+		return fmt.Sprintf("fragment %d and %d more", ids.Minimum(), more)
+	}
+	return fmt.Sprintf("fragment %d", ids.Minimum())
+}
+
+func (a *Audit) checkContents(ctx context.Context, e *entry) (problems []error) {
+	if e.Name == table.MemWALIndex {
+		return []error{errs.New(errs.Unsupported, "the write-ahead log was not checked")}
+	}
+	opened, err := a.view.open(e.IndexMetadata)
+	if err != nil {
+		return []error{err}
+	}
+	for _, listed := range e.Files {
+		if err := source.CheckSize(ctx, opened.Store, opened.Path+"/"+listed.Path, listed.Size); err != nil {
+			problems = append(problems, err)
+		}
+	}
+	// Readers never open a segment that covers nothing, and it need not have files.
+	if problems != nil || e.Name == table.ReuseIndex || !e.covered.Intersects(a.view.live) {
+		return problems
+	}
+	if err := checkReadable(ctx, e, opened); err != nil {
+		return []error{err}
+	}
+	if skipped := roaring.And(e.covered, a.Damaged); !skipped.IsEmpty() {
+		problems = append(problems, errs.New(errs.Unsupported, "its rows in the damaged %s were not checked", someFragments(skipped)))
+	}
+	return append(problems, a.checkRows(ctx, e, opened)...)
+}
+
+// checkReadable says why a segment's rows cannot be listed, if they cannot.
+func checkReadable(ctx context.Context, e *entry, opened *segment.Segment) error {
+	files, err := opened.Store.List(ctx, opened.Path)
+	switch {
+	case err != nil:
+		return err
+	case len(files) == 0:
+		return errs.New(errs.Corrupt, "its folder %s is missing or empty", opened.Store.Location(opened.Path))
+	case e.stored == nil:
+		err = errs.New(errs.Unsupported, "it does not say which fragments it covers")
+	case e.kind == nil || e.kind.Remap == nil:
+		err = errs.New(errs.Unsupported, "an index of type %s cannot be read", shortName(e.Details.GetTypeUrl()))
+	case opened.Field == nil:
+		err = errs.New(errs.Unsupported, "it is not on exactly one of the table's columns")
+	case e.kind.CheckRemap != nil:
+		err = e.kind.CheckRemap(ctx, opened)
+	}
+	if err != nil && errs.KindOf(err) == errs.Unsupported {
+		return fmt.Errorf("its rows were not checked: %w", err)
+	}
+	return err
+}

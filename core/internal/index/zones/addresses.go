@@ -1,0 +1,61 @@
+package zones
+
+import (
+	"context"
+	"math"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// atOnce is how many zones are read, and how many addresses passed on, at a time.
+const atOnce = 8192
+
+// EachAddress passes the address of every row in the zones of a segment's file to use, some at a time.
+func EachAddress(ctx context.Context, f *segment.File, use func(addresses []uint64)) error {
+	var cursors [3]file.Cursor
+	var batches [3]file.Batch
+	for i, bound := range Bounds {
+		leaf, err := f.Leaf(bound.Name)
+		if err != nil {
+			return err
+		}
+		column, err := f.Column(leaf)
+		if err != nil {
+			return err
+		}
+		cursors[i].Open(ctx, column, leaf)
+		batches[i].Leaf = leaf
+	}
+	addresses := make([]uint64, 0, atOnce)
+	for first := 0; first < f.Rows; first += atOnce {
+		var bounds [3][]uint64
+		for i := range bounds {
+			b := &batches[i]
+			b.Reset(b.Leaf)
+			if err := cursors[i].ReadAll(b, min(atOnce, f.Rows-first)); err != nil {
+				return err
+			}
+			b.Flatten()
+			bounds[i] = file.View[uint64](b.Data)
+		}
+		for zone, fragment := range bounds[0] {
+			start, length := bounds[1][zone], bounds[2][zone]
+			if max(fragment, start, length, start+length) > math.MaxUint32 {
+				return errs.New(errs.Corrupt, "%s: corrupt file: zone %d is in no possible fragment", f.Name, first+zone)
+			}
+			for offset := start; offset < start+length; offset++ {
+				if addresses = append(addresses, fragment<<32|offset); len(addresses) < atOnce {
+					continue
+				}
+				if use(addresses); ctx.Err() != nil {
+					return ctx.Err()
+				}
+				addresses = addresses[:0]
+			}
+		}
+	}
+	use(addresses)
+	return nil
+}
