@@ -68,7 +68,7 @@ func newRoot(out *console) *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(flagName(name))
 	})
-	root.AddCommand(newCompact(out), newIndex(out), newCleanup(out), newMaintain(out))
+	root.AddCommand(newCompact(out), newInspect(out), newVerify(out), newIndex(out), newCleanup(out), newMaintain(out))
 	return root
 }
 
