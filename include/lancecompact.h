@@ -89,7 +89,7 @@ lancecompact_status lancecompact_job_progress(const lancecompact_job *job, lance
 /* What the latest compaction, commit, cleanup or maintenance with this job did, whether it then failed or not, as
  * JSON; null before the first. It is what that call returns. For a compaction or a commit it is
  * {"fragments_removed", "fragments_added", "files_removed", "files_added"}, and unless they are empty,
- * "lost_coverage" and "conflicted_fragment_ids". Release *report with lancecompact_free. */
+ * "lost_coverage", "conflicted_fragment_ids" and "tasks_left". Release *report with lancecompact_free. */
 lancecompact_status lancecompact_job_report(const lancecompact_job *job, char **report, lancecompact_error **error);
 
 /* What the latest compaction that was committed with this job took from indexes, as JSON: a list of

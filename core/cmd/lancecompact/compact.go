@@ -55,9 +55,7 @@ type compactReport struct {
 	Metrics core.Metrics `json:"metrics"`
 	Before  core.Summary `json:"before"`
 	After   core.Summary `json:"after"`
-	// TasksLeft were planned, and are not done.
-	TasksLeft int64   `json:"tasks_left"`
-	Seconds   float64 `json:"seconds"`
+	Seconds float64      `json:"seconds"`
 }
 
 func compact(ctx context.Context, dataset *core.Dataset, options core.CompactionOptions, out *console) (report, error) {
@@ -66,13 +64,8 @@ func compact(ctx context.Context, dataset *core.Dataset, options core.Compaction
 	if err != nil {
 		return nil, err
 	}
-	var latest core.Progress
-	show, erase := showProgress(out.stderr)
-	metrics, failure := dataset.Compact(ctx, options, func(progress core.Progress) {
-		if latest = progress; show != nil {
-			show(progress)
-		}
-	})
+	progress, erase := showProgress(out.stderr)
+	metrics, failure := dataset.Compact(ctx, options, progress)
 	erase()
 	if failure != nil && metrics.FragmentsRemoved == 0 {
 		return nil, failure
@@ -82,7 +75,7 @@ func compact(ctx context.Context, dataset *core.Dataset, options core.Compaction
 	if err != nil {
 		return nil, errors.Join(failure, fmt.Errorf("the table is compacted, at version %d, but cannot be summarised: %w", dataset.Version(), err))
 	}
-	answer := compactReport{dataset.URI(), metrics, before, after, int64(latest.TasksTotal - latest.TasksDone), time.Since(start).Seconds()}
+	answer := compactReport{dataset.URI(), metrics, before, after, time.Since(start).Seconds()}
 	if failure != nil {
 		return nil, partialError{failure, answer}
 	}
@@ -93,12 +86,19 @@ func rewritten(metrics core.Metrics) string {
 	return fmt.Sprintf("%s rewritten as %s", counted(metrics.FragmentsRemoved, "fragment"), number(metrics.FragmentsAdded))
 }
 
+func leftText(metrics core.Metrics) (text string) {
+	if metrics.TasksLeft > 0 {
+		text = fmt.Sprintf("The time ran out with %s left. The next run carries on.\n", counted(int64(metrics.TasksLeft), "task"))
+	}
+	if ids := metrics.ConflictedFragmentIDs; len(ids) > 0 {
+		text += fmt.Sprintf("Other writers changed these fragments, which are left for the next run: %s.\n", runs(ids))
+	}
+	return text
+}
+
 func (r compactReport) text() string {
 	before, after := r.Before, r.After
-	left := ""
-	if r.TasksLeft > 0 {
-		left = fmt.Sprintf("Stopped with %s left. The next run carries on.\n", counted(r.TasksLeft, "task"))
-	}
+	left := leftText(r.Metrics)
 	switch {
 	case r.Metrics.FragmentsRemoved > 0:
 	case left != "":

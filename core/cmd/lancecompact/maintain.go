@@ -79,7 +79,7 @@ func (r maintainReport) text() string {
 			fmt.Fprintf(&notes, "Left for the next run: %s\n", step.Error)
 		}
 		if step.Metrics != nil {
-			notes.WriteString(lostCoverageText(step.Metrics.LostCoverage))
+			notes.WriteString(leftText(*step.Metrics) + lostCoverageText(step.Metrics.LostCoverage))
 		}
 		if step.Indices != nil {
 			notes.WriteString(troubleText(*step.Indices))

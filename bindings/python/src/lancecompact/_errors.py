@@ -17,9 +17,12 @@ class CorruptError(ValueError, OSError):
 
 
 class CommitConflictError(OSError):
-    """Another writer changed the same fragments first. Planning again may succeed."""
+    """Another writer changed the same fragments first."""
 
-    retryable = True
+    @property
+    def retryable(self) -> bool:
+        """Whether planning the same work again may succeed. It cannot after an overwrite or a restore."""
+        return "Incompatible transaction: " not in str(self)  # stock Lance's words, which the library keeps
 
 
 class NotFoundError(KeyError, RuntimeError, ValueError):

@@ -14,6 +14,7 @@ class CompactionMetrics:
     """What a compaction changed. files_removed counts data files and deletion files.
 
     conflicted_fragment_ids are sources that stay as they were, because another writer spoiled their rewrite.
+    tasks_left were not started, because max_duration had passed.
     """
 
     fragments_removed: int
@@ -22,6 +23,7 @@ class CompactionMetrics:
     files_added: int
     lost_coverage: list[LostCoverage] = field(default_factory=list, repr=False, compare=False)
     conflicted_fragment_ids: list[int] = field(default_factory=list, repr=False, compare=False)
+    tasks_left: int = field(default=0, repr=False, compare=False)
 
 
 _COUNTS = ("fragments_removed", "fragments_added", "files_removed", "files_added")
@@ -32,6 +34,7 @@ def read(value: Any) -> CompactionMetrics:
         **{name: value[name] for name in _COUNTS},
         lost_coverage=_reports.lost_coverage(value.get("lost_coverage")),
         conflicted_fragment_ids=value.get("conflicted_fragment_ids") or [],
+        tasks_left=value.get("tasks_left", 0),
     )
 
 
@@ -49,13 +52,10 @@ def add(first: CompactionMetrics | None, second: CompactionMetrics | None) -> Co
 
 def call(name: str, *args: object, progress_callback: _job.ProgressCallback | None = None) -> CompactionMetrics:
     """Runs a call that commits rewrites. An exception gets metrics: what was committed, or None."""
-    committed = _job.run_reported(
-        name,
-        *args,
-        attribute="metrics",
-        read=lambda value: unless_idle(read(value)),
-        progress_callback=progress_callback,
-    )
-    metrics = committed or CompactionMetrics(0, 0, 0, 0)
+    try:
+        metrics = _job.run_reported(name, *args, attribute="metrics", read=read, progress_callback=progress_callback)
+    except BaseException as error:
+        vars(error)["metrics"] = unless_idle(vars(error).get("metrics"))
+        raise
     _reports.warn(metrics.lost_coverage)
     return metrics

@@ -46,7 +46,11 @@ class TableJob:
 
     @property
     def metrics(self) -> CompactionMetrics | None:
-        return self._committed and replace(self._committed, conflicted_fragment_ids=sorted(self._conflicted))
+        if self._committed is None or self._batch is None:
+            return None
+        return replace(
+            self._committed, conflicted_fragment_ids=sorted(self._conflicted), tasks_left=self._batch.unstarted
+        )
 
     def advance(self, pool: futures.Executor) -> bool:
         """Goes as far as it can without waiting, and returns whether there is more to do."""
@@ -102,7 +106,7 @@ class TableJob:
             else:
                 yield None
         for position, failure in list(batch.failures.items()):
-            if isinstance(failure, CommitConflictError):
+            if isinstance(failure, CommitConflictError) and failure.retryable:
                 self._conflicted += [fragment.id for fragment in batch.pieces[position].fragments]
                 del batch.failures[position]
         if batch.results:
@@ -113,17 +117,16 @@ class TableJob:
 
     def _commit(self, table: Dataset, results: list[RewriteResult], last: bool) -> None:
         options: Any = {"num_threads": self._driver.threads, "skip_auto_cleanup": None if last else True}
-        committed = None
         try:
             committed = Compaction.commit(table, results, options)
-            self._conflicted += committed.conflicted_fragment_ids
-        except CommitConflictError:
-            self._conflicted += [fragment.id for result in results for fragment in result.original_fragments]
         except BaseException as error:
-            committed = getattr(error, "metrics", None)
-            raise
-        finally:
+            self._committed = _metrics.add(self._committed, getattr(error, "metrics", None))
+            if not (isinstance(error, CommitConflictError) and error.retryable):
+                raise
+            self._conflicted += [fragment.id for result in results for fragment in result.original_fragments]
+        else:
             self._committed = _metrics.add(self._committed, committed)
+            self._conflicted += committed.conflicted_fragment_ids
 
     def _tell_what_was_committed(self, error: Exception) -> Exception:
         vars(error)["metrics"] = metrics = self.metrics

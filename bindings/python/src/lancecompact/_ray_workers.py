@@ -58,6 +58,7 @@ class Batch:
     results: dict[int, Any] = field(default_factory=dict)
     failures: dict[int, Exception] = field(default_factory=dict)
     unfinished: int = 0
+    unstarted: int = 0
 
     def take_results(self) -> list[Any]:
         return [self.results.pop(position) for position in sorted(self.results)]
@@ -150,6 +151,7 @@ class Workers:
             batch, position, pickled_table, shared = self._waiting.popleft()
             if time.monotonic() >= batch.deadline:
                 batch.unfinished -= 1
+                batch.unstarted += 1
             else:
                 self._running[self._remote.remote(pickled_table, batch.pieces[position], shared)] = batch, position
 
