@@ -1,8 +1,8 @@
 package core
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,7 +10,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
-// The steps of Maintain, in the order that they run.
+// The steps of Maintain, in the order of its report.
 const (
 	// StepCompact is Compact.
 	StepCompact = "compact"
@@ -28,7 +28,7 @@ const (
 	StatusDone = "done"
 	// StatusNothingToDo is one that found no work.
 	StatusNothingToDo = "nothing_to_do"
-	// StatusSkipped is one that was switched off, or not reached before the context ended.
+	// StatusSkipped is one that was switched off, was not reached before the context ended, or does not apply to the table.
 	StatusSkipped = "skipped"
 	// StatusConflict is one that lost to another writer. It is no failure: the next run takes up what is left.
 	StatusConflict = "conflict"
@@ -89,20 +89,29 @@ func (o *MaintainOptions) Set(name, text string) error {
 // UnmarshalJSON passes each member of an object to Set. A null leaves its option alone.
 func (o *MaintainOptions) UnmarshalJSON(data []byte) error { return cleanup.SetEach(data, o.Set) }
 
+// check refuses the values that Set would, before any step has run.
+func (o *MaintainOptions) check() error {
+	compaction, err := o.Compaction.MarshalJSON()
+	if err != nil {
+		return errs.New(errs.Invalid, "invalid compaction options: %w", err)
+	}
+	return cmp.Or(new(CompactionOptions).UnmarshalJSON(compaction), o.Cleanup.Check())
+}
+
 // MaintainReport says what Maintain did to one table.
 type MaintainReport struct {
 	// Version is the table's, afterwards.
 	Version uint64 `json:"version"`
-	// Steps has all four, in the order that they ran.
+	// Steps has all four.
 	Steps []MaintainStep `json:"steps"`
 }
 
-// MaintainStep is one step's outcome. Unless it was skipped, it has the result of its kind, also after an error.
+// MaintainStep is one step's outcome. If it began, it has the result of its kind, also after an error.
 type MaintainStep struct {
 	// Name is one of the Step constants, and Status one of the Status constants.
 	Name   string `json:"name"`
 	Status string `json:"status"`
-	// Error is the text of a conflict or a failure.
+	// Error is the text of a conflict or a failure, or says why the step does not apply.
 	Error   string        `json:"error,omitempty"`
 	Metrics *Metrics      `json:"metrics,omitempty"`
 	Indices *IndexReport  `json:"indices,omitempty"`
@@ -116,12 +125,20 @@ type MaintainStep struct {
 // Only for bad options is the report empty. Progress starts anew with each step.
 func (d *Dataset) Maintain(ctx context.Context, options MaintainOptions, progress ProgressFunc) (report MaintainReport, err error) {
 	defer errs.Recover(&err)
-	return report, fmt.Errorf("%w", errs.New(errs.Unsupported, "maintain is not built yet"))
+	if err := options.check(); err != nil {
+		return report, err
+	}
+	m := &maintenance{dataset: d, options: options, progress: progress}
+	steps := m.run(cleanup.WithoutAuto(ctx))
+	return MaintainReport{d.Version(), steps}, cmp.Or(ctx.Err(), m.failure())
 }
 
 // MaintainDatabase maintains each table of a database, as ForEachTable describes. An outcome with an error
 // still has the table's report, if the table could be opened.
 func (n *Namespace) MaintainDatabase(ctx context.Context, database []string, options MaintainOptions, progress ProgressFunc) ([]TableOutcome[MaintainReport], error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
 	return ForEachTable(ctx, n, database, func(ctx context.Context, dataset *Dataset) (MaintainReport, error) {
 		return dataset.Maintain(ctx, options, progress)
 	})

@@ -134,6 +134,11 @@ func versionList(field *[]uint64, name, help string) Option {
 		}
 		*field = versions
 		return nil
+	}, check: func() error {
+		if *field != nil && len(*field) == 0 {
+			return errors.New("it must not be empty")
+		}
+		return nil
 	}}
 }
 

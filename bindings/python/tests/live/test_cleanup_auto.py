@@ -1,0 +1,113 @@
+"""The cleanup that a table's config asks for, and maintain."""
+
+import warnings
+
+import lance
+import pytest
+
+import lancecompact
+from support import snapshot
+
+from .histories import contents, files, plain, rows, versions
+
+PREFIX = "lance.auto_cleanup."
+
+
+def configured(uri, **config):
+    """A table of five fragments at version 6. Stock's own cleanup has had no turn yet."""
+    ds = lance.write_dataset(rows(0, 10), uri)
+    for start in range(10, 50, 10):
+        ds.insert(rows(start, start + 10))
+    ds.tags.create("hold", 1)
+    ds.update_config({PREFIX + key: str(value) for key, value in config.items()})
+    ds.tags.delete("hold")
+    assert versions(uri) == [1, 2, 3, 4, 5, 6]
+    return lancecompact.dataset(uri)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"interval": 7, "retain_versions": 3},
+        {"interval": 7, "retain_versions": 1},
+        {"interval": 7, "older_than": "0s"},
+        {"interval": 0, "older_than": "0s", "delete_rate_limit": 10_000},
+        {"interval": 7, "older_than": "1day 2h", "retain_versions": 1},
+        {"interval": 7},
+        {"interval": 5, "retain_versions": 1},
+        {"retain_versions": 1},
+    ],
+    ids=str,
+)
+def test_a_commit_cleans_as_stocks_does(tmp_path, config):
+    left = []
+    for engine in (lancecompact, lance):
+        uri = str(tmp_path / engine.__name__)
+        configured(uri, **config)
+        engine.dataset(uri).create_scalar_index("id", "BTREE")
+        left.append(versions(uri))
+    assert left[0] == left[1]
+
+
+def test_a_tag_does_not_stop_it(uri):
+    ds = configured(uri, interval=7, retain_versions=2)
+    lance.dataset(uri).tags.create("first", 1)
+    ds.create_scalar_index("id", "BTREE")
+    assert versions(uri) == [1, 6, 7]
+
+
+def test_a_failure_is_a_warning_and_the_commit_stands(uri):
+    ds = configured(uri, interval=7, older_than="soon")
+    with pytest.warns(lancecompact.MaintenanceWarning, match=r"commit landed.*lance\.auto_cleanup\.older_than"):
+        ds.create_scalar_index("id", "BTREE")
+    assert versions(uri) == [1, 2, 3, 4, 5, 6, 7]
+
+
+def statuses(report):
+    return {step["name"]: step["status"] for step in report["steps"]}
+
+
+@pytest.mark.parametrize("defer", [False, True])
+def test_one_run_of_maintain_leaves_nothing_for_the_next(uri, defer):
+    ds = lance.write_dataset(rows(0, 40), uri, max_rows_per_file=10)
+    ds.create_scalar_index("id", "BTREE")
+    stale = lancecompact.dataset(uri)
+    ds.insert(rows(40, 80), max_rows_per_file=10)
+    ds.delete("id % 9 = 0")
+    want, report = contents(ds), stale.maintain(retain_versions=1, defer_index_remap=defer)
+    remap = "done" if defer else "nothing_to_do"
+    assert statuses(report) == {
+        "compact": "done",
+        "remap_indices": remap,
+        "optimize_indices": "done",
+        "cleanup": "done",
+    }
+    ds = lance.dataset(uri)
+    assert contents(ds) == want and versions(uri) == [report["version"]]
+    assert len(ds.get_fragments()) == len([name for name in files(uri) if name.startswith("data/")]) == 1
+    assert ds.stats.index_stats("id_idx")["num_unindexed_rows"] == 0
+    before = snapshot(uri)
+    assert set(statuses(stale.maintain(retain_versions=1)).values()) == {"nothing_to_do"}
+    assert snapshot(uri) == before
+
+
+def test_a_failed_step_does_not_stop_the_others(uri):
+    ds = plain(uri)
+    ds.insert(rows(60, 70))
+    ds.update_config({"lance.compaction.target_rows_per_fragment": "many"})
+    ds.tags.create("early", 3)
+    with pytest.raises(ValueError, match=r"compact failed.*target_rows_per_fragment") as caught:
+        lancecompact.dataset(uri).maintain(retain_versions=1)
+    report = caught.value.report
+    assert [statuses(report)[name] for name in ("compact", "optimize_indices", "cleanup")] == ["failed", "done", "done"]
+    assert versions(uri) == [3, report["version"]]
+
+
+def test_maintain_takes_its_retention_from_the_config_and_can_be_told_not_to_clean(uri):
+    ds = configured(uri, interval=1, retain_versions=3)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        skipped = statuses(ds.maintain(skip_cleanup=True, skip_indices=True))
+    assert list(skipped.values()) == ["done", "skipped", "skipped", "skipped"] and versions(uri)[0] == 1
+    assert statuses(ds.maintain(skip_compaction=True))["compact"] == "skipped"
+    assert len(versions(uri)) == 3

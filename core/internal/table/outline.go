@@ -1,0 +1,220 @@
+package table
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// The folders of a table that hold its versions and their files.
+const (
+	VersionsFolder     = versionsFolder
+	TransactionsFolder = transactionsFolder
+	DeletionsFolder    = deletionsFolder
+	IndicesFolder      = indicesFolder
+	DataFolder         = dataFolder
+	// HintPath names a recent version, from which readers on some stores count upwards.
+	HintPath = versionsFolder + "/" + hintName
+	// BranchesFolder is in the main table only.
+	BranchesFolder = "tree"
+)
+
+// ManifestName is what the name of a file in the versions folder says of it.
+type ManifestName struct {
+	// Version is zero for a detached manifest, which is in no table's history.
+	Version uint64
+	// IsStaged marks one that was offered to a service that manages versions.
+	IsStaged bool
+}
+
+// ParseManifestName turns down the names of files that are no manifests.
+func ParseManifestName(name string) (parsed ManifestName, ok bool) {
+	if stem, id, found := strings.Cut(name, manifestSuffix+"-"); found && uuid.Validate(id) == nil {
+		name, parsed.IsStaged = stem+manifestSuffix, true
+	}
+	if digits, isDetached := strings.CutPrefix(name, "d"); isDetached {
+		digits, isManifest := strings.CutSuffix(digits, manifestSuffix)
+		_, err := strconv.ParseUint(digits, 10, 64)
+		return parsed, isManifest && err == nil
+	}
+	parsed.Version, _, ok = parseManifestName(name)
+	return parsed, ok
+}
+
+// Outline is a version whose fragments are not parsed yet, for those who read a great many versions.
+type Outline struct {
+	// Manifest lacks the fragments and the schema.
+	Manifest *pb.Manifest
+	Segments []*pb.IndexMetadata
+
+	fragments [][]byte
+}
+
+const (
+	schemaField    = 1
+	fragmentsField = 2
+)
+
+// ParseOutline refuses a manifest with an unknown flag in either word. The outline refers to data.
+func ParseOutline(data []byte) (*Outline, error) {
+	section, err := lastSection(data)
+	if err != nil {
+		return nil, err
+	}
+	outline := &Outline{Manifest: new(pb.Manifest)}
+	var others []byte
+	for len(section) > 0 {
+		number, kind, tagSize := protowire.ConsumeTag(section)
+		valueSize := protowire.ConsumeFieldValue(number, kind, section[max(tagSize, 0):])
+		switch {
+		case tagSize < 0 || valueSize < 0 || number == fragmentsField && kind != protowire.BytesType:
+			return nil, errs.New(errs.Corrupt, "its Manifest section is corrupt")
+		case number == fragmentsField:
+			fragment, _ := protowire.ConsumeBytes(section[tagSize:])
+			outline.fragments = append(outline.fragments, fragment)
+		case number != schemaField:
+			others = append(others, section[:tagSize+valueSize]...)
+		}
+		section = section[tagSize+valueSize:]
+	}
+	if err := proto.Unmarshal(others, outline.Manifest); err != nil {
+		return nil, errs.New(errs.Corrupt, "its Manifest section is corrupt: %w", err)
+	}
+	head := Snapshot{Manifest: outline.Manifest, Indexes: new(pb.IndexSection)}
+	err = cmp.Or(checkFlags("reader", head.Manifest.ReaderFlags), head.checkWriterFlags())
+	if offset := head.Manifest.IndexSectionOffset; offset != nil && err == nil {
+		err = decodeSection(data, *offset, skipUnknown, head.Indexes)
+	}
+	outline.Segments = head.Indexes.Segments
+	return outline, err
+}
+
+func lastSection(data []byte) ([]byte, error) {
+	if len(data) < footerSize || !bytes.HasSuffix(data, []byte(magic)) {
+		return nil, errs.New(errs.Corrupt, "it is truncated or corrupt: it does not end in %s", magic)
+	}
+	body := data[:len(data)-footerSize]
+	offset, _ := protowire.ConsumeFixed64(data[len(body):])
+	size, read := protowire.ConsumeFixed32(body[min(offset, uint64(len(body))):])
+	if read < 0 || uint64(size) > uint64(len(body))-offset-4 {
+		return nil, errs.New(errs.Corrupt, "its Manifest section lies outside the file")
+	}
+	return body[offset+4:][:size], nil
+}
+
+// FragmentsBeyond parses the fragments that another outline, which may be nil, does not hold byte for byte.
+// Neighbouring versions share nearly all of theirs.
+func (o *Outline) FragmentsBeyond(other *Outline, visit func(*pb.Fragment) error) error {
+	var known [][]byte
+	if other != nil {
+		known = other.fragments
+	}
+	for _, encoded := range o.fragments {
+		for id := leadingID(encoded); len(known) > 0 && leadingID(known[0]) < id; {
+			known = known[1:]
+		}
+		if len(known) > 0 && bytes.Equal(known[0], encoded) {
+			known = known[1:]
+			continue
+		}
+		fragment := new(pb.Fragment)
+		if err := proto.Unmarshal(encoded, fragment); err != nil {
+			return errs.New(errs.Corrupt, "one of its fragments is corrupt: %w", err)
+		}
+		if err := visit(fragment); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// leadingID is a fragment's id wherever that is written first. A wrong one costs only time.
+func leadingID(fragment []byte) (id uint64) {
+	const idTag = 1<<3 | byte(protowire.VarintType)
+	if len(fragment) > 0 && fragment[0] == idTag {
+		id, _ = protowire.ConsumeVarint(fragment[1:])
+	}
+	return id
+}
+
+// DeletionName returns the name of a fragment's deletion file, which it must have.
+func DeletionName(fragment *pb.Fragment) (string, error) {
+	entry := fragment.DeletionFile
+	suffix, known := map[pb.DeletionFile_Format]string{pb.DeletionFile_ARROW: "arrow", pb.DeletionFile_ROARING: "bin"}[entry.Format]
+	if !known {
+		return "", errs.New(errs.Unsupported, "fragment %d has a deletion file of the unknown type %d", fragment.Id, entry.Format)
+	}
+	return fmt.Sprintf("%d-%d-%d.%s", fragment.Id, entry.ReadVersion, entry.Id, suffix), nil
+}
+
+// UnnumberedHeirs maps each segment that may owe its number to another writer's remap to the numbered segments that
+// it may descend from. Only the transactions of those remaps can tell. A damaged ledger is an error.
+func (o *Outline) UnnumberedHeirs() (map[string][]string, error) {
+	stored, err := (&Snapshot{Manifest: o.Manifest}).storedLedger()
+	if err != nil {
+		return nil, err
+	}
+	heirs := map[string][]string{}
+	for _, segment := range o.Segments {
+		id, entry := SegmentID(segment.Id), stored.Indexes[segment.Name]
+		if entry == nil || segment.SegmentSeq != nil || entry.Segments[id] != 0 {
+			continue
+		}
+		for numbered := range entry.Segments {
+			if !slices.ContainsFunc(o.Segments, func(each *pb.IndexMetadata) bool { return SegmentID(each.Id) == numbered }) {
+				heirs[id] = append(heirs[id], numbered)
+			}
+		}
+	}
+	return heirs, nil
+}
+
+// RemappedFrom returns the segment that a version's transaction remapped into the given one, or nothing.
+func (s *Snapshot) RemappedFrom(ctx context.Context, version uint64, segment string) (string, error) {
+	transaction, err := s.Table.readTransaction(ctx, s.naming.path(version))
+	for _, remap := range transaction.GetRewrite().GetRewrittenIndexes() {
+		if SegmentID(remap.NewId) == segment {
+			return SegmentID(remap.OldId), err
+		}
+	}
+	return "", err
+}
+
+// RecordNumbers commits a version whose ledger has every number, so that none rests on an older transaction.
+func (t *Table) RecordNumbers(ctx context.Context) error {
+	_, err := t.Commit(ctx, Change{Apply: func(context.Context, *Draft) (*pb.Transaction, error) { return ledgerUpdate(), nil }})
+	return err
+}
+
+// IsManaged says whether a service decides which versions the table has.
+func (t *Table) IsManaged() bool { return t.env.Committer != nil }
+
+// Main returns the table that holds the tags and branches, and the snapshot's branch in it, which is empty for its own line.
+func (s *Snapshot) Main() (main *Table, branch string, err error) {
+	branch = s.Manifest.GetBranch()
+	root, isBranch := strings.CutSuffix(s.Table.URI, "/"+BranchesFolder+"/"+branch)
+	if branch == "" || !isBranch {
+		return s.Table, "", nil
+	}
+	main, err = tableAt(s.Table.env, root)
+	return main, branch, err
+}
+
+// Branch loads the latest version of one of a main table's branches.
+func (t *Table) Branch(ctx context.Context, name string) (*Snapshot, error) {
+	return Open(ctx, t.env, t.Store.Location(BranchesFolder+"/"+name), 0, "")
+}
+
+// IsOurs says whether lancecompact committed the version.
+func (s *Snapshot) IsOurs() bool { return s.Manifest.Writer.GetLibrary() == library }
