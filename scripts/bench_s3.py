@@ -1,7 +1,8 @@
 """Times compaction on an S3 server beside stock Lance, and prints a Markdown table.
 
 The server is MinIO on loopback, so it shares the machine's cores with the engine. Each job runs directly, and through
-a proxy that delays each request and counts requests and bytes. The rest is as in bench.py.
+a proxy that delays each request and counts requests and bytes. Those of the direct route come from one more run, through
+the proxy without a delay. The rest is as in bench.py.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -39,7 +40,7 @@ class Route:
     def traffic(self) -> str:
         """Gives the requests, and the MiB down and up, since the last call."""
         if not (self.proxy and self.proxy.stdin and self.proxy.stdout):
-            return " | | "
+            return ""
         print(file=self.proxy.stdin, flush=True)
         requests, down, up = map(int, self.proxy.stdout.readline().split())
         return f"{requests} | {down / 2**20:.0f} | {up / 2**20:.0f}"
@@ -99,7 +100,7 @@ def run_once(contender: Contender, uri: str, route: Route) -> Run:
     return Run(**json.loads(printed.splitlines()[-1]), traffic=route.traffic())
 
 
-def measure(name: str, table: Uploaded, route: Route, rounds: int) -> list[str]:
+def measure(name: str, table: Uploaded, route: Route, rounds: int, counted: Route | None = None) -> list[str]:
     expected = fingerprint(table.uri)
     # The binary copy sends its requests one by one, which takes minutes on thousands of files.
     contenders = (OURS, STOCK) if TABLES[name].fragments > 100 else (OURS, STOCK, STOCK_COPY)
@@ -113,6 +114,11 @@ def measure(name: str, table: Uploaded, route: Route, rounds: int) -> list[str]:
                 sys.exit(f"{name}: the rows differ after {contender.name}")
             table.restore()
     best = {who: min(each, key=lambda run: run.seconds) for who, each in runs.items()}
+    if counted:
+        for contender in contenders:
+            traffic = run_once(contender, table.uri, counted).traffic
+            best[contender.name] = replace(best[contender.name], traffic=traffic)
+            table.restore()
     return [
         f"| {name} | {route.delay_ms} | {who} | {run.seconds:.2f} | {run.seconds / best[OURS.name].seconds:.1f}x"
         f" | {max(each.peak_mib for each in runs[who]):.0f} | {run.traffic} |"
@@ -152,7 +158,8 @@ def main() -> None:
         with servers.running("s3", arguments.tables) as options:
             use_only(options)
             table, direct = Uploaded(source, options), Route(0, options["aws_endpoint"])
-            rows += measure(name, table, direct, arguments.rounds)
+            with delayed(direct.endpoint, 0) as counted:
+                rows += measure(name, table, direct, arguments.rounds, counted)
             with delayed(direct.endpoint, arguments.delay) as route:
                 rows += measure(name, table, route, arguments.rounds)
     cores = len(os.sched_getaffinity(0))
