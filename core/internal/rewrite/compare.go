@@ -57,7 +57,7 @@ func (r *run) compareOutput(ctx context.Context, written Output, first int) erro
 
 // compareStripe compares some sources with the rows of an output from one on, a leaf on each thread.
 func (r *run) compareStripe(ctx context.Context, pieces []piece, copied *scan.Fragment, row int) error {
-	defer closePieces(pieces)
+	defer r.closePieces(pieces)
 	if err := r.openPieces(ctx, pieces); err != nil {
 		return err
 	}

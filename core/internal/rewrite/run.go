@@ -41,6 +41,8 @@ type run struct {
 	selection *scan.Selection
 	weights   *weights
 	progress  progress
+	// held has every source open, or is nil.
+	held map[*Source]*scan.Fragment
 }
 
 // Run rewrites the live rows of a spec's sources, on all of the pool's threads. Calls may overlap.
@@ -57,6 +59,11 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 	}
 	r := &run{Pool: p, Spec: &spec}
 	if r.selection, err = scan.Select(storedRoots(&spec)); err != nil {
+		return nil, err
+	}
+	release, err := r.holdSources(ctx)
+	defer release()
+	if err != nil {
 		return nil, err
 	}
 	if r.weights, err = r.weigh(ctx); err != nil {
@@ -111,21 +118,18 @@ func (r *run) agreeOnNulls(ctx context.Context) error {
 	}
 	nullable := make([]atomic.Bool, len(leaves))
 	err := r.each(ctx, len(r.Sources), func(source int) error {
-		fragment, err := r.selection.OpenMetadata(ctx, &r.Sources[source])
-		if err != nil {
-			return err
-		}
-		defer fragment.Close()
-		for i, leaf := range leaves {
-			column, err := fragment.Column(leaf)
-			if err != nil {
-				return err
+		return r.withMetadata(ctx, &r.Sources[source], func(fragment *scan.Fragment) error {
+			for i, leaf := range leaves {
+				column, err := fragment.Column(leaf)
+				if err != nil {
+					return err
+				}
+				if !column.SelfContained() || column.Stored.MayDisagree(leaf) {
+					nullable[i].Store(true)
+				}
 			}
-			if !column.SelfContained() || column.Stored.MayDisagree(leaf) {
-				nullable[i].Store(true)
-			}
-		}
-		return nil
+			return nil
+		})
 	})
 	for i, leaf := range leaves {
 		leaf.AlwaysNullable = nullable[i].Load()

@@ -52,19 +52,24 @@ func (r *run) nextStripe(from, to int) (pieces []piece, cost int64, end int) {
 		}
 		pieces, cost, end = append(pieces, p), cost+openCost(source), min(to, last)
 	}
+	if r.held != nil {
+		cost = 0
+	}
 	return pieces, min(cost, r.OpenBytes/2), end
 }
 
 func (r *run) openPieces(ctx context.Context, pieces []piece) error {
 	return r.each(ctx, len(pieces), func(i int) (err error) {
-		pieces[i].fragment, err = r.selection.Open(ctx, pieces[i].source)
+		if pieces[i].fragment = r.held[pieces[i].source]; pieces[i].fragment == nil {
+			pieces[i].fragment, err = r.selection.Open(ctx, pieces[i].source)
+		}
 		return err
 	})
 }
 
-func closePieces(pieces []piece) {
+func (r *run) closePieces(pieces []piece) {
 	for _, p := range pieces {
-		if p.fragment != nil {
+		if p.fragment != nil && r.held[p.source] == nil {
 			p.fragment.Close()
 		}
 	}
@@ -92,7 +97,7 @@ func (o *output) startStripe(ctx context.Context, group *errgroup.Group, pieces 
 	waves := &waves{output: o, ctx: ctx, group: group}
 	defer group.Go(func() error {
 		waves.running.Wait()
-		closePieces(pieces)
+		o.closePieces(pieces)
 		o.open.Release(cost)
 		return nil
 	})

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
 
 // weights estimates the bytes of any range of a rewrite's live rows, taking each source's rows as equal.
@@ -71,9 +72,11 @@ func (r *run) weigh(ctx context.Context) (*weights, error) {
 	// The manifest's sizes do while no byte limit is near.
 	limitIsNear := (r.TargetBytes > 0 && total/2 >= r.TargetBytes) || (r.MaxFileBytes > 0 && total >= r.MaxFileBytes)
 	if limitIsNear || r.Schema.HasSidecars() {
-		err := r.each(ctx, len(sizes), func(i int) (err error) {
-			sizes[i], err = r.measure(ctx, &r.Sources[i])
-			return err
+		err := r.each(ctx, len(sizes), func(i int) error {
+			return r.withMetadata(ctx, &r.Sources[i], func(fragment *scan.Fragment) (err error) {
+				sizes[i], err = r.measure(ctx, fragment)
+				return err
+			})
 		})
 		if err != nil {
 			return nil, err
@@ -92,17 +95,12 @@ func (r *run) weigh(ctx context.Context) (*weights, error) {
 }
 
 // measure counts a source's sidecars, and leaves out the columns that have been dropped or replaced.
-func (r *run) measure(ctx context.Context, source *Source) (weight sourceWeight, err error) {
-	fragment, err := r.selection.OpenMetadata(ctx, source)
-	if err != nil {
-		return weight, err
-	}
-	defer fragment.Close()
+func (r *run) measure(ctx context.Context, fragment *scan.Fragment) (weight sourceWeight, _ error) {
 	for i, open := range fragment.Open {
 		if open == nil {
 			continue
 		}
-		data := &source.Files[i]
+		data := &fragment.Files[i]
 		weight.data += open.Size
 		for at, id := range data.Fields {
 			if !r.selection.Has(id) {

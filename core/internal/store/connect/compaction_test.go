@@ -119,7 +119,7 @@ assert len(blobs.get_fragments()) == 1 and payloads(blobs) == payloads(blobs.che
 func TestSmallSourcesTakeOneRequestEachAndManyAtOnce(t *testing.T) {
 	onEach(t, []string{"s3"}, func(t *testing.T, p place) {
 		const sources = 40
-		p.stock(t, rowsScript+`lance.write_dataset(rows(400, 8).drop_columns("tags"), uri, max_rows_per_file=10, storage_options=options)`)
+		p.writeSmallTable(t)
 		var reads atomic.Int64
 		together := make(chan struct{})
 		p.through(t, func(e exchange) {
