@@ -126,7 +126,7 @@ for name, race in json.loads(args[1]).items():
 func TestOptimizeAndMerge(t *testing.T) {
 	root := t.TempDir()
 	uri := root + "/t"
-	stock(t, root, `write("t", rows=500).create_scalar_index("text", "NGRAM", name="grams"); load("t").insert(data(500, 600))`)
+	stock(t, root, `write("t", rows=500).create_scalar_index("text", "MINHASHLSH", name="hashes"); load("t").insert(data(500, 600))`)
 	merged, err := job(t, uri).Merge(t.Context(), []index.Segment{build(t, uri, 0), build(t, uri, 1)})
 	require.NoError(t, err)
 	require.NoError(t, commit(t, uri, "ix", merged, build(t, uri, 2), build(t, uri, 3)))
@@ -143,7 +143,7 @@ func TestOptimizeAndMerge(t *testing.T) {
 	}
 	report := optimize(uri, index.OptimizeOptions{}, "[0 1]#1 [2]#2 [3 4 5]#4")
 	assert.Equal(t, []string{"id_idx", "ix"}, report.Changed)
-	assert.Equal(t, []index.Skipped{{Index: "grams", Reason: "segments of type NGram cannot be built"}}, report.Skipped)
+	assert.Equal(t, []index.Skipped{{Index: "hashes", Reason: "segments of type MinHashLsh cannot be built"}}, report.Skipped)
 	before := files(t, uri)
 	assert.Empty(t, optimize(uri, index.OptimizeOptions{}, "[0 1]#1 [2]#2 [3 4 5]#4").Changed)
 	assert.Equal(t, before, files(t, uri))

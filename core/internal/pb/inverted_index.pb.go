@@ -40,7 +40,9 @@ type InvertedDetails struct {
 	BlockSize       *uint32               `protobuf:"varint,12,opt,name=block_size,json=blockSize,proto3,oneof" json:"block_size,omitempty"`
 	Code            *InvertedDetails_Code `protobuf:"bytes,13,opt,name=code,proto3" json:"code,omitempty"`
 	// 0 if a document is a row, and 1 if it is an element of a list.
-	Granularity   uint32 `protobuf:"varint,14,opt,name=granularity,proto3" json:"granularity,omitempty"`
+	Granularity uint32 `protobuf:"varint,14,opt,name=granularity,proto3" json:"granularity,omitempty"`
+	// The format of the postings.
+	FormatVersion *uint32 `protobuf:"varint,15,opt,name=format_version,json=formatVersion,proto3,oneof" json:"format_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -173,6 +175,13 @@ func (x *InvertedDetails) GetGranularity() uint32 {
 	return 0
 }
 
+func (x *InvertedDetails) GetFormatVersion() uint32 {
+	if x != nil && x.FormatVersion != nil {
+		return *x.FormatVersion
+	}
+	return 0
+}
+
 // The options of the tokenizer for source code.
 type InvertedDetails_Code struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
@@ -246,7 +255,7 @@ var File_inverted_index_proto protoreflect.FileDescriptor
 
 const file_inverted_index_proto_rawDesc = "" +
 	"\n" +
-	"\x14inverted_index.proto\x12\flancecompact\"\x93\x06\n" +
+	"\x14inverted_index.proto\x12\flancecompact\"\xd2\x06\n" +
 	"\x0fInvertedDetails\x12*\n" +
 	"\x0ebase_tokenizer\x18\x01 \x01(\tH\x00R\rbaseTokenizer\x88\x01\x01\x12\x1a\n" +
 	"\blanguage\x18\x02 \x01(\tR\blanguage\x12#\n" +
@@ -265,7 +274,8 @@ const file_inverted_index_proto_rawDesc = "" +
 	"\n" +
 	"block_size\x18\f \x01(\rH\x02R\tblockSize\x88\x01\x01\x126\n" +
 	"\x04code\x18\r \x01(\v2\".lancecompact.InvertedDetails.CodeR\x04code\x12 \n" +
-	"\vgranularity\x18\x0e \x01(\rR\vgranularity\x1a\xb5\x01\n" +
+	"\vgranularity\x18\x0e \x01(\rR\vgranularity\x12*\n" +
+	"\x0eformat_version\x18\x0f \x01(\rH\x03R\rformatVersion\x88\x01\x01\x1a\xb5\x01\n" +
 	"\x04Code\x12+\n" +
 	"\x11split_identifiers\x18\x01 \x01(\bR\x10splitIdentifiers\x12*\n" +
 	"\x11split_on_numerics\x18\x02 \x01(\bR\x0fsplitOnNumerics\x12+\n" +
@@ -273,7 +283,8 @@ const file_inverted_index_proto_rawDesc = "" +
 	"\x0findex_operators\x18\x04 \x01(\bR\x0eindexOperatorsB\x11\n" +
 	"\x0f_base_tokenizerB\x13\n" +
 	"\x11_max_token_lengthB\r\n" +
-	"\v_block_sizeB7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
+	"\v_block_sizeB\x11\n" +
+	"\x0f_format_versionB7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
 
 var (
 	file_inverted_index_proto_rawDescOnce sync.Once

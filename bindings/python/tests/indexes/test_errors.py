@@ -86,8 +86,7 @@ def test_bad_calls_raise_what_stock_raises(table, parts, call, cause):
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        (lambda ds: ds.create_scalar_index("text", "INVERTED", with_position=True), "INVERTED"),
-        (lambda ds: ds.create_scalar_index("text", "NGRAM"), "NGRAM"),
+        (lambda ds: ds.create_scalar_index("text", "MINHASHLSH"), "MINHASHLSH"),
         (lambda ds: ds.create_index("vector", "IVF_PQ", num_partitions=2, num_sub_vectors=4), "IVF_PQ"),
         (lambda ds: ds.create_index_uncommitted("vector", "IVF_FLAT", num_partitions=2, fragment_ids=[0]), "IVF_FLAT"),
     ],

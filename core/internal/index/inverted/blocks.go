@@ -46,8 +46,7 @@ func (f blockFormat) appendBlock(dst []byte, score float32, docs, frequencies []
 	}
 	switch {
 	case len(docs) == f.size:
-		dst = le.AppendUint32(dst, docs[0])
-		dst = appendWithWidth(dst, toGaps(docs, docs[0]))
+		dst = appendRising(dst, docs)
 		if f.size == largeBlock {
 			return appendPatched(dst, frequencies)
 		}
@@ -56,6 +55,12 @@ func (f blockFormat) appendBlock(dst []byte, score float32, docs, frequencies []
 		return appendVarints(appendVarints(dst, toGaps(docs, 0)), frequencies)
 	}
 	return append(append(dst, file.Bytes(docs)...), file.Bytes(frequencies)...)
+}
+
+// appendRising packs a full block as its first value and its gaps. It changes values.
+func appendRising(dst []byte, values []uint32) []byte {
+	dst = le.AppendUint32(dst, values[0])
+	return appendWithWidth(dst, toGaps(values, values[0]))
 }
 
 func addUp(gaps []uint32, sum uint32) {

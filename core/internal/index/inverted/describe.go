@@ -12,18 +12,31 @@ import (
 )
 
 func describe(_ context.Context, s *segment.Segment) (string, map[string]any, error) {
-	d := &pb.InvertedDetails{}
-	if err := proto.Unmarshal(s.Details, d); err != nil {
-		return "", nil, errs.New(errs.Corrupt, "the details of the full-text index do not parse: %w", err)
-	}
-	if len(s.Details) == 0 {
-		d = defaultDetails()
+	d, err := parseDetails(s)
+	if err != nil {
+		return "", nil, err
 	}
 	shown := parametersOf(d)
-	if shown["document_granularity"] = "row"; d.Granularity == 1 {
-		shown["document_granularity"] = "list_element"
-	}
+	shown["document_granularity"] = granularityOf(d)
 	return "Inverted", shown, nil
+}
+
+func parseDetails(s *segment.Segment) (*pb.InvertedDetails, error) {
+	if len(s.Details) == 0 {
+		return defaultDetails(), nil
+	}
+	d := &pb.InvertedDetails{}
+	if err := proto.Unmarshal(s.Details, d); err != nil {
+		return nil, errs.New(errs.Corrupt, "the details of the full-text index do not parse: %w", err)
+	}
+	return d, nil
+}
+
+func granularityOf(d *pb.InvertedDetails) string {
+	if d.Granularity == 1 {
+		return byElement
+	}
+	return byRow
 }
 
 func defaultDetails() *pb.InvertedDetails {
@@ -58,11 +71,7 @@ func parametersOf(d *pb.InvertedDetails) map[string]any {
 	return shown
 }
 
-func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
-	h, err := readHead(ctx, s.Folder)
-	if err != nil {
-		return nil, err
-	}
+func (h *head) parseParameters(s *segment.Segment) (map[string]any, error) {
 	var stored map[string]json.RawMessage
 	if err := json.Unmarshal(h.parameters, &stored); err != nil {
 		return nil, errs.New(errs.Corrupt, "%s/%s: corrupt file: its parameters do not parse: %w", s.Path, headFile, err)
@@ -71,6 +80,18 @@ func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error)
 	parameters := parametersOf(defaultDetails())
 	for name, value := range stored {
 		parameters[name] = value
+	}
+	return parameters, nil
+}
+
+func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
+	h, err := readHead(ctx, s.Folder)
+	if err != nil {
+		return nil, err
+	}
+	parameters, err := h.parseParameters(s)
+	if err != nil {
+		return nil, err
 	}
 	docs, tokens := 0, 0
 	for _, id := range h.partitions {

@@ -37,27 +37,35 @@ const (
 	streamColumn       = "_compressed_position"
 	streamStartsColumn = "_position_block_offset"
 
-	totalTokensKey = "total_tokens"
-	tailKey        = "posting_tail_codec"
-	blockSizeKey   = "posting_block_size"
-	streamCodecKey = "positions_codec"
-	tokenFormatKey = "token_set_format"
+	totalTokensKey  = "total_tokens"
+	tailKey         = "posting_tail_codec"
+	blockSizeKey    = "posting_block_size"
+	streamCodecKey  = "positions_codec"
+	tokenFormatKey  = "token_set_format"
+	formatKey       = "format_version"
+	streamLayoutKey = "positions_layout"
+	parametersKey   = "params"
+	partitionsKey   = "partitions"
 	// groupsKey names a global buffer that groups tokens for caching. Readers do without it.
 	groupsKey = "posting_group_offsets_buf"
 
-	varintTail = "varint_delta_v1"
+	varintTail   = "varint_delta_v1"
+	fixedTail    = "fixed32_v1"
+	streamLayout = "shared_stream_v2"
+	streamCodec  = "packed_delta_v1"
+	tokenFormat  = "fst"
 )
 
 // formatValues has the keys that say how postings are encoded, and the values that we know.
 var formatValues = map[string][]string{
-	"format_version": {"1", "2", "3"}, tailKey: {"fixed32_v1", varintTail}, blockSizeKey: {"128", "256"},
-	"positions_layout": {"shared_stream_v2"}, streamCodecKey: {"packed_delta_v1"}, tokenFormatKey: {"fst"},
+	formatKey: {"1", "2", "3"}, tailKey: {fixedTail, varintTail}, blockSizeKey: {"128", "256"},
+	streamLayoutKey: {streamLayout}, streamCodecKey: {streamCodec}, tokenFormatKey: {tokenFormat},
 }
 
 var (
 	allowedHead = segment.Allowed{
 		Columns: map[string]string{hiddenColumn: "binary"},
-		Keys:    append(slices.Collect(maps.Keys(formatValues)), "params", "partitions"),
+		Keys:    append(slices.Collect(maps.Keys(formatValues)), parametersKey, partitionsKey),
 	}
 	allowedDocs   = segment.Allowed{Columns: docsColumns(), Keys: []string{totalTokensKey}}
 	allowedTokens = segment.Allowed{
@@ -72,12 +80,15 @@ var (
 	}
 )
 
+const deepestList = 16
+
+func placeColumn(depth int) string { return fmt.Sprintf("_doc_index_%d", depth) }
+
 // docsColumns includes a document's place in each of the lists around it, for an index of list elements.
 func docsColumns() map[string]string {
-	const deepestList = 16
 	columns := map[string]string{addressColumn: "uint64", docLengthColumn: "uint32"}
 	for depth := range deepestList {
-		columns[fmt.Sprintf("_doc_index_%d", depth)] = "uint32"
+		columns[placeColumn(depth)] = "uint32"
 	}
 	return columns
 }
@@ -108,6 +119,8 @@ func checkKnown(f *segment.File, allowed segment.Allowed) error {
 // head is a segment's metadata file.
 type head struct {
 	parameters []byte
+	// format is empty in files that are older than format 2.
+	format     string
 	partitions []uint64
 	// hidden has the fragments whose documents are out of date, and which queries skip.
 	hidden *roaring.Bitmap
@@ -126,8 +139,8 @@ func readHead(ctx context.Context, folder segment.Folder) (*head, error) {
 		return nil, err
 	}
 	defer f.Close()
-	h := &head{parameters: f.Schema.Metadata["params"], hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
-	err = json.Unmarshal(f.Schema.Metadata["partitions"], &h.partitions)
+	h := &head{parameters: f.Schema.Metadata[parametersKey], format: string(f.Schema.Metadata[formatKey]), hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
+	err = json.Unmarshal(f.Schema.Metadata[partitionsKey], &h.partitions)
 	if err != nil || len(slices.Compact(slices.Sorted(slices.Values(h.partitions)))) < len(h.partitions) {
 		return nil, corrupt(f, "it has no valid list of partitions")
 	}

@@ -20,6 +20,29 @@ func newFSTWriter(sizeHint int) *fstWriter {
 	return &fstWriter{fst: fst{nodes: header, version: fstVersion}, recent: make([]writtenNode, 1<<min(17, bits.Len(uint(sizeHint))))}
 }
 
+// addLowered takes a node whose outputs are whole ids, and lowers them by the lowest, which it returns for the way
+// there to add up to. Nothing leads to the root. Any other node without tokens is left out, and gives noToken.
+func (w *fstWriter) addLowered(transitions []transition, end ending, isRoot bool) (address, lowest uint64) {
+	if lowest = noToken; end.final {
+		lowest = end.output
+	}
+	for _, t := range transitions {
+		lowest = min(lowest, t.output)
+	}
+	if isRoot {
+		lowest = 0
+	} else if lowest == noToken {
+		return 0, noToken
+	}
+	for i := range transitions {
+		transitions[i].output -= lowest
+	}
+	if end.output -= lowest; !end.final {
+		end.output = 0
+	}
+	return w.add(transitions, end), lowest
+}
+
 // add returns the address of a node.
 func (w *fstWriter) add(transitions []transition, end ending) uint64 {
 	if len(transitions) == 0 && end == (ending{final: true}) {

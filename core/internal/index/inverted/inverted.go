@@ -1,4 +1,4 @@
-// Package inverted remaps and describes full-text indexes.
+// Package inverted builds, remaps and describes full-text indexes.
 //
 // A segment has partitions of three files each. The docs file has each document's row address and length; its
 // row number is the document's id. The tokens file maps each token to its row in the invert file, which has the
@@ -19,6 +19,9 @@ var Type = segment.Type{
 	CheckRemap:     checkRemap,
 	Remap:          remap,
 	HoldsAddresses: func(*segment.Segment) bool { return false },
+	CheckField:     checkField,
+	Build:          build,
+	Parameters:     storedParameters,
 	Describe:       describe,
 	Statistics:     statistics,
 }

@@ -8,10 +8,7 @@ import (
 // postingFilter passes the surviving documents of some rows of the invert file to a writer. A thread keeps one.
 type postingFilter struct {
 	survivors *segment.Survivors
-	out       postingWriter
-	// Format 1 has a list of blocks for each document's positions, which are copied as they are.
-	hasDocPositions bool
-	outDocPositions file.Batch
+	out       *postingWriter
 
 	blocks, stream, streamStarts, docPositions file.Batch
 	// These have the first slot of each row, and docSlots that of each document.
@@ -29,7 +26,7 @@ func (f *postingFilter) start() {
 	if f.out.hasStream {
 		f.startRows = segment.ListStarts(f.startRows[:0], &f.streamStarts, 1)
 	}
-	if f.hasDocPositions {
+	if f.out.hasDocPositions {
 		f.positionRows = segment.ListStarts(f.positionRows[:0], &f.docPositions, 2)
 		f.docSlots, f.nextDoc = segment.ListStarts(f.docSlots[:0], &f.docPositions, 1), 0
 	}
@@ -58,7 +55,7 @@ func (f *postingFilter) filterToken(row, count int) bool {
 		if previous >= f.survivors.Rows || (f.out.hasStream && !f.filterStream(row, block, docs, frequencies)) {
 			return false
 		}
-		if f.hasDocPositions && !f.filterDocPositions(docs) {
+		if f.out.hasDocPositions && !f.filterDocPositions(docs) {
 			return false
 		}
 		kept := f.renumber(docs, frequencies)
@@ -68,7 +65,7 @@ func (f *postingFilter) filterToken(row, count int) bool {
 }
 
 func (f *postingFilter) positionsFit(row, count, blocks int) bool {
-	if f.hasDocPositions {
+	if f.out.hasDocPositions {
 		end := f.nextDoc + max(count, 1)
 		if count == 0 {
 			f.nextDoc = end
@@ -117,8 +114,9 @@ func (f *postingFilter) filterStream(row, block int, docs, frequencies []uint32)
 	return true
 }
 
+// filterDocPositions copies the survivors' blocks as they are.
 func (f *postingFilter) filterDocPositions(docs []uint32) bool {
-	in, out := &f.docPositions, &f.outDocPositions
+	in, out := &f.docPositions, &f.out.docPositions
 	startsRow := f.out.count+f.out.filled == 0
 	for _, doc := range docs {
 		from, to := f.docSlots[f.nextDoc], f.docSlots[f.nextDoc+1]

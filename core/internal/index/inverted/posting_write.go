@@ -2,6 +2,7 @@ package inverted
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -18,9 +19,10 @@ type corpus struct {
 type postingWriter struct {
 	blockFormat
 	*corpus
-	hasImpacts, hasStream bool
+	// Positions are in a stream for each token or, in format 1, in a list of blocks for each document.
+	hasImpacts, hasStream, hasDocPositions bool
 
-	blocks, impacts, stream, streamStarts file.Batch
+	blocks, impacts, stream, streamStarts, docPositions file.Batch
 
 	// The open block.
 	docs, frequencies [largeBlock]uint32
@@ -63,6 +65,28 @@ func (w *postingWriter) add(docs, frequencies, positions []uint32) {
 		if w.filled += n; w.filled == w.size {
 			w.endBlock()
 		}
+	}
+}
+
+// addDocPositions appends the positions of the documents that are added next. It changes positions.
+func (w *postingWriter) addDocPositions(frequencies, positions []uint32) {
+	out, rep := &w.docPositions, uint16(1)
+	if w.count+w.filled == 0 {
+		out.Rows, rep = out.Rows+1, 2
+	}
+	for _, frequency := range frequencies {
+		out.Data, out.Rep, rep = le.AppendUint32(out.Data, frequency), append(out.Rep, rep), 1
+		endValue(out)
+		addUp(positions[:frequency], 0)
+		for block := range slices.Chunk(positions[:frequency], smallBlock) {
+			if out.Rep = append(out.Rep, 0); len(block) == smallBlock {
+				out.Data = appendRising(out.Data, block)
+			} else {
+				out.Data = append(out.Data, file.Bytes(block)...)
+			}
+			endValue(out)
+		}
+		positions = positions[frequency:]
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -75,7 +74,7 @@ func (p *partitionRemapping) run(ctx context.Context, mapAll func([]uint64) int)
 	if !slices.Contains(counts, 0) {
 		return p.copyFiles(ctx, tokensFile)
 	}
-	return p.writeTokens(ctx, counts)
+	return p.dropTokens(ctx, counts)
 }
 
 func (p *partitionRemapping) copyFiles(ctx context.Context, kinds ...string) error {
@@ -112,7 +111,7 @@ func (p *partitionRemapping) writeDocs(ctx context.Context, mapAll func([]uint64
 			return err
 		}
 		if _, ok := metadata[totalTokensKey]; ok {
-			metadata[totalTokensKey] = strconv.AppendInt(nil, int64(total), 10)
+			metadata[totalTokensKey] = decimal(uint64(total))
 		}
 	}
 	return out.Finish(uint64(p.survivors.Kept), metadata)
@@ -133,9 +132,9 @@ func (p *partitionRemapping) readCorpus(ctx context.Context) (total int, err err
 	return total, err
 }
 
-// writeTokens drops the tokens without documents, which fuzzy queries would otherwise still expand to.
+// dropTokens drops the tokens without documents, which fuzzy queries would otherwise still expand to.
 // It changes counts.
-func (p *partitionRemapping) writeTokens(ctx context.Context, counts []uint32) error {
+func (p *partitionRemapping) dropTokens(ctx context.Context, counts []uint32) error {
 	ids, kept := counts, uint32(0)
 	for token, count := range counts {
 		if ids[token] = noToken; count > 0 {
@@ -154,16 +153,5 @@ func (p *partitionRemapping) writeTokens(ctx context.Context, counts []uint32) e
 	if err != nil {
 		return err
 	}
-	values := map[string][]byte{
-		fstColumn: fst, tokenCountColumn: le.AppendUint32(nil, kept), tokenBytesColumn: le.AppendUint64(nil, tokenBytes),
-	}
-	for _, leaf := range p.tokens.Leaves {
-		var batch file.Batch
-		batch.Reset(leaf)
-		batch.Append(values[leaf.Field.Name])
-		if err := out.NewSegment(leaf).Write(new(file.Encoder), &batch); err != nil {
-			return err
-		}
-	}
-	return out.Finish(1, p.tokens.Schema.Metadata)
+	return writeTokens(out, fst, kept, tokenBytes, p.tokens.Schema.Metadata)
 }

@@ -49,27 +49,16 @@ func (r *tokenRenumbering) copyNode(address, value uint64, depth int) (copied, l
 	if lowest = noToken; end.final && r.err == nil {
 		lowest = r.newID(value+end.output, depth)
 	}
-	end = ending{final: lowest != noToken, output: lowest}
-	last := first
+	end, last := ending{final: lowest != noToken, output: lowest}, first
 	for i, stop := first, len(r.open); i < stop && r.err == nil; i++ {
 		t := r.open[i]
 		if t.target, t.output = r.copyNode(t.target, value+t.output, depth+1); t.output != noToken {
-			r.open[last], last, lowest = t, last+1, min(lowest, t.output)
+			r.open[last], last = t, last+1
 		}
 	}
 	transitions := r.open[first:last]
-	if r.open = r.open[:first]; depth == 0 {
-		lowest = 0
-	} else if lowest == noToken {
-		return 0, noToken
-	}
-	for i := range transitions {
-		transitions[i].output -= lowest
-	}
-	if end.output -= lowest; !end.final {
-		end.output = 0
-	}
-	return r.to.add(transitions, end), lowest
+	r.open = r.open[:first]
+	return r.to.addLowered(transitions, end, depth == 0)
 }
 
 // readNode appends a node's transitions to open.

@@ -1,4 +1,4 @@
-// Package ngram remaps and describes NGRAM indexes: for each trigram, the set of rows that hold it.
+// Package ngram builds, remaps and describes NGRAM indexes: for each trigram, the set of rows that hold it.
 package ngram
 
 import (
@@ -20,6 +20,8 @@ var Type = segment.Type{
 	Remap:      remap,
 	// Version 0 holds row ids. A later one is unknown, so it is not trusted to.
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },
+	CheckField:     checkField,
+	Build:          build,
 	Statistics:     statistics,
 }
 

@@ -1,0 +1,120 @@
+// Package analysis turns text into the tokens that stock Lance would, since stock Lance tokenises the queries.
+//
+// A tokeniser cuts text into words. Filters then turn each word into a token, or drop it.
+package analysis
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+)
+
+// Tokenizer is a way to cut text into words.
+type Tokenizer int
+
+const (
+	// Simple takes each run of letters and digits.
+	Simple Tokenizer = iota
+	// Whitespace cuts at ASCII white space.
+	Whitespace
+	// Raw takes the whole text, even an empty one.
+	Raw
+	// NGram takes every run of characters of some lengths.
+	NGram
+)
+
+// Tokenizers has each one under stock Lance's name.
+var Tokenizers = map[string]Tokenizer{"simple": Simple, "whitespace": Whitespace, "raw": Raw, "ngram": NGram}
+
+// Options has the filters in the order in which they apply.
+type Options struct {
+	Tokenizer Tokenizer
+	// MinGram, which is at least 1, MaxGram and PrefixOnly are for NGram.
+	MinGram, MaxGram int
+	PrefixOnly       bool
+
+	// DropFrom is the length in bytes from which a word is dropped.
+	DropFrom  int
+	LowerCase bool
+	// Stem is for English.
+	Stem      bool
+	StopWords map[string]bool
+	Fold      bool
+}
+
+// EnglishStopWords returns those of pylance 14.
+func EnglishStopWords() []string {
+	return strings.Fields(`
+		a about above after again against all am an and any are as at be because been before being below between both
+		but by can did do does doing down during each few for from further had has have having he he'd he'll he's her
+		here hers herself him himself his how i i'd i'll i'm i've if in into is it it'd it'll it's its itself just me
+		more most my myself now of off on once only or other our ours ourselves out over own re same she she'd she'll
+		she's should should've so some such than that that'll the their theirs them themselves then there these they
+		they'd they'll they're they've this those through to too under until up very was we we'd we'll we're we've
+		were what when where which while who whom why will with you you'd you'll you're you've your yours yourself
+		yourselves`)
+}
+
+// Dropped is the number of a word that gives no token.
+const Dropped = 0
+
+var le = binary.LittleEndian
+
+// Analyzer turns text into the numbers of its tokens. A goroutine keeps one.
+type Analyzer struct {
+	Options
+	number func(token []byte) uint32
+	cache  wordCache
+
+	stemmer                 stemmer
+	padded, lowered, folded []byte
+}
+
+// New takes a function that numbers tokens, from 1. Its answers are remembered, in at most cacheBytes.
+func New(options Options, cacheBytes int, number func(token []byte) uint32) *Analyzer {
+	return &Analyzer{Options: options, number: number, cache: newWordCache(cacheBytes)}
+}
+
+// Forget is for when the tokens get other numbers.
+func (a *Analyzer) Forget() { a.cache.clear() }
+
+// Append appends a number for each word of a text, dropped ones too. It may read the text's spare capacity.
+func (a *Analyzer) Append(numbers []uint32, text []byte) []uint32 {
+	if cap(text)-len(text) < blockBytes {
+		a.padded = append(append(a.padded[:0], text...), make([]byte, blockBytes)...)
+		text = a.padded[:len(text)]
+	}
+	switch a.Tokenizer {
+	case Raw:
+		return append(numbers, a.lookUp(text))
+	case NGram:
+		return a.appendGrams(numbers, text)
+	}
+	return a.appendWords(numbers, text)
+}
+
+// analyze returns a word's number, or compound.
+func (a *Analyzer) analyze(word []byte) uint32 {
+	ascii := IsASCII(word)
+	if !ascii && a.Tokenizer == Simple && bytes.ContainsFunc(word, isSeparator) {
+		return compound
+	}
+	if len(word) >= a.DropFrom {
+		return Dropped
+	}
+	if a.LowerCase {
+		a.lowered = AppendLower(a.lowered[:0], word)
+		word = a.lowered
+	}
+	if a.Stem {
+		word = a.stemmer.stem(word)
+	}
+	if a.StopWords[string(word)] {
+		return Dropped
+	}
+	if a.Fold && !ascii {
+		a.folded = AppendFolded(a.folded[:0], word)
+		word = a.folded
+	}
+	return a.number(word)
+}

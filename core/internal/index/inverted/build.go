@@ -1,0 +1,113 @@
+package inverted
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// spansPerWorker evens out rows of unequal length.
+const spansPerWorker = 4
+
+// builder makes a segment. Workers turn documents into runs, which are sorted by token, and add them to the open
+// partition. When that is full, or the rows end, all workers merge its runs into files.
+type builder struct {
+	*segment.Build
+	*parameters
+	// depth is how many places in lists a document has, which is none unless it is an element.
+	depth int
+
+	// mu is held for reading by each worker that has an unfinished run.
+	mu   sync.RWMutex
+	open *draft
+}
+
+func build(ctx context.Context, job *segment.Build) (_ segment.Written, err error) {
+	b := &builder{Build: job}
+	if b.parameters, err = parseParameters(job.Parameters); err != nil {
+		return segment.Written{}, err
+	}
+	if err := b.fitField(); err != nil {
+		return segment.Written{}, err
+	}
+	b.open = b.newDraft(0)
+	defer func() { b.open.shelf.Close() }()
+	if err := b.gather(ctx); err != nil {
+		return segment.Written{}, err
+	}
+	if b.open.docs > 0 {
+		if err := b.cut(ctx); err != nil {
+			return segment.Written{}, err
+		}
+	}
+	if err := b.writeHead(ctx); err != nil {
+		return segment.Written{}, err
+	}
+	return b.written()
+}
+
+func (b *builder) gather(ctx context.Context) error {
+	spans, gatherers := b.Rows.Spans(spansPerWorker*b.Budget.Workers), make([]*gatherer, b.Budget.Workers)
+	return segment.Parallel(ctx, b.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
+		if gatherers[w.Index] == nil {
+			gatherers[w.Index] = b.newGatherer()
+		}
+		return gatherers[w.Index].gatherSpan(ctx, w, spans[i], i)
+	})
+}
+
+// cutIfFull waits for the other workers to end their runs, which they do as soon as the partition is full.
+func (b *builder) cutIfFull(ctx context.Context) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.open.full.Load() {
+		return nil
+	}
+	return b.cut(ctx)
+}
+
+// cut writes the open partition, and opens the next.
+func (b *builder) cut(ctx context.Context) error {
+	done := b.open
+	defer done.shelf.Close()
+	b.open = b.newDraft(done.id + 1)
+	return (&draftWriter{builder: b, draft: done}).write(ctx)
+}
+
+func (b *builder) create(ctx context.Context, name string, columns ...segment.Column) (*file.Writer, error) {
+	leaves, err := segment.Leaves(columns...)
+	if err != nil {
+		return nil, err
+	}
+	return b.To.Create(ctx, name, b.To.Version, leaves, 0)
+}
+
+func (b *builder) writeHead(ctx context.Context) (err error) {
+	partitions := []uint64{}
+	for id := range b.open.id {
+		partitions = append(partitions, id)
+	}
+	metadata := b.formatMetadata()
+	if metadata[tokenFormatKey] = []byte(tokenFormat); b.Format == 1 {
+		metadata[tailKey] = []byte(fixedTail)
+	}
+	for key, value := range map[string]any{partitionsKey: partitions, parametersKey: b.settings} {
+		if metadata[key], err = json.Marshal(value); err != nil {
+			return err
+		}
+	}
+	hidden, err := roaring.New().ToBytes()
+	if err != nil {
+		return err
+	}
+	out, err := b.create(ctx, headFile, segment.Column{Name: hiddenColumn, Type: "binary"})
+	if err != nil {
+		return err
+	}
+	return writeOnlyRow(out, map[string][]byte{hiddenColumn: hidden}, metadata)
+}

@@ -1,0 +1,70 @@
+package inverted
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// draft is a partition that is being gathered. Its postings may spill, so it is full only when what must stay in
+// memory reaches its share. Any number of workers may add to it.
+type draft struct {
+	id uint64
+	vocabulary
+	shelf segment.Shelf
+	// memoryBytes is the whole of which the shares are taken.
+	memoryBytes int64
+	full        atomic.Bool
+
+	mu   sync.Mutex
+	runs []run
+	// occurrences is by token, from 1 like their numbers.
+	occurrences []uint32
+	docs, total int64
+}
+
+type tokenCount struct{ token, count uint32 }
+
+// These divide the build's memory. The rest is room for the collector.
+const (
+	shelfShare      = 4
+	vocabularyShare = 2
+	// A document's length stays in memory, and so do the postings of the commonest token while they are encoded.
+	bytesPerDoc        = 16
+	bytesPerOccurrence = 16
+	// This bounds the runs' marks and the temporary file.
+	occurrencesPerByte = 2
+	// More memory would let counts and offsets outgrow 32 bits.
+	maxDraftBytes = 4 << 30
+)
+
+func (b *builder) newDraft(id uint64) *draft {
+	return &draft{
+		id: id, shelf: segment.NewShelf(b.Budget.Blocks, b.MemoryBytes/shelfShare), memoryBytes: min(b.MemoryBytes, maxDraftBytes),
+		occurrences: make([]uint32, 1),
+	}
+}
+
+func (d *draft) number(token []byte) uint32 {
+	number, isNew := d.intern(token)
+	if isNew && d.heldBytes.Load() >= d.memoryBytes/vocabularyShare {
+		d.full.Store(true)
+	}
+	return number
+}
+
+func (d *draft) add(r run, counts []tokenCount) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.runs, d.docs = append(d.runs, r), d.docs+int64(r.docs)
+	d.occurrences = append(d.occurrences, make([]uint32, d.size()+1-len(d.occurrences))...)
+	var commonest uint32
+	for _, c := range counts {
+		d.occurrences[c.token] += c.count
+		d.total, commonest = d.total+int64(c.count), max(commonest, d.occurrences[c.token])
+	}
+	if max(d.docs*bytesPerDoc, int64(commonest)*bytesPerOccurrence, d.total/occurrencesPerByte) >= d.memoryBytes {
+		d.full.Store(true)
+	}
+}

@@ -1,0 +1,218 @@
+package inverted
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// settings are the parameters that a segment's metadata file keeps.
+type settings struct {
+	// Documents is "text" or "json".
+	Documents    string `json:"lance_tokenizer"`
+	Tokenizer    string `json:"base_tokenizer"`
+	Language     string `json:"language"`
+	WithPosition bool   `json:"with_position"`
+	// MaxTokenLength is nil for no limit.
+	MaxTokenLength  *uint32  `json:"max_token_length"`
+	LowerCase       bool     `json:"lower_case"`
+	Stem            bool     `json:"stem"`
+	RemoveStopWords bool     `json:"remove_stop_words"`
+	CustomStopWords []string `json:"custom_stop_words"`
+	ASCIIFolding    bool     `json:"ascii_folding"`
+	MinGram         uint32   `json:"min_ngram_length"`
+	MaxGram         uint32   `json:"max_ngram_length"`
+	PrefixOnly      bool     `json:"prefix_only"`
+	BlockSize       uint32   `json:"block_size"`
+
+	// These are for source code.
+	SplitIdentifiers bool `json:"split_identifiers"`
+	SplitOnNumerics  bool `json:"split_on_numerics"`
+	PreserveOriginal bool `json:"preserve_original"`
+	IndexOperators   bool `json:"index_operators"`
+}
+
+// parameters say how to build a segment.
+type parameters struct {
+	settings
+	Format      formatVersion `json:"format_version"`
+	Granularity string        `json:"document_granularity"`
+	Analyzer    string        `json:"analyzer,omitempty"`
+
+	// These only tune stock Lance's own build.
+	MemoryLimit uint64 `json:"memory_limit,omitempty"`
+	NumWorkers  uint64 `json:"num_workers,omitempty"`
+}
+
+const (
+	byRow     = "row"
+	byElement = "list_element"
+	english   = "English"
+)
+
+var languages = strings.Fields(`Arabic Danish Dutch English Finnish French German Greek Hungarian Italian Norwegian
+	Portuguese Romanian Russian Spanish Swedish Tamil Turkish`)
+
+// formatVersion is zero until it is chosen.
+type formatVersion uint32
+
+// UnmarshalJSON takes 2, "2" or "v2".
+func (v *formatVersion) UnmarshalJSON(text []byte) error {
+	digit := strings.TrimPrefix(strings.ToLower(strings.Trim(string(text), `"`)), "v")
+	if slices.Contains(formatValues[formatKey], digit) {
+		*v = formatVersion(digit[0] - '0')
+	} else if string(text) != "null" {
+		return errs.New(errs.Invalid, "format_version must be 1, 2 or 3, but is %s", text)
+	}
+	return nil
+}
+
+// parseParameters fills in stock Lance's defaults. It fails with kind Unsupported for what only stock Lance can build.
+func parseParameters(text []byte) (*parameters, error) {
+	p := &parameters{Granularity: byRow, settings: settings{
+		Tokenizer: "simple", Language: english, MaxTokenLength: new(uint32(40)), LowerCase: true, Stem: true,
+		RemoveStopWords: true, ASCIIFolding: true, MinGram: 3, MaxGram: 3, BlockSize: smallBlock,
+	}}
+	err := p.decode(text)
+	if err == nil && p.Tokenizer == "ngram" {
+		// It has other defaults.
+		p.Stem, p.RemoveStopWords = false, false
+		err = p.decode(text)
+	}
+	if err != nil {
+		return nil, errs.New(errs.Invalid, "invalid parameters for an INVERTED index: %w", err)
+	}
+	if p.Granularity = strings.ToLower(p.Granularity); p.BlockSize == largeBlock {
+		p.Format = cmp.Or(p.Format, 3)
+	}
+	p.Format = cmp.Or(p.Format, 2)
+	return p, cmp.Or(p.checkTokens(), p.checkLayout())
+}
+
+func (p *parameters) decode(text []byte) error {
+	if len(text) == 0 {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(p)
+}
+
+func (p *parameters) checkTokens() error {
+	_, known := analysis.Tokenizers[p.Tokenizer]
+	switch {
+	case p.Analyzer != "" && p.Analyzer != "text":
+		return errs.New(errs.Unsupported, `the analyzer %q is not supported: only "text" is`, p.Analyzer)
+	case !known:
+		return errs.New(errs.Unsupported, "the base_tokenizer %q is not supported: only simple, whitespace, raw and ngram are", p.Tokenizer)
+	case p.SplitIdentifiers || p.SplitOnNumerics || p.PreserveOriginal || p.IndexOperators:
+		return errs.New(errs.Invalid, "split_identifiers, split_on_numerics, preserve_original and index_operators "+
+			`need the analyzer "code", which is not supported`)
+	case !slices.Contains(languages, p.Language):
+		return errs.New(errs.Invalid, "the language %q is not one of %s", p.Language, strings.Join(languages, ", "))
+	case p.Language != english && (p.Stem || (p.RemoveStopWords && p.CustomStopWords == nil)):
+		return errs.New(errs.Unsupported, "stemming and built-in stop words are not supported for the language %q, only for English", p.Language)
+	case p.Tokenizer == "ngram" && (p.MinGram == 0 || p.MinGram > p.MaxGram):
+		return errs.New(errs.Invalid, "min_ngram_length must be from 1 to max_ngram_length, but they are %d and %d", p.MinGram, p.MaxGram)
+	}
+	return nil
+}
+
+func (p *parameters) checkLayout() error {
+	switch {
+	case p.BlockSize != smallBlock && p.BlockSize != largeBlock:
+		return errs.New(errs.Invalid, "block_size must be 128 or 256, but is %d", p.BlockSize)
+	case p.BlockSize == largeBlock && p.Format != 3:
+		return errs.New(errs.Invalid, "block_size 256 needs format_version 3, not %d", p.Format)
+	case p.Granularity != byRow && p.Granularity != byElement:
+		return errs.New(errs.Invalid, "document_granularity must be %q or %q, but is %q", byRow, byElement, p.Granularity)
+	}
+	return nil
+}
+
+// storedParameters returns those that a segment was built with.
+func storedParameters(ctx context.Context, s *segment.Segment) ([]byte, error) {
+	h, err := readKnownHead(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	details, err := parseDetails(s)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := h.parseParameters(s)
+	if err != nil {
+		return nil, err
+	}
+	stored["format_version"], stored["document_granularity"] = cmp.Or(h.format, "1"), granularityOf(details)
+	text, err := json.Marshal(stored)
+	if err == nil {
+		_, err = parseParameters(text)
+	}
+	if err != nil {
+		return nil, errs.New(errs.Unsupported, "%w", err)
+	}
+	return text, nil
+}
+
+func (p *parameters) analysis() analysis.Options {
+	options := analysis.Options{
+		Tokenizer: analysis.Tokenizers[p.Tokenizer], MinGram: int(p.MinGram), MaxGram: int(p.MaxGram), PrefixOnly: p.PrefixOnly,
+		DropFrom: math.MaxInt, LowerCase: p.LowerCase, Stem: p.Stem, Fold: p.ASCIIFolding, StopWords: map[string]bool{},
+	}
+	if p.MaxTokenLength != nil {
+		options.DropFrom = int(*p.MaxTokenLength)
+	}
+	stopWords := p.CustomStopWords
+	if stopWords == nil {
+		stopWords = analysis.EnglishStopWords()
+	}
+	for _, word := range stopWords {
+		options.StopWords[word] = p.RemoveStopWords
+	}
+	return options
+}
+
+func (p *parameters) blockFormat() blockFormat {
+	return blockFormat{size: int(p.BlockSize), varintTail: p.Format > 1}
+}
+
+// formatMetadata says how postings are encoded.
+func (p *parameters) formatMetadata() map[string][]byte {
+	metadata := map[string][]byte{formatKey: decimal(uint64(p.Format)), blockSizeKey: decimal(uint64(p.BlockSize))}
+	if p.Format > 1 {
+		if metadata[tailKey] = []byte(varintTail); p.WithPosition {
+			metadata[streamLayoutKey], metadata[streamCodecKey] = []byte(streamLayout), []byte(streamCodec)
+		}
+	}
+	return metadata
+}
+
+func decimal(n uint64) []byte { return strconv.AppendUint(nil, n, 10) }
+
+func (p *parameters) written() (written segment.Written, err error) {
+	details := &pb.InvertedDetails{
+		BaseTokenizer: &p.Tokenizer, Language: strconv.Quote(p.Language), WithPosition: p.WithPosition,
+		MaxTokenLength: p.MaxTokenLength, LowerCase: p.LowerCase, Stem: p.Stem, RemoveStopWords: p.RemoveStopWords,
+		AsciiFolding: p.ASCIIFolding, MinNgramLength: p.MinGram, MaxNgramLength: p.MaxGram, PrefixOnly: p.PrefixOnly,
+		BlockSize: &p.BlockSize, FormatVersion: new(uint32(p.Format)),
+	}
+	if written.Version = int32(p.Format); p.Granularity == byElement {
+		// Older readers would take the elements for rows.
+		details.Granularity, written.Version = 1, 3
+	}
+	written.Details, err = proto.Marshal(details)
+	return written, err
+}
