@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import time
@@ -46,6 +47,19 @@ def fragment_count(uri):
 def snapshot(uri):
     """Every file under a table, with a digest of its content."""
     return {path: hashlib.sha1(path.read_bytes()).digest() for path in Path(uri).rglob("*") if path.is_file()}
+
+
+def damage(uri, fragment):
+    """Zeroes a fragment's data file, and returns what repairs it."""
+    (file,) = lance.dataset(uri).get_fragment(fragment).data_files()
+    path = Path(uri, "data", file.path)
+    content = path.read_bytes()
+    path.write_bytes(bytes(len(content)))
+    return lambda: path.write_bytes(content)
+
+
+def has_line(printed, pattern):
+    return re.search(f"^ *{pattern}$", printed, re.MULTILINE)
 
 
 def run(*command, check=True, timeout=PATIENCE, **options):

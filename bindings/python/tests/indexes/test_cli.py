@@ -2,14 +2,13 @@
 
 import json
 import pty
-import re
 import subprocess
 
 import lance
 import pytest
 
 from indexes.kinds import KINDS, TARGET, described, fragment_ids, index_names, indexed, rows, unindexed_rows, write
-from support import COMMAND, PATIENCE, flags, run, snapshot
+from support import COMMAND, PATIENCE, flags, has_line, run, snapshot
 
 BTREE = KINDS["BTREE"]
 
@@ -22,10 +21,6 @@ def text(*args):
 
 def answer(*args):
     return json.loads(text(*args, "--json"))
-
-
-def has_line(printed, pattern):
-    return re.search(f"^ *{pattern}$", printed, re.MULTILINE)
 
 
 def test_create_list_describe_drop(uri):
