@@ -2,7 +2,6 @@ package health
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 
@@ -41,7 +40,7 @@ func (f *findings) add(where Finding, problem error) bool {
 	where.Message = problem.Error()
 	switch kind := errs.KindOf(problem); {
 	case errors.Is(problem, fs.ErrNotExist):
-		where.Message = describeMissing(problem)
+		where.Message = "a file is missing: " + where.Message
 		f.keep(&f.faults, where)
 	case kind == errs.Unsupported:
 		f.keep(&f.unchecked, where)
@@ -52,8 +51,6 @@ func (f *findings) add(where Finding, problem error) bool {
 	}
 	return false
 }
-
-func describeMissing(problem error) string { return fmt.Sprint("a file is missing: ", problem) }
 
 func (f *findings) keep(list *capped, finding Finding) {
 	// What holds for a whole table or column is met in many fragments, and said once.

@@ -9,7 +9,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
-	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
@@ -96,7 +95,7 @@ func (v *verifier) checkManifest() {
 
 // checkFragments works in parallel, and then takes the findings in order.
 func (v *verifier) checkFragments(ctx context.Context, fragments []*pb.Fragment) error {
-	checks, workers := make([]fragmentCheck, len(fragments)), int(min(work.SmallReads, v.resources.Memory()/budget.MinLimit))
+	checks, workers := make([]fragmentCheck, len(fragments)), v.resources.Readers()
 	if v.deep {
 		workers = min(workers, v.resources.Threads())
 	}

@@ -32,8 +32,6 @@ type Audit struct {
 	deferred *segment.AddressMap
 	// rows counts those of each fragment that is live or was rewritten with its remap deferred, unless it is damaged.
 	rows map[uint32]uint64
-	// windowRows is how many rows one reading of a segment keeps track of.
-	windowRows uint64
 }
 
 // Run checks every segment.
@@ -65,10 +63,6 @@ func (a *Audit) prepare(ctx context.Context) (err error) {
 	}
 	if a.deferred, err = (&follower{view: a.view}).addresses(); err != nil {
 		return err
-	}
-	if a.windowRows == 0 {
-		// Half the memory, at a bit for each row.
-		a.windowRows = 4 * uint64(a.Resources.Memory())
 	}
 	fragments, err := a.view.count(ctx, roaring.AndNot(a.view.live, a.Damaged))
 	a.rows = make(map[uint32]uint64, len(fragments))

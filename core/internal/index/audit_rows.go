@@ -60,7 +60,8 @@ func (a *Audit) checkRows(ctx context.Context, e *entry, opened *segment.Segment
 	if r.byID {
 		keys = a.view.Manifest.NextRowId
 	}
-	r.named = make([]atomic.Uint64, min(keys, a.windowRows)/64+1)
+	// If half the memory has no bit for each key, the segment is read once for each window of them.
+	r.named = make([]atomic.Uint64, min(keys/64, uint64(a.Resources.Memory())/2/8)+1)
 	for r.windowStart != math.MaxUint64 {
 		if err := r.checkWindow(ctx); err != nil {
 			return []error{err}
@@ -73,11 +74,10 @@ func (a *Audit) checkRows(ctx context.Context, e *entry, opened *segment.Segment
 func (r *rowAudit) checkWindow(ctx context.Context) error {
 	clear(r.named)
 	r.impossible, r.nextWindow = tally{}, math.MaxUint64
-	memory := r.Resources.Memory()
-	if err := eachRow(ctx, r.entry.kind, r.segment, budget.New(r.Resources.Threads(), memory/2), r.note); err != nil {
+	if err := eachRow(ctx, r.entry.kind, r.segment, budget.New(r.Resources.Threads(), r.Resources.Memory()/2), r.note); err != nil {
 		return err
 	}
-	return work.InParallel(ctx, len(r.covered), int(min(work.SmallReads, memory/budget.MinLimit)), func(ctx context.Context, i int) error {
+	return work.InParallel(ctx, len(r.covered), r.Resources.Readers(), func(ctx context.Context, i int) error {
 		return r.checkFragment(ctx, r.covered[i])
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -44,16 +45,7 @@ func (d *Dropped) addBlobs(ctx context.Context, f *file.File, unused map[int]boo
 	if err != nil {
 		return err
 	}
-	fields := header.GetSchema().GetFields()
-	own, err := schema.New(fields, nil)
-	if err != nil {
-		return errs.New(errs.KindOf(err), "%s: %w", f.Name, err)
-	}
-	leaves, err := file.Leaves(own.Roots)
-	if err != nil {
-		// A dropped column may have a type that we do not know, and that must not stop a plan.
-		return nil
-	}
+	leaves := ownLeaves(header.GetSchema().GetFields())
 	columns := file.ColumnFields(leaves, f.Version)
 	columnOf := func(field *schema.Field) int { return slices.Index(columns, field) }
 	for _, leaf := range leaves {
@@ -69,6 +61,23 @@ func (d *Dropped) addBlobs(ctx context.Context, f *file.File, unused map[int]boo
 		}
 	}
 	return nil
+}
+
+// ownLeaves returns none for a schema that we cannot read: a dropped column may have any type, and must not stop a plan.
+func ownLeaves(fields []*pb.Field) []*file.Leaf {
+	// Stock Lance describes a version 2 blob as a struct that is marked as a blob, and gives its parts no ids.
+	fields = slices.DeleteFunc(fields, func(field *pb.Field) bool { return field.Id < 0 })
+	for _, field := range fields {
+		if own := (&schema.Field{Field: field}); own.IsStruct() && own.IsLegacyBlob() {
+			field.LegacyExtensionName = "lance.blob.v2"
+		}
+	}
+	own, err := schema.New(fields, nil)
+	if err != nil {
+		return nil
+	}
+	leaves, _ := file.Leaves(own.Roots)
+	return leaves
 }
 
 func (d *Dropped) addPayloads(ctx context.Context, column *file.Column, leaf *file.Leaf) (err error) {

@@ -35,6 +35,9 @@ func (r Resources) Memory() int64 {
 	return budget.DefaultLimit(r.Threads())
 }
 
+// Readers is how many fragments a job that mostly waits for their files may have open.
+func (r Resources) Readers() int { return int(min(SmallReads, max(1, r.Memory()/budget.MinLimit))) }
+
 // Progress says how far a job has come. Rows are live rows. A task is a run of fragments to rewrite,
 // or an index segment to write.
 type Progress struct {

@@ -42,7 +42,7 @@ def test_rows_survive(uri, seed):
     options = random_options(rng, version)
     want = in_id_order(read(uri))
 
-    compact(uri, **options)
+    compact(uri, verify=seed % 2 == 0, **options)
     assert lancecompact.dataset(uri).optimize.compact_files(**options).fragments_removed == 0
 
     # Our own files are sources too.
