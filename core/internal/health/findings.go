@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"syscall"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
@@ -39,7 +40,7 @@ func (f *findings) add(where Finding, problem error) bool {
 	}
 	where.Message = problem.Error()
 	switch kind := errs.KindOf(problem); {
-	case errors.Is(problem, fs.ErrNotExist):
+	case isMissing(problem):
 		where.Message = "a file is missing: " + where.Message
 		f.keep(&f.faults, where)
 	case kind == errs.Unsupported:
@@ -50,6 +51,12 @@ func (f *findings) add(where Finding, problem error) bool {
 		f.failure = problem
 	}
 	return false
+}
+
+// isMissing includes a path that no file can have, such as one with a zero byte.
+func isMissing(problem error) bool {
+	causes := []error{fs.ErrNotExist, syscall.EINVAL, syscall.ENOTDIR, syscall.EISDIR, syscall.ENAMETOOLONG}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(problem, cause) })
 }
 
 func (f *findings) keep(list *capped, finding Finding) {

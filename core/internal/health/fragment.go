@@ -27,6 +27,8 @@ type fragmentCheck struct {
 
 	// source has only the files that passed their own checks.
 	source scan.Source
+	// liveRows is the manifest's count, unless the files give one.
+	liveRows uint64
 	// lineage is nil unless the fragment has stable row ids, and its live rows are known.
 	lineage *table.Lineage
 }
@@ -36,6 +38,7 @@ func (c *fragmentCheck) note(check string, problem error) bool {
 }
 
 func (c *fragmentCheck) run(ctx context.Context) {
+	c.liveRows = recordedRows(c.fragment)
 	rowsKnown := c.snapshot.KnowsRows(c.fragment) || len(c.fragment.Files) == 0
 	if rowsKnown {
 		c.source.Rows = c.fragment.PhysicalRows
@@ -54,6 +57,9 @@ func (c *fragmentCheck) run(ctx context.Context) {
 	var err error
 	c.source.Deleted, err = c.snapshot.Deletions(ctx, c.fragment, c.source.Rows)
 	liveKnown := c.note(checkDeletionFile, err)
+	if liveKnown {
+		c.liveRows = uint64(c.source.LiveBefore(int(c.source.Rows)))
+	}
 	if c.snapshot.HasStableRowIDs() {
 		lineage, err := c.snapshot.Lineage(ctx, c.fragment, c.source.Rows, c.source.Deleted)
 		if c.note(checkRowIDs, err) && liveKnown {

@@ -10,35 +10,39 @@ import (
 // checkRowIDs adds the ids of the fragment's live rows to those of the fragments before it.
 // It reports the first row with each kind of fault.
 func (c *fragmentCheck) checkRowIDs(liveIDs *roaring64.Bitmap) {
-	next := c.snapshot.Manifest.NextRowId
-	var tooHigh, repeated error
+	own, next := roaring64.New(), c.snapshot.Manifest.NextRowId
+	var tooHigh error
 	for run := range c.lineage.LiveRuns() {
-		if id := max(run.ID, next); id-run.ID < run.Count {
-			if tooHigh == nil {
-				tooHigh = errs.New(errs.Corrupt, "row %d has the id %d, which is not below the table's next row id, %d", run.Offset+id-run.ID, id, next)
-			}
-			continue
+		own.AddRange(run.ID, run.ID+run.Count)
+		if id := max(run.ID, next); tooHigh == nil && id-run.ID < run.Count {
+			tooHigh = errs.New(errs.Corrupt, "row %d has the id %d, which is not below the table's next row id, %d", run.Offset+id-run.ID, id, next)
 		}
-		if repeated == nil {
-			repeated = findRepeat(liveIDs, run)
-		}
-		liveIDs.AddRange(run.ID, run.ID+run.Count)
 	}
 	c.note(checkRowIDs, tooHigh)
-	c.note(checkRowIDs, repeated)
-	for run := range c.lineage.VersionRuns() {
-		if latest := c.snapshot.Version(); run.Created > run.Updated || run.Updated > latest {
-			c.note(checkRowIDs, errs.New(errs.Corrupt, "row %d is said to be created in version %d and last updated in version %d, but the table is at version %d",
-				run.Offset, run.Created, run.Updated, latest))
-			return
-		}
+	if own.GetCardinality() != c.liveRows || liveIDs.Intersects(own) {
+		c.note(checkRowIDs, findRepeat(c.lineage, liveIDs))
 	}
+	liveIDs.Or(own)
+	c.note(checkRowIDs, checkVersions(c.lineage, c.snapshot.Version()))
 }
 
-func findRepeat(liveIDs *roaring64.Bitmap, run table.IDRun) error {
-	for i := range run.Count {
-		if liveIDs.Contains(run.ID + i) {
-			return errs.New(errs.Corrupt, "row %d has the id %d, which an earlier live row has too", run.Offset+i, run.ID+i)
+// findRepeat goes row by row, and adds those before the repeat to liveIDs.
+func findRepeat(lineage *table.Lineage, liveIDs *roaring64.Bitmap) error {
+	for run := range lineage.LiveRuns() {
+		for i := range run.Count {
+			if !liveIDs.CheckedAdd(run.ID + i) {
+				return errs.New(errs.Corrupt, "row %d has the id %d, which an earlier live row has too", run.Offset+i, run.ID+i)
+			}
+		}
+	}
+	return nil
+}
+
+func checkVersions(lineage *table.Lineage, latest uint64) error {
+	for run := range lineage.VersionRuns() {
+		if run.Created > run.Updated || run.Updated > latest {
+			return errs.New(errs.Corrupt, "row %d is said to be created in version %d and last updated in version %d, but the table is at version %d",
+				run.Offset, run.Created, run.Updated, latest)
 		}
 	}
 	return nil

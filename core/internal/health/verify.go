@@ -119,7 +119,7 @@ func (v *verifier) checkFragments(ctx context.Context, fragments []*pb.Fragment)
 		}
 		v.merge(&c.findings)
 		v.Fragments++
-		v.Rows += uint64(c.source.LiveBefore(int(c.source.Rows)))
+		v.Rows += c.liveRows
 		v.DataFiles += int64(len(c.fragment.Files))
 		if c.fragment.DeletionFile != nil {
 			v.DeletionFiles++

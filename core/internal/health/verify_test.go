@@ -82,8 +82,12 @@ func TestFaultsOfAManifest(t *testing.T) {
 		`^data_file 4: column "id" may not be null, but.*\n$`:         func(m manifest) { m.Fragments[4].Files[0].Fields[0] = -2 },
 		`^data_file 4: .*base path 9.*\n$`:                            func(m manifest) { m.Fragments[4].Files[0].BaseId = new(uint32(9)) },
 		`^data_file 4: .*\.\./elsewhere.*\n$`:                         func(m manifest) { m.Fragments[4].Files[0].Path = "../../elsewhere" },
+		`^data_file 4: a file is missing: .*\n$`:                      func(m manifest) { m.Fragments[4].Files[0].Path = "\x00" },
 		`^row_ids 4: .* 199 values are given for 200 rows\n$`:         func(m manifest) { m.Fragments[4].RowIds = ids(t, 900, 1099) },
 		`^row_ids 4: .* 0 values are given for 200 rows\n$`:           func(m manifest) { m.Fragments[4].RowIds = nil },
+		`^row_ids 4: row 100 has the id 900, which an earlier live row has too\n$`: func(m manifest) {
+			m.Fragments[4].RowIds = append(ids(t, 900, 1000), ids(t, 900, 1000)...)
+		},
 		// Row 895 is deleted, so its id is in no live row.
 		`^row_ids 4: row 1 has the id 896, which an earlier live row has too\n$`:                   func(m manifest) { m.Fragments[4].RowIds = ids(t, 895, 1095) },
 		`^row_ids 4: row 199 has the id 1099, which is not below the table's next row id, 1099\n$`: func(m manifest) { m.NextRowId-- },

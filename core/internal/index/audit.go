@@ -1,8 +1,8 @@
 package index
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -40,7 +40,7 @@ func (a *Audit) Run(ctx context.Context) error {
 		return nil
 	}
 	if err := a.prepare(ctx); err != nil {
-		return errors.Join(a.Report("", err), a.Report("", errs.New(errs.Unsupported, "no index was checked")))
+		return cmp.Or(a.Report("", err), a.Report("", errs.New(errs.Unsupported, "no index was checked")))
 	}
 	for _, name := range a.view.names(true) {
 		entries := a.view.named(name)

@@ -77,7 +77,13 @@ def test_the_command(uri):
     ds.add_columns({"double": "id * 2"})
     ds.drop_columns(["double"])
     text = run(COMMAND, "inspect", uri, "--target-rows-per-fragment=600").stdout
-    for part in ["1,435 rows in 6 fragments and 6 data files", "####", "6 versions", "100.0%", "Would rewrite 5 fragments"]:
+    for part in [
+        "1,435 rows in 6 fragments and 6 data files",
+        "####",
+        "6 versions",
+        "100.0%",
+        "Would rewrite 5 fragments",
+    ]:
         assert part in text
     assert len(text.splitlines()) <= 24
     assert json.loads(run(COMMAND, "inspect", uri, "--json").stdout) == {"table": uri, **inspect(uri)}
@@ -113,7 +119,9 @@ def assert_sheds(uri, dropped, **options):
     assert dropped <= picture["dropped_columns"]["bytes"] < 1.1 * dropped
     total = picture["bytes"] + picture["sidecar_bytes"]
     share = picture["dropped_columns"]["bytes"] / total
-    assert picture["compaction"]["reasons"] == reasons(uri, **FULL, dropped_columns_threshold=share + 0.02) == {"full": 2}
+    assert (
+        picture["compaction"]["reasons"] == reasons(uri, **FULL, dropped_columns_threshold=share + 0.02) == {"full": 2}
+    )
     options |= {**FULL, "dropped_columns_threshold": share - 0.02}
     assert reasons(uri, **options) == {"dropped_columns": 2}
 

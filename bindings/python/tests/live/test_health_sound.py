@@ -22,18 +22,17 @@ def unchecked(uri):
     return [each["message"] for each in found["unchecked"]]
 
 
-@pytest.mark.parametrize("name", KINDS)
-@pytest.mark.parametrize("way", ["eager", "deferred", "stable"])
+# Stock has no JSON index with stable row ids.
+WAYS = [(name, way) for name in KINDS for way in ("eager", "deferred", "stable") if (name, way) != ("JSON", "stable")]
+
+
+@pytest.mark.parametrize(("name", "way"), WAYS)
 def test_each_kind_of_index_before_and_after_stocks_compaction(uri, name, way):
-    stable = way == "stable"
-    if stable and name == "JSON":
-        name = "BTREE"  # stock refuses to compact that
-    ds = indexed(uri, KINDS[name], enable_stable_row_ids=stable)
-    for _ in range(2):
-        notes = unchecked(uri)
-        assert len(notes) <= (name in FIXED)
-        assert all("cannot be read" in note for note in notes)
-        ds.optimize.compact_files(**TARGET, defer_index_remap=way == "deferred")
+    ds = indexed(uri, KINDS[name], enable_stable_row_ids=way == "stable")
+    notes = unchecked(uri)
+    assert [note.endswith("cannot be read") for note in notes] == [True] * (name in FIXED)
+    ds.optimize.compact_files(**TARGET, defer_index_remap=way == "deferred")
+    assert unchecked(uri) == notes
 
 
 def test_indexes_of_old_lance(old_python, tmp_path):
