@@ -79,7 +79,7 @@
             </execution>
           </executions>
           <configuration>
-            <dependencyReducedPomLocation>${project.build.directory}/reduced-pom.xml</dependencyReducedPomLocation>
+            <createDependencyReducedPom>false</createDependencyReducedPom>
             <artifactSet>
               <includes>
                 <include>org.lancecompact:*</include>
@@ -99,5 +99,28 @@
         </plugin>
       </plugins>
     </pluginManagement>
+    <plugins>
+      <plugin>
+        <!-- Each jar holds all that it needs, so its published POM has no parent and no dependencies. -->
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <version>1.8.0</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+          </execution>
+        </executions>
+        <configuration>
+          <outputDirectory>${project.build.directory}</outputDirectory>
+          <pomElements>
+            <dependencies>remove</dependencies>
+            <description>interpolate</description>
+          </pomElements>
+        </configuration>
+      </plugin>
+    </plugins>
   </build>
 </project>

@@ -2,6 +2,10 @@
 
 import re
 import shutil
+import zipfile
+from xml.etree import ElementTree
+
+import pytest
 
 from support import ROOT, fragment_count, read_rows, run, write_table
 
@@ -16,6 +20,16 @@ def test_a_project_outside_the_checkout_compacts_a_table(tmp_path):
     assert f"fragmentsRemoved={fragments}, fragmentsAdded=1" in printed
     assert fragment_count(uri) == 1
     assert read_rows(uri) == before
+
+
+@pytest.mark.parametrize("module", ["core", "spark/spark-3.5", "spark/spark-4"])
+def test_an_artifact_stands_alone_and_has_gsons_licence(module):
+    target = ROOT / "bindings/java" / module / "target"
+    pom = {child.tag.split("}")[1]: child.text for child in ElementTree.parse(target / ".flattened-pom.xml").getroot()}
+    assert not {"parent", "dependencies"} & set(pom)
+    with zipfile.ZipFile(target / f"{pom['artifactId']}-{pom['version']}.jar") as jar:
+        assert b"Apache License" in jar.read("META-INF/licenses/gson/LICENSE.txt")
+        assert all(name.startswith("org/lancecompact/") for name in jar.namelist() if name.endswith(".class"))
 
 
 def test_the_readme_shows_that_projects_dependency():

@@ -8,7 +8,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>lancecompact-spark-3.5_2.12</artifactId>
-  <description>OPTIMIZE and SHOW INDEXES for Lance tables in Spark 3.5</description>
+  <description>SQL statements that maintain Lance tables in Spark 3.5</description>
 
   <properties>
     <spark.version>3.5.10</spark.version>
@@ -31,6 +31,12 @@
       <groupId>org.lance</groupId>
       <artifactId>lance-spark-3.5_2.12</artifactId>
       <version>0.4.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.delta</groupId>
+      <artifactId>delta-spark_2.12</artifactId>
+      <version>3.3.2</version>
       <scope>test</scope>
     </dependency>
   </dependencies>

@@ -8,7 +8,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>lancecompact-spark-4_2.13</artifactId>
-  <description>OPTIMIZE and SHOW INDEXES for Lance tables in Spark 4</description>
+  <description>SQL statements that maintain Lance tables in Spark 4</description>
 
   <properties>
     <spark.version>4.1.4</spark.version>

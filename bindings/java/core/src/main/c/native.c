@@ -23,10 +23,12 @@
   lancecompact_free(out);                  \
   return string
 
-static jlongArray metrics_array(call *c, const lancecompact_compaction_metrics *m) {
-  jlong values[] = {m->fragments_removed, m->fragments_added, m->files_removed, m->files_added};
-  return call_longs(c, values, sizeof values / sizeof *values);
-}
+#define RETURN_STRINGS(function, ...)           \
+  char **out = NULL;                            \
+  CALL(function, __VA_ARGS__, &out);            \
+  jobjectArray strings = call_strings(&c, out); \
+  lancecompact_free(out);                       \
+  return strings
 
 METHOD(jlong, jobNew) {
   BEGIN;
@@ -46,6 +48,11 @@ METHOD(jlongArray, jobProgress, jlong job) {
   CALL(job_progress, HANDLE(job), &p);
   jlong values[] = {p.rows_done, p.rows_total, p.bytes_written, p.tasks_done, p.tasks_total};
   return call_longs(&c, values, sizeof values / sizeof *values);
+}
+
+METHOD(jstring, jobReport, jlong job) {
+  BEGIN;
+  RETURN_STRING(job_report, HANDLE(job));
 }
 
 METHOD(jstring, jobLostCoverage, jlong job) {
@@ -129,12 +136,10 @@ METHOD(jstring, datasetFragmentIds, jlong dataset) {
   RETURN_STRING(dataset_fragment_ids, HANDLE(dataset));
 }
 
-METHOD(jlongArray, datasetCompact, jlong dataset, jobjectArray options, jlong job) {
+METHOD(void, datasetCompact, jlong dataset, jobjectArray options, jlong job) {
   BEGIN;
   const char *const *pairs = LIST(options);
-  lancecompact_compaction_metrics metrics = {.struct_size = sizeof metrics};
-  CALL(dataset_compact, HANDLE(dataset), pairs, HANDLE(job), &metrics);
-  return metrics_array(&c, &metrics);
+  CALL(dataset_compact, HANDLE(dataset), pairs, HANDLE(job), NULL);
 }
 
 METHOD(void, compactionCheckOptions, jobjectArray options) {
@@ -152,11 +157,7 @@ METHOD(jstring, compactionPlan, jlong dataset, jobjectArray options, jlong job) 
 METHOD(jobjectArray, compactionTasks, jstring plan) {
   BEGIN;
   const char *text = TEXT(plan);
-  char **tasks = NULL;
-  CALL(compaction_tasks, text, &tasks);
-  jobjectArray strings = call_strings(&c, tasks);
-  lancecompact_free(tasks);
-  return strings;
+  RETURN_STRINGS(compaction_tasks, text);
 }
 
 METHOD(jstring, compactionExecute, jlong dataset, jstring task, jlong job) {
@@ -165,12 +166,10 @@ METHOD(jstring, compactionExecute, jlong dataset, jstring task, jlong job) {
   RETURN_STRING(compaction_execute, HANDLE(dataset), text, HANDLE(job));
 }
 
-METHOD(jlongArray, compactionCommit, jlong dataset, jobjectArray results, jobjectArray options, jlong job) {
+METHOD(void, compactionCommit, jlong dataset, jobjectArray results, jobjectArray options, jlong job) {
   BEGIN;
   const char *const *texts = LIST(results), *const *pairs = LIST(options);
-  lancecompact_compaction_metrics metrics = {.struct_size = sizeof metrics};
-  CALL(compaction_commit, HANDLE(dataset), texts, pairs, HANDLE(job), &metrics);
-  return metrics_array(&c, &metrics);
+  CALL(compaction_commit, HANDLE(dataset), texts, pairs, HANDLE(job), NULL);
 }
 
 METHOD(void, compactionDiscard, jlong dataset, jobjectArray results, jlong job) {
@@ -195,6 +194,18 @@ METHOD(jstring, compactionDescribeResult, jstring result) {
   BEGIN;
   const char *text = TEXT(result);
   RETURN_STRING(compaction_describe_result, text);
+}
+
+METHOD(jstring, datasetCleanup, jlong dataset, jobjectArray options, jlong job) {
+  BEGIN;
+  const char *const *pairs = LIST(options);
+  RETURN_STRING(dataset_cleanup, HANDLE(dataset), pairs, HANDLE(job));
+}
+
+METHOD(jstring, datasetExplainCleanup, jlong dataset, jobjectArray options, jlong job) {
+  BEGIN;
+  const char *const *pairs = LIST(options);
+  RETURN_STRING(dataset_explain_cleanup, HANDLE(dataset), pairs, HANDLE(job));
 }
 
 METHOD(jstring, indexDescribe, jlong dataset, jlong job) {
@@ -234,6 +245,12 @@ METHOD(jstring, indexOptimize, jlong dataset, jstring options, jlong job) {
   BEGIN;
   const char *text = TEXT(options);
   RETURN_STRING(index_optimize, HANDLE(dataset), text, NULL, HANDLE(job));
+}
+
+METHOD(jobjectArray, indexPlanSegments, jlong dataset, jstring spec, jint count, jlong job) {
+  BEGIN;
+  const char *text = TEXT(spec);
+  RETURN_STRINGS(index_plan_segments, HANDLE(dataset), text, count, HANDLE(job));
 }
 
 METHOD(jstring, indexBuildSegment, jlong dataset, jstring spec, jobjectArray resources, jlong job) {

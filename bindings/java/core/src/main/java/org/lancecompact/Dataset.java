@@ -6,6 +6,9 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.lancecompact.cleanup.CleanupOperation;
+import org.lancecompact.cleanup.CleanupPolicy;
+import org.lancecompact.cleanup.RemovalStats;
 import org.lancecompact.compaction.CompactionMetrics;
 import org.lancecompact.compaction.CompactionOptions;
 import org.lancecompact.errors.CommitConflictException;
@@ -16,6 +19,7 @@ import org.lancecompact.index.IndexOptions;
 import org.lancecompact.index.IndexParams;
 import org.lancecompact.index.IndexType;
 import org.lancecompact.index.OptimizeOptions;
+import org.lancecompact.internal.CompactionJob;
 import org.lancecompact.internal.Handle;
 import org.lancecompact.internal.IndexJson;
 import org.lancecompact.internal.Job;
@@ -77,11 +81,23 @@ public final class Dataset extends Handle {
     return compact(options, Job.UNWATCHED);
   }
 
-  /** Plans, executes and commits. With nothing to do, it writes nothing. */
+  /**
+   * Plans, executes and commits. With nothing to do, it writes nothing. A long job commits as it goes, and if it fails,
+   * {@link org.lancecompact.compaction.CommittedWork#before} says how far it came.
+   */
   public CompactionMetrics compact(CompactionOptions options, ProgressListener listener) {
     String[] pairs = Native.pairs(options.asMap());
-    long[] counts = Job.run(this, listener, (dataset, job) -> Native.datasetCompact(dataset, pairs, job));
-    return new CompactionMetrics(counts[0], counts[1], counts[2], counts[3]);
+    return CompactionJob.run(this, listener, (dataset, job) -> Native.datasetCompact(dataset, pairs, job));
+  }
+
+  /** Removes old versions, and the files that no kept version, tag or branch needs. */
+  public RemovalStats cleanupWithPolicy(CleanupPolicy policy) {
+    return cleanup(policy).execute();
+  }
+
+  /** The same cleanup, with a dry run. */
+  public CleanupOperation cleanup(CleanupPolicy policy) {
+    return new CleanupOperation(this, policy);
   }
 
   public Index createIndex(

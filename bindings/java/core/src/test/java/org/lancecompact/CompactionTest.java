@@ -4,8 +4,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +22,6 @@ import org.lancecompact.compaction.CompactionPlan;
 import org.lancecompact.compaction.CompactionTask;
 import org.lancecompact.compaction.RewriteResult;
 import org.lancecompact.errors.CancelledException;
-import org.lancecompact.errors.CommitConflictException;
 import org.lancecompact.errors.CorruptException;
 import org.lancecompact.errors.InvalidArgumentException;
 import org.lancecompact.errors.NotFoundException;
@@ -105,7 +102,9 @@ class CompactionTest {
         .withTargetRowsPerFragment(1000).withMaxRowsPerGroup(10).withMaxBytesPerFile(1 << 30)
         .withMaterializeDeletions(false).withMaterializeDeletionsThreshold(1e-5f).withNumThreads(2).withBatchSize(5)
         .withDeferIndexRemap(false).withCompactionMode(CompactionMode.FORCE_BINARY_COPY)
-        .withBinaryCopyReadBatchBytes(1 << 20).withMaxSourceFragments(9).withOption("excluded_fragment_ids", "0")
+        .withBinaryCopyReadBatchBytes(1 << 20).withMaxSourceFragments(9).withExcludedFragmentIds(List.of(0))
+        .withDroppedColumnsThreshold(0.5).withMaxFilesPerFragment(4).withVerify(true).withMaxReplans(1)
+        .withSkipAutoCleanup(true).withOption("memory_limit", "256MiB")
         .build();
     assertEquals(Optional.of(1e-5f), options.getMaterializeDeletionsThreshold());
     try (Dataset dataset = Dataset.open(Stock.table(folder, 4))) {
@@ -114,21 +113,16 @@ class CompactionTest {
   }
 
   @Test
-  void failuresHaveTheirOwnTypes() throws IOException {
+  void failuresHaveTheirOwnTypes() {
     Support.fails(NotFoundException.class, "absent", () -> Dataset.open(folder + "/absent"));
     Support.fails(UnsupportedException.class, "hdfs", () -> Dataset.open("hdfs://127.0.0.1/t"));
     Support.fails(InvalidArgumentException.class, "num_threads", CompactionOptions.builder().withNumThreads(0)::build);
     String uri = Stock.table(folder, 4);
     Support.fails(
         NotFoundException.class, "99", () -> Dataset.open(uri, new ReadOptions.Builder().setVersion(99).build()));
+    String damaged = Stock.appendDamaged(uri, 400);
     try (Dataset dataset = Dataset.open(uri)) {
-      List<RewriteResult> results = execute(dataset, Compaction.planCompaction(dataset, IN_PAIRS));
-      Stock.delete(uri, "id = 1");
-      Support.fails(
-          CommitConflictException.class, "fragment 0", () -> Compaction.commitCompaction(dataset, results, IN_PAIRS));
-      Path file = Stock.files(folder.resolve("data")).iterator().next();
-      Files.write(file, new byte[(int) Files.size(file)]);
-      Support.fails(CorruptException.class, file.getFileName().toString(), dataset::compact);
+      Support.fails(CorruptException.class, damaged, dataset::compact);
     }
   }
 

@@ -1,15 +1,20 @@
 package org.lancecompact;
 
+import static java.util.stream.Collectors.toSet;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.UUID;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.lancecompact.compaction.CompactionOptions;
@@ -27,6 +32,8 @@ import org.lancecompact.index.IndexParams;
 import org.lancecompact.index.IndexType;
 import org.lancecompact.index.OptimizeOptions;
 import org.lancecompact.index.scalar.ScalarIndexParams;
+import org.lancecompact.index.scalar.ZoneMapIndexParams;
+import org.lancecompact.stock.Search;
 import org.lancecompact.stock.Stock;
 
 class IndexTest {
@@ -37,6 +44,13 @@ class IndexTest {
 
   private static IndexParams params(ScalarIndexParams scalar) {
     return IndexParams.builder().setScalarIndexParams(scalar).build();
+  }
+
+  private static org.lance.index.IndexOptions.Builder stockOptions(String type, String column) {
+    String json = type.equals("inverted") ? "{\"base_tokenizer\": \"raw\", \"language\": \"English\"}" : "{}";
+    org.lance.index.IndexParams params = org.lance.index.IndexParams.builder()
+        .setScalarIndexParams(org.lance.index.scalar.ScalarIndexParams.create(type, json)).build();
+    return org.lance.index.IndexOptions.builder(List.of(column), org.lance.index.IndexType.SCALAR, params);
   }
 
   private static Index segment(Dataset dataset, Integer... fragments) {
@@ -81,10 +95,7 @@ class IndexTest {
   void describesWhatStockBuiltAsStockDoes() {
     String uri = Stock.table(folder, 2);
     try (org.lance.Dataset stock = Stock.open(uri)) {
-      org.lance.index.IndexParams params = org.lance.index.IndexParams.builder()
-          .setScalarIndexParams(org.lance.index.scalar.ScalarIndexParams.create("bitmap")).build();
-      stock.createIndex(
-          org.lance.index.IndexOptions.builder(List.of("id"), org.lance.index.IndexType.BITMAP, params).build());
+      stock.createIndex(stockOptions("bitmap", "id").build());
     }
     try (org.lance.Dataset stock = Stock.open(uri)) {
       org.lance.index.Index theirs = stock.getIndexes().get(0);
@@ -112,6 +123,61 @@ class IndexTest {
   }
 
   @Test
+  void commitsASegmentThatStockBuilt() {
+    String uri = Stock.table(folder, 2);
+    try (org.lance.Dataset stock = Stock.open(uri); Dataset dataset = Dataset.open(uri)) {
+      org.lance.index.Index theirs = stock.createIndex(stockOptions("btree", "id").withFragmentIds(List.of(0, 1)).build());
+      stock.mergeIndexMetadata(theirs.uuid().toString(), org.lance.index.IndexType.BTREE, Optional.empty());
+      Index ours = Index.builder().uuid(theirs.uuid()).name(NAME).fields(theirs.fields())
+          .datasetVersion(theirs.datasetVersion()).fragments(theirs.fragments().get())
+          .indexDetails(theirs.indexDetails().get()).indexVersion(theirs.indexVersion())
+          .createdAt(theirs.createdAt().orElse(null)).baseId(null).indexType(IndexType.BTREE).build();
+      assertArrayEquals(theirs.indexDetails().get(), ours.indexDetails().get());
+      assertEquals(theirs.uuid(), dataset.commitExistingIndexSegments(NAME, "id", List.of(ours)).get(0).uuid());
+    }
+    try (org.lance.Dataset stock = Stock.open(uri)) {
+      assertEquals(50, stock.countIndexedRows(NAME, "id >= 150", Optional.empty()));
+    }
+  }
+
+  @Test
+  void anyBytesAreDetailsOrRefused() {
+    Random random = new Random(1);
+    byte[] alphabet = {10, 18, 0, 1, 2, 'a', -1};
+    Set<Boolean> outcomes = new HashSet<>();
+    for (int i = 0; i < 3000; i++) {
+      byte[] bytes = new byte[i % 9];
+      IntStream.range(0, bytes.length).forEach(at -> bytes[at] = alphabet[random.nextInt(alphabet.length)]);
+      try {
+        outcomes.add(Index.builder().uuid(new UUID(0, i)).indexDetails(bytes).build().indexDetails().isPresent());
+      } catch (InvalidArgumentException refused) {
+        outcomes.add(false);
+      }
+    }
+    assertEquals(Set.of(true, false), outcomes);
+  }
+
+  @Test
+  void criteriaPickWhatStocksDo() {
+    String uri = Search.table(folder);
+    try (org.lance.Dataset stock = Stock.open(uri)) {
+      for (String type : List.of("btree", "bitmap", "zonemap", "bloomfilter", "ngram", "inverted")) {
+        stock.createIndex(stockOptions(type, "body").withIndexName(type).build());
+      }
+    }
+    try (org.lance.Dataset stock = Stock.open(uri); Dataset dataset = Dataset.open(uri)) {
+      for (boolean fts : List.of(true, false)) {
+        org.lance.index.IndexCriteria theirs =
+            new org.lance.index.IndexCriteria.Builder().mustSupportFts(fts).mustSupportExactEquality(!fts).build();
+        IndexCriteria ours = new IndexCriteria.Builder().mustSupportFts(fts).mustSupportExactEquality(!fts).build();
+        Set<String> picked = dataset.describeIndices(ours).stream().map(IndexDescription::getName).collect(toSet());
+        assertEquals(fts ? Set.of("inverted") : Set.of("btree", "bitmap"), picked);
+        assertEquals(stock.describeIndices(theirs).stream().map(each -> each.getName()).collect(toSet()), picked);
+      }
+    }
+  }
+
+  @Test
   void createsIndexesThatFollowACompaction() {
     String uri = Stock.table(folder, 3);
     try (Dataset dataset = Dataset.open(uri)) {
@@ -122,7 +188,7 @@ class IndexTest {
       IndexCriteria onText = new IndexCriteria.Builder().forColumn(Stock.TEXT).build();
       assertEquals(NAME, dataset.describeIndices(onText).get(0).getName());
       dataset.dropIndex(NAME);
-      IndexParams zones = params(ScalarIndexParams.create("zonemap", "{\"rows_per_zone\": 50}"));
+      IndexParams zones = params(ZoneMapIndexParams.builder().rowsPerZone(50).build());
       dataset.createIndex(List.of("id"), IndexType.ZONEMAP, Optional.of("zones"), zones, false);
       assertTrue(dataset.getIndexStatistics("zones").toString().contains("num_zones=6"));
       dataset.dropIndex("zones");
@@ -136,7 +202,7 @@ class IndexTest {
   }
 
   @Test
-  void enforcingCommitsOnlyAChange() {
+  void enforcingLocksOutStocksWriter() {
     String uri = Stock.table(folder, 1);
     try (Dataset dataset = Dataset.open(uri)) {
       dataset.createIndex(List.of("id"), IndexType.BTREE, Optional.empty(), BTREE, false);
@@ -145,10 +211,34 @@ class IndexTest {
       assertEquals(version, Stock.version(uri));
       dataset.enforceSegmentSeq(true);
       assertEquals(version + 1, Stock.version(uri));
+      Support.fails(RuntimeException.class, "cannot be written", () -> appendCopy(uri));
+      assertEquals(List.of("1\t🦀 1"), Stock.rows(uri, "id = 1"));
       dataset.enforceSegmentSeq(false);
-      Stock.append(uri, 100, 1);
+      appendCopy(uri);
     }
     assertEquals(200, Stock.rows(uri).size());
+  }
+
+  /** Stock looks at the flag here, but not in a commit of fragments or a delete. */
+  private static void appendCopy(String uri) {
+    try (org.lance.Dataset stock = Stock.open(uri)) {
+      org.lance.Dataset.write().allocator(Stock.ALLOCATOR).reader(stock.newScan().scanBatches()).uri(uri)
+          .mode(org.lance.WriteParams.WriteMode.APPEND).execute().close();
+    }
+  }
+
+  @Test
+  void aWriterThatIgnoresTheFlagCostsNoNumber() {
+    String uri = Stock.table(folder, 1);
+    try (Dataset dataset = Dataset.open(uri)) {
+      dataset.createIndex(List.of("id"), IndexType.BTREE, Optional.empty(), BTREE, false);
+      dataset.enforceSegmentSeq(true);
+    }
+    Stock.append(uri, 100, 1);
+    Stock.delete(uri, "id = 1");
+    try (Dataset dataset = Dataset.open(uri)) {
+      assertEquals(Optional.of(1L), dataset.getIndexes().get(0).segmentSeq());
+    }
   }
 
   @Test

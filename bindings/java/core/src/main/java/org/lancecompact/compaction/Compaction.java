@@ -5,6 +5,7 @@ import com.google.gson.JsonObject;
 import java.util.List;
 import org.lancecompact.Dataset;
 import org.lancecompact.FragmentMetadata;
+import org.lancecompact.internal.CompactionJob;
 import org.lancecompact.internal.Job;
 import org.lancecompact.internal.Json;
 import org.lancecompact.internal.Native;
@@ -19,12 +20,15 @@ public final class Compaction {
     return new CompactionPlan(Job.run(dataset, (handle, job) -> Native.compactionPlan(handle, pairs, job)), options);
   }
 
-  /** Publishes any of a plan's results, all or none. After a conflict their files are gone. */
+  /**
+   * Publishes any of a plan's results. One that another writer has spoiled loses its files, and is in {@link
+   * CompactionMetrics#getConflictedFragmentIds}. If all are spoiled, the call throws a conflict.
+   */
   public static CompactionMetrics commitCompaction(
       Dataset dataset, List<RewriteResult> results, CompactionOptions options) {
     String[] pairs = Native.pairs(options.asMap());
-    long[] counts = Job.run(dataset, (handle, job) -> Native.compactionCommit(handle, texts(results), pairs, job));
-    return new CompactionMetrics(counts[0], counts[1], counts[2], counts[3]);
+    return CompactionJob.run(
+        dataset, Job.UNWATCHED, (handle, job) -> Native.compactionCommit(handle, texts(results), pairs, job));
   }
 
   /** Removes the files of results that nobody will commit. It refuses results that were committed. */

@@ -1,13 +1,16 @@
 package org.lancecompact.compaction;
 
 import java.io.Serializable;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.lancecompact.internal.Native;
+import org.lancecompact.internal.OptionText;
 
 /** Steers a compaction. An option that is not set takes the table's config value, or else its default. */
 public final class CompactionOptions implements Serializable {
@@ -21,6 +24,13 @@ public final class CompactionOptions implements Serializable {
 
   public static Builder builder() {
     return new Builder();
+  }
+
+  /** A builder that starts from these options. */
+  public Builder toBuilder() {
+    Builder builder = builder();
+    values.forEach(builder::withOption);
+    return builder;
   }
 
   /** The options that are set, by name. */
@@ -134,6 +144,42 @@ public final class CompactionOptions implements Serializable {
 
     public Builder withCompactionMode(CompactionMode mode) {
       return withOption("compaction_mode", mode.getValue());
+    }
+
+    public Builder withDroppedColumnsThreshold(double value) {
+      return withOption("dropped_columns_threshold", String.valueOf(value));
+    }
+
+    public Builder withMaxFilesPerFragment(long value) {
+      return withOption("max_files_per_fragment", String.valueOf(value));
+    }
+
+    public Builder withIncludedFragmentIds(List<Integer> value) {
+      return withOption("included_fragment_ids", OptionText.of(value));
+    }
+
+    public Builder withExcludedFragmentIds(List<Integer> value) {
+      return withOption("excluded_fragment_ids", OptionText.of(value));
+    }
+
+    public Builder withVerify(boolean value) {
+      return withOption("verify", String.valueOf(value));
+    }
+
+    public Builder withCommitInterval(Duration value) {
+      return withOption("commit_interval", OptionText.of(value));
+    }
+
+    public Builder withMaxDuration(Duration value) {
+      return withOption("max_duration", OptionText.of(value));
+    }
+
+    public Builder withMaxReplans(int value) {
+      return withOption("max_replans", String.valueOf(value));
+    }
+
+    public Builder withSkipAutoCleanup(boolean value) {
+      return withOption("skip_auto_cleanup", String.valueOf(value));
     }
 
     /** Refuses an unknown name or a bad value. */

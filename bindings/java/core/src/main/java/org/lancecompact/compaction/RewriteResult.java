@@ -1,10 +1,10 @@
 package org.lancecompact.compaction;
 
 import com.google.gson.JsonElement;
-import com.google.gson.JsonObject;
 import java.io.Serializable;
 import java.util.List;
 import org.lancecompact.FragmentMetadata;
+import org.lancecompact.internal.CompactionJob;
 import org.lancecompact.internal.Json;
 import org.lancecompact.internal.Native;
 
@@ -23,12 +23,7 @@ public final class RewriteResult implements Serializable {
   }
 
   public CompactionMetrics getMetrics() {
-    JsonObject metrics = describe("metrics").getAsJsonObject();
-    return new CompactionMetrics(
-        metrics.get("fragments_removed").getAsLong(),
-        metrics.get("fragments_added").getAsLong(),
-        metrics.get("files_removed").getAsLong(),
-        metrics.get("files_added").getAsLong());
+    return CompactionJob.metrics(describe("metrics"));
   }
 
   public List<FragmentMetadata> getOriginalFragments() {

@@ -2,15 +2,15 @@ package org.lancecompact.index;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
-import java.io.ByteArrayOutputStream;
 import java.io.Serializable;
-import java.nio.charset.StandardCharsets;
 import java.time.Instant;
-import java.util.Base64;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
+import org.lancecompact.internal.AnyMessage;
 import org.lancecompact.internal.IndexJson;
 import org.lancecompact.internal.Json;
 
@@ -24,6 +24,11 @@ public final class Index implements Serializable {
   /** Takes what {@link #json} gave, or a segment from another of lancecompact's bindings. */
   public Index(String json) {
     this.json = Objects.requireNonNull(json, "json");
+  }
+
+  /** Describes a segment whose files exist, such as one that stock Lance built, so that it can be committed. */
+  public static Builder builder() {
+    return new Builder();
   }
 
   public String json() {
@@ -52,23 +57,7 @@ public final class Index implements Serializable {
 
   /** An encoded google.protobuf.Any, as in stock Lance. */
   public Optional<byte[]> indexDetails() {
-    return details().map(details -> {
-      ByteArrayOutputStream any = new ByteArrayOutputStream();
-      writeField(any, 1, details.get("type_url").getAsString().getBytes(StandardCharsets.UTF_8));
-      writeField(any, 2, Base64.getDecoder().decode(details.get("value").getAsString()));
-      return any.toByteArray();
-    });
-  }
-
-  private static void writeField(ByteArrayOutputStream message, int number, byte[] value) {
-    if (value.length == 0) {
-      return;
-    }
-    message.write(number << 3 | 2);
-    for (int length = value.length; length > 0; length >>= 7) {
-      message.write(length > 0x7f ? length | 0x80 : length);
-    }
-    message.writeBytes(value);
+    return details().map(AnyMessage::encode);
   }
 
   public Optional<Integer> baseId() {
@@ -84,12 +73,12 @@ public final class Index implements Serializable {
   }
 
   public IndexType indexType() {
-    // An uncommitted segment names its type only in its details, as in /lance.table.BTreeIndexDetails.
+    // An uncommitted segment names its type only in its details.
     return optional("index_type")
         .map(JsonElement::getAsString)
         .flatMap(IndexJson::find)
         .or(() -> details()
-            .map(details -> details.get("type_url").getAsString().replaceAll(".*\\.|IndexDetails$", ""))
+            .map(details -> IndexJson.typeIn(details.get("type_url").getAsString()))
             .flatMap(IndexJson::find))
         .orElse(IndexType.SCALAR);
   }
@@ -127,5 +116,63 @@ public final class Index implements Serializable {
   @Override
   public String toString() {
     return "Index" + json;
+  }
+
+  public static final class Builder {
+    private final Map<String, Object> values =
+        new HashMap<>(Map.of("name", "", "dataset_version", 0, "index_version", 0));
+
+    private Builder() {}
+
+    private Builder set(String key, Object value) {
+      values.put(key, value);
+      return this;
+    }
+
+    public Builder uuid(UUID uuid) {
+      return set("uuid", uuid.toString());
+    }
+
+    public Builder fields(List<Integer> fields) {
+      return set("fields", List.copyOf(fields));
+    }
+
+    public Builder name(String name) {
+      return set("name", Objects.requireNonNull(name, "name"));
+    }
+
+    public Builder datasetVersion(long version) {
+      return set("dataset_version", version);
+    }
+
+    public Builder fragments(List<Integer> ids) {
+      return set("fragment_ids", ids == null ? null : List.copyOf(ids));
+    }
+
+    public Builder indexDetails(byte[] details) {
+      return set("index_details", details == null ? null : AnyMessage.decode(details));
+    }
+
+    public Builder indexVersion(int version) {
+      return set("index_version", version);
+    }
+
+    public Builder createdAt(Instant time) {
+      return set("created_at_ms", time == null ? null : time.toEpochMilli());
+    }
+
+    public Builder baseId(Integer id) {
+      return set("base_id", id);
+    }
+
+    /** Is only for {@link Index#indexType}. A commit goes by the details. */
+    public Builder indexType(IndexType type) {
+      return set("index_type", type == null ? null : type.name());
+    }
+
+    public Index build() {
+      Objects.requireNonNull(values.get("uuid"), "uuid");
+      return new Index(Json.write(values));
+    }
   }
 }

@@ -116,12 +116,16 @@ public final class IndexOptions {
     }
 
     public Builder withNumThreads(long threads) {
-      resources.put("num_threads", String.valueOf(threads));
-      return this;
+      return withResource("num_threads", String.valueOf(threads));
     }
 
     public Builder withMemoryLimit(long bytes) {
-      resources.put("memory_limit", String.valueOf(bytes));
+      return withResource("memory_limit", String.valueOf(bytes));
+    }
+
+    /** Sets num_threads or memory_limit from text, such as "512MiB". */
+    public Builder withResource(String name, String value) {
+      resources.put(name, value);
       return this;
     }
 

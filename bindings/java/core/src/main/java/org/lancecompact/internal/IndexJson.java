@@ -6,9 +6,11 @@ import java.util.Map;
 import java.util.Optional;
 import org.lancecompact.errors.InvalidArgumentException;
 import org.lancecompact.index.IndexOptions;
+import org.lancecompact.index.IndexParams;
 import org.lancecompact.index.IndexType;
 import org.lancecompact.index.OptimizeOptions;
 import org.lancecompact.index.scalar.ScalarIndexParams;
+import org.lancecompact.index.vector.VectorIndexParams;
 
 /** Spells the index classes as the C library does. */
 public final class IndexJson {
@@ -18,19 +20,34 @@ public final class IndexJson {
     if (options.getColumns().size() != 1) {
       throw new InvalidArgumentException("an index takes one column, not " + options.getColumns());
     }
-    Optional<ScalarIndexParams> scalar = options.getIndexParams().getScalarIndexParams();
-    String type = scalar.map(ScalarIndexParams::getIndexType).orElse(options.getIndexType().name());
-    Map<String, Object> spec = new HashMap<>();
+    Map<String, Object> spec = typeAndParameters(options.getIndexType(), options.getIndexParams());
     spec.put("column", options.getColumns().get(0));
-    spec.put("index_type", find(type).map(IndexJson::spell).orElse(type));
     spec.put("name", options.getIndexName().orElse(null));
     spec.put("replace", options.isReplace());
     spec.put("train", options.isTrain());
     spec.put("fragment_ids", options.getFragmentIds().orElse(null));
     spec.put("index_uuid", uuid);
+    return Json.write(spec);
+  }
+
+  /** As in stock Lance, the parameters say what is built. The type only chooses between the two kinds of them. */
+  private static Map<String, Object> typeAndParameters(IndexType type, IndexParams params) {
+    Optional<ScalarIndexParams> scalar = params.getScalarIndexParams();
+    Optional<VectorIndexParams> vector = params.getVectorIndexParams();
+    Map<String, Object> spec = new HashMap<>();
+    if (vector.isPresent() && type.isVector()) {
+      spec.put("index_type", VectorJson.type(vector.get()));
+      spec.put("parameters", VectorJson.parameters(vector.get()));
+      return spec;
+    }
+    if (vector.isPresent() && scalar.isEmpty()) {
+      throw new InvalidArgumentException("an index of type " + type + " takes no VectorIndexParams");
+    }
+    String name = scalar.map(ScalarIndexParams::getIndexType).orElse(type.name());
+    spec.put("index_type", find(name).map(IndexJson::spell).orElse(name));
     scalar.flatMap(ScalarIndexParams::getJsonParams)
         .ifPresent(json -> spec.put("parameters", Json.parse(json, "the index parameters")));
-    return Json.write(spec);
+    return spec;
   }
 
   public static String options(OptimizeOptions options) {
@@ -46,6 +63,11 @@ public final class IndexJson {
     return Arrays.stream(IndexType.values())
         .filter(type -> type.name().replace("_", "").equalsIgnoreCase(name.replace("_", "")))
         .findFirst();
+  }
+
+  /** Turns /lance.table.BTreeIndexDetails into BTree. */
+  public static String typeIn(String typeUrl) {
+    return typeUrl.replaceAll(".*\\.|IndexDetails$", "");
   }
 
   private static String spell(IndexType type) {

@@ -91,8 +91,8 @@ public final class Job {
         failure.join();
       }
     }
-    rethrow(failure.join());
     logWarnings();
+    rethrow(failure.join());
     report();
     return work.join();
   }

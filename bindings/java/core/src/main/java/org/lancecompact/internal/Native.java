@@ -34,6 +34,8 @@ public final class Native {
 
   public static native long[] jobProgress(long job);
 
+  public static native String jobReport(long job);
+
   public static native String jobLostCoverage(long job);
 
   public static native String jobWarnings(long job);
@@ -61,7 +63,7 @@ public final class Native {
 
   public static native String datasetFragmentIds(long dataset);
 
-  public static native long[] datasetCompact(long dataset, String[] options, long job);
+  public static native void datasetCompact(long dataset, String[] options, long job);
 
   public static native void compactionCheckOptions(String[] options);
 
@@ -71,7 +73,7 @@ public final class Native {
 
   public static native String compactionExecute(long dataset, String task, long job);
 
-  public static native long[] compactionCommit(long dataset, String[] results, String[] options, long job);
+  public static native void compactionCommit(long dataset, String[] results, String[] options, long job);
 
   public static native void compactionDiscard(long dataset, String[] results, long job);
 
@@ -80,6 +82,10 @@ public final class Native {
   public static native String compactionDescribeTask(String task);
 
   public static native String compactionDescribeResult(String result);
+
+  public static native String datasetCleanup(long dataset, String[] options, long job);
+
+  public static native String datasetExplainCleanup(long dataset, String[] options, long job);
 
   public static native String indexDescribe(long dataset, long job);
 
@@ -94,6 +100,8 @@ public final class Native {
   public static native void indexCreate(long dataset, String spec, String[] resources, long job);
 
   public static native String indexOptimize(long dataset, String options, long job);
+
+  public static native String[] indexPlanSegments(long dataset, String spec, int count, long job);
 
   public static native String indexBuildSegment(long dataset, String spec, String[] resources, long job);
 

@@ -34,10 +34,15 @@ public final class Stock {
 
   private Stock() {}
 
+  static String create(Object location, Schema schema) {
+    String uri = location.toString();
+    org.lance.Dataset.create(ALLOCATOR, uri, schema, new org.lance.WriteParams.Builder().build()).close();
+    return uri;
+  }
+
   /** Writes fragments of 100 rows. */
   public static String table(Object location, int fragments) {
-    String uri = location.toString();
-    org.lance.Dataset.create(ALLOCATOR, uri, SCHEMA, new org.lance.WriteParams.Builder().build()).close();
+    String uri = create(location, SCHEMA);
     append(uri, 0, fragments);
     return uri;
   }
@@ -46,10 +51,22 @@ public final class Stock {
     commit(uri, write(uri, firstId, 100 * fragments, 100));
   }
 
+  /** Appends two fragments, fills the file of one with zeros, and returns its name. */
+  public static String appendDamaged(String uri, int firstId) {
+    List<org.lance.FragmentMetadata> fragments = write(uri, firstId, 200, 100);
+    commit(uri, fragments);
+    Path file = Path.of(uri, "data", fragments.get(0).getFiles().get(0).getPath());
+    try {
+      Files.write(file, new byte[(int) Files.size(file)]);
+    } catch (IOException cause) {
+      throw new UncheckedIOException(cause);
+    }
+    return file.getFileName().toString();
+  }
+
   /** A small table that takes many seconds to re-encode, since all its fragments name one file of many rows. */
   public static String slowTable(Object location) {
-    String uri = location.toString();
-    org.lance.Dataset.create(ALLOCATOR, uri, SCHEMA, new org.lance.WriteParams.Builder().build()).close();
+    String uri = create(location, SCHEMA);
     commit(uri, Collections.nCopies(300, write(uri, 0, 1_000_000, 1_000_000).get(0)));
     return uri;
   }
@@ -61,12 +78,16 @@ public final class Stock {
         ((VarCharVector) root.getVector(1)).setSafe(i, ("🦀 " + (firstId + i)).getBytes(StandardCharsets.UTF_8));
       }
       root.setRowCount(rows);
-      return org.lance.Fragment.create(
-          uri, ALLOCATOR, root, new org.lance.WriteParams.Builder().withMaxRowsPerFile(rowsPerFile).build());
+      return write(uri, root, rowsPerFile);
     }
   }
 
-  private static void commit(String uri, List<org.lance.FragmentMetadata> fragments) {
+  static List<org.lance.FragmentMetadata> write(String uri, VectorSchemaRoot rows, int rowsPerFile) {
+    return org.lance.Fragment.create(
+        uri, ALLOCATOR, rows, new org.lance.WriteParams.Builder().withMaxRowsPerFile(rowsPerFile).build());
+  }
+
+  static void commit(String uri, List<org.lance.FragmentMetadata> fragments) {
     org.lance.FragmentOperation append = new org.lance.FragmentOperation.Append(fragments);
     org.lance.Dataset.commit(ALLOCATOR, uri, append, Optional.of(version(uri))).close();
   }
@@ -90,6 +111,20 @@ public final class Stock {
   public static void delete(String uri, String filter) {
     try (org.lance.Dataset dataset = open(uri)) {
       dataset.delete(filter);
+    }
+  }
+
+  /** Gives each fragment another file, with twice the ids. */
+  public static void addColumn(String uri, String name) {
+    try (org.lance.Dataset dataset = open(uri)) {
+      dataset.addColumns(
+          new org.lance.schema.SqlExpressions.Builder().withExpression(name, "id * 2").build(), Optional.empty());
+    }
+  }
+
+  public static void configure(String uri, Map<String, String> config) {
+    try (org.lance.Dataset dataset = open(uri)) {
+      dataset.updateConfig(config);
     }
   }
 

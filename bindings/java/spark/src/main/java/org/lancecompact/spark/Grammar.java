@@ -1,14 +1,13 @@
 package org.lancecompact.spark;
 
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.function.Supplier;
-import org.lancecompact.compaction.CompactionOptions;
+import java.util.stream.Stream;
 import org.lancecompact.errors.InvalidArgumentException;
 import org.lancecompact.errors.UnsupportedException;
 
@@ -17,80 +16,124 @@ import org.lancecompact.errors.UnsupportedException;
  *
  * <pre>
  * OPTIMIZE table [WITH (name = value, ...)]
+ * VACUUM table [WITH (name = value, ...)] [DRY RUN]
+ * ALTER TABLE table CREATE INDEX name USING type (column) [WITH (name = value, ...)]
  * SHOW {INDEXES | INDEX} {FROM | IN} table
  * </pre>
  */
 final class Grammar {
-  private final Scanner in;
+  // Enough for a codebook: sub-vectors, centroids and numbers.
+  private static final int DEEPEST_LIST = 3;
 
-  private Grammar(String text) {
+  private final String text;
+  private final Scanner in;
+  private final Function<List<String>, Optional<Table>> tables;
+
+  private Grammar(String text, Function<List<String>, Optional<Table>> tables) {
+    this.text = text;
+    this.tables = tables;
     in = new Scanner(text);
   }
 
   /** Is empty for any other statement, and for a name that tables does not know. */
   static Optional<Statement> parse(
       String text, Function<String, String> substitute, Function<List<String>, Optional<Table>> tables) {
-    Scanner first = new Scanner(text);
-    if (!first.keyword("OPTIMIZE") && !first.keyword("SHOW")) {
+    if (Stream.of("OPTIMIZE", "VACUUM", "ALTER", "SHOW").noneMatch(new Scanner(text)::keyword)) {
       return Optional.empty();
     }
-    return new Grammar(substitute.apply(text)).statement(tables);
-  }
-
-  private Optional<Statement> statement(Function<List<String>, Optional<Table>> tables) {
-    if (in.keyword("OPTIMIZE")) {
-      return table(tables).map(table -> ended(new Optimize(table, options())));
-    }
-    if (in.keyword("SHOW")
-        && (in.keyword("INDEXES") || in.keyword("INDEX"))
-        && (in.keyword("FROM") || in.keyword("IN"))) {
-      return table(tables).map(table -> ended(new ShowIndexes(table)));
-    }
-    return Optional.empty();
-  }
-
-  private Optional<Table> table(Function<List<String>, Optional<Table>> tables) {
-    List<String> parts = new ArrayList<>();
-    do {
-      Optional<String> part = in.identifier();
-      parts.add(part.orElse(""));
-      if (part.isEmpty()) {
-        require(parts.size() == 1 || tables.apply(parts).isEmpty(), "a name after the dot");
-        return Optional.empty();
-      }
-    } while (in.symbol('.'));
-    return tables.apply(parts);
-  }
-
-  private CompactionOptions options() {
-    CompactionOptions.Builder options = CompactionOptions.builder();
-    if (in.keyword("WITH")) {
-      Set<String> seen = new HashSet<>();
-      require(in.symbol('('), "( after WITH");
-      restOfList(() -> {
-        String name = in.identifier().orElseThrow(() -> in.expected("an option's name")).toLowerCase(Locale.ROOT);
-        if (!seen.add(name)) {
-          throw StatementException.raise("the option " + name + " is given twice");
-        }
-        require(in.symbol('='), "= after " + name);
-        options.withOption(name, value(name));
-      });
-    }
+    Grammar grammar = new Grammar(substitute.apply(text), tables);
     try {
-      return options.build();
+      return grammar.statement().map(grammar::ended);
     } catch (InvalidArgumentException | UnsupportedException bad) {
       throw StatementException.raise(bad.getMessage());
     }
   }
 
-  private String value(String name) {
-    Supplier<String> single = () -> in.value().orElseThrow(() -> in.expected("a value for " + name));
-    if (!in.symbol('(')) {
-      return single.get();
+  private Optional<Statement> statement() {
+    if (in.keyword("OPTIMIZE")) {
+      return table().map(table -> new Optimize(table, options()));
     }
-    List<String> items = new ArrayList<>();
-    restOfList(() -> items.add(single.get()));
-    return String.join(",", items);
+    if (in.keyword("VACUUM")) {
+      return table().map(table -> new Vacuum(table, options(), dryRun()));
+    }
+    if (in.keyword("ALTER")) {
+      return in.keyword("TABLE") ? alterTable() : Optional.empty();
+    }
+    boolean show =
+        in.keyword("SHOW") && (in.keyword("INDEXES") || in.keyword("INDEX")) && (in.keyword("FROM") || in.keyword("IN"));
+    return show ? table().map(ShowIndexes::new) : Optional.empty();
+  }
+
+  private Optional<Statement> alterTable() {
+    List<String> name = new ArrayList<>();
+    boolean ours = dottedName(name) && in.keyword("CREATE") && in.keyword("INDEX");
+    return ours ? tables.apply(name).map(this::createIndex) : Optional.empty();
+  }
+
+  private Statement createIndex(Table table) {
+    String name = identifier("the index's name");
+    require(in.keyword("USING"), "USING after the index's name");
+    String type = identifier("an index type");
+    require(in.symbol('('), "( and a column after the index type");
+    List<String> column = new ArrayList<>();
+    require(dottedName(column), "a column");
+    require(in.symbol(')'), "), since an index takes one column");
+    return new ConnectorFallback(new CreateIndex(table, name, type, Scanner.quote(column), options()), text);
+  }
+
+  private boolean dryRun() {
+    boolean dry = in.keyword("DRY");
+    require(!dry || in.keyword("RUN"), "RUN after DRY");
+    return dry;
+  }
+
+  private Optional<Table> table() {
+    List<String> name = new ArrayList<>();
+    if (dottedName(name)) {
+      return tables.apply(name);
+    }
+    require(name.size() == 1 || tables.apply(name).isEmpty(), "a name after the dot");
+    return Optional.empty();
+  }
+
+  /** If a part is missing, it adds an empty one and returns false. */
+  private boolean dottedName(List<String> parts) {
+    do {
+      Optional<String> part = in.identifier();
+      parts.add(part.orElse(""));
+      if (part.isEmpty()) {
+        return false;
+      }
+    } while (in.symbol('.'));
+    return true;
+  }
+
+  private String identifier(String what) {
+    return in.identifier().orElseThrow(() -> in.expected(what));
+  }
+
+  private Map<String, Value> options() {
+    Map<String, Value> options = new TreeMap<>();
+    if (in.keyword("WITH")) {
+      require(in.symbol('('), "( after WITH");
+      restOfList(() -> {
+        String name = identifier("an option's name").toLowerCase(Locale.ROOT);
+        require(in.symbol('='), "= after " + name);
+        if (options.put(name, value(name, 0)) != null) {
+          throw StatementException.raise("the option " + name + " is given twice");
+        }
+      });
+    }
+    return options;
+  }
+
+  private Value value(String name, int depth) {
+    if (depth == DEEPEST_LIST || !in.symbol('(')) {
+      return in.value().orElseThrow(() -> in.expected("a value for " + name));
+    }
+    List<Value> items = new ArrayList<>();
+    restOfList(() -> items.add(value(name, depth + 1)));
+    return Value.list(items);
   }
 
   private void restOfList(Runnable item) {

@@ -4,7 +4,7 @@ import org.apache.spark.sql.SparkSessionExtensions;
 import scala.Function1;
 import scala.runtime.BoxedUnit;
 
-/** Name this class in spark.sql.extensions to get OPTIMIZE and SHOW INDEXES for Lance tables. */
+/** Name this class in spark.sql.extensions for OPTIMIZE, VACUUM, CREATE INDEX and SHOW INDEXES on Lance tables. */
 public final class LanceCompactSparkSessionExtensions implements Function1<SparkSessionExtensions, BoxedUnit> {
   public LanceCompactSparkSessionExtensions() {}
 

@@ -23,6 +23,9 @@ abstract class Parser implements ParserInterface {
   }
 
   final Optional<LogicalPlan> parseOwn(String text) {
+    if (ConnectorFallback.isActive()) {
+      return Optional.empty();
+    }
     return Grammar.parse(text, new VariableSubstitution()::substitute, name -> Table.find(spark, name))
         .map(StatementCommand::of);
   }

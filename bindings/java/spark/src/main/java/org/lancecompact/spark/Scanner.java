@@ -1,8 +1,10 @@
 package org.lancecompact.spark;
 
+import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Reads SQL a token at a time, and only as far as it is asked to. Spaces and comments are skipped. */
 final class Scanner {
@@ -34,11 +36,18 @@ final class Scanner {
     return take(WORD).map(Matcher::group).or(() -> take(BACKQUOTED).map(name -> name.group(1).replace("``", "`")));
   }
 
-  /** A string without its quotes, or a bare word or number. */
-  Optional<String> value() {
+  /** Spells the path of a column as Lance does. */
+  static String quote(List<String> parts) {
+    return parts.stream()
+        .map(part -> WORD.matcher(part).matches() ? part : "`" + part.replace("`", "``") + "`")
+        .collect(Collectors.joining("."));
+  }
+
+  /** A quoted string, or a bare word or number. */
+  Optional<Value> value() {
     return take(BARE_VALUE)
-        .map(Matcher::group)
-        .or(() -> take(QUOTED).map(string -> string.group(string.group(1) == null ? 2 : 1)));
+        .map(bare -> Value.bare(bare.group()))
+        .or(() -> take(QUOTED).map(string -> Value.quoted(string.group(string.group(1) == null ? 2 : 1))));
   }
 
   boolean atEnd() {

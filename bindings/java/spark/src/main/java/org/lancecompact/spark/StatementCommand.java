@@ -10,6 +10,7 @@ import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.types.DataTypeUtils;
 import org.apache.spark.sql.execution.command.RunnableCommand;
 import org.apache.spark.sql.types.StructField;
+import org.lancecompact.errors.InvalidArgumentException;
 import scala.Enumeration;
 
 /** Presents a statement to Spark as a Scala case class would. Spark copies it through its public constructor. */
@@ -30,7 +31,7 @@ public final class StatementCommand extends LogicalPlan implements RunnableComma
     return new StatementCommand(statement, seq(output));
   }
 
-  private static <T> scala.collection.immutable.List<T> seq(List<T> items) {
+  static <T> scala.collection.immutable.List<T> seq(List<T> items) {
     scala.collection.immutable.List<T> list = scala.collection.immutable.List$.MODULE$.empty();
     for (int i = items.size() - 1; i >= 0; i--) {
       list = list.$colon$colon(items.get(i));
@@ -40,7 +41,11 @@ public final class StatementCommand extends LogicalPlan implements RunnableComma
 
   @Override
   public scala.collection.immutable.Seq<Row> run(SparkSession spark) {
-    return seq(statement.run(spark));
+    try {
+      return seq(statement.run(spark));
+    } catch (InvalidArgumentException bad) {
+      throw StatementException.raise(bad.getMessage(), bad);
+    }
   }
 
   @Override

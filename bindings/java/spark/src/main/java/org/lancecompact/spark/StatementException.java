@@ -11,13 +11,17 @@ import scala.Option;
 final class StatementException extends AnalysisException {
   private static final long serialVersionUID = 1;
 
-  private StatementException(String message) {
-    super(message, Option.empty(), Option.empty(), Option.empty(), Option.empty(),
+  private StatementException(String message, Throwable cause) {
+    super(message, Option.empty(), Option.empty(), Option.apply(cause), Option.empty(),
         scala.collection.immutable.Map$.MODULE$.empty(), new QueryContext[0]);
   }
 
   static RuntimeException raise(String message) {
-    return unchecked(new StatementException(message));
+    return raise(message, null);
+  }
+
+  static RuntimeException raise(String message, Throwable cause) {
+    return unchecked(new StatementException(message, cause));
   }
 
   static RuntimeException noTable(String name, Throwable cause) {

@@ -16,6 +16,7 @@ import org.lancecompact.Dataset;
 import org.lancecompact.OpenDatasetBuilder;
 import org.lancecompact.ReadOptions;
 import org.lancecompact.errors.NotFoundException;
+import org.lancecompact.errors.StorageException;
 import org.lancecompact.errors.UnsupportedException;
 import org.lancecompact.namespace.LanceNamespace;
 import org.slf4j.Logger;
@@ -114,21 +115,24 @@ final class Table implements Serializable {
   Dataset open(SparkSession spark) {
     try {
       return open(new ReadOptions.Builder());
-    } catch (NotFoundException missing) {
+    } catch (NotFoundException | StorageException missing) {
+      // Older servers do not say why they answer 404, which then counts as a failure of the storage.
       if (name.length > 1 && name[0].equals("default") && !settings.containsKey("single_level_ns")
           && connectorSees(spark)) {
         // The connector turns this on by itself for a REST server that cannot list namespaces.
         settings.put("single_level_ns", "true");
         return open(spark);
       }
-      throw StatementException.noTable(toString(), missing);
+      throw missing instanceof NotFoundException ? StatementException.noTable(toString(), missing) : missing;
     }
   }
 
   private boolean connectorSees(SparkSession spark) {
-    return spark.conf().getOption(CATALOGS + catalog).isDefined()
-        && Table.class.getClassLoader().getResource("org/lance/spark/LanceNamespaceSparkCatalog.class") != null
-        && spark.catalog().tableExists(toString());
+    try {
+      return spark.conf().getOption(CATALOGS + catalog).isDefined() && spark.catalog().tableExists(toString());
+    } catch (Exception absentOrFailing) {
+      return false;
+    }
   }
 
   Dataset open(ReadOptions.Builder options) {

@@ -46,13 +46,43 @@ class GrammarTest {
             + " materialize_deletions = False, materialize_deletions_threshold = 1e-2,"
             + " excluded_fragment_ids = (1, 2))"));
     assertEquals(Optional.of("SHOW INDEXES FROM `t`"), parse("show index in lance.t;"));
+    assertEquals(Optional.of("VACUUM `t` {versions=1,2} DRY RUN"), parse("vacuum lance.t with (versions=(1,2)) dry run"));
+  }
+
+  @Test
+  void givesIndexParametersTheirTypes() {
+    assertEquals(
+        Optional.of("ALTER TABLE `t` CREATE INDEX my ix USING Fts (a.`b.``c`) {\"a\":true,\"b\":\"true\",\"c\":-1.5,"
+            + "\"d\":\"word\",\"f\":[[1,2],[\"x\"]],\"metric\":\"dot\"}"),
+        parse("alter table lance.t create index `my ix` using Fts (a.`b.``c`) with (A = TRUE, b = 'true', c = -1.5,"
+            + " d = word, e = NULL, f = ((1, 2), ('x')), distance_type = 'dot', num_segments = 2, train = true);"));
+  }
+
+  @ParameterizedTest
+  @CsvSource(delimiter = '|', quoteCharacter = '~', value = {
+    "; | expected the index's name",
+    "ix ON (id) | expected USING",
+    "ix USING (id) | expected an index type",
+    "ix USING btree | expected ( and a column",
+    "ix USING btree () | expected a column",
+    "ix USING btree (a, b) | an index takes one column",
+    "ix USING btree (a) WITH (num_segments = 0) | \"0\" for num_segments",
+    "ix USING btree (a) WITH (train = 'no') | \"no\" for train",
+    "ix USING btree (a) WITH (memory_limit = lots) | \"lots\" for memory_limit",
+    "ix USING ivf_pq (a) WITH (metric = l2, distance_type = dot) | metric is given twice",
+    "ix USING ivf_pq (a) WITH (x = ((((1))))) | expected a value for x",
+  })
+  void namesTheFaultOfAnIndex(String rest, String fault) {
+    refuses("ALTER TABLE lance.t CREATE INDEX " + rest, fault);
   }
 
   @ParameterizedTest
   @ValueSource(strings = {
     "", "SELECT 'OPTIMIZE lance.t'", "-- OPTIMIZE lance.t", "/* OPTIMIZE lance.t", "OPTIMIZED lance.t", "OPTIMIZE",
     "OPTIMIZE '/data/t'", "OPTIMIZE delta.t WHERE day = 1 ZORDER BY (x)", "OPTIMIZE delta.t WITH (unknown = 1)",
-    "SHOW TABLES FROM lance.db", "SHOW INDEXES FROM other.t",
+    "SHOW TABLES FROM lance.db", "SHOW INDEXES FROM other.t", "VACUUM delta.t RETAIN 1 HOURS", "ALTER VIEW lance.t",
+    "ALTER TABLE lance.t ADD COLUMNS x FROM y", "ALTER TABLE lance.t DROP INDEX ix", "ALTER TABLE lance.t CREATE TAG v",
+    "ALTER TABLE lance. CREATE", "ALTER TABLE other.t CREATE INDEX ix USING btree (a, b)",
   })
   void leavesOtherStatementsAlone(String text) {
     assertEquals(Optional.empty(), parse(text));
@@ -78,7 +108,11 @@ class GrammarTest {
     "/* open | at '/* open'",
   })
   void namesTheFault(String rest, String fault) {
-    String message = assertThrows(StatementException.class, () -> parse("OPTIMIZE lance.t " + rest)).getMessage();
+    refuses("OPTIMIZE lance.t " + rest, fault);
+  }
+
+  private static void refuses(String text, String fault) {
+    String message = assertThrows(StatementException.class, () -> parse(text)).getMessage();
     assertTrue(message.contains(fault), message);
   }
 
@@ -86,12 +120,14 @@ class GrammarTest {
   void anyTextAfterOurTableIsParsedOrRefused() {
     List<String> pieces = List.of("WITH", "(", ")", "=", ",", "num_threads", "1", "'", "`", ".", ";", "/*", "*/", "--",
         "\n", " ", "😀", "\"");
+    List<String> starts =
+        List.of("OPTIMIZE lance.t ", "VACUUM lance.t ", "ALTER TABLE lance.t CREATE INDEX ix USING btree (id) ");
     java.util.Random random = new java.util.Random(1);
     Set<String> outcomes = new HashSet<>();
     for (int i = 0; i < 5000; i++) {
       String rest = random.ints(i % 9, 0, pieces.size()).mapToObj(pieces::get).collect(Collectors.joining());
       try {
-        outcomes.add(parse("OPTIMIZE lance.t " + rest).isPresent() ? "parsed" : "passed on");
+        outcomes.add(parse(starts.get(i / 9 % starts.size()) + rest).isPresent() ? "parsed" : "passed on");
       } catch (Exception refused) {
         assertInstanceOf(StatementException.class, refused, rest);
         outcomes.add("refused");

@@ -3,9 +3,10 @@ package org.lancecompact.spark;
 import java.util.function.Consumer;
 import org.apache.spark.TaskContext;
 
-/** Shows a test each task that has done its work, so that the test can fail it. */
+/** Shows a test each task before and after its work, so that the test can hold it up or fail it. */
 public final class Saboteur implements org.apache.spark.api.plugin.SparkPlugin {
   static final Consumer<TaskContext> IDLE = task -> {};
+  static volatile Consumer<TaskContext> beforeWork = IDLE;
   static volatile Consumer<TaskContext> afterWork = IDLE;
 
   public Saboteur() {}
@@ -20,6 +21,7 @@ public final class Saboteur implements org.apache.spark.api.plugin.SparkPlugin {
     return new org.apache.spark.api.plugin.ExecutorPlugin() {
       @Override
       public void onTaskStart() {
+        beforeWork.accept(TaskContext.get());
         org.apache.spark.util.TaskCompletionListener listener = afterWork::accept;
         TaskContext.get().addTaskCompletionListener(listener);
       }

@@ -4,44 +4,19 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.spark.SparkException;
-import org.apache.spark.scheduler.SparkListener;
-import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.Row;
-import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.parser.ParseException;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.lancecompact.Dataset;
 import org.lancecompact.index.IndexParams;
 import org.lancecompact.index.IndexType;
 import org.lancecompact.stock.Stock;
 
-/** Runs in each Spark, with no help from the connector: Spark 4's tests do not have it on their class path. */
-class StatementTest {
-  @TempDir Path root;
-  SparkSession spark;
-
-  @BeforeEach
-  void start() {
-    Saboteur.afterWork = Saboteur.IDLE;
-    spark = Sessions.open(root, Sessions.OURS);
-  }
-
+/** Names, settings and results. */
+class StatementTest extends Fixture {
   private String users(int fragments) {
     return Stock.table(Stock.declare(root, "db", "users"), fragments);
   }
@@ -66,73 +41,6 @@ class StatementTest {
     assertEquals("[[1,1,2,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users WITH (target_rows_per_fragment = 1000000,"
         + " max_rows_per_group = 10000,\n materialize_deletions = TRUE, num_threads = 4);"));
     assertEquals(300, Stock.rows(uri).size());
-  }
-
-  @Test
-  void aRetriedTaskCommitsOnce() {
-    String uri = users(6);
-    List<String> before = Stock.rows(uri);
-    AtomicInteger attempts = new AtomicInteger();
-    Saboteur.afterWork = task -> {
-      attempts.incrementAndGet();
-      assertEquals(1, task.attemptNumber());
-    };
-    assertEquals("[[6,3,6,3]]", Sessions.run(spark, "OPTIMIZE lance.db.users WITH (target_rows_per_fragment = 200)"));
-    assertEquals(6, attempts.get());
-    assertEquals(3, Stock.fragments(uri));
-    assertEquals(before, Stock.rows(uri));
-  }
-
-  @Test
-  void cancellingTheJobCancelsTheWork() throws InterruptedException {
-    String uri = Stock.slowTable(root.resolve("slow.lance"));
-    Set<Path> before = Stock.files(root);
-    CountDownLatch ended = new CountDownLatch(1);
-    Saboteur.afterWork = task -> ended.countDown();
-    CompletableFuture<Void> running = CompletableFuture.runAsync(() -> {
-      spark.sparkContext().setJobGroup("doomed", "", false);
-      spark.sql("OPTIMIZE lance.slow WITH (compaction_mode = reencode, num_threads = 1,"
-          + " target_rows_per_fragment = 1000000000, target_bytes_per_fragment = 1TB)");
-    }, work -> new Thread(work).start());
-    while (!running.isDone() && Stock.files(root).equals(before)) {
-      Thread.sleep(10);
-    }
-    assertEquals(300, Stock.fragments(uri));
-    spark.sparkContext().cancelJobGroup("doomed");
-    assertTrue(assertThrows(ExecutionException.class, running::get).getMessage().contains("cancelled"));
-    ended.await();
-    assertEquals(before, Stock.files(root));
-  }
-
-  @Test
-  void aFailedJobLeavesNoFiles() throws IOException, TimeoutException {
-    String uri = Stock.table(root.resolve("t.lance"), 2);
-    Set<Path> sound = Stock.files(root);
-    Stock.append(uri, 200, 2);
-    Path damaged =
-        Stock.files(root.resolve("t.lance/data")).stream().filter(file -> !sound.contains(file)).findAny().get();
-    Files.write(damaged, new byte[(int) Files.size(damaged)]);
-    Set<Path> before = Stock.files(root);
-    CountDownLatch firstSucceeded = new CountDownLatch(1);
-    spark.sparkContext().listenerBus().waitUntilEmpty();
-    spark.sparkContext().addSparkListener(new SparkListener() {
-      @Override
-      public void onTaskEnd(SparkListenerTaskEnd end) {
-        firstSucceeded.countDown();
-      }
-    });
-    Saboteur.afterWork = task -> {
-      try {
-        assertTrue(task.partitionId() == 0 || firstSucceeded.await(5, TimeUnit.MINUTES));
-      } catch (InterruptedException cause) {
-        throw new AssertionError(cause);
-      }
-    };
-    String message =
-        assertThrows(SparkException.class, () -> spark.sql("OPTIMIZE lance.t WITH (target_rows_per_fragment = 200)"))
-            .getMessage();
-    assertTrue(message.contains(damaged.getFileName().toString()), message);
-    assertEquals(before, Stock.files(root));
   }
 
   @Test
@@ -196,7 +104,9 @@ class StatementTest {
     spark.conf().set("spark.sql.catalog.delta", "org.apache.spark.sql.delta.catalog.DeltaCatalog");
     Sessions.addCatalog(spark, "glue", Map.of("impl", "glue"));
     for (String name : List.of("delta.db.users", "db.users", "users", "glue.db.users")) {
-      assertThrows(ParseException.class, () -> spark.sql("OPTIMIZE " + name));
+      for (String statement : List.of("OPTIMIZE %s", "VACUUM %s", "ALTER TABLE %s CREATE INDEX i USING btree (id)")) {
+        assertThrows(ParseException.class, () -> spark.sql(String.format(statement, name)));
+      }
     }
   }
 }

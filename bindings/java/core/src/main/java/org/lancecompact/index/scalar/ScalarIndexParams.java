@@ -28,4 +28,22 @@ public final class ScalarIndexParams {
   public Optional<String> getJsonParams() {
     return Optional.ofNullable(jsonParams);
   }
+
+  public static final class Builder {
+    private final String indexType;
+    private String jsonParams;
+
+    public Builder(String indexType) {
+      this.indexType = indexType;
+    }
+
+    public Builder setJsonParams(String jsonParams) {
+      this.jsonParams = jsonParams;
+      return this;
+    }
+
+    public ScalarIndexParams build() {
+      return create(indexType, jsonParams);
+    }
+  }
 }

@@ -54,7 +54,11 @@ class ConnectorTest {
     assertEquals("[[5,1,5,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users WITH (target_rows_per_fragment = 1000000,"
         + " max_rows_per_group = 10000,\n materialize_deletions = TRUE, num_threads = 4);"));
     assertEquals(before, Sessions.run(spark, ALL));
-    assertTrue(spark.sql("VACUUM lance.db.users").schema().catalogString().contains("bytes_removed"));
+
+    assertEquals("[[1,ix]]", Sessions.run(spark, "ALTER TABLE lance.db.users CREATE INDEX ix USING btree (id)"));
+    assertTrue(Sessions.run(spark, "SHOW INDEXES FROM lance.db.users").endsWith("btree,1,800,0,0,1]]"));
+    assertEquals(9, spark.sql("VACUUM lance.db.users WITH (retain_versions = 1)").first().getLong(2));
+    assertEquals(before, Sessions.run(spark, ALL));
   }
 
   @Test
@@ -84,11 +88,22 @@ class ConnectorTest {
     assertEquals(before, read.getNow("not read"));
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"btree", "bitmap", "zonemap", "bloomfilter"})
+  void theConnectorReadsThroughEverySegment(String type) {
+    SparkSession spark = Sessions.open(root, CONNECTOR, Sessions.OURS);
+    createUsers(spark);
+    spark.sql("ALTER TABLE lance.db.users CREATE INDEX ix USING " + type + " (id)");
+    assertEquals(
+        "[[😀7], [😀107], [😀207], [😀307]]",
+        Sessions.run(spark, "SELECT name FROM lance.db.users WHERE id IN (7, 107, 207, 307) ORDER BY id"));
+  }
+
   @Test
   void remapsAndShowsTheConnectorsIndex() {
     SparkSession spark = Sessions.open(root, CONNECTOR, Sessions.OURS);
     createUsers(spark);
-    spark.sql("ALTER TABLE lance.db.users CREATE INDEX ix USING btree (id)");
+    Sessions.open(root, CONNECTOR).sql("ALTER TABLE lance.db.users CREATE INDEX ix USING btree (id)");
     assertTrue(Sessions.run(spark, "SHOW INDEXES FROM lance.db.users").endsWith("btree,4,400,0,0,null]]"));
     assertEquals("[[4,1,4,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users"));
     insert(spark, 400);
