@@ -17,15 +17,21 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
-// defaultSortBytes is what a build holds, besides its buffers, if no memory limit is given.
-const defaultSortBytes = 160 << 20
+// What a build holds, besides its buffers, if no memory limit is given.
+const (
+	defaultSortBytes = 160 << 20
+	// defaultModelBytes has room for a usual sample to train on, or for a large graph.
+	defaultModelBytes = 320 << 20
+)
 
 // recipe is how to build a segment.
 type recipe struct {
 	name       string
 	kind       *segment.Type
+	variant    string
 	field      *schema.Field
 	parameters []byte
 }
@@ -36,34 +42,41 @@ func (j *Job) write(ctx context.Context, v *view, r recipe, id *pb.IndexMetadata
 	if err != nil {
 		return nil, err
 	}
-	rows, err := v.rows(ctx, r.field, fragments)
+	job, err := r.request(ctx, v, fragments, j.resources)
 	if err != nil {
 		return nil, err
 	}
 	var live uint64
-	for _, fragment := range rows.Fragments {
+	for _, fragment := range job.Rows.Fragments {
 		live += fragment.Live
 	}
 	j.meter.Expect(live, 1)
 	var read atomic.Uint64
-	rows.Progress = func(more uint64) {
+	job.Rows.Progress = func(more uint64) {
 		// A type may read the rows more than once.
 		total := read.Add(more)
 		j.meter.Advance(min(total, live)-min(total-more, live), 0, 0)
 	}
-	threads := j.resources.Threads()
-	buffers, sorting := budget.DefaultLimit(threads), int64(defaultSortBytes)
-	if limit := j.resources.MemoryLimit; limit > 0 {
-		buffers = min(buffers, limit/2)
-		sorting = limit - buffers
-	}
-	job := &segment.Build{Budget: budget.New(threads, buffers), MemoryBytes: sorting, Rows: rows, Parameters: r.parameters, To: made.output}
-	job.To.Blocks = job.Budget.Blocks
+	job.To, made.output.Blocks = made.output, job.Budget.Blocks
 	if made.Written, err = build(ctx, r.kind, job); err != nil {
 		return nil, inIndex(r.name, err)
 	}
 	j.meter.Advance(live-min(read.Load(), live), made.bytes(), 1)
 	return made, nil
+}
+
+// request asks for a segment over some live fragments of a view, without saying where it goes.
+func (r recipe) request(ctx context.Context, v *view, fragments *roaring.Bitmap, resources work.Resources) (*segment.Build, error) {
+	threads := resources.Threads()
+	buffers, held := budget.DefaultLimit(threads), int64(defaultSortBytes)
+	if limit := resources.MemoryLimit; limit > 0 {
+		buffers = min(buffers, limit/2)
+		held = limit - buffers
+	} else if r.kind.Model != nil {
+		held = defaultModelBytes
+	}
+	rows, err := v.rows(ctx, r.field, fragments)
+	return &segment.Build{Budget: budget.New(threads, buffers), MemoryBytes: held, Rows: rows, Variant: r.variant, Parameters: r.parameters}, err
 }
 
 // build recovers here, so that the job can still remove its files.
@@ -80,8 +93,9 @@ func (r recipe) metadata(v *view) *pb.IndexMetadata {
 	}
 }
 
-// recipeOf says how to build another segment like one that exists. It fails with kind IndexType if we cannot.
-func (v *view) recipeOf(ctx context.Context, like *entry) (recipe, error) {
+// recipeOf says how to build another segment like one that exists, with the same model unless retrain is set.
+// It fails with kind IndexType if we cannot.
+func (v *view) recipeOf(ctx context.Context, like *entry, retrain bool) (recipe, error) {
 	opened, err := v.open(like.IndexMetadata)
 	r := recipe{name: like.Name, kind: like.kind, field: opened.Field}
 	switch {
@@ -90,12 +104,13 @@ func (v *view) recipeOf(ctx context.Context, like *entry) (recipe, error) {
 		return r, errs.New(errs.IndexType, "segments of type %s cannot be built", shortName(like.Details.GetTypeUrl()))
 	case r.field == nil:
 		return r, errs.New(errs.IndexType, "the index is not on exactly one of the table's columns")
-	case r.kind.CheckRemap != nil:
-		// This turns down versions and variants that a new segment would not be like.
-		err = r.kind.CheckRemap(ctx, opened)
+	case r.kind.Model != nil && (retrain || like.covered.IsEmpty()):
+		r.parameters, err = r.kind.Model.Untrained(ctx, opened)
+	default:
+		r.parameters, err = parametersOf(ctx, r.kind, opened)
 	}
-	if err == nil && r.kind.Parameters != nil {
-		r.parameters, err = r.kind.Parameters(ctx, opened)
+	if err == nil && r.kind.Variants != nil {
+		r.variant, _, err = r.kind.Describe(ctx, opened)
 	}
 	if err == nil {
 		err = r.checkField()
@@ -104,6 +119,17 @@ func (v *view) recipeOf(ctx context.Context, like *entry) (recipe, error) {
 		return r, errs.New(errs.IndexType, "%w", err)
 	}
 	return r, inIndex(like.Name, err)
+}
+
+func parametersOf(ctx context.Context, kind *segment.Type, s *segment.Segment) (parameters []byte, err error) {
+	if kind.CheckRemap != nil {
+		// This turns down versions and variants that a new segment would not be like.
+		err = kind.CheckRemap(ctx, s)
+	}
+	if err == nil && kind.Parameters != nil {
+		return kind.Parameters(ctx, s)
+	}
+	return nil, err
 }
 
 func (r recipe) checkField() error {
@@ -116,7 +142,7 @@ func (r recipe) checkField() error {
 
 // rebuild makes a segment like another, from the rows of some live fragments of a view. That can never be stale.
 func (j *Job) rebuild(ctx context.Context, v *view, key string, like *entry, wanted *roaring.Bitmap) (*pb.IndexMetadata, error) {
-	r, err := v.recipeOf(ctx, like)
+	r, err := v.recipeOf(ctx, like, false)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +154,15 @@ func (j *Job) rebuild(ctx context.Context, v *view, key string, like *entry, wan
 		made.from, j.made[key] = v, made
 	}
 	rebuilt := made.describe(r.metadata(v), v, wanted)
-	return rebuilt, checkFiles(ctx, v, rebuilt)
+	return rebuilt, checkBuiltFiles(ctx, v, rebuilt, r.kind)
+}
+
+// checkBuiltFiles lets a segment that has not been trained have no files.
+func checkBuiltFiles(ctx context.Context, v *view, metadata *pb.IndexMetadata, kind *segment.Type) error {
+	if covered, err := table.StoredCoverage(metadata); err == nil && kind != nil && kind.Model != nil && len(metadata.Files) == 0 && covered.IsEmpty() {
+		return nil
+	}
+	return checkFiles(ctx, v, metadata)
 }
 
 // changedIn returns those of some fragments in which a later view has other values for a field.
@@ -148,7 +182,7 @@ func (j *Job) Create(ctx context.Context, spec Spec) (*table.Snapshot, error) {
 		return nil, errs.New(errs.Invalid, "fragment_ids is for distributed builds: make uncommitted segments with "+
 			"create_index_uncommitted, and commit those")
 	}
-	replace := spec.Replace == nil || *spec.Replace
+	replace := spec.replaces()
 	built, err := j.buildSpec(ctx, spec, replace)
 	if err != nil {
 		return nil, j.Finish(ctx, nil, err)
@@ -158,6 +192,15 @@ func (j *Job) Create(ctx context.Context, spec Spec) (*table.Snapshot, error) {
 		change.mode = modeReplace
 	}
 	return j.add(ctx, j.snapshot.Version(), change)
+}
+
+// replaces says whether a whole index may take a name that is in use. As in stock, a vector index must be told to.
+func (s Spec) replaces() bool {
+	if s.Replace != nil {
+		return *s.Replace
+	}
+	kind, _, _ := buildableType(s.IndexType)
+	return kind == nil || kind.Model == nil
 }
 
 // Build writes a segment over some fragments of the job's version, and commits nothing.
@@ -215,7 +258,7 @@ func (v *view) recipeFor(spec Spec) (r recipe, err error) {
 	if string(r.parameters) == "null" {
 		r.parameters = nil
 	}
-	if r.kind, err = buildableType(spec.IndexType); err != nil {
+	if r.kind, r.variant, err = buildableType(spec.IndexType); err != nil {
 		return r, err
 	}
 	if r.field, err = findColumn(v.schema, spec.Column); err != nil {

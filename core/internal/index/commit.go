@@ -126,7 +126,7 @@ func (j *Job) rebase(ctx context.Context, v *view, parts []*part) (fitted []*ent
 	}
 	claimed := roaring.New()
 	for _, p := range parts {
-		if err := checkFiles(ctx, v, p.IndexMetadata); err != nil {
+		if err := checkBuiltFiles(ctx, v, p.IndexMetadata, p.kind); err != nil {
 			return nil, false, err
 		}
 		now := p.trimmed(v)

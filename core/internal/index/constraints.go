@@ -83,7 +83,7 @@ func (c *Constraints) add(ctx context.Context, v *view, entries []*entry, policy
 // canMerge says whether one new segment can stand in for some others.
 func (v *view) canMerge(ctx context.Context, entries []*entry) (bool, error) {
 	for _, e := range entries {
-		_, err := v.recipeOf(ctx, e)
+		_, err := v.recipeOf(ctx, e, false)
 		if e.kind != entries[0].kind || err != nil && errs.KindOf(err) == errs.IndexType {
 			return false, nil
 		} else if err != nil {

@@ -2,12 +2,14 @@ package index
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -45,9 +47,9 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 		names = slices.Compact(slices.Sorted(slices.Values(options.IndexNames)))
 	}
 	for _, name := range names {
-		built, err := j.extend(ctx, v, name, toMerge)
+		built, err := j.extend(ctx, v, name, toMerge, options.Retrain)
 		switch {
-		case err != nil && (errs.KindOf(err) == errs.IndexType || errs.KindOf(err) == errs.NoIndex):
+		case err != nil && (errs.KindOf(err) == errs.IndexType || errs.KindOf(err) == errs.NoIndex || errors.Is(err, segment.ErrTooFewRows)):
 			report.Skipped = append(report.Skipped, Skipped{name, err.Error()})
 		case err != nil:
 			return nil, err
@@ -61,17 +63,18 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 
 // extend builds one segment over an index's missing rows and those of its newest segments.
 // It returns nil if that would change nothing.
-func (j *Job) extend(ctx context.Context, v *view, name string, toMerge int) (*part, error) {
+func (j *Job) extend(ctx context.Context, v *view, name string, toMerge int, retrain bool) (*part, error) {
 	entries := v.named(name)
 	if len(entries) == 0 || table.IsSystemIndex(name) {
 		return nil, noIndex(name)
 	}
 	missing, merged := roaring.AndNot(v.live, coveredBy(entries)), entries[len(entries)-min(toMerge, len(entries)):]
-	if missing.IsEmpty() && len(merged) < 2 {
+	newest := entries[len(entries)-1]
+	retrain = retrain && newest.kind != nil && newest.kind.Model != nil && !v.live.IsEmpty()
+	if missing.IsEmpty() && len(merged) < 2 && !retrain {
 		return nil, nil
 	}
-	newest := entries[len(entries)-1]
-	r, err := v.recipeOf(ctx, newest)
+	r, err := v.recipeOf(ctx, newest, retrain)
 	if err != nil {
 		return nil, err
 	}

@@ -181,7 +181,7 @@ func (j *Job) merge(ctx context.Context, segments []Segment) (*part, error) {
 	if err := parts[0].checkColumn(v); err != nil {
 		return nil, err
 	}
-	r, err := v.recipeOf(ctx, entries[0])
+	r, err := v.recipeOf(ctx, entries[0], false)
 	if err != nil {
 		return nil, err
 	}

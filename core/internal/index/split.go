@@ -7,10 +7,12 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Split checks the spec of an index, and divides it into those of at most count segments with about equal rows.
 // Each covers a run of neighbours, since compaction merges only neighbours that the same segments cover.
+// A type that has a model is trained here, so that all segments share it.
 func Split(ctx context.Context, snapshot *table.Snapshot, spec Spec, count int) ([]Spec, error) {
 	if count < 1 {
 		return nil, errs.New(errs.Invalid, "an index needs at least 1 segment, not %d", count)
@@ -21,7 +23,7 @@ func Split(ctx context.Context, snapshot *table.Snapshot, spec Spec, count int) 
 	}
 	r, err := v.recipeFor(spec)
 	if err == nil {
-		err = checkName(r.name, r.field, v.named(r.name), spec.Replace == nil || *spec.Replace)
+		err = checkName(r.name, r.field, v.named(r.name), spec.replaces())
 	}
 	if err != nil {
 		return nil, err
@@ -30,15 +32,31 @@ func Split(ctx context.Context, snapshot *table.Snapshot, spec Spec, count int) 
 	if err != nil {
 		return nil, err
 	}
+	runs := evenRuns(snapshot, fragments, count)
+	if spec.UUID != "" && len(runs) > 1 {
+		return nil, errs.New(errs.Invalid, "index_uuid names one segment, but %d would be built", len(runs))
+	}
+	if r.kind.Model != nil {
+		if spec.Parameters, err = r.train(ctx, v, fragments); err != nil {
+			return nil, err
+		}
+	}
 	specs := []Spec{}
 	spec.Name, spec.Replace = r.name, new(true)
-	for _, spec.FragmentIDs = range evenRuns(snapshot, fragments, count) {
+	for _, spec.FragmentIDs = range runs {
 		specs = append(specs, spec)
 	}
-	if spec.UUID != "" && len(specs) > 1 {
-		return nil, errs.New(errs.Invalid, "index_uuid names one segment, but %d would be built", len(specs))
-	}
 	return specs, nil
+}
+
+// train returns the recipe's parameters with a model of some fragments in them.
+func (r recipe) train(ctx context.Context, v *view, fragments *roaring.Bitmap) ([]byte, error) {
+	job, err := r.request(ctx, v, fragments, work.Resources{})
+	if err != nil {
+		return nil, err
+	}
+	parameters, err := r.kind.Model.Train(ctx, job)
+	return parameters, inIndex(r.name, err)
 }
 
 func evenRuns(snapshot *table.Snapshot, fragments *roaring.Bitmap, count int) (runs [][]uint32) {

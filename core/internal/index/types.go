@@ -47,19 +47,28 @@ func shortName(url string) string {
 	return cmp.Or(strings.TrimSuffix(message, "IndexDetails"), message, "Unknown")
 }
 
-// buildableType looks a type up by a user's name for it, such as "label_list" or "BTree".
-func buildableType(name string) (*segment.Type, error) {
+// buildableType looks a type up by a user's name for it, such as "label_list", "BTree" or "ivf_pq".
+func buildableType(name string) (_ *segment.Type, variant string, _ error) {
+	bare := func(name string) string {
+		return strings.Replace(strings.ToUpper(strings.ReplaceAll(name, "_", "")), "FTS", "INVERTED", 1)
+	}
 	var choices []string
 	for _, kind := range types {
 		if kind.Build == nil {
 			continue
 		}
-		if strings.EqualFold(strings.ReplaceAll(name, "_", ""), kind.Name) {
-			return kind, nil
+		names := kind.Variants
+		if names == nil {
+			names = []string{strings.Replace(strings.ToUpper(kind.Name), "LIST", "_LIST", 1)}
 		}
-		choices = append(choices, strings.Replace(strings.ToUpper(kind.Name), "LIST", "_LIST", 1))
+		for _, known := range names {
+			if bare(name) == bare(known) {
+				return kind, known, nil
+			}
+		}
+		choices = append(choices, names...)
 	}
-	return nil, errs.New(errs.IndexType, "an index of type %q cannot be built; the types that can are %s", name, strings.Join(choices, ", "))
+	return nil, "", errs.New(errs.IndexType, "an index of type %q cannot be built; the types that can are %s", name, strings.Join(choices, ", "))
 }
 
 // inIndex names the index that an error comes from.

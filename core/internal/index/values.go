@@ -73,11 +73,13 @@ type Details struct {
 type Spec struct {
 	// Column is a name or a dotted path. Backquotes go around a name that has a dot in it.
 	Column string `json:"column"`
-	// IndexType is BTREE, BITMAP, LABEL_LIST, ZONEMAP or BLOOMFILTER, in any case.
+	// IndexType is BTREE, BITMAP, LABEL_LIST, ZONEMAP, BLOOMFILTER, NGRAM, INVERTED (or FTS), IVF_FLAT, IVF_PQ,
+	// IVF_SQ, IVF_RQ, IVF_HNSW_FLAT, IVF_HNSW_SQ or IVF_HNSW_PQ, in any case.
 	IndexType string `json:"index_type"`
 	// Name defaults to <column>_idx, with a number added if another type or column has that name.
 	Name string `json:"name,omitempty"`
-	// Replace allows a name that is taken. It defaults to true for an index, and to false for a segment.
+	// Replace allows a name that is taken. It defaults to true for a scalar or text index, and to false for a
+	// vector index or a segment.
 	Replace *bool `json:"replace,omitempty"`
 	// Train, if false, makes an empty index for a later optimization to fill.
 	Train *bool `json:"train,omitempty"`
@@ -96,7 +98,7 @@ type OptimizeOptions struct {
 	// NumIndicesToMerge is how many of an index's newest segments are merged with the new rows.
 	// It defaults to 1, and 0 gives the new rows a segment of their own.
 	NumIndicesToMerge *int `json:"num_indices_to_merge,omitempty"`
-	// Retrain rebuilds each index as one segment.
+	// Retrain rebuilds each index as one segment, and gives a vector index a new model.
 	Retrain bool `json:"retrain,omitempty"`
 }
 

@@ -266,10 +266,11 @@ type VectorDetails struct {
 	Metric              VectorDetails_Metric   `protobuf:"varint,1,opt,name=metric,proto3,enum=lancecompact.VectorDetails_Metric" json:"metric,omitempty"`
 	TargetPartitionSize uint64                 `protobuf:"varint,2,opt,name=target_partition_size,json=targetPartitionSize,proto3" json:"target_partition_size,omitempty"`
 	Graph               *VectorDetails_Graph   `protobuf:"bytes,3,opt,name=graph,proto3" json:"graph,omitempty"`
-	// At most one of the three is set.
+	// At most one of the four is set.
 	Product       *VectorDetails_Product `protobuf:"bytes,4,opt,name=product,proto3" json:"product,omitempty"`
 	Scalar        *VectorDetails_Scalar  `protobuf:"bytes,5,opt,name=scalar,proto3" json:"scalar,omitempty"`
 	Rabit         *VectorDetails_Rabit   `protobuf:"bytes,6,opt,name=rabit,proto3" json:"rabit,omitempty"`
+	Flat          *VectorDetails_Flat    `protobuf:"bytes,8,opt,name=flat,proto3" json:"flat,omitempty"`
 	Hints         map[string]string      `protobuf:"bytes,9,rep,name=hints,proto3" json:"hints,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -347,6 +348,13 @@ func (x *VectorDetails) GetRabit() *VectorDetails_Rabit {
 	return nil
 }
 
+func (x *VectorDetails) GetFlat() *VectorDetails_Flat {
+	if x != nil {
+		return x.Flat
+	}
+	return nil
+}
+
 func (x *VectorDetails) GetHints() map[string]string {
 	if x != nil {
 		return x.Hints
@@ -414,6 +422,42 @@ func (x *VectorDetails_Graph) GetMaxLevel() uint32 {
 	return 0
 }
 
+type VectorDetails_Flat struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *VectorDetails_Flat) Reset() {
+	*x = VectorDetails_Flat{}
+	mi := &file_vector_index_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *VectorDetails_Flat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*VectorDetails_Flat) ProtoMessage() {}
+
+func (x *VectorDetails_Flat) ProtoReflect() protoreflect.Message {
+	mi := &file_vector_index_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use VectorDetails_Flat.ProtoReflect.Descriptor instead.
+func (*VectorDetails_Flat) Descriptor() ([]byte, []int) {
+	return file_vector_index_proto_rawDescGZIP(), []int{2, 2}
+}
+
 type VectorDetails_Product struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Bits          uint32                 `protobuf:"varint,1,opt,name=bits,proto3" json:"bits,omitempty"`
@@ -424,7 +468,7 @@ type VectorDetails_Product struct {
 
 func (x *VectorDetails_Product) Reset() {
 	*x = VectorDetails_Product{}
-	mi := &file_vector_index_proto_msgTypes[5]
+	mi := &file_vector_index_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -436,7 +480,7 @@ func (x *VectorDetails_Product) String() string {
 func (*VectorDetails_Product) ProtoMessage() {}
 
 func (x *VectorDetails_Product) ProtoReflect() protoreflect.Message {
-	mi := &file_vector_index_proto_msgTypes[5]
+	mi := &file_vector_index_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -449,7 +493,7 @@ func (x *VectorDetails_Product) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VectorDetails_Product.ProtoReflect.Descriptor instead.
 func (*VectorDetails_Product) Descriptor() ([]byte, []int) {
-	return file_vector_index_proto_rawDescGZIP(), []int{2, 2}
+	return file_vector_index_proto_rawDescGZIP(), []int{2, 3}
 }
 
 func (x *VectorDetails_Product) GetBits() uint32 {
@@ -475,7 +519,7 @@ type VectorDetails_Scalar struct {
 
 func (x *VectorDetails_Scalar) Reset() {
 	*x = VectorDetails_Scalar{}
-	mi := &file_vector_index_proto_msgTypes[6]
+	mi := &file_vector_index_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +531,7 @@ func (x *VectorDetails_Scalar) String() string {
 func (*VectorDetails_Scalar) ProtoMessage() {}
 
 func (x *VectorDetails_Scalar) ProtoReflect() protoreflect.Message {
-	mi := &file_vector_index_proto_msgTypes[6]
+	mi := &file_vector_index_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +544,7 @@ func (x *VectorDetails_Scalar) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VectorDetails_Scalar.ProtoReflect.Descriptor instead.
 func (*VectorDetails_Scalar) Descriptor() ([]byte, []int) {
-	return file_vector_index_proto_rawDescGZIP(), []int{2, 3}
+	return file_vector_index_proto_rawDescGZIP(), []int{2, 4}
 }
 
 func (x *VectorDetails_Scalar) GetBits() uint32 {
@@ -521,7 +565,7 @@ type VectorDetails_Rabit struct {
 
 func (x *VectorDetails_Rabit) Reset() {
 	*x = VectorDetails_Rabit{}
-	mi := &file_vector_index_proto_msgTypes[7]
+	mi := &file_vector_index_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +577,7 @@ func (x *VectorDetails_Rabit) String() string {
 func (*VectorDetails_Rabit) ProtoMessage() {}
 
 func (x *VectorDetails_Rabit) ProtoReflect() protoreflect.Message {
-	mi := &file_vector_index_proto_msgTypes[7]
+	mi := &file_vector_index_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +590,7 @@ func (x *VectorDetails_Rabit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VectorDetails_Rabit.ProtoReflect.Descriptor instead.
 func (*VectorDetails_Rabit) Descriptor() ([]byte, []int) {
-	return file_vector_index_proto_rawDescGZIP(), []int{2, 4}
+	return file_vector_index_proto_rawDescGZIP(), []int{2, 5}
 }
 
 func (x *VectorDetails_Rabit) GetBits() uint32 {
@@ -585,14 +629,15 @@ const file_vector_index_proto_rawDesc = "" +
 	"row_counts\x18\x03 \x03(\rR\trowCounts\x122\n" +
 	"\tcentroids\x18\x04 \x01(\v2\x14.lancecompact.TensorR\tcentroids\x12\x17\n" +
 	"\x04loss\x18\x05 \x01(\x01H\x00R\x04loss\x88\x01\x01B\a\n" +
-	"\x05_loss\"\xa7\x06\n" +
+	"\x05_loss\"\xe5\x06\n" +
 	"\rVectorDetails\x12:\n" +
 	"\x06metric\x18\x01 \x01(\x0e2\".lancecompact.VectorDetails.MetricR\x06metric\x122\n" +
 	"\x15target_partition_size\x18\x02 \x01(\x04R\x13targetPartitionSize\x127\n" +
 	"\x05graph\x18\x03 \x01(\v2!.lancecompact.VectorDetails.GraphR\x05graph\x12=\n" +
 	"\aproduct\x18\x04 \x01(\v2#.lancecompact.VectorDetails.ProductR\aproduct\x12:\n" +
 	"\x06scalar\x18\x05 \x01(\v2\".lancecompact.VectorDetails.ScalarR\x06scalar\x127\n" +
-	"\x05rabit\x18\x06 \x01(\v2!.lancecompact.VectorDetails.RabitR\x05rabit\x12<\n" +
+	"\x05rabit\x18\x06 \x01(\v2!.lancecompact.VectorDetails.RabitR\x05rabit\x124\n" +
+	"\x04flat\x18\b \x01(\v2 .lancecompact.VectorDetails.FlatR\x04flat\x12<\n" +
 	"\x05hints\x18\t \x03(\v2&.lancecompact.VectorDetails.HintsEntryR\x05hints\x1a8\n" +
 	"\n" +
 	"HintsEntry\x12\x10\n" +
@@ -601,7 +646,8 @@ const file_vector_index_proto_rawDesc = "" +
 	"\x05Graph\x12'\n" +
 	"\x0fmax_connections\x18\x01 \x01(\rR\x0emaxConnections\x12'\n" +
 	"\x0fconstruction_ef\x18\x02 \x01(\rR\x0econstructionEf\x12\x1b\n" +
-	"\tmax_level\x18\x03 \x01(\rR\bmaxLevel\x1a>\n" +
+	"\tmax_level\x18\x03 \x01(\rR\bmaxLevel\x1a\x06\n" +
+	"\x04Flat\x1a>\n" +
 	"\aProduct\x12\x12\n" +
 	"\x04bits\x18\x01 \x01(\rR\x04bits\x12\x1f\n" +
 	"\vsub_vectors\x18\x02 \x01(\rR\n" +
@@ -631,7 +677,7 @@ func file_vector_index_proto_rawDescGZIP() []byte {
 }
 
 var file_vector_index_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_vector_index_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_vector_index_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_vector_index_proto_goTypes = []any{
 	(Tensor_Element)(0),           // 0: lancecompact.Tensor.Element
 	(VectorDetails_Metric)(0),     // 1: lancecompact.VectorDetails.Metric
@@ -640,24 +686,26 @@ var file_vector_index_proto_goTypes = []any{
 	(*VectorDetails)(nil),         // 4: lancecompact.VectorDetails
 	nil,                           // 5: lancecompact.VectorDetails.HintsEntry
 	(*VectorDetails_Graph)(nil),   // 6: lancecompact.VectorDetails.Graph
-	(*VectorDetails_Product)(nil), // 7: lancecompact.VectorDetails.Product
-	(*VectorDetails_Scalar)(nil),  // 8: lancecompact.VectorDetails.Scalar
-	(*VectorDetails_Rabit)(nil),   // 9: lancecompact.VectorDetails.Rabit
+	(*VectorDetails_Flat)(nil),    // 7: lancecompact.VectorDetails.Flat
+	(*VectorDetails_Product)(nil), // 8: lancecompact.VectorDetails.Product
+	(*VectorDetails_Scalar)(nil),  // 9: lancecompact.VectorDetails.Scalar
+	(*VectorDetails_Rabit)(nil),   // 10: lancecompact.VectorDetails.Rabit
 }
 var file_vector_index_proto_depIdxs = []int32{
-	0, // 0: lancecompact.Tensor.element:type_name -> lancecompact.Tensor.Element
-	2, // 1: lancecompact.IvfPartitions.centroids:type_name -> lancecompact.Tensor
-	1, // 2: lancecompact.VectorDetails.metric:type_name -> lancecompact.VectorDetails.Metric
-	6, // 3: lancecompact.VectorDetails.graph:type_name -> lancecompact.VectorDetails.Graph
-	7, // 4: lancecompact.VectorDetails.product:type_name -> lancecompact.VectorDetails.Product
-	8, // 5: lancecompact.VectorDetails.scalar:type_name -> lancecompact.VectorDetails.Scalar
-	9, // 6: lancecompact.VectorDetails.rabit:type_name -> lancecompact.VectorDetails.Rabit
-	5, // 7: lancecompact.VectorDetails.hints:type_name -> lancecompact.VectorDetails.HintsEntry
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	0,  // 0: lancecompact.Tensor.element:type_name -> lancecompact.Tensor.Element
+	2,  // 1: lancecompact.IvfPartitions.centroids:type_name -> lancecompact.Tensor
+	1,  // 2: lancecompact.VectorDetails.metric:type_name -> lancecompact.VectorDetails.Metric
+	6,  // 3: lancecompact.VectorDetails.graph:type_name -> lancecompact.VectorDetails.Graph
+	8,  // 4: lancecompact.VectorDetails.product:type_name -> lancecompact.VectorDetails.Product
+	9,  // 5: lancecompact.VectorDetails.scalar:type_name -> lancecompact.VectorDetails.Scalar
+	10, // 6: lancecompact.VectorDetails.rabit:type_name -> lancecompact.VectorDetails.Rabit
+	7,  // 7: lancecompact.VectorDetails.flat:type_name -> lancecompact.VectorDetails.Flat
+	5,  // 8: lancecompact.VectorDetails.hints:type_name -> lancecompact.VectorDetails.HintsEntry
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_vector_index_proto_init() }
@@ -672,7 +720,7 @@ func file_vector_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_vector_index_proto_rawDesc), len(file_vector_index_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -29,10 +29,12 @@ type Fragment struct {
 	ID uint32
 	// Rows counts deleted rows too, and Live does not.
 	Rows, Live uint64
-	// Load reads its deletions and, in a table with stable row ids, the id of each row, deleted ones too.
-	// ids is nil otherwise: a row's id is then its address.
-	Load func(ctx context.Context) (source *scan.Source, ids []uint64, err error)
+	Load       Loader
 }
+
+// Loader reads a fragment's deletions and, in a table with stable row ids, the id of each row, deleted ones too.
+// ids is nil otherwise: a row's id is then its address.
+type Loader func(ctx context.Context) (source *scan.Source, ids []uint64, err error)
 
 // NewRows selects a field. One that has several leaves is read by its first.
 func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
@@ -64,7 +66,22 @@ const chunkRows = 32 << 10
 
 // Scan passes the live rows of one fragment to use, in order. It uses the worker's Reader and Batch.
 func (r *Rows) Scan(ctx context.Context, w *Worker, fragment *Fragment, use func(*Chunk) error) error {
-	source, ids, err := fragment.Load(ctx)
+	return r.read(ctx, w, fragment.ID, fragment.Load, chunks(0, int(fragment.Rows)), use)
+}
+
+func chunks(from, to int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for from < to && yield(from, min(from+chunkRows, to)) {
+			from += chunkRows
+		}
+	}
+}
+
+// farBytes is the gap beyond which starting afresh beats decoding the rows between.
+const farBytes = 512 << 10
+
+func (r *Rows) read(ctx context.Context, w *Worker, fragment uint32, load Loader, ranges iter.Seq2[int, int], use func(*Chunk) error) error {
+	source, ids, err := load(ctx)
 	if err != nil {
 		return err
 	}
@@ -97,15 +114,21 @@ func (r *Rows) Scan(ctx context.Context, w *Worker, fragment *Fragment, use func
 		return use(&chunk)
 	}
 	w.Batch.Reset(r.Leaf)
-	for from := 0; from < int(source.Rows) && err == nil; from += chunkRows {
-		to := min(from+chunkRows, int(source.Rows))
-		w.addresses = appendAddresses(w.addresses[:0], fragment.ID, source.Live(from, to))
-		pending = w.addresses
+	reached := 0
+	for from, to := range ranges {
+		if (from-reached)*r.Leaf.Width > farBytes && column.Stored != nil && column.Stored.PagesHoldRows() {
+			w.Reader.Cursor.Open(ctx, column.Stored, r.Leaf)
+		}
+		w.addresses = appendAddresses(w.addresses[:0], fragment, source.Live(from, to))
+		pending, reached = w.addresses, to
 		if err = w.Reader.Read(ctx, column, from, to, &w.Batch, w.PageBytes, deliver); err == nil {
 			err = deliver()
 		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func appendAddresses(dst []uint64, fragment uint32, runs iter.Seq2[int, int]) []uint64 {

@@ -4,6 +4,7 @@ package segment
 
 import (
 	"context"
+	"errors"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -42,15 +43,22 @@ type Build struct {
 	// MemoryBytes is what the build may hold besides its workers' pages. More spills to temporary files.
 	MemoryBytes int64
 	Rows        *Rows
+	// Variant is one of the type's Variants, if it has any.
+	Variant string
 	// Parameters is a JSON object of the type's own parameters, or empty.
 	Parameters []byte
 	To         *Output
 }
 
+// ErrTooFewRows is in the error of a build that has too little to train a model on.
+var ErrTooFewRows = errors.New("not enough rows")
+
 // Type is one kind of index. A function is nil for what we cannot do with the type.
 type Type struct {
 	// URL is the type URL of its details, and Name what descriptions call it.
 	URL, Name string
+	// Variants, if there are any, are the names that users build it by, and that Describe returns.
+	Variants []string
 
 	// CheckRemap says, with kind Unsupported, why a segment's version or variant cannot be remapped.
 	// It runs at planning, so it reads no more than footers.
@@ -64,9 +72,20 @@ type Type struct {
 	Build      func(ctx context.Context, job *Build) (Written, error)
 	// Parameters returns what Build needs to make another segment like this one.
 	Parameters func(ctx context.Context, s *Segment) ([]byte, error)
+	// Model is set for a type that learns something from the rows before it indexes them.
+	Model *Model
 
 	// Describe returns a segment's type name and details as stock Lance shows them; nil means Name and none.
 	Describe func(ctx context.Context, s *Segment) (name string, details map[string]any, err error)
 	// Statistics returns a segment's entry in stock Lance's index statistics.
 	Statistics func(ctx context.Context, s *Segment) (map[string]any, error)
+}
+
+// Model is the training of a type. Its Parameters hold what it has learnt, and Build trains whatever they lack.
+// A segment of no rows has no files.
+type Model struct {
+	// Train returns the job's parameters with the model in them, and writes nothing.
+	Train func(ctx context.Context, job *Build) ([]byte, error)
+	// Untrained is Parameters without the model. It needs none of the segment's files, unless it has no details.
+	Untrained func(ctx context.Context, s *Segment) ([]byte, error)
 }

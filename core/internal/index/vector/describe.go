@@ -129,7 +129,7 @@ func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error)
 	if err != nil {
 		return nil, err
 	}
-	centroids := tensorFloats(model.stored.Centroids)
+	centroids := arrayIn(model.stored.Centroids).values()
 	if len(centroids) == 0 || stored.count() == 0 || len(centroids)%stored.count() != 0 {
 		return nil, corrupt(x.main, "its centroids do not fit %d partitions", stored.count())
 	}

@@ -125,7 +125,7 @@ func (x *index) readMetadata() error {
 		return corrupt(x.main, "%s: %v", kindKey, err)
 	}
 	x.kind, x.metric = head.Kind, strings.ToLower(head.Metric)
-	x.quantizer, x.hasGraphs = strings.CutPrefix(strings.TrimPrefix(x.kind, "IVF_"), "HNSW_")
+	x.quantizer, x.hasGraphs = splitKind(x.kind)
 	if codeColumns[x.quantizer] == "" || (x.hasGraphs && x.quantizer == "RQ") {
 		return errs.New(errs.Unsupported, "the vector index type %q is unknown", x.kind)
 	}

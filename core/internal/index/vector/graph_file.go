@@ -10,6 +10,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 )
 
 const (
@@ -71,39 +72,24 @@ func marshalGraphHeads(heads []*graphHead) ([]byte, error) {
 	return json.Marshal(texts)
 }
 
-// link is an edge to a member of the same level.
-type link struct {
-	to       uint32
-	distance float32
+// graphReader reads the graphs of a file one after the other.
+type graphReader struct {
+	from                        *segment.File
+	nodes, neighbors, distances graphColumn
 }
 
-// level is one layer of a graph. Its members are numbered from zero; nodes has their positions in the partition.
-type level struct {
-	nodes []uint32
-	links [][]link
-}
-
-// graphColumn is one of a graph's three columns, being read and written.
 type graphColumn struct {
 	leaf   *file.Leaf
 	cursor file.Cursor
 	in     file.Batch
-	out    file.Batch
-	to     *file.Segment
 }
 
-// graphStream reads the graphs of a file one after the other, and writes others to a file like it.
-type graphStream struct {
-	from                        *segment.File
-	nodes, neighbors, distances graphColumn
-	encoder                     file.Encoder
-	pageBytes                   int
-}
+var graphColumns = []string{nodeColumn, neighborsColumn, distancesColumn}
 
-func newGraphStream(ctx context.Context, from *segment.File, to *file.Writer, pageBytes int) (*graphStream, error) {
-	s := &graphStream{from: from, pageBytes: pageBytes}
-	for i, name := range []string{nodeColumn, neighborsColumn, distancesColumn} {
-		leaf, err := from.Leaf(name)
+func newGraphReader(ctx context.Context, from *segment.File) (*graphReader, error) {
+	s := &graphReader{from: from}
+	for i, c := range s.columns() {
+		leaf, err := from.Leaf(graphColumns[i])
 		if err != nil {
 			return nil, err
 		}
@@ -111,15 +97,13 @@ func newGraphStream(ctx context.Context, from *segment.File, to *file.Writer, pa
 		if err != nil {
 			return nil, err
 		}
-		c := s.columns()[i]
-		c.leaf, c.to = leaf, to.NewSegment(leaf)
+		c.leaf = leaf
 		c.cursor.Open(ctx, column, leaf)
-		c.out.Reset(leaf)
 	}
 	return s, nil
 }
 
-func (s *graphStream) columns() [3]*graphColumn {
+func (s *graphReader) columns() [3]*graphColumn {
 	return [...]*graphColumn{&s.nodes, &s.neighbors, &s.distances}
 }
 
@@ -127,49 +111,49 @@ func (s *graphStream) columns() [3]*graphColumn {
 //
 // Levels are told apart by their nodes, which rise within each. The stored offsets will not do: pylance 4.0.0
 // leaves the entry point out of those of the upper levels.
-func (s *graphStream) read(rows, nodes int) ([]*level, error) {
+func (s *graphReader) read(rows, nodes int) ([]*hnsw.Level, error) {
 	const rowsAtOnce = 4096
-	var levels []*level
+	var levels []*hnsw.Level
 	for ; rows > 0; rows -= rowsAtOnce {
 		ids, lists, err := s.readRows(min(rows, rowsAtOnce))
 		if err != nil {
 			return nil, err
 		}
 		for i, id := range ids {
-			if int(id) >= nodes || slices.ContainsFunc(lists[i], func(l link) bool { return int(l.to) >= nodes }) {
+			if int(id) >= nodes || slices.ContainsFunc(lists[i], func(l hnsw.Link) bool { return int(l.To) >= nodes }) {
 				return nil, corrupt(s.from, "a graph of %d nodes names one beyond them", nodes)
 			}
 			if len(levels) == 0 {
-				levels = append(levels, &level{nodes: make([]uint32, 0, nodes), links: make([][]link, 0, nodes)})
-			} else if last := levels[len(levels)-1].nodes; id <= last[len(last)-1] {
-				levels = append(levels, &level{})
+				levels = append(levels, &hnsw.Level{Nodes: make([]uint32, 0, nodes), Links: make([][]hnsw.Link, 0, nodes)})
+			} else if last := levels[len(levels)-1].Nodes; id <= last[len(last)-1] {
+				levels = append(levels, &hnsw.Level{})
 			}
 			l := levels[len(levels)-1]
-			l.nodes, l.links = append(l.nodes, id), append(l.links, lists[i])
+			l.Nodes, l.Links = append(l.Nodes, id), append(l.Links, lists[i])
 		}
 	}
-	if nodes > 0 && (len(levels) == 0 || len(levels[0].nodes) != nodes) {
+	if nodes > 0 && (len(levels) == 0 || len(levels[0].Nodes) != nodes) {
 		return nil, corrupt(s.from, "a graph lacks some of its partition's %d rows", nodes)
 	}
 	for i := 1; i < len(levels); i++ {
-		levels[i].numberMembers()
+		numberMembers(levels[i])
 	}
 	return levels, nil
 }
 
 // numberMembers turns links to nodes into links to members, less any that leave the level.
-func (l *level) numberMembers() {
-	for i, links := range l.links {
-		l.links[i] = links[:0]
+func numberMembers(l *hnsw.Level) {
+	for i, links := range l.Links {
+		l.Links[i] = links[:0]
 		for _, edge := range links {
-			if member, ok := slices.BinarySearch(l.nodes, edge.to); ok {
-				l.links[i] = append(l.links[i], link{uint32(member), edge.distance})
+			if member, ok := slices.BinarySearch(l.Nodes, edge.To); ok {
+				l.Links[i] = append(l.Links[i], hnsw.Link{To: uint32(member), Distance: edge.Distance})
 			}
 		}
 	}
 }
 
-func (s *graphStream) readRows(rows int) (ids []uint32, lists [][]link, err error) {
+func (s *graphReader) readRows(rows int) (ids []uint32, lists [][]hnsw.Link, err error) {
 	for _, c := range s.columns() {
 		c.in.Reset(c.leaf)
 		if err := c.cursor.ReadAll(&c.in, rows); err != nil {
@@ -182,9 +166,9 @@ func (s *graphStream) readRows(rows int) (ids []uint32, lists [][]link, err erro
 	if len(neighbors) != len(distances) || !slices.Equal(in.Rep, s.distances.in.Rep) {
 		return nil, nil, corrupt(s.from, "its neighbors and distances do not pair up")
 	}
-	links := make([]link, len(neighbors))
+	links := make([]hnsw.Link, len(neighbors))
 	for i, to := range neighbors {
-		links[i] = link{to, distances[i]}
+		links[i] = hnsw.Link{To: to, Distance: distances[i]}
 	}
 	starts := segment.ListStarts(nil, in, 1)
 	for row := range rows {
@@ -193,31 +177,47 @@ func (s *graphStream) readRows(rows int) (ids []uint32, lists [][]link, err erro
 	return file.View[uint32](s.nodes.in.Data), lists, nil
 }
 
-// write appends a level to the new file.
-func (s *graphStream) write(l *level) error {
-	var neighbors []uint32
-	var distances []float32
-	for i, links := range l.links {
-		neighbors, distances = neighbors[:0], distances[:0]
-		for _, edge := range links {
-			neighbors, distances = append(neighbors, l.nodes[edge.to]), append(distances, edge.distance)
-		}
-		s.nodes.out.AppendFixed(file.Bytes(l.nodes[i : i+1]))
-		segment.AppendList(&s.neighbors.out, file.Bytes(neighbors))
-		segment.AppendList(&s.distances.out, file.Bytes(distances))
-		if s.neighbors.out.Size() >= s.pageBytes/2 {
-			if err := s.flush(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// graphWriter appends consecutive rows to a file that has the graph's columns.
+type graphWriter struct {
+	// Each has an entry for each of graphColumns.
+	pages     [3]file.Batch
+	to        [3]*file.Segment
+	encoder   file.Encoder
+	pageBytes int
+	neighbors []uint32
+	distances []float32
 }
 
-func (s *graphStream) flush() (err error) {
-	for _, c := range s.columns() {
-		err = errors.Join(err, c.to.Write(&s.encoder, &c.out))
-		c.out.Reset(c.leaf)
+func newGraphWriter(to *file.Writer, pageBytes int) *graphWriter {
+	w := &graphWriter{pageBytes: pageBytes}
+	for _, leaf := range to.Leaves {
+		if i := slices.Index(graphColumns, leaf.Path[0].Name); i >= 0 {
+			w.to[i] = to.NewSegment(leaf)
+			w.pages[i].Reset(leaf)
+		}
+	}
+	return w
+}
+
+// add writes a node with its links to other nodes.
+func (w *graphWriter) add(node uint32, links []hnsw.Link) error {
+	w.neighbors, w.distances = w.neighbors[:0], w.distances[:0]
+	for _, edge := range links {
+		w.neighbors, w.distances = append(w.neighbors, edge.To), append(w.distances, edge.Distance)
+	}
+	w.pages[0].AppendFixed(file.Bytes([]uint32{node}))
+	segment.AppendList(&w.pages[1], file.Bytes(w.neighbors))
+	segment.AppendList(&w.pages[2], file.Bytes(w.distances))
+	if w.pages[1].Size() < w.pageBytes/2 {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *graphWriter) flush() (err error) {
+	for i, to := range w.to {
+		err = errors.Join(err, to.Write(&w.encoder, &w.pages[i]))
+		w.pages[i].Reset(w.pages[i].Leaf)
 	}
 	return err
 }

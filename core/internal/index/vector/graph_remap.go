@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 )
 
 // writeGraphs writes every graph without its dropped nodes. One partition is in memory at a time, and all
@@ -19,13 +21,14 @@ func (r *remapping) writeGraphs(ctx context.Context, graphs *partitions, out *fi
 	if len(heads) != graphs.count() {
 		return corrupt(r.main, "it describes %d graphs of %d", len(heads), graphs.count())
 	}
-	g := &graphRemapping{remapping: r, scratch: make([]scratch, r.job.Budget.Workers)}
-	if g.stream, err = newGraphStream(ctx, r.main, out, r.job.Budget.PageBytes); err != nil {
+	g := &graphRemapping{remapping: r}
+	if g.in, err = newGraphReader(ctx, r.main); err != nil {
 		return err
 	}
-	if g.newSpace, err = r.spaceMaker(); err != nil {
+	if g.measure, err = r.storedMeasure(); err != nil {
 		return err
 	}
+	g.out = newGraphWriter(out, r.job.Budget.PageBytes)
 	bounds := []int{0}
 	for p, head := range heads {
 		rows, err := g.remapGraph(ctx, p, head, graphs.bounds[p+1]-graphs.bounds[p])
@@ -34,7 +37,7 @@ func (r *remapping) writeGraphs(ctx context.Context, graphs *partitions, out *fi
 		}
 		bounds = append(bounds, bounds[p]+rows)
 	}
-	if err := g.stream.flush(); err != nil {
+	if err := g.out.flush(); err != nil {
 		return err
 	}
 	metadata := maps.Clone(r.main.Schema.Metadata)
@@ -46,17 +49,17 @@ func (r *remapping) writeGraphs(ctx context.Context, graphs *partitions, out *fi
 
 type graphRemapping struct {
 	*remapping
-	stream   *graphStream
-	newSpace func(codes []byte) space
+	in       *graphReader
+	out      *graphWriter
+	measure  measure
 	reader   segment.Worker
 	codeRows []byte
-	scratch  []scratch
 }
 
 // remapGraph rewrites partition p's graph and its head, and returns its new rows.
 func (g *graphRemapping) remapGraph(ctx context.Context, p int, head *graphHead, rows int) (int, error) {
 	first, end := g.partitions.bounds[p], g.partitions.bounds[p+1]
-	levels, err := g.stream.read(rows, end-first)
+	levels, err := g.in.read(rows, end-first)
 	if err != nil || len(levels) == 0 {
 		return 0, err
 	}
@@ -71,65 +74,89 @@ func (g *graphRemapping) remapGraph(ctx context.Context, p int, head *graphHead,
 	head.LevelOffsets, rows = make([]int, 1, int(head.Params.Levels)+1), 0
 	for i := range int(head.Params.Levels) {
 		if i < len(levels) {
-			if err := g.stream.write(levels[i]); err != nil {
+			if err := g.writeLevel(levels[i]); err != nil {
 				return 0, err
 			}
-			rows += len(levels[i].nodes)
+			rows += len(levels[i].Nodes)
 		}
 		head.LevelOffsets = append(head.LevelOffsets, rows)
 	}
 	return rows, nil
 }
 
-// gone stands for a node that was dropped.
-const gone = ^uint32(0)
+func (g *graphRemapping) writeLevel(l *hnsw.Level) error {
+	for member, links := range l.Links {
+		for i := range links {
+			links[i].To = l.Nodes[links[i].To]
+		}
+		if err := g.out.add(l.Nodes[member], links); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-func (g *graphRemapping) dropNodes(ctx context.Context, p int, head *graphHead, levels []*level) error {
-	distance, err := g.loadSpace(ctx, p)
+func (g *graphRemapping) dropNodes(ctx context.Context, p int, head *graphHead, levels []*hnsw.Level) error {
+	space, err := g.loadSpace(ctx, p)
 	if err != nil {
 		return err
 	}
 	first := g.partitions.bounds[p]
 	renumber := func(node uint32) uint32 {
 		if !g.survivors.Has(first + int(node)) {
-			return gone
+			return hnsw.Gone
 		}
 		return uint32(g.survivors.Before(first+int(node)) - g.survivors.Before(first))
 	}
 	head.Entry = renumber(head.Entry)
-	for i, l := range slices.Backward(levels) {
-		for member, node := range l.nodes {
-			if l.nodes[member] = renumber(node); head.Entry == gone {
-				head.Entry = l.nodes[member]
+	for _, l := range slices.Backward(levels) {
+		for member, node := range l.Nodes {
+			if l.Nodes[member] = renumber(node); head.Entry == hnsw.Gone {
+				head.Entry = l.Nodes[member]
 			}
 		}
-		fix := repair{level: l, space: distance, maxLinks: int(head.Params.M), budget: g.job.Budget, scratch: g.scratch}
-		if fix.effort = effortFor(i, len(l.nodes), g.keptOf(p)); i == 0 {
-			fix.maxLinks *= 2
-		}
-		if err := fix.run(ctx, head.Entry); err != nil {
-			return err
-		}
 	}
-	if head.Entry == gone {
+	if head.Entry == hnsw.Gone {
 		head.Entry = 0
 	}
-	return nil
+	return hnsw.Repair(ctx, g.job.Budget, levels, space, int(head.Params.M), g.keptOf(p), head.Entry)
 }
 
 // loadSpace reads the codes of partition p's survivors.
-func (g *graphRemapping) loadSpace(ctx context.Context, p int) (space, error) {
-	filter := g.newCodeFilter(p)
-	g.codeRows = slices.Grow(g.codeRows[:0], int(min(int64(g.keptOf(p)*g.codeLeaf.Width), g.codes.Size)))
+func (g *graphRemapping) loadSpace(ctx context.Context, p int) (hnsw.Space, error) {
+	filter, width := g.newCodeFilter(p), g.codeLeaf.Width
+	g.codeRows = slices.Grow(g.codeRows[:0], int(min(int64(g.keptOf(p)*width), g.codes.Size)))
 	err := g.eachCodes(ctx, &g.reader, p, func(codes []byte) error {
 		g.codeRows = filter(g.codeRows, codes)
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return hnsw.Space{}, err
 	}
+	memory := g.codeRows
 	if g.storage.Transposed {
-		return g.newSpace(appendTransposed(nil, g.codeRows, g.codeLeaf.Width)), nil
+		memory = appendTransposed(nil, g.codeRows, width)
+	} else if g.measure.width != width {
+		memory = make([]byte, len(g.codeRows)/width*g.measure.width)
+		g.measure.load(memory, g.codeRows)
 	}
-	return g.newSpace(g.codeRows), nil
+	return g.measure.space(memory), nil
+}
+
+// storedMeasure goes by the segment's files alone.
+func (r *remapping) storedMeasure() (measure, error) {
+	s := &settings{quantizer: r.quantizer, metric: r.metric, column: vectorsOf(r.codeLeaf.Field.LogicalType)}
+	if s.element == nil || (r.quantizer == "FLAT" && (s.element == uint8s) != (r.metric == "hamming")) {
+		return measure{}, errs.New(errs.Unsupported, "an HNSW graph of %s by the metric %s is not supported", r.codeLeaf.Field.LogicalType, r.metric)
+	}
+	if err := s.readQuantizer(r.index); err != nil {
+		return measure{}, err
+	}
+	if s.dim = s.items; r.quantizer == "PQ" {
+		s.dim = r.storage.Dimension
+	}
+	if s.codeBytes() != r.codeLeaf.Width {
+		return measure{}, corrupt(r.codes, "its quantizer does not fit its codes")
+	}
+	return s.newMeasure(), nil
 }

@@ -113,6 +113,14 @@ func (f *packedFilter) filter(dst, codes []byte) []byte {
 	return appendTransposed(dst, f.kept, len(f.kept)/f.width)
 }
 
+// appendBlocks packs whole blocks of codes, and any last ones of a partition.
+func appendBlocks(dst, rows []byte, width int) []byte {
+	for ; len(rows) >= blockRows*width; rows = rows[blockRows*width:] {
+		dst = appendPacked(dst, rows[:blockRows*width])
+	}
+	return appendTransposed(dst, rows, len(rows)/width)
+}
+
 // A block has 32 bytes for each byte of a code: 16 of low nibbles, then 16 of high ones. The j-th of each 16 has
 // the nibble of row pairedRow(j) below that of the row 16 later.
 func pairedRow(j int) int { return j>>1 | j&1<<3 }

@@ -105,11 +105,10 @@ func (r *remapping) writeCodes(ctx context.Context) error {
 // writeInterleavedCodes writes a column whose bytes are shuffled among the rows of each partition.
 func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer) error {
 	bounds, width, pageBytes := r.partitions.bounds, r.codeLeaf.Width, r.job.Budget.PageBytes
-	starts, segments := []int{0}, []*file.Segment(nil)
-	for p := 1; p < len(bounds); p++ {
-		if (bounds[p]-bounds[starts[len(segments)]])*width >= pageBytes/2 || p == len(bounds)-1 {
-			starts, segments = append(starts, p), append(segments, out.NewSegment(r.codeLeaf))
-		}
+	starts := pageRuns(bounds, width, pageBytes)
+	segments := make([]*file.Segment, len(starts)-1)
+	for i := range segments {
+		segments[i] = out.NewSegment(r.codeLeaf)
 	}
 	pages := make([]codePage, r.job.Budget.Workers)
 	return segment.Parallel(ctx, r.job.Budget, len(segments), func(ctx context.Context, w *segment.Worker, i int) error {

@@ -1,4 +1,4 @@
-// Package vector remaps and describes IVF indexes, with flat, PQ, SQ or RQ codes and with or without HNSW graphs.
+// Package vector builds, remaps and describes IVF indexes, with flat, PQ, SQ or RQ codes and with or without HNSW graphs.
 //
 // auxiliary.idx has each vector's row address and code, partition after partition. index.idx has the centroids
 // and the graphs, whose nodes are positions in a partition.
@@ -15,6 +15,11 @@ import (
 var Type = segment.Type{
 	URL:            "/lance.index.pb.VectorIndexDetails",
 	Name:           "Vector",
+	Variants:       []string{"IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_SQ", "IVF_HNSW_PQ"},
+	CheckField:     checkField,
+	Build:          build,
+	Parameters:     parameters,
+	Model:          &segment.Model{Train: train, Untrained: untrained},
 	CheckRemap:     checkRemap,
 	Remap:          remap,
 	HoldsAddresses: func(*segment.Segment) bool { return false },

@@ -1,9 +1,7 @@
-package vector
+package hnsw
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
@@ -14,8 +12,6 @@ const (
 	membersPerJob = 128
 	// maxDetours bounds the dropped members that one member looks through.
 	maxDetours = 2048
-	// searchWidth is the beam with which a node that nothing leads to finds its place.
-	searchWidth = 64
 )
 
 // effort is how hard a member looks for new links.
@@ -38,62 +34,42 @@ func effortFor(depth, members, kept int) effort {
 	return effort{48, 8, 0}
 }
 
-// repair takes the members whose node is gone out of a level, and keeps the level as good to search.
+// Gone stands for a node that was dropped.
+const Gone = ^uint32(0)
+
+// Level is one layer of a graph. Its members are numbered from zero, and Nodes says which node each is.
+type Level struct {
+	Nodes []uint32
+	Links [][]Link
+}
+
+// Repair takes the members whose node is Gone out of a graph's levels, which run from the bottom up, and keeps
+// them as good to search from the entry node. The space has the other nodes, of which there are kept.
+func Repair(ctx context.Context, b *budget.Budget, levels []*Level, space Space, m, kept int, entry uint32) error {
+	scratches := make([]scratch, b.Workers)
+	for depth, l := range slices.Backward(levels) {
+		r := &repair{nodes: l.Nodes, effort: effortFor(depth, len(l.Nodes), kept)}
+		r.graph = graph{links: l.Links, maxLinks: MaxLinks(m, depth), budget: b, scratch: scratches}
+		r.Distance = func(a, b uint32) float32 { return space.Distance(r.nodes[a], r.nodes[b]) }
+		if err := r.run(ctx, entry); err != nil {
+			return err
+		}
+		l.Nodes, l.Links = r.nodes, r.links
+	}
+	return nil
+}
+
+// repair is that of one level.
 type repair struct {
-	*level
+	graph
 	effort
-	space    space
-	maxLinks int
-	budget   *budget.Budget
-	scratch  []scratch
+	nodes []uint32
 }
-
-// scratch is one thread's memory.
-type scratch struct {
-	// A member has been seen if its stamp is the current one.
-	stamps     []uint32
-	stamp      uint32
-	queue      []uint32
-	candidates []link
-	keys       []uint64
-}
-
-func (s *scratch) forget(members int) {
-	if s.stamp++; len(s.stamps) < members || s.stamp == 0 {
-		s.stamps, s.stamp = make([]uint32, members), 1
-	}
-	s.queue, s.candidates = s.queue[:0], s.candidates[:0]
-}
-
-// see reports whether a member is seen for the first time.
-func (s *scratch) see(member uint32) bool {
-	first := s.stamps[member] != s.stamp
-	s.stamps[member] = s.stamp
-	return first
-}
-
-// sort puts links nearest first, as integers, which is several times faster than by a comparison function.
-func (s *scratch) sort(links []link) {
-	s.keys = s.keys[:0]
-	for _, edge := range links {
-		key := math.Float32bits(edge.distance)
-		s.keys = append(s.keys, uint64(key^(uint32(int32(key)>>31)|1<<31))<<32|uint64(edge.to))
-	}
-	slices.Sort(s.keys)
-	for i, packed := range s.keys {
-		key := uint32(packed >> 32)
-		links[i] = link{uint32(packed), math.Float32frombits(key ^ (uint32(int32(^key)>>31) | 1<<31))}
-	}
-}
-
-func nearer(a, b link) int { return cmp.Compare(a.distance, b.distance) }
-
-func (r *repair) distance(a, b uint32) float32 { return r.space(r.nodes[a], r.nodes[b]) }
 
 // backLink is a link that a member should get, because the other end now links to it.
 type backLink struct {
 	from uint32
-	link
+	Link
 }
 
 // run repairs the level so that every member can be reached from the entry node.
@@ -102,7 +78,7 @@ func (r *repair) run(ctx context.Context, entry uint32) error {
 	// A survivor's links are touched by its own job alone: detours read only those of dropped members.
 	err := segment.Parallel(ctx, r.budget, len(wanted), func(_ context.Context, w *segment.Worker, job int) error {
 		for member := job * membersPerJob; member < min((job+1)*membersPerJob, len(r.nodes)); member++ {
-			if r.nodes[member] != gone {
+			if r.nodes[member] != Gone {
 				wanted[job] = r.replaceLostLinks(&r.scratch[w.Index], uint32(member), wanted[job])
 			}
 		}
@@ -132,8 +108,8 @@ func (r *repair) replaceLostLinks(s *scratch, member uint32, wanted []backLink) 
 	old := r.links[member]
 	links := old[:0]
 	for _, edge := range old {
-		if s.see(edge.to); r.nodes[edge.to] == gone {
-			s.queue = append(s.queue, edge.to)
+		if s.see(edge.To); r.nodes[edge.To] == Gone {
+			s.queue = append(s.queue, edge.To)
 		} else {
 			links = append(links, edge)
 		}
@@ -148,11 +124,11 @@ func (r *repair) replaceLostLinks(s *scratch, member uint32, wanted []backLink) 
 		links = r.addSpread(links, len(links), s.candidates, r.farStride)
 	}
 	for _, edge := range links[kept:] {
-		wanted = append(wanted, backLink{edge.to, link{member, edge.distance}})
+		wanted = append(wanted, backLink{edge.To, Link{member, edge.Distance}})
 	}
 	// The nearest of the rest keep the graph from thinning out, compaction after compaction.
 	for _, candidate := range s.candidates {
-		if len(links) < len(old) && candidate.to != gone {
+		if len(links) < len(old) && candidate.To != Gone {
 			links = append(links, candidate)
 		}
 	}
@@ -161,10 +137,10 @@ func (r *repair) replaceLostLinks(s *scratch, member uint32, wanted []backLink) 
 }
 
 // addSpread links to every stride-th candidate that the links from first on do not shadow, and marks it gone.
-func (r *repair) addSpread(links []link, first int, candidates []link, stride int) []link {
+func (r *repair) addSpread(links []Link, first int, candidates []Link, stride int) []Link {
 	for i := stride - 1; i < len(candidates) && len(links) < r.maxLinks; i += stride {
-		if candidates[i].to != gone && !r.isShadowed(candidates[i], links[first:]) {
-			links, candidates[i].to = append(links, candidates[i]), gone
+		if candidates[i].To != Gone && !r.isShadowed(candidates[i], links[first:]) {
+			links, candidates[i].To = append(links, candidates[i]), Gone
 		}
 	}
 	return links
@@ -181,25 +157,15 @@ func (r *repair) findCandidates(s *scratch, member uint32) {
 				break
 			}
 			switch {
-			case !s.see(edge.to):
-			case r.nodes[edge.to] == gone:
-				s.queue = append(s.queue, edge.to)
+			case !s.see(edge.To):
+			case r.nodes[edge.To] == Gone:
+				s.queue = append(s.queue, edge.To)
 			default:
-				s.candidates = append(s.candidates, link{edge.to, r.distance(member, edge.to)})
+				s.candidates = append(s.candidates, Link{edge.To, r.Distance(member, edge.To)})
 			}
 		}
 	}
 	s.sort(s.candidates)
-}
-
-// isShadowed is HNSW's rule for spreading links: one is needless if a shorter link leads nearer to its end.
-func (r *repair) isShadowed(candidate link, links []link) bool {
-	for _, edge := range links {
-		if edge.distance <= candidate.distance && r.distance(edge.to, candidate.to) <= candidate.distance {
-			return true
-		}
-	}
-	return false
 }
 
 // addBackLinks shares the members out among the threads, so the result does not depend on their number.
@@ -209,7 +175,7 @@ func (r *repair) addBackLinks(ctx context.Context, wanted [][]backLink) error {
 		for i := 0; i < len(wanted) && ctx.Err() == nil; i++ {
 			for _, back := range wanted[i] {
 				if int(back.from)/membersPerJob%shares == share {
-					r.offer(&r.scratch[w.Index], back.from, back.link)
+					r.offer(&r.scratch[w.Index], back.from, back.Link)
 				}
 			}
 		}
@@ -217,31 +183,11 @@ func (r *repair) addBackLinks(ctx context.Context, wanted [][]backLink) error {
 	})
 }
 
-// offer adds a link to a member. One that then has too many loses the longest of those that are shadowed.
-func (r *repair) offer(s *scratch, member uint32, offered link) {
-	links := r.links[member]
-	if slices.ContainsFunc(links, func(edge link) bool { return edge.to == offered.to }) {
-		return
-	}
-	if links = append(links, offered); len(links) > r.maxLinks {
-		s.sort(links)
-		needless := len(links) - 1
-		for needless > 0 && !r.isShadowed(links[needless], links[:needless]) {
-			needless--
-		}
-		if needless == 0 {
-			needless = len(links) - 1
-		}
-		links = slices.Delete(links, needless, needless+1)
-	}
-	r.links[member] = links
-}
-
 // compact removes the dropped members, to which nothing links any more.
 func (r *repair) compact() {
 	numbers, kept := make([]uint32, len(r.nodes)), 0
 	for member, node := range r.nodes {
-		if node != gone {
+		if node != Gone {
 			numbers[member], r.nodes[kept], r.links[kept] = uint32(kept), node, r.links[member]
 			kept++
 		}
@@ -249,7 +195,7 @@ func (r *repair) compact() {
 	r.nodes, r.links = r.nodes[:kept], r.links[:kept]
 	for _, links := range r.links {
 		for i := range links {
-			links[i].to = numbers[links[i].to]
+			links[i].To = numbers[links[i].To]
 		}
 	}
 }

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package kernel
+
+func detect() *set { return portable }
+
+func prefetch([]byte) {}

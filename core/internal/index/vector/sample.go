@@ -1,0 +1,156 @@
+package vector
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
+)
+
+// sample is some of a table's vectors in random order, ready to compute with.
+type sample struct {
+	scratch segment.Scratch
+	dim     int
+	entries []sampled
+	// total estimates the vectors of the whole table.
+	total float64
+}
+
+// sampled is one vector. Its key depends only on its row and the seed.
+type sampled struct {
+	key      uint64
+	position int64
+}
+
+func (s *sample) read(dst []float32, first int) error {
+	for i := range len(dst) / s.dim {
+		if err := s.scratch.Get(file.Bytes(dst[i*s.dim:][:s.dim]), s.entries[first+i].position); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// drawSample takes the wanted number of vectors, or all that there are. The caller closes its scratch.
+func (b *builder) drawSample(ctx context.Context, wanted int) (*sample, error) {
+	// Deleted and null rows are misses, so it draws again from more rows if there are too many.
+	for rows := float64(wanted) * b.stored / b.live; ; {
+		d := &drawing{builder: b, stride: max(1, b.stored/rows), perRow: int(math.Ceil(float64(wanted) / b.live))}
+		d.sample = sample{scratch: segment.NewScratch(b.job.Budget.Blocks, b.job.MemoryBytes), dim: b.dim}
+		err := d.run(ctx)
+		if err == nil && (len(d.entries) >= wanted*9/10 && len(d.entries) >= b.fewestVectors() || d.stride == 1) {
+			slices.SortFunc(d.entries, func(a, b sampled) int { return cmp.Compare(a.key, b.key) })
+			d.entries, d.total = d.entries[:min(wanted, len(d.entries))], d.total*d.stride
+			return &d.sample, nil
+		}
+		if d.scratch.Close(); err != nil {
+			return nil, err
+		}
+		rows *= min(16, 1.1*float64(wanted)/float64(len(d.entries)+1)+0.1)
+	}
+}
+
+// drawing takes one row at random from each stride of rows.
+type drawing struct {
+	*builder
+	stride float64
+	// perRow is how many vectors it takes of a row that has several.
+	perRow int
+
+	mu sync.Mutex
+	sample
+}
+
+// hash gives each pair of numbers a random one of its own.
+func (s *settings) hash(a, b uint64) uint64 {
+	var source rand.PCG
+	source.Seed(s.seed^b*0x9e3779b97f4a7c15, a)
+	source.Seed(source.Uint64(), a)
+	return source.Uint64()
+}
+
+func (d *drawing) offsets(span segment.Span) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		before := int(span.Before)
+		for i := max(0, int(float64(before+span.From)/d.stride)-1); ; i++ {
+			from, to := int(float64(i)*d.stride), int(float64(i+1)*d.stride)
+			offset := from + int(d.hash(uint64(i), math.MaxUint64)%uint64(max(1, to-from))) - before
+			if offset >= span.To || (offset >= span.From && !yield(offset)) {
+				return
+			}
+		}
+	}
+}
+
+func (d *drawing) run(ctx context.Context) error {
+	spans := d.rows.Spans(max(spanRows, int(d.stride)*kernel.BlockRows))
+	takings := make([]taking, d.job.Budget.Workers)
+	return segment.Parallel(ctx, d.job.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
+		t := &takings[w.Index]
+		err := d.rows.Pick(ctx, w, spans[i], d.offsets(spans[i]), func(chunk *segment.Chunk) error {
+			if d.take(t, chunk); 4*len(t.vectors) < cacheBytes {
+				return nil
+			}
+			return d.keep(t)
+		})
+		return cmp.Or(err, d.keep(t))
+	})
+}
+
+// taking is the vectors that one thread has drawn and not yet put in the sample.
+type taking struct {
+	vectors []float32
+	keys    []uint64
+	// stoodFor counts them together with the other vectors of their rows.
+	stoodFor int
+	row      [][]byte
+}
+
+// largestSquare keeps out of training the vectors whose distances would overflow.
+const largestSquare = 1e36
+
+// take draws from a chunk of one row.
+func (d *drawing) take(t *taking, chunk *segment.Chunk) {
+	t.row = t.row[:0]
+	for _, stored := range d.each(chunk.Batch) {
+		t.row = append(t.row, stored)
+	}
+	address, count, found := chunk.Addresses[0], min(len(t.row), d.perRow), len(t.keys)
+	for i := range count {
+		at := len(t.vectors)
+		t.vectors = slices.Grow(t.vectors, d.builder.dim)
+		v := t.vectors[at : at+d.builder.dim]
+		which := (int(d.hash(address, math.MaxUint32)>>1)%len(t.row) + i*len(t.row)/count) % len(t.row)
+		if d.load(v, t.row[which]) && kernel.Dot(v, v) < largestSquare {
+			t.vectors, t.keys = t.vectors[:at+len(v)], append(t.keys, d.hash(address, uint64(i)))
+		}
+	}
+	t.stoodFor += len(t.row) - count + len(t.keys) - found
+}
+
+func (d *drawing) keep(t *taking) error {
+	position, err := d.scratch.Put(file.Bytes(t.vectors))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for i, key := range t.keys {
+		d.entries = append(d.entries, sampled{key, position + int64(4*i*d.builder.dim)})
+	}
+	d.total += float64(t.stoodFor)
+	t.vectors, t.keys, t.stoodFor = t.vectors[:0], t.keys[:0], 0
+	return err
+}
+
+// load makes a stored vector ready to compute with. It reports false for one that is left out of the index.
+func (s *settings) load(dst []float32, stored []byte) bool {
+	if s.expand(dst, stored); s.metric == "cosine" {
+		return normalize(dst)
+	}
+	return isFinite(kernel.Dot(dst, dst)) || allFinite(dst)
+}

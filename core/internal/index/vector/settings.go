@@ -1,0 +1,276 @@
+package vector
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/vector/rabit"
+)
+
+// settings is the parameters of a build. Once they are trained, they hold the model too.
+type settings struct {
+	column
+	quantizer string
+	hasGraphs bool
+
+	metric                    string
+	partitions, partitionRows int
+	subVectors, bits          int
+	sampleRate, steps         int
+	links, beam, levels       int
+	seed                      uint64
+	skipTranspose             bool
+	// These two are only recorded, for stock's later builds.
+	shuffleBatches, shuffleConcurrency int
+
+	centroids, codebook *array
+	bounds              []float64
+	rotation            rabitModel
+}
+
+func defaults(variant string) *settings {
+	s := &settings{metric: "l2", sampleRate: 256, steps: 50, links: 20, beam: 150, levels: 7, shuffleBatches: 10240, shuffleConcurrency: 2}
+	s.quantizer, s.hasGraphs = splitKind(variant)
+	s.bits = map[string]int{"PQ": 8, "SQ": 8, "RQ": 5}[s.quantizer]
+	return s
+}
+
+func splitKind(kind string) (quantizer string, hasGraphs bool) {
+	return strings.CutPrefix(strings.TrimPrefix(kind, "IVF_"), "HNSW_")
+}
+
+func (s *settings) kind() string {
+	if s.hasGraphs {
+		return "IVF_HNSW_" + s.quantizer
+	}
+	return "IVF_" + s.quantizer
+}
+
+// count is a parameter that is a whole number. Zero, which none may be, stands for unset.
+type count struct {
+	value       *int
+	least, most int
+}
+
+func (s *settings) counts() map[string]count {
+	const most = math.MaxInt32
+	return map[string]count{
+		"num_partitions": {&s.partitions, 1, most}, "target_partition_size": {&s.partitionRows, 1, math.MaxInt},
+		"num_sub_vectors": {&s.subVectors, 1, most}, "num_bits": {&s.bits, 1, 9},
+		"sample_rate": {&s.sampleRate, 1, most}, "max_iters": {&s.steps, 1, most},
+		"m": {&s.links, 4, 1 << 10}, "ef_construction": {&s.beam, 1, 1 << 20}, "max_level": {&s.levels, 1, math.MaxUint16},
+		"shuffle_partition_batches": {&s.shuffleBatches, 1, most}, "shuffle_partition_concurrency": {&s.shuffleConcurrency, 1, most},
+	}
+}
+
+// others is the parameters that are not counts.
+func (s *settings) others() map[string]any {
+	return map[string]any{
+		"metric": &s.metric, "seed": &s.seed, "skip_transpose": &s.skipTranspose,
+		"ivf_centroids": &s.centroids, "pq_codebook": &s.codebook, "sq_bounds": &s.bounds, "rabitq_model": &s.rotation,
+	}
+}
+
+// ignored is stock's parameters that tune its own way of building. It leaves NaN out whatever filter_nan says.
+var ignored = []string{
+	"accelerator", "filter_nan", "index_cache_size", "kmeans_redos", "prefetch_distance", "storage_options",
+	"streaming_coreset_rate", "streaming_refine_passes", "streaming_sample_rate",
+}
+
+func invalid(format string, args ...any) error { return errs.New(errs.Invalid, format, args...) }
+
+func settingsFor(job *segment.Build) (s *settings, err error) {
+	s = defaults(job.Variant)
+	if s.column, err = columnOf(job.Rows.Field); err != nil {
+		return nil, err
+	}
+	return s, s.parse(job.Parameters)
+}
+
+func (s *settings) parse(parameters []byte) error {
+	var given map[string]json.RawMessage
+	if len(parameters) > 0 && json.Unmarshal(parameters, &given) != nil {
+		return invalid("the parameters must be a JSON object")
+	}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if err := s.set(key, given[key]); err != nil {
+			return err
+		}
+	}
+	for _, check := range []func() error{s.checkMetric, s.checkCentroids, s.checkQuantizer, s.checkGraphs} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *settings) set(key string, value json.RawMessage) error {
+	c, isCount := s.counts()[key]
+	switch other := s.others()[key]; {
+	case string(value) == "null" || slices.Contains(ignored, key):
+	case isCount:
+		var number float64
+		if json.Unmarshal(value, &number) != nil || number != math.Trunc(number) || number < float64(c.least) || number >= float64(c.most)+1 {
+			return invalid("%s must be a whole number from %d to %d, but is %.40s", key, c.least, c.most, value)
+		}
+		*c.value = int(number)
+	case other != nil:
+		if err := json.Unmarshal(value, other); err != nil {
+			return invalid("the parameter %s is not valid: %w", key, err)
+		}
+	case key != "index_file_version":
+		return invalid("an %s index has no parameter %q", s.kind(), key)
+	case !bytes.EqualFold(value, []byte(`"V3"`)):
+		return errs.New(errs.Unsupported, "index_file_version %.40s is not supported: only V3 is", value)
+	}
+	return nil
+}
+
+// marshal returns the parameters that parse reads back.
+func (s *settings) marshal() ([]byte, error) {
+	all := s.others()
+	for key, c := range s.counts() {
+		if *c.value != 0 {
+			all[key] = *c.value
+		}
+	}
+	return json.Marshal(all)
+}
+
+func (s *settings) checkMetric() error {
+	if s.metric = strings.ToLower(s.metric); s.metric == "euclidean" {
+		s.metric = "l2"
+	}
+	switch {
+	case !slices.Contains([]string{"l2", "cosine", "dot", "hamming"}, s.metric):
+		return invalid("the metric %q is not supported: choose l2, cosine, dot or hamming", s.metric)
+	case (s.metric == "hamming") != (s.element == uint8s):
+		return invalid("the metric %s does not suit %s vectors: hamming is for uint8, and the others for floats", s.metric, s.dtype)
+	case s.metric == "hamming" && s.quantizer != "FLAT":
+		return invalid("the metric hamming needs IVF_FLAT or IVF_HNSW_FLAT, not %s", s.kind())
+	case s.several && s.metric != "cosine":
+		return invalid("a column with a list of vectors in each row needs the metric cosine, not %s", s.metric)
+	}
+	return nil
+}
+
+func (s *settings) checkCentroids() error {
+	a := s.centroids
+	if a == nil {
+		return nil
+	}
+	rows := a.size() / s.items
+	switch {
+	case rows == 0 || (!slices.Equal(a.shape, []int{rows, s.items}) && !slices.Equal(a.shape, []int{rows * s.items})):
+		return invalid("ivf_centroids must have the shape (partitions, %d), but has %v", s.items, a.shape)
+	case s.partitions != 0 && s.partitions != rows:
+		return invalid("ivf_centroids has %d clusters, but num_partitions is %d", rows, s.partitions)
+	case !allFinite(a.values()):
+		return invalid("ivf_centroids has a number that is not finite")
+	}
+	s.centroids, s.partitions = a.as(s.element), rows
+	return nil
+}
+
+// checkQuantizer drops what is meant for the other quantizers, as stock does.
+func (s *settings) checkQuantizer() error {
+	codebook, bounds, rotation := s.codebook, s.bounds, s.rotation
+	s.codebook, s.bounds, s.rotation = nil, nil, rabitModel{}
+	switch s.quantizer {
+	case "PQ":
+		return s.checkProduct(codebook)
+	case "SQ":
+		if s.bits, s.bounds = 8, bounds; bounds != nil && (len(bounds) != 2 || bounds[0] > bounds[1]) {
+			return invalid("sq_bounds must be the lowest and the highest number, but is %v", bounds)
+		}
+	case "RQ":
+		return s.checkRabit(rotation)
+	}
+	return nil
+}
+
+func (s *settings) checkProduct(codebook *array) error {
+	switch {
+	case s.subVectors == 0:
+		return invalid("num_sub_vectors is required for %s", s.kind())
+	case s.dim%s.subVectors != 0:
+		return invalid("the dimension (%d) must be divisible by num_sub_vectors (%d)", s.dim, s.subVectors)
+	case s.bits != 4 && s.bits != 8:
+		return invalid("num_bits must be 4 or 8 for %s, but is %d", s.kind(), s.bits)
+	case s.subVectors*s.bits%8 != 0:
+		return invalid("num_sub_vectors must be even when num_bits is 4, but is %d", s.subVectors)
+	case codebook == nil:
+		return nil
+	}
+	shape := []int{s.subVectors, 1 << s.bits, s.dim / s.subVectors}
+	switch {
+	case s.centroids == nil:
+		return invalid("ivf_centroids must be given with pq_codebook")
+	case codebook.size() != s.dim<<s.bits || (len(codebook.shape) > 2 && !slices.Equal(codebook.shape, shape)):
+		return invalid("pq_codebook must have the shape %v, but has %v", shape, codebook.shape)
+	case !allFinite(codebook.values()):
+		return invalid("pq_codebook has a number that is not finite")
+	}
+	s.codebook = codebook.as(s.element)
+	return nil
+}
+
+func (s *settings) checkRabit(given rabitModel) error {
+	switch {
+	case s.dim%8 != 0:
+		return invalid("the dimension (%d) must be divisible by 8 for IVF_RQ", s.dim)
+	case given.text == "":
+		return nil
+	case given.Rotation != "fast" || given.Estimator != rawQuery:
+		return errs.New(errs.Unsupported, "a RaBitQ model with the rotation %q and the estimator %q is not supported: train a new one",
+			given.Rotation, given.Estimator)
+	case int(given.NumBits) != s.bits:
+		return invalid("rabitq_model has num_bits %d, but the index has %d", given.NumBits, s.bits)
+	case given.CodeDim != s.dim || len(given.RotationSigns) != rabit.SignBytes(s.dim):
+		return invalid("rabitq_model is not for vectors of dimension %d", s.dim)
+	}
+	s.rotation = given
+	return nil
+}
+
+func (s *settings) checkGraphs() error {
+	if s.hasGraphs && s.beam < s.links {
+		return invalid("ef_construction must be at least m (%d), but is %d", s.links, s.beam)
+	}
+	return nil
+}
+
+const rawQuery = "raw_query"
+
+// rabitModel is stock's record of an RQ quantizer, which travels as a string of JSON. Its text is empty if unset.
+type rabitModel struct {
+	storage
+	text string
+}
+
+// MarshalJSON writes the text.
+func (m *rabitModel) MarshalJSON() ([]byte, error) {
+	if m.text == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(m.text)
+}
+
+// UnmarshalJSON takes the record as a string, or as it is.
+func (m *rabitModel) UnmarshalJSON(text []byte) error {
+	if json.Unmarshal(text, &m.text) != nil {
+		m.text = string(text)
+	}
+	if json.Unmarshal([]byte(m.text), &m.storage) != nil {
+		return errors.New("it must be the JSON of a RaBitQ model")
+	}
+	return nil
+}

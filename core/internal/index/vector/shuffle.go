@@ -1,0 +1,110 @@
+package vector
+
+import (
+	"context"
+	"sync"
+
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
+
+// spanRows is the most rows that a thread takes at a time.
+const spanRows = 8192
+
+// shuffle encodes rows, and puts their records in the buckets of their partitions in the table's order.
+func (b *builder) shuffle(ctx context.Context, rows *segment.Rows) error {
+	coder, workers, limit := b.newCoder(b.records.recordBytes), b.job.Budget.Workers, b.job.Budget.PageBytes
+	spans := rows.Spans(min(spanRows, max(1, limit/coder.recordBytes)))
+	advance := b.progress.stage(b.encodingShare(), len(spans))
+	queue := &turns{builder: b, parked: map[int]*encoded{}, mostParked: workers}
+	queue.changed.L = &queue.mu
+	encoders := make([]*encoder, workers)
+	return segment.Parallel(ctx, b.job.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
+		if encoders[w.Index] == nil {
+			encoders[w.Index], w.PageBytes = coder.newEncoder(), cacheBytes
+		}
+		e := encoders[w.Index]
+		e.out = queue.blank()
+		err := rows.ScanSpan(ctx, w, spans[i], func(chunk *segment.Chunk) error {
+			for row, stored := range b.each(chunk.Batch) {
+				e.add(chunk.IDs[row], stored)
+			}
+			// Only rows that have several vectors get this far beyond the limit.
+			if len(e.out.records) < 2*limit {
+				return nil
+			}
+			e.flush()
+			return queue.deliver(ctx, i, e.out, false)
+		})
+		if err != nil {
+			return err
+		}
+		e.flush()
+		advance(1)
+		return queue.deliver(ctx, i, e.out, true)
+	})
+}
+
+// turns takes the records of spans in order, whichever thread ends first.
+type turns struct {
+	*builder
+	mostParked int
+
+	mu      sync.Mutex
+	changed sync.Cond
+	next    int
+	// parked has the spans that ended before their turn.
+	parked map[int]*encoded
+	spare  []*encoded
+}
+
+func (t *turns) blank() *encoded {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.spare) == 0 {
+		return &encoded{}
+	}
+	last := t.spare[len(t.spare)-1]
+	t.spare = t.spare[:len(t.spare)-1]
+	return last
+}
+
+// deliver empties out. If the span has ended, out is no longer the caller's.
+func (t *turns) deliver(ctx context.Context, span int, out *encoded, ended bool) error {
+	defer context.AfterFunc(ctx, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.changed.Broadcast()
+	})()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for span != t.next && (!ended || len(t.parked) >= t.mostParked) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		t.changed.Wait()
+	}
+	if !ended {
+		return t.file(out)
+	}
+	defer t.changed.Broadcast()
+	for t.parked[span] = out; t.parked[t.next] != nil; t.next++ {
+		out = t.parked[t.next]
+		if err := t.file(out); err != nil {
+			return err
+		}
+		delete(t.parked, t.next)
+		t.spare = append(t.spare, out)
+	}
+	return nil
+}
+
+func (b *builder) file(out *encoded) error {
+	for i, partition := range out.partitions {
+		if err := b.records.add(int(partition), row(out.records, uint32(i), b.records.recordBytes)); err != nil {
+			return err
+		}
+	}
+	b.loss += out.loss
+	*out = encoded{records: out.records[:0], partitions: out.partitions[:0]}
+	return nil
+}
