@@ -137,7 +137,8 @@ func lancecompact_index_create(
 		if err != nil {
 			return err
 		}
-		return c.dataset.CreateIndex(c.ctx, spec, c.resources, c.report)
+		_, err = c.dataset.CreateIndex(c.ctx, spec, c.resources, c.report)
+		return err
 	})
 }
 

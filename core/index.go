@@ -59,13 +59,23 @@ func (d *Dataset) RemapIndices(ctx context.Context, resources Resources, progres
 	return report, err
 }
 
-// CreateIndex builds an index over all rows of d's version and commits it as one segment.
-func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) error {
-	return d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) { return job.Create(ctx, spec) })
+// CreateIndex builds an index over all rows of d's version and commits it as one segment. It returns the index's name.
+func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) (name string, err error) {
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
+		if spec.Name, err = job.NameFor(ctx, spec); err != nil {
+			return nil, err
+		}
+		return job.Create(ctx, spec)
+	})
+	if err != nil {
+		return "", err
+	}
+	return spec.Name, nil
 }
 
 // PlanIndexSegments checks the spec of an index, and divides it into those of at most count segments for
 // BuildIndexSegment. They have the index's final name. With no rows to index, there are none.
+// A vector index is trained here, on every core, and each spec's Parameters have the model.
 func (d *Dataset) PlanIndexSegments(ctx context.Context, spec IndexSpec, count int) (_ []IndexSpec, err error) {
 	defer errs.Recover(&err)
 	return index.Split(ctx, d.snapshot.Load(), spec, count)

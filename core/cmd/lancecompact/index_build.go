@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"github.com/lancecompact/lancecompact/core"
@@ -80,9 +79,8 @@ func newCreate(out *console) *cobra.Command {
 }
 
 func create(ctx context.Context, job indexJob, spec core.IndexSpec) (report, error) {
-	// The core chooses the default name, so the new index is found by its segment.
-	spec.UUID = uuid.NewString()
-	if err := job.dataset.CreateIndex(ctx, spec, job.resources, job.progress); err != nil {
+	name, err := job.dataset.CreateIndex(ctx, spec, job.resources, job.progress)
+	if err != nil {
 		return nil, err
 	}
 	// A signal that comes now is too late to stop the commit, and must not hide it.
@@ -90,24 +88,8 @@ func create(ctx context.Context, job indexJob, spec core.IndexSpec) (report, err
 	if err != nil {
 		return nil, fmt.Errorf("the index is built, at version %d, but cannot be described: %w", job.dataset.Version(), err)
 	}
-	return createReport{outcomeOf(job.dataset), holderOf(indexes, spec.UUID), time.Since(job.start).Seconds()}, nil
-}
-
-// holderOf finds the index with a new segment. A segment that was remapped on its way in has another uuid,
-// but is still the latest to be made.
-func holderOf(indexes []core.IndexDescription, id string) (holder core.IndexDescription) {
-	var latest uint64
-	for _, index := range indexes {
-		if slices.ContainsFunc(index.Segments, func(s core.IndexSegmentDescription) bool { return s.UUID == id }) {
-			return index
-		}
-		for _, segment := range index.Segments {
-			if at := segment.CreatedAtMillis; at != nil && *at >= latest {
-				holder, latest = index, *at
-			}
-		}
-	}
-	return holder
+	made := slices.IndexFunc(indexes, func(index core.IndexDescription) bool { return index.Name == name })
+	return createReport{outcomeOf(job.dataset), indexes[made], time.Since(job.start).Seconds()}, nil
 }
 
 // changeReport is the answer of a command that may change any of a table's indexes.

@@ -176,6 +176,16 @@ func (v *view) changedIn(later *view, field *schema.Field, fragments *roaring.Bi
 	return changed
 }
 
+// NameFor returns the name that Create would give an index.
+func (j *Job) NameFor(ctx context.Context, spec Spec) (string, error) {
+	v, err := writableView(ctx, j.snapshot)
+	if err != nil {
+		return "", err
+	}
+	r, err := v.recipeFor(spec)
+	return r.name, err
+}
+
 // Create builds an index over all rows of the job's version, and commits it.
 func (j *Job) Create(ctx context.Context, spec Spec) (*table.Snapshot, error) {
 	if spec.FragmentIDs != nil {

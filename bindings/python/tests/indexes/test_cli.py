@@ -111,7 +111,7 @@ def test_backfill_repair_and_enforce(uri):
         (["create", "id", "ZONEMAP", "--parameters={"], 2, "invalid", "JSON"),
         (["create", "nowhere", "BTREE"], 1, "no_column", "nowhere"),
         (["create", "id", "LABEL_LIST"], 1, "column_type", "id"),
-        (["create", "id", "IVF_PQ"], 1, "index_type", "IVF_PQ"),
+        (["create", "id", "RTREE"], 1, "index_type", "RTREE"),
         (["create", "number", "BTREE", "--name=ix", "--replace=false"], 1, "exists", "ix"),
         (["describe", "nothing"], 1, "no_index", "nothing"),
         (["drop", "nothing"], 1, "no_index", "nothing"),

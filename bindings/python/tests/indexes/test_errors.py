@@ -87,8 +87,7 @@ def test_bad_calls_raise_what_stock_raises(table, parts, call, cause):
     ("call", "name"),
     [
         (lambda ds: ds.create_scalar_index("text", "MINHASHLSH"), "MINHASHLSH"),
-        (lambda ds: ds.create_index("vector", "IVF_PQ", num_partitions=2, num_sub_vectors=4), "IVF_PQ"),
-        (lambda ds: ds.create_index_uncommitted("vector", "IVF_FLAT", num_partitions=2, fragment_ids=[0]), "IVF_FLAT"),
+        (lambda ds: ds.create_index("vector", "IVF_HNSW_RQ"), "IVF_HNSW_RQ"),
     ],
 )
 def test_a_type_that_cannot_be_built_is_named(table, call, name):

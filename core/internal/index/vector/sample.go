@@ -76,13 +76,13 @@ func (s *settings) hash(a, b uint64) uint64 {
 	return source.Uint64()
 }
 
-func (d *drawing) offsets(span segment.Span) iter.Seq[int] {
+func (d *drawing) offsets(stretch segment.Stretch) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		before := int(span.Before)
-		for i := max(0, int(float64(before+span.From)/d.stride)-1); ; i++ {
+		before := int(stretch.Before)
+		for i := max(0, int(float64(before+stretch.From)/d.stride)-1); ; i++ {
 			from, to := int(float64(i)*d.stride), int(float64(i+1)*d.stride)
 			offset := from + int(d.hash(uint64(i), math.MaxUint64)%uint64(max(1, to-from))) - before
-			if offset >= span.To || (offset >= span.From && !yield(offset)) {
+			if offset >= stretch.To || (offset >= stretch.From && !yield(offset)) {
 				return
 			}
 		}
@@ -90,11 +90,11 @@ func (d *drawing) offsets(span segment.Span) iter.Seq[int] {
 }
 
 func (d *drawing) run(ctx context.Context) error {
-	spans := d.rows.Spans(max(spanRows, int(d.stride)*kernel.BlockRows))
+	stretches := d.rows.Stretches(max(stretchRows, int(d.stride)*kernel.BlockRows))
 	takings := make([]taking, d.job.Budget.Workers)
-	return segment.Parallel(ctx, d.job.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
+	return segment.Parallel(ctx, d.job.Budget, len(stretches), func(ctx context.Context, w *segment.Worker, i int) error {
 		t := &takings[w.Index]
-		err := d.rows.Pick(ctx, w, spans[i], d.offsets(spans[i]), func(chunk *segment.Chunk) error {
+		err := d.rows.Pick(ctx, w, stretches[i], d.offsets(stretches[i]), func(chunk *segment.Chunk) error {
 			if d.take(t, chunk); 4*len(t.vectors) < cacheBytes {
 				return nil
 			}

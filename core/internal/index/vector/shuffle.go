@@ -7,24 +7,24 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
-// spanRows is the most rows that a thread takes at a time.
-const spanRows = 8192
+// stretchRows is the most rows that a thread takes at a time.
+const stretchRows = 8192
 
 // shuffle encodes rows, and puts their records in the buckets of their partitions in the table's order.
 func (b *builder) shuffle(ctx context.Context, rows *segment.Rows) error {
 	coder, workers, limit := b.newCoder(b.records.recordBytes), b.job.Budget.Workers, b.job.Budget.PageBytes
-	spans := rows.Spans(min(spanRows, max(1, limit/coder.recordBytes)))
-	advance := b.progress.stage(b.encodingShare(), len(spans))
+	stretches := rows.Stretches(min(stretchRows, max(1, limit/coder.recordBytes)))
+	advance := b.progress.stage(b.encodingShare(), len(stretches))
 	queue := &turns{builder: b, parked: map[int]*encoded{}, mostParked: workers}
 	queue.changed.L = &queue.mu
 	encoders := make([]*encoder, workers)
-	return segment.Parallel(ctx, b.job.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
+	return segment.Parallel(ctx, b.job.Budget, len(stretches), func(ctx context.Context, w *segment.Worker, i int) error {
 		if encoders[w.Index] == nil {
 			encoders[w.Index], w.PageBytes = coder.newEncoder(), cacheBytes
 		}
 		e := encoders[w.Index]
 		e.out = queue.blank()
-		err := rows.ScanSpan(ctx, w, spans[i], func(chunk *segment.Chunk) error {
+		err := rows.ScanStretch(ctx, w, stretches[i], func(chunk *segment.Chunk) error {
 			for row, stored := range b.each(chunk.Batch) {
 				e.add(chunk.IDs[row], stored)
 			}
@@ -44,7 +44,7 @@ func (b *builder) shuffle(ctx context.Context, rows *segment.Rows) error {
 	})
 }
 
-// turns takes the records of spans in order, whichever thread ends first.
+// turns takes the records of stretches in order, whichever thread ends first.
 type turns struct {
 	*builder
 	mostParked int
@@ -52,7 +52,7 @@ type turns struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	next    int
-	// parked has the spans that ended before their turn.
+	// parked has the stretches that ended before their turn.
 	parked map[int]*encoded
 	spare  []*encoded
 }
@@ -68,8 +68,8 @@ func (t *turns) blank() *encoded {
 	return last
 }
 
-// deliver empties out. If the span has ended, out is no longer the caller's.
-func (t *turns) deliver(ctx context.Context, span int, out *encoded, ended bool) error {
+// deliver empties out. If the stretch has ended, out is no longer the caller's.
+func (t *turns) deliver(ctx context.Context, stretch int, out *encoded, ended bool) error {
 	defer context.AfterFunc(ctx, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -77,7 +77,7 @@ func (t *turns) deliver(ctx context.Context, span int, out *encoded, ended bool)
 	})()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for span != t.next && (!ended || len(t.parked) >= t.mostParked) {
+	for stretch != t.next && (!ended || len(t.parked) >= t.mostParked) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (t *turns) deliver(ctx context.Context, span int, out *encoded, ended bool)
 		return t.file(out)
 	}
 	defer t.changed.Broadcast()
-	for t.parked[span] = out; t.parked[t.next] != nil; t.next++ {
+	for t.parked[stretch] = out; t.parked[t.next] != nil; t.next++ {
 		out = t.parked[t.next]
 		if err := t.file(out); err != nil {
 			return err
