@@ -4,7 +4,6 @@
 package analysis
 
 import (
-	"bytes"
 	"encoding/binary"
 	"strings"
 )
@@ -70,13 +69,16 @@ type Analyzer struct {
 	padded, lowered, folded []byte
 }
 
-// New takes a function that numbers tokens, from 1. Its answers are remembered, in at most cacheBytes.
+// New takes a function that numbers tokens, from 1. Its answers are remembered, in about cacheBytes.
 func New(options Options, cacheBytes int, number func(token []byte) uint32) *Analyzer {
 	return &Analyzer{Options: options, number: number, cache: newWordCache(cacheBytes)}
 }
 
 // Forget is for when the tokens get other numbers.
-func (a *Analyzer) Forget() { a.cache.clear() }
+func (a *Analyzer) Forget() {
+	a.cache.clear()
+	clear(a.cache.long)
+}
 
 // Append appends a number for each word of a text, dropped ones too. It may read the text's spare capacity.
 func (a *Analyzer) Append(numbers []uint32, text []byte) []uint32 {
@@ -95,14 +97,20 @@ func (a *Analyzer) Append(numbers []uint32, text []byte) []uint32 {
 
 // analyze returns a word's number, or compound.
 func (a *Analyzer) analyze(word []byte) uint32 {
-	ascii := IsASCII(word)
-	if !ascii && a.Tokenizer == Simple && bytes.ContainsFunc(word, isSeparator) {
+	has := lowers
+	if !IsASCII(word) {
+		if has = characters().traitsIn(word); has&lowers != 0 {
+			// A small letter may fold where its capital does not.
+			has |= folds
+		}
+	}
+	if has&separates != 0 && a.Tokenizer == Simple {
 		return compound
 	}
 	if len(word) >= a.DropFrom {
 		return Dropped
 	}
-	if a.LowerCase {
+	if a.LowerCase && has&lowers != 0 {
 		a.lowered = AppendLower(a.lowered[:0], word)
 		word = a.lowered
 	}
@@ -112,7 +120,7 @@ func (a *Analyzer) analyze(word []byte) uint32 {
 	if a.StopWords[string(word)] {
 		return Dropped
 	}
-	if a.Fold && !ascii {
+	if a.Fold && has&folds != 0 {
 		a.folded = AppendFolded(a.folded[:0], word)
 		word = a.folded
 	}

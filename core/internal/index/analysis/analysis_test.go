@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 )
 
@@ -210,6 +212,24 @@ func FuzzWordsAreThoseOfAPlainSplit(f *testing.F) {
 			options := defaults(kind)
 			options.MinGram, options.MaxGram = 1, 4
 			tokenizer(options, 0)(text)
+		}
+	})
+}
+
+func FuzzDamagedJSONIsAnError(f *testing.F) {
+	for _, text := range []string{
+		"2000000020000009603ff8000000000000", "200000002000000340ff7f", "800000015000000a80000001200000025001",
+		"400000011000000310000001612c6258", "40000001100000015000001b6140000001100000005000000f400000011000000120000002625002",
+	} {
+		value, err := hex.DecodeString(text)
+		require.NoError(f, err)
+		f.Add(value)
+		f.Add(value[:len(value)-1])
+	}
+	j := NewJSON(defaults(Simple), 0, func([]byte) uint32 { return 1 })
+	f.Fuzz(func(t *testing.T, value []byte) {
+		if _, err := j.Append(nil, value); err != nil {
+			require.Contains(t, []errs.Kind{errs.Corrupt, errs.Unsupported}, errs.KindOf(err))
 		}
 	})
 }

@@ -9,7 +9,9 @@ import (
 const (
 	// longestCached keeps an entry to half a cache line.
 	longestCached = 24
-	firstEntries  = 1 << 10
+	// Longer words have a slower table, up to longestKept bytes. One takes about keptBytes there.
+	longestKept, keptBytes = 64, 128
+	firstEntries           = 1 << 10
 )
 
 // wordKey is a word padded with zeros.
@@ -25,6 +27,8 @@ type cachedWord struct {
 type wordCache struct {
 	entries          []cachedWord
 	used, maxEntries int
+	long             map[string]uint32
+	maxLong          int
 }
 
 var keyMasks = func() (masks [longestCached + 1]wordKey) {
@@ -36,7 +40,10 @@ var keyMasks = func() (masks [longestCached + 1]wordKey) {
 }()
 
 func newWordCache(maxBytes int) wordCache {
-	return wordCache{entries: make([]cachedWord, firstEntries), maxEntries: maxBytes / int(unsafe.Sizeof(cachedWord{}))}
+	return wordCache{
+		entries: make([]cachedWord, firstEntries), maxEntries: maxBytes / int(unsafe.Sizeof(cachedWord{})),
+		long: map[string]uint32{}, maxLong: maxBytes / 2 / keptBytes,
+	}
 }
 
 func (k wordKey) hash() uint64 {
@@ -47,7 +54,7 @@ func (k wordKey) hash() uint64 {
 // lookUp is analyze with a memory. The word has room for a whole key.
 func (a *Analyzer) lookUp(word []byte) uint32 {
 	if len(word) > longestCached {
-		return a.analyze(word)
+		return a.lookUpLong(word)
 	}
 	padded, mask, size := word[:longestCached], &keyMasks[len(word)], uint32(len(word)+1)
 	key := wordKey{le.Uint64(padded) & mask.a, le.Uint64(padded[8:]) & mask.b, le.Uint64(padded[16:]) & mask.c}
@@ -64,6 +71,21 @@ func (a *Analyzer) lookUp(word []byte) uint32 {
 			return number
 		}
 	}
+}
+
+func (a *Analyzer) lookUpLong(word []byte) uint32 {
+	if len(word) > longestKept || len(word) >= a.DropFrom {
+		return a.analyze(word)
+	}
+	number, known := a.cache.long[string(word)]
+	if !known {
+		if len(a.cache.long) >= a.cache.maxLong {
+			clear(a.cache.long)
+		}
+		number = a.analyze(word)
+		a.cache.long[string(word)] = number
+	}
+	return number
 }
 
 // added keeps the table at most half full. While it may grow it stays sparser, so that the first probe nearly always hits.

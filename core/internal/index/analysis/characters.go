@@ -7,16 +7,26 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/bits-and-blooms/bitset"
 )
 
 //go:embed characters.txt
 var characterLines string
 
+// traits is what the filters must know of a character, or of any in a word.
+type traits uint8
+
+const (
+	separates traits = 1 << iota
+	lowers
+	folds
+	// inWords takes the place of its opposite in the table, where most characters have no trait.
+	inWords = separates
+)
+
 // characterTable is what stock Lance knows of the characters beyond ASCII.
 type characterTable struct {
-	inWords       *bitset.BitSet
+	// traits has inWords, lowers and folds, up to the last character that has any.
+	traits        []traits
 	lower, folded replacements
 }
 
@@ -24,16 +34,16 @@ type characterTable struct {
 type replacements [(unicode.MaxRune + 1) / 256]*[256]string
 
 var characters = sync.OnceValue(func() *characterTable {
-	table := &characterTable{inWords: bitset.New(unicode.MaxRune + 1)}
+	table := &characterTable{}
 	for line := range strings.Lines(characterLines) {
-		switch kind, codes, _ := strings.Cut(line, " "); kind {
+		switch kind, text, _ := strings.Cut(line, " "); kind {
 		case "word":
-			ends := parseCodes(codes)
-			table.inWords.FlipRange(uint(ends[0]), uint(ends[1])+1)
+			codes := parseCodes(text)
+			table.mark(inWords, codes[0], codes[1])
 		case "lower":
-			table.lower.add(parseCodes(codes))
+			table.addReplacement(&table.lower, lowers, parseCodes(text))
 		case "fold":
-			table.folded.add(parseCodes(codes))
+			table.addReplacement(&table.folded, folds, parseCodes(text))
 		}
 	}
 	return table
@@ -50,13 +60,41 @@ func parseCodes(text string) (codes []rune) {
 	return codes
 }
 
-// add takes a character, followed by its replacement.
-func (r *replacements) add(codes []rune) {
-	page := &r[codes[0]/256]
+func (t *characterTable) mark(trait traits, first, last rune) {
+	t.traits = append(t.traits, make([]traits, max(0, int(last)+1-len(t.traits)))...)
+	for code := first; code <= last; code++ {
+		t.traits[code] |= trait
+	}
+}
+
+// addReplacement takes a character, followed by its replacement.
+func (t *characterTable) addReplacement(to *replacements, trait traits, codes []rune) {
+	t.mark(trait, codes[0], codes[0])
+	page := &to[codes[0]/256]
 	if *page == nil {
 		*page = new([256]string)
 	}
 	(*page)[codes[0]%256] = string(codes[1:])
+}
+
+// traitsOf gives separates, lowers and folds. It counts no ASCII character as a separator.
+func (t *characterTable) traitsOf(code rune) traits {
+	switch {
+	case code < utf8.RuneSelf && uint32(code-'A') < 26:
+		return lowers
+	case code < utf8.RuneSelf:
+		return 0
+	case int(code) < len(t.traits):
+		return t.traits[code] ^ inWords
+	}
+	return separates
+}
+
+func (t *characterTable) traitsIn(word []byte) (all traits) {
+	for _, code := range string(word) {
+		all |= t.traitsOf(code)
+	}
+	return all
 }
 
 // appendFirst appends what becomes of the first character of a text, and returns the rest.
@@ -95,9 +133,7 @@ func AppendFolded(dst, text []byte) []byte {
 	return dst
 }
 
-func isSeparator(code rune) bool {
-	return code >= utf8.RuneSelf && !characters().inWords.Test(uint(code))
-}
+func isSeparator(code rune) bool { return characters().traitsOf(code)&separates != 0 }
 
 // IsASCII reports whether a text has only ASCII characters.
 func IsASCII(text []byte) bool {

@@ -17,7 +17,11 @@ type stemmer struct {
 	restored []byte
 }
 
-const foreign = 0x80
+const (
+	foreign = 0x80
+	// lastLetters are those of all suffixes and irregular words.
+	lastLetters = "'cdegilmnrsty"
+)
 
 var (
 	irregular = map[string]string{
@@ -78,6 +82,9 @@ func newSuffixStep(changes ...[]rule) *suffixStep {
 
 // stem returns a stem that is good until the next call.
 func (s *stemmer) stem(original []byte) []byte {
+	if len(original) == 0 || (!isOneOf(original[len(original)-1], lastLetters) && original[0] != '\'' && !slices.Contains(original, 'Y')) {
+		return original
+	}
 	if stem, ok := irregular[string(original)]; ok {
 		s.word = append(s.word[:0], stem...)
 		return s.word

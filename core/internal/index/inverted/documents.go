@@ -9,14 +9,21 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
-// checkField takes strings and lists of them, anywhere among structs and lists.
+func isJSON(field *schema.Field) bool {
+	return field.LogicalType == "json" || (field.LogicalType == "large_binary" && field.Extension() == "lance.json")
+}
+
+// checkField takes strings and lists of them, anywhere among structs and lists, and JSON outside lists.
 func checkField(field *schema.Field) error {
+	if isJSON(field) {
+		return segment.CheckOnePerRow(field)
+	}
 	items := field
 	for items.IsList() && len(items.Children) == 1 {
 		items = items.Children[0]
 	}
 	if items.LogicalType != "string" && items.LogicalType != "large_string" {
-		return errs.New(errs.Invalid, "an INVERTED index needs a column of strings or lists of strings, but %q has the type %s",
+		return errs.New(errs.Invalid, "an INVERTED index needs a column of strings, lists of strings or JSON, but %q has the type %s",
 			items.Path(), items.LogicalType)
 	}
 	if field.Parent != nil && field.Parent.IsList() {
@@ -33,7 +40,11 @@ func checkField(field *schema.Field) error {
 // fitField completes and checks the parameters that depend on the column.
 func (b *builder) fitField() error {
 	leaf := b.Rows.Leaf
-	if b.Documents = cmp.Or(b.Documents, "text"); b.Documents != "text" {
+	fitting := textDocuments
+	if isJSON(leaf.Field) {
+		fitting = jsonDocuments
+	}
+	if b.Documents = cmp.Or(b.Documents, fitting); b.Documents != fitting {
 		return errs.New(errs.Unsupported, "the lance_tokenizer %q is not supported for column %q", b.Documents, b.Rows.Field.Path())
 	}
 	if b.Granularity == byElement {

@@ -36,7 +36,7 @@ const (
 	// This bounds the runs' marks and the temporary file.
 	occurrencesPerByte = 2
 	// More memory would let counts and offsets outgrow 32 bits.
-	maxDraftBytes = 4 << 30
+	maxDraftBytes = 2 << 30
 )
 
 func (b *builder) newDraft(id uint64) *draft {

@@ -150,7 +150,7 @@ type tokenRange struct{ from, to uint32 }
 // enough ranges to fill a page, if that leaves every worker some stripes.
 func (d *draftWriter) stripes() [][]tokenRange {
 	const perToken, rangesPerPage = 16, 6
-	limit, size := d.Budget.PageBytes/8, 0
+	limit, size := d.runWords(), 0
 	if d.WithPosition && d.Format == 1 {
 		// Each document's positions are a list.
 		limit /= 16

@@ -18,10 +18,11 @@ import (
 )
 
 const (
-	headFile     = "metadata.lance"
-	docsFile     = "docs"
-	tokensFile   = "tokens"
-	postingsFile = "invert"
+	headFile      = "metadata.lance"
+	stagingFolder = "staging"
+	docsFile      = "docs"
+	tokensFile    = "tokens"
+	postingsFile  = "invert"
 
 	hiddenColumn       = "deleted_fragments"
 	addressColumn      = "_rowid"
@@ -128,6 +129,11 @@ type head struct {
 	unknown error
 }
 
+func headOf(f *segment.File) *head {
+	metadata := f.Schema.Metadata
+	return &head{parameters: metadata[parametersKey], format: string(metadata[formatKey]), hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
+}
+
 func readHead(ctx context.Context, folder segment.Folder) (*head, error) {
 	f, err := folder.Open(ctx, headFile)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -139,7 +145,7 @@ func readHead(ctx context.Context, folder segment.Folder) (*head, error) {
 		return nil, err
 	}
 	defer f.Close()
-	h := &head{parameters: f.Schema.Metadata[parametersKey], format: string(f.Schema.Metadata[formatKey]), hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
+	h := headOf(f)
 	err = json.Unmarshal(f.Schema.Metadata[partitionsKey], &h.partitions)
 	if err != nil || len(slices.Compact(slices.Sorted(slices.Values(h.partitions)))) < len(h.partitions) {
 		return nil, corrupt(f, "it has no valid list of partitions")

@@ -2,6 +2,7 @@ package inverted
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -47,9 +48,11 @@ func (p *parameters) occurrenceUnits() uint32 {
 // gatherer is one worker's documents, until they are sealed into a run.
 type gatherer struct {
 	*builder
-	reader   documentReader
-	analyzer *analysis.Analyzer
-	// draft is set while the gatherer holds the builder's lock. The analyzer's numbers are those of partition numbered.
+	reader documentReader
+	// One of these is nil.
+	text *analysis.Analyzer
+	json *analysis.JSONAnalyzer
+	// draft is set while the gatherer holds the builder's lock. The remembered numbers are those of partition numbered.
 	draft    *draft
 	numbered uint64
 
@@ -67,9 +70,18 @@ type gatherer struct {
 	packed []byte
 }
 
+func (b *builder) runWords() int { return b.Budget.PageBytes / 8 }
+
 func (b *builder) newGatherer() *gatherer {
 	g := &gatherer{builder: b, reader: documentReader{places: make([]uint32, b.depth)}, places: make([][]uint32, b.depth)}
-	g.analyzer = analysis.New(b.analysis(), 2*b.Budget.PageBytes, func(token []byte) uint32 { return g.draft.number(token) })
+	// The spare room takes the document that fills a run.
+	g.words = make([]uint32, 0, b.runWords()*9/8)
+	number := func(token []byte) uint32 { return g.draft.number(token) }
+	if cacheBytes := 2 * b.Budget.PageBytes; b.Documents == jsonDocuments {
+		g.json = analysis.NewJSON(b.analysis(), cacheBytes, number)
+	} else {
+		g.text = analysis.New(b.analysis(), cacheBytes, number)
+	}
 	return g
 }
 
@@ -80,7 +92,7 @@ func (g *gatherer) gatherSpan(ctx context.Context, w *segment.Worker, span segme
 			if err := g.add(id, text); err != nil {
 				return err
 			}
-			if len(g.words) >= w.PageBytes/8 || len(g.ids) == maxRunDocs || g.draft.full.Load() {
+			if len(g.words) >= g.runWords() || len(g.ids) == maxRunDocs || g.draft.full.Load() {
 				if err := g.endRun(ctx, order); err != nil {
 					return err
 				}
@@ -96,9 +108,13 @@ func (g *gatherer) gatherSpan(ctx context.Context, w *segment.Worker, span segme
 
 func (g *gatherer) enter() {
 	g.mu.RLock()
-	if g.draft = g.open; g.numbered != g.draft.id {
-		g.analyzer.Forget()
-		g.numbered = g.draft.id
+	if g.draft = g.open; g.numbered == g.draft.id {
+		return
+	}
+	if g.numbered = g.draft.id; g.json != nil {
+		g.json.Forget()
+	} else {
+		g.text.Forget()
 	}
 }
 
@@ -110,13 +126,21 @@ func (g *gatherer) leave() {
 }
 
 // add leaves out a row without tokens, but not an element, as stock Lance does.
-func (g *gatherer) add(id uint64, text []byte) error {
+func (g *gatherer) add(id uint64, text []byte) (err error) {
 	if g.draft == nil {
 		g.enter()
 	}
 	start, length := len(g.words), uint32(0)
-	if g.words = g.analyzer.Append(g.words, text); len(g.words)-start > maxDocWords {
-		return errs.New(errs.Unsupported, "row %d has more than %d tokens", id, maxDocWords)
+	if g.json != nil {
+		g.words, err = g.json.Append(g.words, text)
+	} else {
+		g.words = g.text.Append(g.words, text)
+	}
+	if err == nil && (len(g.words)-start > maxDocWords || g.draft.overflowed()) {
+		err = errs.New(errs.Unsupported, "a document of more than %d words, or gigabytes of distinct ones, is not supported", maxDocWords)
+	}
+	if err != nil {
+		return fmt.Errorf("the row with id %d: %w", id, err)
 	}
 	for _, token := range g.words[start:] {
 		length += min(token, 1)
@@ -198,9 +222,9 @@ func (g *gatherer) layOut() (marks []mark) {
 
 func (g *gatherer) scatter() {
 	next, units, start := g.next, g.units, uint32(0)
-	// All of a document's n-grams are at position zero.
+	// All of a text's n-grams are at position zero.
 	step := uint32(1)
-	if g.analyzer.Tokenizer == analysis.NGram {
+	if g.text != nil && g.text.Tokenizer == analysis.NGram {
 		step = 0
 	}
 	for doc, end := range g.ends {

@@ -7,6 +7,10 @@ package inverted
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -29,7 +33,7 @@ var Type = segment.Type{
 const newestVersion = 3
 
 func checkRemap(ctx context.Context, s *segment.Segment) error {
-	head, err := readKnownHead(ctx, s)
+	head, err := readHeadOrStaged(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -56,11 +60,37 @@ func readKnownHead(ctx context.Context, s *segment.Segment) (*head, error) {
 		return nil, h.unknown
 	}
 	// A distributed build leaves the folder of its unmerged parts behind.
-	known := map[string]bool{headFile: true, "staging": true}
+	known := map[string]bool{headFile: true, stagingFolder: true}
 	for _, id := range h.partitions {
 		for _, kind := range []string{docsFile, tokensFile, postingsFile} {
 			known[partFile(id, kind)] = true
 		}
 	}
 	return h, s.CheckFiles(ctx, func(name string) bool { return known[name] })
+}
+
+// readHeadOrStaged also takes a segment that stock Lance has built and not committed, which can be merged. It has a
+// metadata file for each partition, in a folder of their own, and none that lists them.
+func readHeadOrStaged(ctx context.Context, s *segment.Segment) (*head, error) {
+	h, missing := readKnownHead(ctx, s)
+	if !errors.Is(missing, fs.ErrNotExist) {
+		return h, missing
+	}
+	staging := segment.Folder{Store: s.Store, Path: path.Join(s.Path, stagingFolder)}
+	files, err := s.Store.List(ctx, staging.Path)
+	if err != nil {
+		return nil, err
+	}
+	for _, found := range files {
+		if strings.HasSuffix(found.Name, "_"+headFile) {
+			f, err := staging.Open(ctx, found.Name)
+			if err != nil {
+				return nil, err
+			}
+			defer f.Close()
+			h = headOf(f)
+			return h, h.unknown
+		}
+	}
+	return nil, missing
 }

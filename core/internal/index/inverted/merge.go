@@ -36,8 +36,8 @@ func (m *merger) merge(ctx context.Context, tokens tokenRange) error {
 		if alone {
 			total = len(m.units)
 		}
-		if m.owners = resized(m.owners, total); m.WithPosition {
-			m.positions = resized(m.positions, total)
+		if m.owners = resized(m.owners, max(total, m.runWords())); m.WithPosition {
+			m.positions = resized(m.positions, len(m.owners))
 		}
 		if m.collect(tokens, uint32(firstDoc)); alone {
 			m.encode(0, m.next[0])

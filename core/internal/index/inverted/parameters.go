@@ -20,7 +20,7 @@ import (
 
 // settings are the parameters that a segment's metadata file keeps.
 type settings struct {
-	// Documents is "text" or "json".
+	// Documents follows from the column's type.
 	Documents    string `json:"lance_tokenizer"`
 	Tokenizer    string `json:"base_tokenizer"`
 	Language     string `json:"language"`
@@ -60,6 +60,8 @@ const (
 	byRow     = "row"
 	byElement = "list_element"
 	english   = "English"
+
+	textDocuments, jsonDocuments = "text", "json"
 )
 
 var languages = strings.Fields(`Arabic Danish Dutch English Finnish French German Greek Hungarian Italian Norwegian
@@ -144,7 +146,7 @@ func (p *parameters) checkLayout() error {
 
 // storedParameters returns those that a segment was built with.
 func storedParameters(ctx context.Context, s *segment.Segment) ([]byte, error) {
-	h, err := readKnownHead(ctx, s)
+	h, err := readHeadOrStaged(ctx, s)
 	if err != nil {
 		return nil, err
 	}

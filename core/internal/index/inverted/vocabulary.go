@@ -2,7 +2,6 @@ package inverted
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
 	"hash/maphash"
@@ -29,23 +28,26 @@ var tokenSeed = maphash.MakeSeed()
 
 type shard struct {
 	mu sync.Mutex
-	// text has the tokens end to end. buckets is a hash table, in which zero is free, of a token's 32-bit hash
-	// above one more than its place in tokens.
-	text    []byte
-	tokens  []storedToken
+	// records has each token's number, length and bytes. buckets is a hash table, in which zero is free, of a token's
+	// 32-bit hash above the place of its bytes.
+	records []byte
 	buckets []uint64
+	count   int
 }
 
-// storedToken's end fits since a partition's text is bounded, and so is one token.
-type storedToken struct{ end, number uint32 }
+const recordHeaderBytes = 8
 
 func (v *vocabulary) size() int { return int(v.count.Load()) }
 
-func (s *shard) at(place uint32) []byte {
-	if place == 0 {
-		return s.text[:s.tokens[0].end]
-	}
-	return s.text[s.tokens[place-1].end:s.tokens[place].end]
+// overflowed reports whether a place may have outgrown 32 bits, which only a huge document can cause.
+func (v *vocabulary) overflowed() bool { return v.heldBytes.Load() >= heldPerByte<<32 }
+
+func (s *shard) token(bucket uint64) []byte {
+	return s.records[uint32(bucket):][:le.Uint32(s.records[uint32(bucket)-4:])]
+}
+
+func (s *shard) number(bucket uint64) uint32 {
+	return le.Uint32(s.records[uint32(bucket)-recordHeaderBytes:])
 }
 
 func (v *vocabulary) intern(token []byte) (number uint32, isNew bool) {
@@ -55,20 +57,20 @@ func (v *vocabulary) intern(token []byte) (number uint32, isNew bool) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if 4*len(s.tokens) >= 3*len(s.buckets) {
+	if 4*s.count >= 3*len(s.buckets) {
 		s.grow()
 	}
 	for at := hash; ; at++ {
 		bucket := &s.buckets[at&uint64(len(s.buckets)-1)]
 		if *bucket == 0 {
-			number, s.text = v.count.Add(1), append(s.text, token...)
-			s.tokens = append(s.tokens, storedToken{uint32(len(s.text)), number})
-			*bucket = hash<<32 | uint64(len(s.tokens))
+			number, s.count = v.count.Add(1), s.count+1
+			s.records = le.AppendUint32(le.AppendUint32(s.records, number), uint32(len(token)))
+			*bucket, s.records = hash<<32|uint64(len(s.records)), append(s.records, token...)
 			v.heldBytes.Add(heldPerToken + heldPerByte*int64(len(token)))
 			return number, true
 		}
-		if place := uint32(*bucket) - 1; *bucket>>32 == hash && bytes.Equal(s.at(place), token) {
-			return s.tokens[place].number, false
+		if *bucket>>32 == hash && bytes.Equal(s.token(*bucket), token) {
+			return s.number(*bucket), false
 		}
 	}
 }
@@ -89,27 +91,43 @@ func (s *shard) grow() {
 	}
 }
 
-// sort ends the shard's use as a hash table: the buckets become the tokens in order, each as its place below the
-// four bytes after its first.
+// sort ends the shard's use as a hash table: the buckets become the tokens in order.
 func (s *shard) sort() {
-	s.buckets = s.buckets[:len(s.tokens)]
-	for place := range s.buckets {
-		var start [5]byte
-		copy(start[:], s.at(uint32(place)))
-		s.buckets[place] = uint64(binary.BigEndian.Uint32(start[1:]))<<32 | uint64(place)
+	s.buckets = slices.DeleteFunc(s.buckets, func(bucket uint64) bool { return bucket == 0 })
+	s.sortFrom(s.buckets, 1)
+}
+
+// sortFrom takes tokens that agree before a depth. It puts their next four bytes in place of the hash, so that most
+// comparisons need not look the tokens up.
+func (s *shard) sortFrom(buckets []uint64, depth int) {
+	const fewTokens, deepest = 8, 64
+	if len(buckets) <= fewTokens || depth > deepest {
+		slices.SortFunc(buckets, func(a, b uint64) int { return bytes.Compare(s.token(a), s.token(b)) })
+		return
 	}
-	slices.SortFunc(s.buckets, func(a, b uint64) int {
-		if a>>32 != b>>32 {
-			return cmp.Compare(a, b)
+	for i, bucket := range buckets {
+		var next [4]byte
+		token := s.token(bucket)
+		copy(next[:], token[min(depth, len(token)):])
+		buckets[i] = uint64(binary.BigEndian.Uint32(next[:]))<<32 | uint64(uint32(bucket))
+	}
+	slices.Sort(buckets)
+	for len(buckets) > 0 {
+		n := 1
+		for n < len(buckets) && buckets[n]>>32 == buckets[0]>>32 {
+			n++
 		}
-		return bytes.Compare(s.at(uint32(a)), s.at(uint32(b)))
-	})
+		if n > 1 {
+			s.sortFrom(buckets[:n], depth+4)
+		}
+		buckets = buckets[n:]
+	}
 }
 
 // transducer maps each token to one less than its number, once all shards are sorted. It also returns their length.
 func (v *vocabulary) transducer(ctx context.Context) (fst []byte, tokenBytes uint64, err error) {
 	for i := range v.shards {
-		tokenBytes += uint64(len(v.shards[i].text))
+		tokenBytes += uint64(len(v.shards[i].records) - recordHeaderBytes*v.shards[i].count)
 	}
 	path := fstPath{to: newFSTWriter(int(tokenBytes) + 4*v.size()), nodes: make([]openNode, 1)}
 	for i := range v.shards {
@@ -118,49 +136,8 @@ func (v *vocabulary) transducer(ctx context.Context) (fst []byte, tokenBytes uin
 			if n%(1<<14) == 0 && ctx.Err() != nil {
 				return nil, 0, ctx.Err()
 			}
-			path.add(s.at(uint32(bucket)), s.tokens[uint32(bucket)].number-1)
+			path.add(s.token(bucket), s.number(bucket)-1)
 		}
 	}
 	return path.finish(v.size()), tokenBytes, nil
-}
-
-// fstPath takes tokens in order. It holds the nodes along the latest, which later ones may still add to.
-type fstPath struct {
-	to          *fstWriter
-	latest      []byte
-	nodes       []openNode
-	transitions []transition
-}
-
-type openNode struct {
-	// first is where the node's transitions start. They have whole ids as outputs.
-	first int
-	end   ending
-}
-
-func (p *fstPath) add(token []byte, id uint32) {
-	shared := 0
-	for shared < len(p.latest) && shared < len(token) && p.latest[shared] == token[shared] {
-		shared++
-	}
-	p.closeBeyond(shared)
-	for range token[shared:] {
-		p.nodes = append(p.nodes, openNode{first: len(p.transitions)})
-	}
-	p.latest, p.nodes[len(token)].end = token, ending{final: true, output: uint64(id)}
-}
-
-func (p *fstPath) closeBeyond(depth int) {
-	for at := len(p.nodes) - 1; at > depth; at-- {
-		node := p.nodes[at]
-		target, lowest := p.to.addLowered(p.transitions[node.first:], node.end, false)
-		p.transitions = append(p.transitions[:node.first], transition{p.latest[at-1], lowest, target})
-	}
-	p.nodes = p.nodes[:depth+1]
-}
-
-func (p *fstPath) finish(tokens int) []byte {
-	p.closeBeyond(0)
-	root, _ := p.to.addLowered(p.transitions, p.nodes[0].end, true)
-	return p.to.finish(uint64(tokens), root)
 }

@@ -47,6 +47,8 @@ func gather(ctx context.Context, job *segment.Build, runs *segment.SpilledRuns) 
 	limit := min(int(job.MemoryBytes)/2/len(gatherers)/trigramBytes, maxRunTrigrams)
 	return segment.Parallel(ctx, job.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
 		g := &gatherers[w.Index]
+		// The spare room takes the row that fills a run.
+		g.trigrams = slices.Grow(g.trigrams, limit*9/8)
 		err := job.Rows.ScanSpan(ctx, w, spans[i], func(chunk *segment.Chunk) error {
 			chunk.Flatten()
 			for row, id := range chunk.IDs {

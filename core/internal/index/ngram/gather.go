@@ -85,7 +85,7 @@ func (d *digits) appendTrigrams(dst []uint32, text []byte) []uint32 {
 func (g *gatherer) seal() []byte {
 	g.groupOwners()
 	// Stable row ids need not rise.
-	run, start, rising := g.run[:0], uint32(0), slices.IsSorted(g.ids)
+	run, start, rising := slices.Grow(g.run[:0], 2*len(g.trigrams)), uint32(0), slices.IsSorted(g.ids)
 	for trigram, end := range g.next[:trigramCount] {
 		if start == end {
 			continue
