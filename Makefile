@@ -12,7 +12,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers demo test test-go test-python test-java lint lint-java bench bench-java bench-s3 bench-ray fuzz clean help
+.PHONY: build dev venv servers demo test test-go test-python test-java lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -65,6 +65,9 @@ bench-java: dev ## time Spark beside the Lance connector, and Java beside C; ARG
 		-Dmdep.outputFile="$(CURDIR)/bindings/java/spark/spark-3.5/target/classpath" \
 		package org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath
 	@$(BIN)/python scripts/bench_java.py $(ARGS)
+
+soak: dev ## ten minutes beside stock writers, locally and then on S3; ARGS="--seconds 60 --store local --engine stock"
+	@$(BIN)/python scripts/soak.py $(ARGS)
 
 fuzz: .venv/.installed ## run each Go fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)

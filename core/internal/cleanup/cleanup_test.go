@@ -107,6 +107,15 @@ func TestNothingGoesUnlessEverythingIsUnderstood(t *testing.T) {
 	}
 }
 
+func TestABranchWhoseTagsCannotBeFoundIsRefused(t *testing.T) {
+	root, latest := threeVersions(t), version(4)
+	latest.Branch = new("b")
+	commit(t, root, latest)
+	_, err := Run(t.Context(), open(t, root, nil), everything, ignore)
+	assert.ErrorContains(t, err, "TABLE/tree/b")
+	assert.Equal(t, []uint64{1, 2, 3, 4}, versionsOf(t, root))
+}
+
 func TestEveryWayToNameAFileKeepsIt(t *testing.T) {
 	root, latest := t.TempDir(), version(2, "sub/a", "b c#", "data/based", "./dotted")
 	segment := "_indices/" + uuid.Nil.String()

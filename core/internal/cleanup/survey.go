@@ -184,9 +184,7 @@ func newest(manifests []*manifest) *manifest {
 
 // tags returns those on the line being cleaned.
 func (s *survey) tags() []ref {
-	return slices.DeleteFunc(slices.Clone(s.refs.tags), func(tag ref) bool {
-		return tag.line != s.line && tag.line != s.snapshot.Manifest.GetBranch()
-	})
+	return slices.DeleteFunc(slices.Clone(s.refs.tags), func(tag ref) bool { return tag.line != s.line })
 }
 
 func (s *survey) holdRefs() {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +57,8 @@ type Outline struct {
 	Manifest *pb.Manifest
 	Segments []*pb.IndexMetadata
 
-	fragments [][]byte
+	// section is the encoded Manifest, whose fields have been found to lie within it.
+	section []byte
 }
 
 const (
@@ -72,7 +72,7 @@ func ParseOutline(data []byte) (*Outline, error) {
 	if err != nil {
 		return nil, err
 	}
-	outline := &Outline{Manifest: new(pb.Manifest)}
+	outline := &Outline{Manifest: new(pb.Manifest), section: section}
 	var others []byte
 	for len(section) > 0 {
 		number, kind, tagSize := protowire.ConsumeTag(section)
@@ -80,10 +80,7 @@ func ParseOutline(data []byte) (*Outline, error) {
 		switch {
 		case tagSize < 0 || valueSize < 0 || number == fragmentsField && kind != protowire.BytesType:
 			return nil, errs.New(errs.Corrupt, "its Manifest section is corrupt")
-		case number == fragmentsField:
-			fragment, _ := protowire.ConsumeBytes(section[tagSize:])
-			outline.fragments = append(outline.fragments, fragment)
-		case number != schemaField:
+		case number != schemaField && number != fragmentsField:
 			others = append(others, section[:tagSize+valueSize]...)
 		}
 		section = section[tagSize+valueSize:]
@@ -116,16 +113,16 @@ func lastSection(data []byte) ([]byte, error) {
 // FragmentsBeyond parses the fragments that another outline, which may be nil, does not hold byte for byte.
 // Neighbouring versions share nearly all of theirs.
 func (o *Outline) FragmentsBeyond(other *Outline, visit func(*pb.Fragment) error) error {
-	var known [][]byte
+	var known, moreKnown []byte
 	if other != nil {
-		known = other.fragments
+		known, moreKnown = cutFragment(other.section)
 	}
-	for _, encoded := range o.fragments {
-		for id := leadingID(encoded); len(known) > 0 && leadingID(known[0]) < id; {
-			known = known[1:]
+	for encoded, rest := cutFragment(o.section); encoded != nil; encoded, rest = cutFragment(rest) {
+		for id := leadingID(encoded); known != nil && leadingID(known) < id; {
+			known, moreKnown = cutFragment(moreKnown)
 		}
-		if len(known) > 0 && bytes.Equal(known[0], encoded) {
-			known = known[1:]
+		if known != nil && bytes.Equal(known, encoded) {
+			known, moreKnown = cutFragment(moreKnown)
 			continue
 		}
 		fragment := new(pb.Fragment)
@@ -139,6 +136,19 @@ func (o *Outline) FragmentsBeyond(other *Outline, visit func(*pb.Fragment) error
 	return nil
 }
 
+// cutFragment returns the first fragment among some checked fields, or nil, and the fields after it.
+func cutFragment(fields []byte) (fragment, rest []byte) {
+	for len(fields) > 0 {
+		number, kind, size := protowire.ConsumeTag(fields)
+		if fields = fields[size:]; number == fragmentsField {
+			fragment, size = protowire.ConsumeBytes(fields)
+			return fragment, fields[size:]
+		}
+		fields = fields[protowire.ConsumeFieldValue(number, kind, fields):]
+	}
+	return nil, nil
+}
+
 // leadingID is a fragment's id wherever that is written first. A wrong one costs only time.
 func leadingID(fragment []byte) (id uint64) {
 	const idTag = 1<<3 | byte(protowire.VarintType)
@@ -150,12 +160,10 @@ func leadingID(fragment []byte) (id uint64) {
 
 // DeletionName returns the name of a fragment's deletion file, which it must have.
 func DeletionName(fragment *pb.Fragment) (string, error) {
-	entry := fragment.DeletionFile
-	suffix, known := map[pb.DeletionFile_Format]string{pb.DeletionFile_ARROW: "arrow", pb.DeletionFile_ROARING: "bin"}[entry.Format]
-	if !known {
-		return "", errs.New(errs.Unsupported, "fragment %d has a deletion file of the unknown type %d", fragment.Id, entry.Format)
+	if format := fragment.DeletionFile.Format; format != pb.DeletionFile_ARROW && format != pb.DeletionFile_ROARING {
+		return "", errs.New(errs.Unsupported, "fragment %d has a deletion file of the unknown type %d", fragment.Id, format)
 	}
-	return fmt.Sprintf("%d-%d-%d.%s", fragment.Id, entry.ReadVersion, entry.Id, suffix), nil
+	return deletionName(fragment), nil
 }
 
 // UnnumberedHeirs maps each segment that may owe its number to another writer's remap to the numbered segments that
@@ -204,8 +212,11 @@ func (t *Table) IsManaged() bool { return t.env.Committer != nil }
 func (s *Snapshot) Main() (main *Table, branch string, err error) {
 	branch = s.Manifest.GetBranch()
 	root, isBranch := strings.CutSuffix(s.Table.URI, "/"+BranchesFolder+"/"+branch)
-	if branch == "" || !isBranch {
+	if branch == "" {
 		return s.Table, "", nil
+	} else if !isBranch {
+		return nil, "", errs.New(errs.Refused, "%s is the branch %q, but its table cannot be found from there: open it as TABLE/%s/%s",
+			s.Table.URI, branch, BranchesFolder, branch)
 	}
 	main, err = tableAt(s.Table.env, root)
 	return main, branch, err

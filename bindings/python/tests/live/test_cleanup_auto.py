@@ -1,12 +1,13 @@
 """The cleanup that a table's config asks for, and maintain."""
 
 import warnings
+from pathlib import Path
 
 import lance
 import pytest
 
 import lancecompact
-from support import snapshot
+from support import COMMAND, run, snapshot, write_table
 
 from .histories import contents, files, plain, rows, versions
 
@@ -30,8 +31,7 @@ def configured(uri, **config):
     [
         {"interval": 7, "retain_versions": 3},
         {"interval": 7, "retain_versions": 1},
-        {"interval": 7, "older_than": "0s"},
-        {"interval": 0, "older_than": "0s", "delete_rate_limit": 10_000},
+        {"interval": 0, "retain_versions": 2, "delete_rate_limit": 10_000},
         {"interval": 7, "older_than": "1day 2h", "retain_versions": 1},
         {"interval": 7},
         {"interval": 5, "retain_versions": 1},
@@ -49,8 +49,20 @@ def test_a_commit_cleans_as_stocks_does(tmp_path, config):
     assert left[0] == left[1]
 
 
+@pytest.mark.parametrize(("options", "left"), [({}, [7, 8]), ({"skip_auto_cleanup": True}, list(range(1, 9)))])
+def test_a_job_is_due_if_any_of_its_versions_is(uri, options, left):
+    configured(uri, interval=7, retain_versions=1).optimize.compact_files(**options)
+    assert versions(uri) == left
+
+
+def test_a_job_that_commits_nothing_cleans_nothing(uri):
+    ds = configured(uri, interval=0, retain_versions=1)
+    ds.optimize.optimize_indices()
+    assert ds.backfill_segment_seq() == 0 and len(versions(uri)) == 6
+
+
 def test_a_tag_does_not_stop_it(uri):
-    ds = configured(uri, interval=7, retain_versions=2)
+    ds = configured(uri, interval=7, older_than="0s")
     lance.dataset(uri).tags.create("first", 1)
     ds.create_scalar_index("id", "BTREE")
     assert versions(uri) == [1, 6, 7]
@@ -101,6 +113,15 @@ def test_a_failed_step_does_not_stop_the_others(uri):
     report = caught.value.report
     assert [statuses(report)[name] for name in ("compact", "optimize_indices", "cleanup")] == ["failed", "done", "done"]
     assert versions(uri) == [3, report["version"]]
+
+
+def test_a_database_is_maintained_past_a_table_that_fails(tmp_path):
+    uris = [str(tmp_path / f"{name}.lance") for name in "abc"]
+    tables = [write_table(uri) for uri in uris]
+    Path(uris[1], "data", tables[1].get_fragment(0).data_files()[0].path).write_bytes(b"damaged")
+    done = run(COMMAND, "maintain", tmp_path, "--retain-versions=1", check=False)
+    assert done.returncode != 0 and "the step compact failed" in done.stderr
+    assert [versions(uri) for uri in uris] == [[3], [1], [3]]
 
 
 def test_maintain_takes_its_retention_from_the_config_and_can_be_told_not_to_clean(uri):
