@@ -161,3 +161,23 @@ func TestEachRebaseCarriesTheDeletionsAgain(t *testing.T) {
 	assert.Len(t, files(t, uri+"/_deletions"), 4+3+1)
 	stock(t, root, `assert unchanged("t", 6).count_rows() == 29`)
 }
+
+func TestAVersionThatWasCleanedUpIsNotTakenAgain(t *testing.T) {
+	root := t.TempDir()
+	stock(t, root, `write("t")`)
+	results, overtaken := execute(t, root+"/t"), false
+	snapshot, err := openWith(t, root+"/t", func(op faulty.Op) error {
+		if op.Method == "Stat" && strings.HasPrefix(op.Path, "data/") && !overtaken {
+			overtaken = true
+			stock(t, root, `
+for start in [40, 50]:
+    load("t").insert(numbers(start, start + 10))
+load("t").cleanup_old_versions(retain_versions=1)`)
+		}
+		return nil
+	}, nil)
+	require.NoError(t, err)
+	_, _, err = Commit(t.Context(), snapshot, results, new(Options))
+	require.NoError(t, err)
+	stock(t, root, `assert [each["version"] for each in unchanged("t", 3).versions()] == [3, 4, 5]`)
+}

@@ -62,6 +62,7 @@ var errVersionTaken = errors.New("another writer took the version")
 const (
 	commitAttempts = 100
 	backoffStep    = time.Millisecond
+	quickAttempt   = time.Second
 )
 
 // Commit publishes a change as the table's next version, rebasing it for as long as others get there first.
@@ -82,6 +83,7 @@ func (t *Table) Commit(ctx context.Context, change Change) (*Snapshot, error) {
 }
 
 func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) {
+	began := time.Now()
 	listed, err := t.list(ctx)
 	if err != nil {
 		return nil, err
@@ -114,7 +116,7 @@ func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) 
 		return nil, err
 	}
 	transaction, err := change.Apply(ctx, draft)
-	if errors.Is(err, fs.ErrNotExist) && t.hasMovedOn(ctx, base) {
+	if errors.Is(err, fs.ErrNotExist) && errors.Is(t.checkListedLast(ctx, base), errVersionTaken) {
 		// A cleanup may have taken a file that only the base needed.
 		return nil, errVersionTaken
 	} else if err != nil {
@@ -126,6 +128,9 @@ func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) 
 	if err := draft.settleNumbers(ctx, transaction); err != nil {
 		return nil, err
 	}
+	if err := t.checkStillLatest(ctx, base, began); err != nil {
+		return nil, err
+	}
 	if err := t.publish(ctx, draft, transaction); err != nil {
 		return nil, err
 	}
@@ -134,9 +139,27 @@ func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) 
 	return &draft.Snapshot, nil
 }
 
-func (t *Table) hasMovedOn(ctx context.Context, from *Snapshot) bool {
+// checkStillLatest guards against a cleanup, which frees the names of versions: a put under one would seem to land.
+// Listing is dear, so a quick attempt only looks for its base, which is cleaned up no later than its successor.
+func (t *Table) checkStillLatest(ctx context.Context, base *Snapshot, since time.Time) error {
+	if t.env.Committer != nil {
+		return nil
+	} else if time.Since(since) > quickAttempt {
+		return t.checkListedLast(ctx, base)
+	}
+	_, err := t.Store.Stat(ctx, base.naming.path(base.Version()))
+	if errors.Is(err, fs.ErrNotExist) {
+		return errVersionTaken
+	}
+	return err
+}
+
+func (t *Table) checkListedLast(ctx context.Context, base *Snapshot) error {
 	listed, err := t.list(ctx)
-	return err == nil && listed.latest > from.Version()
+	if err == nil && listed.latest != base.Version() {
+		return errVersionTaken
+	}
+	return err
 }
 
 // tidy follows a commit. Readers look past a stale hint and a lower mark, so a failure costs nothing.
