@@ -3,6 +3,7 @@ package inverted
 import (
 	"context"
 	"encoding/json"
+	"runtime"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -11,8 +12,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
-// spansPerWorker evens out rows of unequal length.
-const spansPerWorker = 4
+// minSharedPageBytes keeps the runs of many workers long enough to be worth a merge.
+const minSharedPageBytes = 1 << 20
 
 // builder makes a segment. Workers turn documents into runs, which are sorted by token, and add them to the open
 // partition. When that is full, or the rows end, all workers merge its runs into files.
@@ -21,6 +22,8 @@ type builder struct {
 	*parameters
 	// depth is how many places in lists a document has, which is none unless it is an element.
 	depth int
+	// pageBytes sizes all that a worker holds, which is up to ten times as much.
+	pageBytes int
 
 	// mu is held for reading by each worker that has an unfinished run.
 	mu   sync.RWMutex
@@ -28,7 +31,8 @@ type builder struct {
 }
 
 func build(ctx context.Context, job *segment.Build) (_ segment.Written, err error) {
-	b := &builder{Build: job}
+	share := max(int(job.MemoryBytes)/10/job.Budget.Workers, minSharedPageBytes)
+	b := &builder{Build: job, pageBytes: min(job.Budget.PageBytes, share)}
 	if b.parameters, err = parseParameters(job.Parameters); err != nil {
 		return segment.Written{}, err
 	}
@@ -52,11 +56,12 @@ func build(ctx context.Context, job *segment.Build) (_ segment.Written, err erro
 }
 
 func (b *builder) gather(ctx context.Context) error {
-	spans, gatherers := b.Rows.Spans(spansPerWorker*b.Budget.Workers), make([]*gatherer, b.Budget.Workers)
+	spans, gatherers := b.Rows.Spans(b.Budget.Workers), make([]*gatherer, b.Budget.Workers)
 	return segment.Parallel(ctx, b.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
 		if gatherers[w.Index] == nil {
 			gatherers[w.Index] = b.newGatherer()
 		}
+		w.PageBytes = b.pageBytes
 		return gatherers[w.Index].gatherSpan(ctx, w, spans[i], i)
 	})
 }
@@ -68,6 +73,9 @@ func (b *builder) cutIfFull(ctx context.Context) error {
 	if !b.open.full.Load() {
 		return nil
 	}
+	// Gathering and writing each leave much garbage. The collector would let it double what is in use.
+	runtime.GC()
+	defer runtime.GC()
 	return b.cut(ctx)
 }
 

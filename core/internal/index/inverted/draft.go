@@ -15,6 +15,7 @@ type draft struct {
 	shelf segment.Shelf
 	// memoryBytes is the whole of which the shares are taken.
 	memoryBytes int64
+	maxTotal    int64
 	full        atomic.Bool
 
 	mu   sync.Mutex
@@ -33,8 +34,8 @@ const (
 	// A document's length stays in memory, and so do the postings of the commonest token while they are encoded.
 	bytesPerDoc        = 16
 	bytesPerOccurrence = 16
-	// This bounds the runs' marks and the temporary file.
-	occurrencesPerByte = 2
+	// Each range of tokens reads from every run, so the merge slows with the square of their number.
+	maxFullRuns = 640
 	// More memory would let counts and offsets outgrow 32 bits.
 	maxDraftBytes = 2 << 30
 )
@@ -42,7 +43,7 @@ const (
 func (b *builder) newDraft(id uint64) *draft {
 	return &draft{
 		id: id, shelf: segment.NewShelf(b.Budget.Blocks, b.MemoryBytes/shelfShare), memoryBytes: min(b.MemoryBytes, maxDraftBytes),
-		occurrences: make([]uint32, 1),
+		maxTotal: maxFullRuns * int64(b.runWords()),
 	}
 }
 
@@ -54,17 +55,21 @@ func (d *draft) number(token []byte) uint32 {
 	return number
 }
 
+func (d *draft) countNewTokens() {
+	d.occurrences = append(d.occurrences, make([]uint32, d.size()+1-len(d.occurrences))...)
+}
+
 func (d *draft) add(r run, counts []tokenCount) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.runs, d.docs = append(d.runs, r), d.docs+int64(r.docs)
-	d.occurrences = append(d.occurrences, make([]uint32, d.size()+1-len(d.occurrences))...)
+	d.countNewTokens()
 	var commonest uint32
 	for _, c := range counts {
 		d.occurrences[c.token] += c.count
 		d.total, commonest = d.total+int64(c.count), max(commonest, d.occurrences[c.token])
 	}
-	if max(d.docs*bytesPerDoc, int64(commonest)*bytesPerOccurrence, d.total/occurrencesPerByte) >= d.memoryBytes {
+	if max(d.docs*bytesPerDoc, int64(commonest)*bytesPerOccurrence) >= d.memoryBytes || d.total >= d.maxTotal {
 		d.full.Store(true)
 	}
 }

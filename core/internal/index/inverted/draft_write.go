@@ -18,6 +18,8 @@ type draftWriter struct {
 }
 
 func (d *draftWriter) write(ctx context.Context) error {
+	// A worker that is failing may have left tokens that are in no run.
+	d.countNewTokens()
 	slices.SortStableFunc(d.runs, func(a, b run) int { return cmp.Compare(a.span, b.span) })
 	if err := d.writeDocs(ctx); err != nil {
 		return err
@@ -70,7 +72,7 @@ func (d *draftWriter) writeDocsColumn(ctx context.Context, w *segment.Worker, ou
 				d.corpus.lengths = append(d.corpus.lengths, uint16(min(length, math.MaxUint16)))
 			}
 		}
-		if w.Batch.AppendFixed(values); w.Batch.Size() >= w.PageBytes || i == len(d.runs)-1 {
+		if w.Batch.AppendFixed(values); w.Batch.Size() >= d.Budget.PageBytes || i == len(d.runs)-1 {
 			if err := pages.Write(&w.Encoder, &w.Batch); err != nil {
 				return err
 			}
@@ -149,7 +151,7 @@ type tokenRange struct{ from, to uint32 }
 // stripes divides the tokens into ranges, each of which is one token or small enough to merge at once. A stripe has
 // enough ranges to fill a page, if that leaves every worker some stripes.
 func (d *draftWriter) stripes() [][]tokenRange {
-	const perToken, rangesPerPage = 16, 6
+	const perToken, rangesPerPage, stripesPerWorker = 16, 6, 4
 	limit, size := d.runWords(), 0
 	if d.WithPosition && d.Format == 1 {
 		// Each document's positions are a list.
@@ -163,6 +165,6 @@ func (d *draftWriter) stripes() [][]tokenRange {
 		}
 		ranges[len(ranges)-1].to = token + 1
 	}
-	perStripe := min(max(len(ranges)/(spansPerWorker*d.Budget.Workers), 1), rangesPerPage)
+	perStripe := min(max(len(ranges)/(stripesPerWorker*d.Budget.Workers), 1), rangesPerPage)
 	return slices.Collect(slices.Chunk(ranges, perStripe))
 }

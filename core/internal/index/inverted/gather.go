@@ -70,14 +70,14 @@ type gatherer struct {
 	packed []byte
 }
 
-func (b *builder) runWords() int { return b.Budget.PageBytes / 8 }
+func (b *builder) runWords() int { return b.pageBytes / 8 }
 
 func (b *builder) newGatherer() *gatherer {
 	g := &gatherer{builder: b, reader: documentReader{places: make([]uint32, b.depth)}, places: make([][]uint32, b.depth)}
 	// The spare room takes the document that fills a run.
 	g.words = make([]uint32, 0, b.runWords()*9/8)
 	number := func(token []byte) uint32 { return g.draft.number(token) }
-	if cacheBytes := 2 * b.Budget.PageBytes; b.Documents == jsonDocuments {
+	if cacheBytes := 2 * b.pageBytes; b.Documents == jsonDocuments {
 		g.json = analysis.NewJSON(b.analysis(), cacheBytes, number)
 	} else {
 		g.text = analysis.New(b.analysis(), cacheBytes, number)

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// spansPerWorker evens out rows of unequal length.
-	spansPerWorker = 4
 	// maxRunTrigrams keeps the sort of one run short enough for a build to be cancelled soon.
 	maxRunTrigrams = 4 << 20
 	// trigramBytes is about what one takes until its run is stored.
@@ -43,7 +41,7 @@ func build(ctx context.Context, job *segment.Build) (segment.Written, error) {
 }
 
 func gather(ctx context.Context, job *segment.Build, runs *segment.SpilledRuns) error {
-	spans, gatherers := job.Rows.Spans(spansPerWorker*job.Budget.Workers), make([]gatherer, job.Budget.Workers)
+	spans, gatherers := job.Rows.Spans(job.Budget.Workers), make([]gatherer, job.Budget.Workers)
 	limit := min(int(job.MemoryBytes)/2/len(gatherers)/trigramBytes, maxRunTrigrams)
 	return segment.Parallel(ctx, job.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
 		g := &gatherers[w.Index]
