@@ -74,7 +74,7 @@ func (r *documentReader) documents(chunk *segment.Chunk) iter.Seq2[uint64, []byt
 			r.joinedRows(chunk, yield)
 		default:
 			for row, id := range chunk.IDs {
-				if defAt(chunk, row) == 0 && !yield(id, chunk.At(&chunk.Leaf.Shape, row)) {
+				if !segment.IsNull(chunk.Batch, row) && !yield(id, chunk.At(&chunk.Leaf.Shape, row)) {
 					return
 				}
 			}

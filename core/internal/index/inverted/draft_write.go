@@ -151,7 +151,7 @@ type tokenRange struct{ from, to uint32 }
 // stripes divides the tokens into ranges, each of which is one token or small enough to merge at once. A stripe has
 // enough ranges to fill a page, if that leaves every worker some stripes.
 func (d *draftWriter) stripes() [][]tokenRange {
-	const perToken, rangesPerPage, stripesPerWorker = 16, 6, 4
+	const perToken, rangesPerPage, stripesPerWorker = 16, 6, 2
 	limit, size := d.runWords(), 0
 	if d.WithPosition && d.Format == 1 {
 		// Each document's positions are a list.
@@ -165,6 +165,6 @@ func (d *draftWriter) stripes() [][]tokenRange {
 		}
 		ranges[len(ranges)-1].to = token + 1
 	}
-	perStripe := min(max(len(ranges)/(stripesPerWorker*d.Budget.Workers), 1), rangesPerPage)
+	perStripe := min(len(ranges)/(stripesPerWorker*d.Budget.Workers)+1, rangesPerPage)
 	return slices.Collect(slices.Chunk(ranges, perStripe))
 }

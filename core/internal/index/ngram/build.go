@@ -50,7 +50,7 @@ func gather(ctx context.Context, job *segment.Build, runs *segment.SpilledRuns) 
 		err := job.Rows.ScanSpan(ctx, w, spans[i], func(chunk *segment.Chunk) error {
 			chunk.Flatten()
 			for row, id := range chunk.IDs {
-				g.add(id, chunk.At(&chunk.Leaf.Shape, row), len(chunk.Def) > 0 && chunk.Def[row] != 0)
+				g.add(id, chunk.At(&chunk.Leaf.Shape, row), segment.IsNull(chunk.Batch, row))
 				if len(g.trigrams) >= limit || len(g.ids) == maxRunRows {
 					if err := runs.Add(g.seal()); err != nil {
 						return err
