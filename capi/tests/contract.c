@@ -206,6 +206,83 @@ static void bad_index_calls(void) {
   FAILS(lancecompact_index_remap(NULL, NULL, NULL, NULL, &error), INVALID, "dataset");
 }
 
+static void upkeep(void) {
+  lancecompact_dataset *dataset = open_table();
+  const char *newest[] = {"retain_versions", "1", NULL}, *pairs[] = {"target_rows_per_fragment", "20", NULL};
+  char *text;
+  OK(lancecompact_cleanup_describe_options(&text, &error));
+  CHECK(has(text, "\"name\":\"older_than\",\"type\":\"duration\""));
+  OK(lancecompact_maintain_describe_options(&text, &error));
+  CHECK(has(text, "skip_cleanup"));
+  OK(lancecompact_dataset_inspect(dataset, pairs, NULL, &text, &error));
+  CHECK(has(text, "\"tasks\":4"));
+  OK(lancecompact_dataset_compact(dataset, pairs, NULL, NULL, &error));
+  OK(lancecompact_dataset_explain_cleanup(dataset, newest, NULL, &text, &error));
+  CHECK(has(text, "\"data_files_removed\":8"));
+  OK(lancecompact_dataset_cleanup(dataset, newest, NULL, &text, &error));
+  CHECK(has(text, "\"data_files_removed\":8"));
+  OK(lancecompact_dataset_cleanup(dataset, NULL, NULL, NULL, &error));
+  OK(lancecompact_dataset_maintain(dataset, newest, NULL, &text, &error));
+  CHECK(has(text, "\"data_files_removed\":4"));
+  OK(lancecompact_dataset_maintain(dataset, NULL, NULL, NULL, &error));
+  OK(lancecompact_dataset_verify(dataset, "{\"deep\": true}", NULL, NULL, &text, &error));
+  CHECK(has(text, "\"ok\":true"));
+}
+
+static void bad_upkeep_calls(void) {
+  lancecompact_dataset *dataset = open_table();
+  const char *soon[] = {"older_than", "soon", NULL}, *other[] = {"batch_size", "5", NULL};
+  char *text = (char *)uri;
+  FAILS(lancecompact_dataset_cleanup(dataset, soon, NULL, &text, &error), INVALID, "older_than");
+  CHECK(text == NULL);
+  FAILS(lancecompact_dataset_cleanup(NULL, NULL, NULL, NULL, &error), INVALID, "dataset");
+  FAILS(lancecompact_dataset_explain_cleanup(dataset, other, NULL, &text, &error), INVALID, "batch_size");
+  FAILS(lancecompact_dataset_explain_cleanup(dataset, NULL, NULL, NULL, &error), INVALID, "explanation");
+  FAILS(lancecompact_dataset_maintain(dataset, soon, NULL, NULL, &error), INVALID, "older_than");
+  FAILS(lancecompact_dataset_inspect(dataset, soon, NULL, &text, &error), INVALID, "older_than");
+  FAILS(lancecompact_dataset_verify(dataset, "{\"depe\": true}", NULL, NULL, &text, &error), INVALID, "depe");
+  FAILS(lancecompact_job_report(NULL, &text, &error), INVALID, "job");
+}
+
+/* This one needs the file of the last fragment damaged. */
+static void partial_work(void) {
+  lancecompact_dataset *dataset = open_table();
+  lancecompact_job *job;
+  char *text, expected[64];
+  OK(lancecompact_job_new(&job, &error));
+  OK(lancecompact_job_report(job, &text, &error));
+  CHECK(has(text, "null"));
+  const char *in_turns[] = {"target_rows_per_fragment", "20", "num_threads", "1", "commit_interval", "0s", NULL};
+  lancecompact_compaction_metrics metrics = {.struct_size = sizeof metrics};
+  FAILS(lancecompact_dataset_compact(dataset, in_turns, job, &metrics, &error), CORRUPT, "committed");
+  snprintf(expected, sizeof expected, "\"fragments_removed\":%d,", (int)metrics.fragments_removed);
+  OK(lancecompact_job_report(job, &text, &error));
+  CHECK(metrics.fragments_removed > 0 && has(text, expected));
+
+  FAILS(lancecompact_dataset_maintain(dataset, NULL, job, &text, &error), CORRUPT, ".lance");
+  OK(lancecompact_job_report(job, &text, &error));
+  CHECK(has(text, "\"status\":\"failed\""));
+  OK(lancecompact_dataset_verify(dataset, NULL, NULL, job, &text, &error));
+  CHECK(has(text, "\"ok\":false"));
+}
+
+static void vector_and_text(void) {
+  lancecompact_dataset *dataset = open_table();
+  const char *vector = "{\"column\": \"vector\", \"index_type\": \"IVF_FLAT\", \"parameters\": {\"num_partitions\": 2}}";
+  const char *words = "{\"column\": \"text\", \"index_type\": \"FTS\", \"parameters\": {\"with_position\": true}}";
+  char **specs, *parts[3] = {NULL};
+  OK(lancecompact_index_create(dataset, words, NULL, NULL, &error));
+  OK(lancecompact_index_plan_segments(dataset, vector, 2, NULL, &specs, &error));
+  for (int i = 0; i < 2; i++) {
+    CHECK(strstr(specs[i], "ivf_centroids") != NULL);
+    OK(lancecompact_index_build_segment(dataset, specs[i], NULL, NULL, &parts[i], &error));
+  }
+  OK(lancecompact_index_commit_segments(dataset, "ix", "vector", (const char *const *)parts, NULL, NULL, &error));
+  lancecompact_free(parts[0]);
+  lancecompact_free(parts[1]);
+  lancecompact_free(specs);
+}
+
 /* This one needs an index named "fm" that cannot be remapped. */
 static void lost_coverage(void) {
   lancecompact_dataset *dataset = open_table();
@@ -280,6 +357,10 @@ static void namespaces(void) {
   OK(lancecompact_job_outcomes(job, &text, &error));
   CHECK(strstr(text, "it is gone") && strstr(text, "\"fragments_removed\":8"));
   lancecompact_free(text);
+  const char *newest[] = {"retain_versions", "1", NULL};
+  FAILS(lancecompact_namespace_maintain_database(catalog, database, newest, job, &error), NOT_FOUND, "1 of the 2");
+  OK(lancecompact_job_outcomes(job, &text, &error));
+  CHECK(strstr(text, "\"report\":null") && has(text, "\"data_files_removed\":8"));
   lancecompact_namespace_close(catalog);
   FAILS(lancecompact_namespace_tables(catalog, database, job, &text, &error), INVALID, "namespace");
 }
@@ -291,7 +372,8 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } cases[] = {CASE(bad_handles), CASE(bad_arguments), CASE(other_struct_sizes), CASE(three_steps), CASE(cancel),
-               CASE(indexes), CASE(bad_index_calls), CASE(lost_coverage), CASE(namespaces)};
+               CASE(indexes), CASE(bad_index_calls), CASE(lost_coverage), CASE(namespaces), CASE(upkeep),
+               CASE(bad_upkeep_calls), CASE(partial_work), CASE(vector_and_text)};
   CHECK(argc == 3);
   uri = argv[2];
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

@@ -11,7 +11,8 @@ import pytest
 from lance.indices import IndexConfig
 
 import lancecompact
-from support import ROOT, TOOLS, fragment_count, read_rows, run, snapshot, write_slow_table, write_table
+from indexes import kinds
+from support import ROOT, TOOLS, damage, fragment_count, read_rows, run, snapshot, write_slow_table, write_table
 
 CC = os.environ.get("CC", "cc")
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -89,6 +90,8 @@ def test_every_part_has_one_version(prefix):
         ("indexes", 1),
         ("bad_index_calls", 8),
         ("namespaces", 1),
+        ("upkeep", 1),
+        ("bad_upkeep_calls", 8),
     ],
 )
 def test_the_contract_holds(contract, tmp_path, case, fragments):
@@ -109,3 +112,18 @@ def test_lost_coverage_is_reported(contract, tmp_path):
     stock.create_scalar_index("text", IndexConfig("fm", {}), "fm")
     run(contract, "lost_coverage", tmp_path)
     assert fragment_count(tmp_path) == 1
+
+
+def test_a_failed_call_reports_its_partial_work(contract, tmp_path):
+    rows = write_table(tmp_path).to_table()
+    repair = damage(tmp_path, 7)
+    run(contract, "partial_work", tmp_path)
+    repair()
+    assert fragment_count(tmp_path) < 8 and read_rows(tmp_path) == rows
+
+
+def test_vector_and_text_indexes(contract, tmp_path):
+    kinds.write(tmp_path, "vector", "text")
+    run(contract, "vector_and_text", tmp_path)
+    for name in ("IVF_FLAT", "INVERTED_v2_positions"):
+        kinds.KINDS[name].check(lance.dataset(tmp_path))
