@@ -3,7 +3,7 @@
 Every run is a new process on a new copy of a table, with a warm page cache. Its time covers opening the table,
 the work and the flush to disk, but not the import. Contenders take turns; the table has each one's best time and
 highest memory. Stock Lance then scans each result, takes 500 scattered rows from it, and checks its rows and
-indexes.
+indexes. The recall of a new vector index is that of stock's queries, with the same settings for each contender.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ import tempfile
 import timeit
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import lance
@@ -26,7 +26,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tables import TABLES
+from tables import FRAGMENTED, TABLES, topical_vectors
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,28 @@ class Job:
     method: str = "optimize.compact_files"
     keywords: dict[str, object] = field(default_factory=dict)
     contenders: tuple[Contender, ...] = (OURS, STOCK, STOCK_COPY)
+    # For a vector index, the settings at which its recall is measured.
+    search: dict[str, int] | None = None
 
 
-def build(column: str, index_type: str) -> Job:
-    return Job("scalars", "create_scalar_index", {"column": column, "index_type": index_type}, (OURS, STOCK))
+def build(table: str, column: str, index_type: str, **parameters: object) -> Job:
+    return Job(table, "create_scalar_index", {"column": column, "index_type": index_type, **parameters}, (OURS, STOCK))
 
 
-JOBS = {name: Job(name) for name in TABLES} | {"btree": build("customer", "BTREE"), "bitmap": build("region", "BITMAP")}
+def build_vector(index_type: str, search: dict[str, int], **parameters: object) -> Job:
+    return replace(build("topics", "embedding", index_type, **parameters), method="create_index", search=search)
+
+
+JOBS = {name: Job(name) for name in FRAGMENTED} | {
+    "btree": build("scalars", "customer", "BTREE"),
+    "bitmap": build("scalars", "region", "BITMAP"),
+    "fts": build("prose", "passage", "INVERTED"),
+    "fts_positions": build("prose", "passage", "INVERTED", with_position=True),
+    "ngram": build("prose", "passage", "NGRAM"),
+    "ivf_pq": build_vector("IVF_PQ", {"nprobes": 20}, num_partitions=128, num_sub_vectors=16),
+    "ivf_hnsw_sq": build_vector("IVF_HNSW_SQ", {"nprobes": 4, "ef": 20}, num_partitions=4),
+    "cleanup": Job("versions", "cleanup_old_versions", {"retain_versions": 1}, (OURS, STOCK)),
+}
 
 
 @dataclass(frozen=True)
@@ -67,6 +82,8 @@ class Run:
     index_mib: float
     scan_ms: float
     take_ms: float
+    files: int
+    recall: float | None
 
 
 def fingerprint(uri: Path | str) -> tuple[int, int, int, int]:
@@ -78,17 +95,17 @@ def fingerprint(uri: Path | str) -> tuple[int, int, int, int]:
     return len(ids), pc.sum(ids).as_py(), len(sample), zlib.crc32(repr(sample.to_pylist()).encode())
 
 
-def index_answers(dataset: lance.LanceDataset, column: str) -> bool:
+def index_answers(dataset: lance.LanceDataset, index_type: str, column: str) -> bool:
     """Whether a search through the column's index finds what a scan does."""
     middle = dataset.take(range(dataset.count_rows() // 2, dataset.count_rows() // 2 + 20), ["id", column])
     row = max(middle.to_pylist(), key=lambda row: len(str(row[column])))
     if column == "embedding":
         nearest = {"column": column, "q": row[column], "k": 1, "nprobes": 20, "refine_factor": 1000}
         return bool(dataset.to_table(["id", "_distance"], nearest=nearest)["id"].to_pylist() == [row["id"]])
-    if column == "passage":
+    if index_type == "Inverted":
         found = dataset.to_table(["id", "_score"], full_text_query=max(row[column].split(), key=len))
         return row["id"] in found["id"].to_pylist()
-    where = f"{column} = {row[column]!r}"
+    where = f"contains({column}, {row[column][:12]!r})" if index_type == "NGram" else f"{column} = {row[column]!r}"
     on, off = (dataset.to_table(["id"], filter=where, use_scalar_index=use).sort_by("id") for use in (True, False))
     return bool(on == off)
 
@@ -97,7 +114,21 @@ def sound_indexes(uri: Path) -> int:
     """Counts the indexes that cover every row and answer rightly."""
     dataset = lance.dataset(uri)
     whole = [index for index in dataset.describe_indices() if index.num_rows_indexed == dataset.count_rows()]
-    return sum(index_answers(dataset, *index.field_names) for index in whole)
+    return sum(index_answers(dataset, index.index_type, *index.field_names) for index in whole)
+
+
+def recall_at_10(dataset: lance.LanceDataset, search: dict[str, int]) -> float:
+    """The share of the ten nearest rows that the index finds, over up to 500 queries, with no refinement."""
+    table = dataset.to_table(["id", "embedding"])
+    ids, points = table["id"].to_numpy(), table["embedding"].combine_chunks().values.to_numpy().reshape(len(table), -1)
+    queries = topical_vectors(np.random.default_rng(1), min(500, len(table) // 200))
+    norms, hits = (points**2).sum(axis=1), 0
+    for query in queries:
+        found = dataset.to_table(["id", "_distance"], nearest={"column": "embedding", "q": query, "k": 10, **search})
+        hits += len(
+            np.intersect1d(found["id"], ids[np.argpartition(norms - 2 * np.einsum("ij,j->i", points, query), 10)[:10]])
+        )
+    return hits / (10 * len(queries))
 
 
 def best_ms(action: Callable[[], object]) -> float:
@@ -118,6 +149,8 @@ def run_once(job: Job, contender: Contender, uri: Path) -> Run:
         index_mib=sum(index.total_size_bytes for index in dataset.describe_indices()) / 2**20,
         scan_ms=best_ms(lambda: sum(map(len, lance.dataset(uri).to_batches()))),
         take_ms=best_ms(lambda: lance.dataset(uri).take(scattered)),
+        files=sum(path.is_file() for path in uri.rglob("*")),
+        recall=None if job.search is None else recall_at_10(dataset, job.search),
     )
 
 
@@ -147,16 +180,20 @@ def measure(name: str, source: Path, rounds: int) -> dict[str, list[Run]]:
                     sys.exit(f"{name}: the rows differ after {contender.name}")
                 if sound_indexes(copy) != indexes:
                     sys.exit(f"{name}: an index lacks rows or answers wrongly after {contender.name}")
+                if "retain_versions" in job.keywords and len(lance.dataset(copy).versions()) != 1:
+                    sys.exit(f"{name}: old versions are left after {contender.name}")
     return runs
 
 
 def table_rows(name: str, runs: dict[str, list[Run]]) -> list[str]:
     seconds = {who: min(run.seconds for run in each) for who, each in runs.items()}
+    recalls = {who: [run.recall for run in each if run.recall is not None] for who, each in runs.items()}
     return [
         f"| {name} | {who} | {seconds[who]:.3f} | {seconds[who] / seconds[OURS.name]:.1f}x"
         f" | {max(run.peak_mib for run in each):.0f} | {max(run.fragments for run in each)}"
         f" | {max(run.size_mib for run in each):.1f} | {max(run.index_mib for run in each):.1f}"
-        f" | {min(run.scan_ms for run in each):.0f} | {min(run.take_ms for run in each):.1f} |"
+        f" | {min(run.scan_ms for run in each):.0f} | {min(run.take_ms for run in each):.1f}"
+        f" | {max(run.files for run in each)} | {f'{min(recalls[who]):.3f}' if recalls[who] else '-'} |"
         for who, each in runs.items()
     ]
 
@@ -187,8 +224,9 @@ def main() -> None:
     print(f"pylance {lance.__version__}, {cores} cores, scale {arguments.scale:g}, best of {arguments.rounds}\n")
     print(
         "| Job | Engine | Seconds | Time over ours | Peak MiB | Fragments | Data MiB | Index MiB | Scan ms | Take ms |"
+        " Files | Recall@10 |"
     )
-    print("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|", *rows, sep="\n")
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|", *rows, sep="\n")
 
 
 if __name__ == "__main__":

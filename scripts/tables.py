@@ -52,6 +52,20 @@ def passages(ids: range, dimensions: int) -> pa.Table:
     )
 
 
+def topical_vectors(random: np.random.Generator, rows: int) -> np.ndarray:
+    """Like real embeddings, they gather around topics, and vary along far fewer directions than they have."""
+    fixed = np.random.default_rng(11)
+    topics, directions = fixed.standard_normal((200, 24)), fixed.standard_normal((24, 128))
+    meanings = topics[random.integers(len(topics), size=rows)] + 0.7 * random.standard_normal((rows, 24))
+    return np.asarray(meanings @ directions + 0.3 * random.standard_normal((rows, 128)), np.float32)
+
+
+def topics(ids: range) -> pa.Table:
+    vectors = topical_vectors(np.random.default_rng(ids.start), len(ids))
+    embeddings = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+    return pa.table({"id": np.arange(ids.start, ids.stop), "embedding": embeddings})
+
+
 def orders(ids: range) -> pa.Table:
     """Narrow columns, each of which Lance compresses in another way."""
     random, rows = np.random.default_rng(ids.start), len(ids)
@@ -77,11 +91,13 @@ class Table:
     fragment_rows: int
     # Runs on the written table, to delete rows or build indexes.
     finish: Callable[[lance.LanceDataset], object] | None = None
+    # About how many rows each version adds.
+    commit_rows: int = 100_000
 
     def write(self, uri: str, scale: float = 1) -> None:
         """Scale multiplies the fragments. The rows are made a part at a time, so memory does not grow with it."""
         rows = max(2, round(self.fragments * scale)) * self.fragment_rows
-        step = max(1, 100_000 // self.fragment_rows) * self.fragment_rows
+        step = max(1, self.commit_rows // self.fragment_rows) * self.fragment_rows
         for start in range(0, rows, step):
             part = self.make(range(start, min(start + step, rows)))
             mode = "append" if start else "create"
@@ -114,7 +130,12 @@ def index_graph_and_delete(dataset: lance.LanceDataset) -> None:
     delete_a_seventh(dataset)
 
 
-TABLES = {
+def compact(dataset: lance.LanceDataset) -> None:
+    dataset.optimize.compact_files()
+
+
+# These are there to be compacted.
+FRAGMENTED = {
     "trickle": Table(partial(passages, dimensions=128), fragments=2000, fragment_rows=100),
     "embeddings": Table(partial(passages, dimensions=768), fragments=50, fragment_rows=5000),
     "scalars": Table(orders, fragments=200, fragment_rows=25_000),
@@ -128,4 +149,9 @@ TABLES = {
     "hnsw": Table(
         partial(passages_without, "passage"), fragments=100, fragment_rows=2000, finish=index_graph_and_delete
     ),
+}
+TABLES = FRAGMENTED | {
+    "topics": Table(topics, fragments=20, fragment_rows=5000),
+    "prose": Table(partial(passages_without, "embedding"), fragments=100, fragment_rows=5000),
+    "versions": Table(partial(passages, dimensions=32), 2000, fragment_rows=20, finish=compact, commit_rows=20),
 }

@@ -27,3 +27,13 @@ def test_benchmark_of_indexes(tmp_path):
     lines = run(sys.executable, ROOT / "scripts/bench.py", *arguments).stdout.splitlines()
     rows = [line.strip("| ").split(" | ") for line in lines if "| lancecompact" in line]
     assert [(row[0], float(row[7]) > 0) for row in rows] == [("inverted", True), ("bitmap", True)]
+
+
+def test_benchmark_of_vector_and_text_builds_and_cleanup(tmp_path):
+    arguments = ["ivf_pq", "ngram", "cleanup", "--scale=0.01", "--rounds=1", "--tables", tmp_path]
+    lines = run(sys.executable, ROOT / "scripts/bench.py", *arguments).stdout.splitlines()
+    rows = {tuple(row[:2]): row for row in (line.strip("| ").split(" | ") for line in lines)}
+    for engine in ("lancecompact", "stock"):
+        assert 0.3 < float(rows["ivf_pq", engine][11]) <= 1
+        assert float(rows["ngram", engine][7]) > 0 and rows["ngram", engine][11] == "-"
+    assert int(rows["cleanup", "lancecompact"][10]) == int(rows["cleanup", "stock"][10]) < 20

@@ -43,7 +43,7 @@ def statuses(report):
 
 @pytest.mark.parametrize(
     "keywords",
-    [{}, {"older_than": timedelta(0)}, {"older_than": timedelta(days=1)}, {"retain_versions": 2}, {"versions": [1, 3]}],
+    [{}, {"older_than": timedelta(0)}, {"older_than": timedelta(days=1)}, {"retain_versions": 2}, {"versions": [1, 2]}],
 )
 def test_cleanup_and_its_dry_run_give_what_stocks_do(uri, keywords):
     write_history(uri)
