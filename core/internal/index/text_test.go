@@ -41,7 +41,8 @@ for query, where in [
     (PhraseQuery("w4 w2", "text"), "text LIKE 'w4 w2%'"), (MatchQuery("a1x345", "text", fuzziness=1), "regexp_like(text, 'a1.?345 ')"),
 ]:
     a, b = (ds.to_table(["id", "_score"], full_text_query=query).sort_by("id") for ds in (roomy, tight))
-    assert a == b and a["id"] == ids(roomy, where, use_scalar_index=False)["id"], query
+    np.testing.assert_allclose(a["_score"], b["_score"], rtol=2e-6)
+    assert a["id"] == b["id"] == ids(roomy, where, use_scalar_index=False)["id"], query
 for where in "contains(text, 'the')", "contains(text, 'b123')":
     assert ids(tight, where) == ids(roomy, where) == ids(roomy, where, use_scalar_index=False), where`)
 

@@ -103,7 +103,7 @@ def assert_same_description(uri, twin):
 
 def answers(ds, query, **more):
     found = ds.to_table(["id", "_score"], full_text_query=query, **more)
-    return sorted(found["_score"].to_pylist()) if more else sorted(zip(*found.to_pydict().values(), strict=True))
+    return found.sort_by([("id", "ascending"), ("_score", "ascending")])
 
 
 def queries(column="c", with_position=False, **more):
@@ -115,10 +115,13 @@ def queries(column="c", with_position=False, **more):
 
 
 def assert_same_answers(uri, twin, asked):
-    ours, theirs = lance.dataset(uri), lance.dataset(twin)
+    """The order in which a score is added up, and the choice among ties, may follow how documents are numbered."""
+    both = lance.dataset(uri), lance.dataset(twin)
     for query in asked:
-        assert answers(ours, query) == answers(theirs, query) != [], query
-    assert answers(ours, asked[0], limit=5) == answers(theirs, asked[0], limit=5)
+        ours, theirs = (answers(ds, query) for ds in both)
+        assert ours["id"].to_pylist() == theirs["id"].to_pylist() != [], query
+        np.testing.assert_allclose(ours["_score"], theirs["_score"], rtol=2e-6)
+    np.testing.assert_allclose(*(np.sort(answers(ds, asked[0], limit=5)["_score"]) for ds in both), rtol=2e-6)
 
 
 def build_both(uri, twin, column="c", **options):
