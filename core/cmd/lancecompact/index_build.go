@@ -54,7 +54,7 @@ type createReport struct {
 }
 
 func (r createReport) text() string {
-	return fmt.Sprintf("Built %s in %.2f s: a %s index of %s on %s, %s.\nThe table is %v.\n", printable(r.Index.Name), r.Seconds,
+	return fmt.Sprintf("Built %s in %.2f s: %s index of %s on %s, %s.\nThe table is %v.\n", printable(r.Index.Name), r.Seconds,
 		r.Index.IndexType, counted(r.Index.NumRowsIndexed, "row"), columnNames(r.Index), optionalSize(r.Index.TotalSizeBytes), r.outcome)
 }
 

@@ -9,7 +9,7 @@ import pytest
 
 import lancecompact
 from lancecompact.optimize import Compaction, CompactionMetrics
-from support import fragment_count, read_rows, write_table
+from support import SLOW, fragment_count, read_rows, snapshot, write_slow_table, write_table
 
 FOUR_TASKS = {"target_rows_per_fragment": 20}
 
@@ -128,3 +128,16 @@ def test_a_cleanup_of_the_planned_version_fails_no_task(lr, uri, monkeypatch):
     monkeypatch.setattr(lr.Workers, "add", clean_up_first)
     assert lr.compact_files(uri, compaction_options=FOUR_TASKS) == CompactionMetrics(8, 4, 8, 4)
     assert (fragment_count(uri), len(read_rows(uri))) == (5, 90)
+
+
+def test_an_interrupt_cancels_what_the_drivers_threads_are_doing(lr, uri, monkeypatch):
+    def interrupt(self):
+        raise KeyboardInterrupt
+
+    write_slow_table(uri)
+    files = snapshot(uri)
+    monkeypatch.setattr(Compaction, "plan", lambda table, options: table.optimize.compact_files(**SLOW))
+    monkeypatch.setattr(lr.Driver, "_wait", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        lr.compact_files(uri)
+    assert snapshot(uri) == files
