@@ -126,7 +126,8 @@ class IndexTest {
   void commitsASegmentThatStockBuilt() {
     String uri = Stock.table(folder, 2);
     try (org.lance.Dataset stock = Stock.open(uri); Dataset dataset = Dataset.open(uri)) {
-      org.lance.index.Index theirs = stock.createIndex(stockOptions("btree", "id").withFragmentIds(List.of(0, 1)).build());
+      org.lance.index.Index theirs =
+          stock.createIndex(stockOptions("btree", "id").withFragmentIds(List.of(0, 1)).build());
       stock.mergeIndexMetadata(theirs.uuid().toString(), org.lance.index.IndexType.BTREE, Optional.empty());
       Index ours = Index.builder().uuid(theirs.uuid()).name(NAME).fields(theirs.fields())
           .datasetVersion(theirs.datasetVersion()).fragments(theirs.fragments().get())

@@ -1,5 +1,7 @@
 package org.lancecompact.stock;
 
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -64,6 +66,9 @@ public final class Search {
 
   /** The row nearest to one's own vector. The margins are wide, so any sound index gives that row itself. */
   public static long nearest(String uri, int id) {
+    try (org.lance.Dataset dataset = Stock.open(uri)) {
+      assertFalse(dataset.listIndexes().isEmpty(), "stock would scan instead");
+    }
     Query query = new Query.Builder()
         .setColumn("vec").setKey(vector(id)).setK(1).setNprobes(64).setRefineFactor(100).setEf(300).setUseIndex(true)
         .build();

@@ -146,7 +146,7 @@ final class CompactionDriver {
 
   private void discard(List<RewriteResult> results, Exception cause) {
     try {
-      Rewrite.despiteInterrupt(() -> Compaction.discardCompaction(dataset, results));
+      Rewrite.despiteInterrupts(() -> Compaction.discardCompaction(dataset, results));
     } catch (RuntimeException also) {
       cause.addSuppressed(also);
     }

@@ -2,6 +2,7 @@ package org.lancecompact.spark;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -35,6 +36,11 @@ final class CreateIndex implements Statement {
   /** These tune the Lance connector's own way of building. */
   private static final Set<String> NO_EFFECT = Set.of("build_mode", "rows_per_range");
   private static final List<String> RESOURCES = List.of("num_threads", "memory_limit");
+  /** For these types the engine ignores other parameters, as stock Lance does. It checks those of the rest itself. */
+  private static final Map<String, Set<String>> SCALAR_PARAMETERS = Map.of(
+      "btree", Set.of("zone_size"), "zonemap", Set.of("rows_per_zone", "use_seeds"),
+      "bloomfilter", Set.of("number_of_items", "probability"),
+      "bitmap", Set.of(), "labellist", Set.of(), "ngram", Set.of());
 
   private final Table table;
   private final String name;
@@ -62,7 +68,13 @@ final class CreateIndex implements Statement {
       throw StatementException.raise("the option metric is given twice, once as distance_type");
     }
     options.keySet().removeAll(NO_EFFECT);
-    options.forEach((each, value) -> parameters.put(each, value.typed));
+    Set<String> known = SCALAR_PARAMETERS.get(type.toLowerCase(Locale.ROOT).replace("_", ""));
+    options.forEach((each, value) -> {
+      if (known != null && !known.contains(each)) {
+        throw StatementException.raise("an index of type " + type + " has no option " + each);
+      }
+      parameters.put(each, value.typed);
+    });
   }
 
   private static Optional<Value> take(Map<String, Value> options, String name) {
@@ -78,7 +90,7 @@ final class CreateIndex implements Statement {
   public List<Row> run(SparkSession spark) {
     SparkContext context = spark.sparkContext();
     try (Dataset dataset = table.open(spark)) {
-      int count = Math.max(1, Math.min(segments.orElseGet(context::defaultParallelism), dataset.getFragments().size()));
+      int count = Math.max(1, Math.min(segments.orElse(defaultSegments(context)), dataset.getFragments().size()));
       IndexOptions options = options(SparkTasks.threadsForEach(context, count));
       IndexPlan plan = IndexPlan.of(dataset, options, count);
       List<Index> committed = plan.getSegmentCount() == 0
@@ -87,6 +99,11 @@ final class CreateIndex implements Statement {
       long fragments = committed.stream().mapToLong(segment -> segment.fragments().orElse(List.of()).size()).sum();
       return List.of(RowFactory.create(fragments, name));
     }
+  }
+
+  /** Lance 4.0.0, which the connector brings, searches only one segment of a text index and misses the other rows. */
+  private int defaultSegments(SparkContext context) {
+    return type.equalsIgnoreCase("fts") || type.equalsIgnoreCase("inverted") ? 1 : context.defaultParallelism();
   }
 
   private IndexOptions options(int threads) {

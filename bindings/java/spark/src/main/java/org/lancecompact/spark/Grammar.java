@@ -59,8 +59,9 @@ final class Grammar {
     if (in.keyword("ALTER")) {
       return in.keyword("TABLE") ? alterTable() : Optional.empty();
     }
-    boolean show =
-        in.keyword("SHOW") && (in.keyword("INDEXES") || in.keyword("INDEX")) && (in.keyword("FROM") || in.keyword("IN"));
+    boolean show = in.keyword("SHOW")
+        && (in.keyword("INDEXES") || in.keyword("INDEX"))
+        && (in.keyword("FROM") || in.keyword("IN"));
     return show ? table().map(ShowIndexes::new) : Optional.empty();
   }
 

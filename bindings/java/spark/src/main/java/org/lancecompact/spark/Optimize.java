@@ -30,7 +30,8 @@ final class Optimize implements Statement {
   public List<Row> run(SparkSession spark) {
     CompactionMetrics metrics = new CompactionDriver(spark, table, options).run();
     return List.of(RowFactory.create(
-        metrics.getFragmentsRemoved(), metrics.getFragmentsAdded(), metrics.getFilesRemoved(), metrics.getFilesAdded()));
+        metrics.getFragmentsRemoved(), metrics.getFragmentsAdded(),
+        metrics.getFilesRemoved(), metrics.getFilesAdded()));
   }
 
   @Override

@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.Function;
@@ -43,7 +44,7 @@ final class Rewrite implements Function<CompactionTask, Rewrite.Outcome> {
     }
     try (Dataset dataset = open()) {
       RewriteResult result = task.execute(dataset);
-      TaskFailureListener discard = (failed, cause) -> despiteInterrupt(() -> discard(result));
+      TaskFailureListener discard = (failed, cause) -> despiteInterrupts(() -> discard(result));
       attempt.addTaskFailureListener(discard);
       claim(attempt);
       return new Outcome(result, null, List.of());
@@ -79,16 +80,9 @@ final class Rewrite implements Function<CompactionTask, Rewrite.Outcome> {
     }
   }
 
-  /** The interrupt that ended some work would cancel the removal of its files too. */
-  static void despiteInterrupt(Runnable removal) {
-    boolean interrupted = Thread.interrupted();
-    try {
-      removal.run();
-    } finally {
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
-    }
+  /** Spark may interrupt a task's thread again and again, which would cancel the removal of its files. */
+  static void despiteInterrupts(Runnable removal) {
+    CompletableFuture.runAsync(removal, work -> new Thread(work, "lancecompact-discard").start()).join();
   }
 
   /** Either a result, or the conflict that took a task's sources from it. */

@@ -59,6 +59,25 @@ class CreateIndexTest extends Fixture {
   }
 
   @Test
+  void buildsATextIndexThatAnOldLanceSearchesWhole() {
+    String uri = Search.table(root.resolve("t.lance"));
+    assertEquals("[[4,ix]]", run(CREATE + "fts (body) WITH (base_tokenizer = 'simple', language = 'English',"
+        + " max_token_length = 40, stem = true, with_position = true, custom_stop_words = ('w8'))"));
+    assertEquals(List.of(407L), Search.phrase(uri, "fox w407"));
+    assertEquals(Set.of(7L, 599L), Set.copyOf(Search.match(uri, "w7 w8 w599")));
+  }
+
+  @Test
+  void trainsAVectorIndexOnceForAllSegments() {
+    String uri = Search.table(root.resolve("t.lance"));
+    // Each segment has too few rows to train a codebook.
+    assertEquals("[[4,ix]]", run(CREATE + "ivf_pq (vec) WITH (num_partitions = 2, num_sub_vectors = 8, max_iters = 5,"
+        + " distance_type = 'L2', num_segments = 4)"));
+    assertEquals(List.of("IVF_PQ", 4), List.of(onlyIndex(uri).getIndexType(), onlyIndex(uri).getSegments().size()));
+    assertEquals(List.of(7L, 599L), List.of(Search.nearest(uri, 7), Search.nearest(uri, 599)));
+  }
+
+  @Test
   void namesTheFaultAndWritesNothing() {
     Search.table(root.resolve("t.lance"));
     Set<Path> before = Stock.files(root);
@@ -66,6 +85,10 @@ class CreateIndexTest extends Fixture {
     Sessions.fails(spark, CREATE + "label_list (id)", "id");
     Sessions.fails(spark, CREATE + "quadtree (id)", "\"quadtree\" cannot be built");
     Sessions.fails(spark, CREATE + "btree (id) WITH (zone_size = 0)", "zone_size");
+    Sessions.fails(spark, CREATE + "ivf_flat (vec) WITH (partitions = 2)", "partitions");
+    Sessions.fails(spark, CREATE + "ivf_flat (vec) WITH (num_partitions = 601)", "there are 600");
+    Sessions.fails(spark, CREATE + "fts (body) WITH (stem = 'yes')", "stem");
+    Sessions.fails(spark, CREATE + "fts (body) WITH (language = 'French')", "French");
     Sessions.fails(spark, "ALTER TABLE lance.absent CREATE INDEX ix USING btree (id)", "TABLE_OR_VIEW_NOT_FOUND");
     assertEquals(before, Stock.files(root));
   }

@@ -46,7 +46,8 @@ class GrammarTest {
             + " materialize_deletions = False, materialize_deletions_threshold = 1e-2,"
             + " excluded_fragment_ids = (1, 2))"));
     assertEquals(Optional.of("SHOW INDEXES FROM `t`"), parse("show index in lance.t;"));
-    assertEquals(Optional.of("VACUUM `t` {versions=1,2} DRY RUN"), parse("vacuum lance.t with (versions=(1,2)) dry run"));
+    assertEquals(
+        Optional.of("VACUUM `t` {versions=1,2} DRY RUN"), parse("vacuum lance.t with (versions=(1,2)) dry run"));
   }
 
   @Test
@@ -67,6 +68,7 @@ class GrammarTest {
     "ix USING btree () | expected a column",
     "ix USING btree (a, b) | an index takes one column",
     "ix USING btree (a) WITH (num_segments = 0) | \"0\" for num_segments",
+    "ix USING BTree (a) WITH (num_segment = 2) | has no option num_segment",
     "ix USING btree (a) WITH (train = 'no') | \"no\" for train",
     "ix USING btree (a) WITH (memory_limit = lots) | \"lots\" for memory_limit",
     "ix USING ivf_pq (a) WITH (metric = l2, distance_type = dot) | metric is given twice",

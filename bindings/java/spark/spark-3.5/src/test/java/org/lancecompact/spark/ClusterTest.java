@@ -44,8 +44,10 @@ class ClusterTest {
         }
       });
       assertEquals("[[4,2,4,2]]", Sessions.run(spark, "OPTIMIZE lance.db.users WITH (target_rows_per_fragment = 200)"));
+      assertEquals("[[2,ix]]",
+          Sessions.run(spark, "ALTER TABLE lance.db.users CREATE INDEX ix USING btree (id) WITH (num_segments = 2)"));
       spark.sparkContext().listenerBus().waitUntilEmpty();
-      assertEquals(2, executors.size());
+      assertEquals(4, executors.size());
       assertFalse(executors.contains("driver"));
       assertEquals(before, Sessions.run(spark, ConnectorTest.ALL));
     }

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -59,6 +60,14 @@ class ConnectorTest {
     assertTrue(Sessions.run(spark, "SHOW INDEXES FROM lance.db.users").endsWith("btree,1,800,0,0,1]]"));
     assertEquals(9, spark.sql("VACUUM lance.db.users WITH (retain_versions = 1)").first().getLong(2));
     assertEquals(before, Sessions.run(spark, ALL));
+
+    String create = "ALTER TABLE lance.db.users CREATE INDEX words USING ";
+    Sessions.fails(spark, create + "quadtree (name)", "connector failed too");
+    assertEquals("[[1,words]]",
+        Sessions.run(spark, create + "fts (name) WITH (base_tokenizer = 'simple', language = 'French')"));
+    // Only our commits number a segment.
+    assertEquals("[[null]]", spark.sql("SHOW INDEXES FROM lance.db.users").where("name = 'words'")
+        .select("max_segment_seq").collectAsList().toString());
   }
 
   @Test
@@ -88,15 +97,16 @@ class ConnectorTest {
     assertEquals(before, read.getNow("not read"));
   }
 
-  @ParameterizedTest
-  @ValueSource(strings = {"btree", "bitmap", "zonemap", "bloomfilter"})
-  void theConnectorReadsThroughEverySegment(String type) {
+  @Test
+  void theConnectorReadsThroughEverySegment() {
     SparkSession spark = Sessions.open(root, CONNECTOR, Sessions.OURS);
     createUsers(spark);
-    spark.sql("ALTER TABLE lance.db.users CREATE INDEX ix USING " + type + " (id)");
-    assertEquals(
-        "[[😀7], [😀107], [😀207], [😀307]]",
-        Sessions.run(spark, "SELECT name FROM lance.db.users WHERE id IN (7, 107, 207, 307) ORDER BY id"));
+    for (String type : List.of("btree", "bitmap", "zonemap", "bloomfilter")) {
+      spark.sql("ALTER TABLE lance.db.users CREATE INDEX ix USING " + type + " (id)");
+      assertEquals(
+          "[[😀7], [😀107], [😀207], [😀307]]",
+          Sessions.run(spark, "SELECT name FROM lance.db.users WHERE id IN (7, 107, 207, 307) ORDER BY id"), type);
+    }
   }
 
   @Test
