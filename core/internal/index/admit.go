@@ -52,10 +52,18 @@ func (j *Job) admit(ctx context.Context, v *view, entries []*entry, rewrite Rewr
 			movable = append(movable, e)
 		}
 	}
-	if slices.ContainsFunc(movable, func(e *entry) bool { return splits(e.covered, standing) }) {
-		return j.checkMergeable(ctx, v, movable, standing)
+	if !slices.ContainsFunc(movable, func(e *entry) bool { return splits(e.covered, standing) }) {
+		return nil
 	}
-	return nil
+	gained := roaring.AndNot(standing, coveredBy(entries))
+	for _, e := range entries {
+		if outdated, err := v.isOutdatedBy(ctx, e, gained); err != nil {
+			return err
+		} else if outdated && !slices.Contains(movable, e) {
+			return table.Retryable("the index %q would come to cover rows whose old values its segment %s holds", e.Name, table.SegmentID(e.Id))
+		}
+	}
+	return j.checkMergeable(ctx, v, movable, standing)
 }
 
 // splits says whether a segment covers some of the sources of a rewrite, but not all.

@@ -89,7 +89,10 @@ func (j *Job) resolve(ctx context.Context, v *view, a addition) (added, removed 
 	if err != nil && (overtaken || a.mode == modeExtend) {
 		err = table.Retryable("%w", err)
 	}
-	return added, removed, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return j.renewOutdated(ctx, v, existing, added, removed)
 }
 
 // replaced returns the segments that new ones make redundant.

@@ -58,6 +58,26 @@ func (l *Lineage) IDs(rows uint64) []uint64 {
 	return ids
 }
 
+// HasUpdatesAcross says whether any row, deleted or not, existed at a version and was updated after it.
+func (l *Lineage) HasUpdatesAcross(version uint64) bool {
+	created, updated := l.created, l.updated
+	// The ends of the runs before the first of each.
+	var createdEnd, updatedEnd uint64
+	for len(created) > 0 && len(updated) > 0 {
+		if created[0].version <= version && version < updated[0].version {
+			return true
+		}
+		a, b := createdEnd+created[0].count, updatedEnd+updated[0].count
+		if a <= b {
+			created, createdEnd = created[1:], a
+		}
+		if b <= a {
+			updated, updatedEnd = updated[1:], b
+		}
+	}
+	return false
+}
+
 // CheckLineage makes sure that a fragment holds an id for each of its rows, and versions for all or none.
 func CheckLineage(fragment *pb.Fragment) error {
 	if _, err := decodeLineage(fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt, fragment.PhysicalRows); err != nil {

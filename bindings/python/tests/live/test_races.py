@@ -9,7 +9,18 @@ import pytest
 import lancecompact
 from engine.generate import pick
 from engine.judge import VERSIONS, assert_same_rows, in_id_order, read
-from indexes.kinds import KINDS, REMAPPABLE, TARGET, fragment_ids, indexed, rows, seeds, unindexed_rows, write
+from indexes.kinds import (
+    KINDS,
+    REMAPPABLE,
+    TARGET,
+    described,
+    fragment_ids,
+    indexed,
+    rows,
+    seeds,
+    unindexed_rows,
+    write,
+)
 from lancecompact.optimize import Compaction
 from support import run
 
@@ -78,13 +89,16 @@ def test_a_compaction_lands_whatever_came_between(uri, seed):
         "upsert": lambda: upsert(ds, *pick(rng, [(195, 405), (1790, 1810)]), kind.column),
         "index": lambda: index(lambda: kind.build(ds)),
         "index_some": lambda: index(index_some),
-        "optimize": lambda: ds.optimize.optimize_indices(num_indices_to_merge=int(rng.integers(2))),
+        "optimize": lambda: ds.optimize.optimize_indices(num_indices_to_merge=1),
+        # A segment that stock Lance adds over updated rows with stable ids brings their old values back.
+        "add_segment": lambda: lancecompact.dataset(uri).optimize.optimize_indices(num_indices_to_merge=0),
     }
     steps[pick(rng, ["index", "index_some"])]()
     results = execute(uri, **WAYS[way])
     for step in rng.choice(list(steps), 3):
         print(step)
         steps[step]()
+        ds.checkout_latest()
     lacking = unindexed_rows(uri)
     commit(uri, results)
     assert unindexed_rows(uri) <= lacking
@@ -92,6 +106,27 @@ def test_a_compaction_lands_whatever_came_between(uri, seed):
     lancecompact.dataset(uri).optimize.compact_files()
     kind.check(lance.dataset(uri), through_index=False)
     shutil.rmtree(uri)
+
+
+@pytest.mark.parametrize("how", ["optimize", "commit"])
+@pytest.mark.parametrize("name", ["BTREE", "BITMAP", "LABEL_LIST"])
+def test_a_new_segment_brings_back_no_old_value_of_a_stable_id(uri, name, how):
+    kind = KINDS[name]
+    ds = write(uri, kind.column, enable_stable_row_ids=True)
+    kind.build(ds)
+    upsert(ds, 101, 140, kind.column)
+    ours = lancecompact.dataset(uri)
+    if how == "optimize":
+        ours.optimize.optimize_indices(num_indices_to_merge=0)
+    else:
+        ours.commit_existing_index_segments("ix", kind.column, [kind.segment(ours, fragment_ids(uri)[-1:])])
+    assert unindexed_rows(uri) == 0
+    kind.check(lance.dataset(uri))
+
+    segments = described(lancecompact, uri).segments
+    lance.write_dataset(rows(1800, 1900, [kind.column]), uri, mode="append")
+    lancecompact.dataset(uri).optimize.optimize_indices(num_indices_to_merge=0)
+    assert [each.uuid for each in described(lancecompact, uri).segments[:2]] == [each.uuid for each in segments]
 
 
 def test_a_stale_optimize_cannot_double_a_segment_that_was_caught_up(uri):
