@@ -1,8 +1,8 @@
 """Times compaction on an S3 server beside stock Lance, and prints a Markdown table.
 
 The server is MinIO on loopback, so it shares the machine's cores with the engine. Each job runs directly, and through
-a proxy that delays each request and counts requests and bytes. Those of the direct route come from one more run, through
-the proxy without a delay. The rest is as in bench.py.
+a proxy that delays each request and counts requests and bytes. Those of the direct route come from one more run,
+through the proxy without a delay. The rest is as in bench.py.
 """
 
 from __future__ import annotations

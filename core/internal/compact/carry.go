@@ -93,7 +93,12 @@ func (o *output) withDeletions(ctx context.Context, base *table.Snapshot, files 
 		return o.Fragment, nil
 	}
 	if o.written != nil && o.written.Equals(o.deleted) {
-		if _, err := base.Table.Store.Stat(ctx, table.DeletionPath(o.recorded)); !errors.Is(err, fs.ErrNotExist) {
+		path := table.DeletionPath(o.recorded)
+		err := table.Recheck(ctx, path, func() error {
+			_, err := base.Table.Store.Stat(ctx, path)
+			return err
+		})
+		if !errors.Is(err, fs.ErrNotExist) {
 			return o.recorded, err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -248,7 +249,8 @@ func (c *commit) publish(ctx context.Context, draft *table.Draft) (*pb.Transacti
 
 func checkOutputs(ctx context.Context, latest *table.Snapshot, groups []*group, judge func(*group, error) error) error {
 	return work.InParallel(ctx, len(groups), work.SmallReads, func(ctx context.Context, i int) error {
-		return judge(groups[i], groups[i].checkOutputs(ctx, latest))
+		g := groups[i]
+		return judge(g, table.Recheck(ctx, fmt.Sprint(g.Fragments[0].Id), func() error { return g.checkOutputs(ctx, latest) }))
 	})
 }
 

@@ -36,7 +36,7 @@ const (
 
 // add commits some additions together, and finishes the job.
 func (j *Job) add(ctx context.Context, readVersion uint64, additions ...addition) (*table.Snapshot, error) {
-	return j.commit(ctx, table.Change{ReadVersion: readVersion, Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
+	return j.commit(ctx, table.Change{ReadVersion: readVersion, Check: j.noteMoves, Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
 		v, err := newView(ctx, &draft.Snapshot)
 		if err != nil {
 			return nil, err
@@ -122,12 +122,8 @@ func (p *part) checkColumn(v *view) error {
 
 // rebase fits segments to a later version. One whose rows have moved is built again, and one whose column was
 // rewritten in some fragments loses those. overtaken says whether either happened.
-func (j *Job) rebase(ctx context.Context, v *view, parts []*part) (fitted []*entry, overtaken bool, _ error) {
-	moves, err := v.movesSince(ctx, parts)
-	if err != nil {
-		return nil, false, err
-	}
-	claimed := roaring.New()
+func (j *Job) rebase(ctx context.Context, v *view, parts []*part) (fitted []*entry, overtaken bool, err error) {
+	moves, claimed := j.movesUpTo(v), roaring.New()
 	for _, p := range parts {
 		if err := checkBuiltFiles(ctx, v, p.IndexMetadata, p.kind); err != nil {
 			return nil, false, err
@@ -170,26 +166,23 @@ func (j *Job) overtaken(ctx context.Context, v *view, p *part, wanted *roaring.B
 	return &entry{metadata, p.kind, wanted, wanted}, err
 }
 
-// movesSince lists the rewrites that may have taken fragments of some segments, oldest first.
-// A fragment that is gone without a trace is as good as deleted.
-func (v *view) movesSince(ctx context.Context, parts []*part) ([]move, error) {
-	if !slices.ContainsFunc(parts, func(p *part) bool { return !contains(v.live, p.covered) }) {
-		return nil, nil
-	}
-	moves := slices.Clone(v.deferred)
-	_, err := v.Table.History(ctx, oldestVersion(parts), func(version uint64, transaction *pb.Transaction) error {
-		for _, group := range transaction.GetRewrite().GetGroups() {
-			// The id 0 stands for one that the commit chose.
-			if m := moveOf(group.OldFragments, group.NewFragments); version <= v.Version() && !m.to.Contains(0) {
-				moves = append(moves, m)
-			}
+func (j *Job) noteMoves(_ uint64, transaction *pb.Transaction) error {
+	for _, group := range transaction.GetRewrite().GetGroups() {
+		// The id 0 stands for one that the commit chose.
+		if m := moveOf(group.OldFragments, group.NewFragments); !m.to.Contains(0) {
+			j.moves = append(j.moves, m)
 		}
-		return nil
-	})
+	}
+	return nil
+}
+
+// movesUpTo lists the rewrites that may have taken fragments of the new segments, oldest first.
+// A fragment that is gone without a trace is as good as deleted.
+func (j *Job) movesUpTo(v *view) []move {
 	// Ids rise, so a rewrite's newest source is above those of the rewrites that fed it.
-	moves = slices.DeleteFunc(moves, func(m move) bool { return m.from.IsEmpty() })
+	moves := slices.DeleteFunc(slices.Concat(v.deferred, j.moves), func(m move) bool { return m.from.IsEmpty() })
 	slices.SortStableFunc(moves, func(a, b move) int { return cmp.Compare(a.from.Maximum(), b.from.Maximum()) })
-	return moves, err
+	return moves
 }
 
 // spread returns the fragments that hold any of the rows of some others, after some moves.

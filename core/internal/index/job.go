@@ -29,6 +29,8 @@ type Job struct {
 	small []string
 	// made keeps what one attempt at a commit wrote for the next.
 	made map[string]*product
+	// moves is the rewrites since some new segments were built.
+	moves []move
 	// obstacles and mergeable keep, by the segments' uuids, answers that take reads.
 	obstacles map[string]string
 	mergeable map[string]bool
@@ -97,7 +99,11 @@ func (p *product) bytes() (total int64) {
 
 // checkFiles guards against a cleanup, which may sweep away files that no version names yet.
 func checkFiles(ctx context.Context, v *view, metadata *pb.IndexMetadata) error {
-	from, folder := v.Table.Store, table.SegmentPath(metadata.Id)
+	folder := table.SegmentPath(metadata.Id)
+	return table.Recheck(ctx, folder, func() error { return checkFolder(ctx, v.Table.Store, folder, metadata) })
+}
+
+func checkFolder(ctx context.Context, from store.Store, folder string, metadata *pb.IndexMetadata) error {
 	listed, err := from.List(ctx, folder)
 	if err != nil {
 		return err

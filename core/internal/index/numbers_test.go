@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +14,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 )
 
 func TestNumbersOutliveStockWriters(t *testing.T) {
@@ -149,4 +151,25 @@ func TestConcurrentCommitsGetRisingNumbers(t *testing.T) {
 		assert.Less(t, versions[segments[i-1].FragmentIDs[0]], versions[segments[i].FragmentIDs[0]])
 	}
 	stock(t, root, `assert unindexed("t") == 0`)
+}
+
+func TestARaceLostToAnAppendCostsNoNumber(t *testing.T) {
+	root := t.TempDir()
+	stock(t, root, `write("t")`)
+	built, rivals := build(t, root+"/t", 0), 2
+	var lists atomic.Int32
+	snapshot, err := openWith(t.Context(), root+"/t", func(op faulty.Op) error {
+		if op.Method == "List" && strings.HasPrefix(op.Path, "_lancecompact") {
+			lists.Add(1)
+		} else if op.Method == "PutNew" && strings.HasSuffix(op.Path, ".manifest") && rivals > 0 {
+			rivals--
+			stock(t, root, `load("t").insert(data(400, 410))`)
+		}
+		return nil
+	}, nil)
+	require.NoError(t, err)
+	_, err = jobOn(snapshot).Commit(t.Context(), "ix", "n", []index.Segment{built})
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, lists.Load())
+	assert.Equal(t, "[0]#1", layout(t, root+"/t", "ix"))
 }

@@ -185,11 +185,18 @@ func (j *Job) merge(ctx context.Context, segments []Segment) (*part, error) {
 	if err != nil {
 		return nil, err
 	}
-	moves, err := v.movesSince(ctx, parts)
+	if !contains(v.live, coveredBy(entries)) {
+		_, err = v.Table.History(ctx, oldestVersion(parts), func(version uint64, transaction *pb.Transaction) error {
+			if version > v.Version() {
+				return nil
+			}
+			return j.noteMoves(version, transaction)
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
-	return j.buildPart(ctx, v, r, nil, roaring.And(spread(coveredBy(entries), moves), v.live))
+	return j.buildPart(ctx, v, r, nil, roaring.And(spread(coveredBy(entries), j.movesUpTo(v)), v.live))
 }
 
 // Commit adds segments to an index. Those that it has already are only numbered.

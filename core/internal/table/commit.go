@@ -21,6 +21,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Change is one operation on its way into a table.
@@ -68,13 +69,15 @@ const (
 // Commit publishes a change as the table's next version, rebasing it for as long as others get there first.
 func (t *Table) Commit(ctx context.Context, change Change) (*Snapshot, error) {
 	change.Checked = max(change.Checked, change.ReadVersion)
+	memory := &attempts{grants: map[string]*grant{}}
+	ctx = context.WithValue(ctx, attemptsKey{}, memory)
 	for attempt := range commitAttempts {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-time.After(rand.N(1 + time.Duration(attempt)*backoffStep)):
 		}
-		committed, err := t.attempt(ctx, &change)
+		committed, err := t.attempt(ctx, &change, memory)
 		if !errors.Is(err, errVersionTaken) {
 			return committed, err
 		}
@@ -82,33 +85,49 @@ func (t *Table) Commit(ctx context.Context, change Change) (*Snapshot, error) {
 	return nil, Retryable("other writers got there first %d times in a row", commitAttempts)
 }
 
-func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) {
+// catchUp checks the transactions that the change has not seen, and returns the latest version.
+func (t *Table) catchUp(ctx context.Context, change *Change, listed listing, memory *attempts) (base *Snapshot, err error) {
+	if listed.latest < change.Checked {
+		return nil, incompatible("the table is at version %d, but was at %d: it has been replaced", listed.latest, change.Checked)
+	}
+	if change.ReadVersion == 0 && change.Checked == 0 {
+		change.Checked = listed.latest
+	}
+	var complete bool
+	err = work.Together(ctx, func(ctx context.Context) (err error) {
+		complete, err = t.history(ctx, listed, change.Checked, func(version uint64, other *pb.Transaction) error {
+			if memory.note(other); change.ReadVersion == 0 {
+				return nil
+			} else if err := checkFollowable(version, other); err != nil || change.Check == nil {
+				return err
+			}
+			return change.Check(version, other)
+		})
+		return err
+	}, func(ctx context.Context) (err error) {
+		// Only a version that has a successor is ever cleaned up.
+		if base, err = t.load(ctx, listed.naming, listed.latest); err != nil && errs.KindOf(err) == errs.NotFound {
+			return errVersionTaken
+		}
+		return err
+	})
+	if !complete {
+		clear(memory.grants)
+	}
+	if err == nil {
+		change.Checked = listed.latest
+	}
+	return base, err
+}
+
+func (t *Table) attempt(ctx context.Context, change *Change, memory *attempts) (*Snapshot, error) {
 	began := time.Now()
 	listed, err := t.list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if listed.latest < change.Checked {
-		return nil, incompatible("the table is at version %d, but was at %d: it has been replaced", listed.latest, change.Checked)
-	}
-	if change.ReadVersion == 0 {
-		change.Checked = listed.latest
-	}
-	_, err = t.history(ctx, listed, change.Checked, func(version uint64, other *pb.Transaction) error {
-		if err := checkFollowable(version, other); err != nil || change.Check == nil {
-			return err
-		}
-		return change.Check(version, other)
-	})
+	base, err := t.catchUp(ctx, change, listed, memory)
 	if err != nil {
-		return nil, err
-	}
-	change.Checked = listed.latest
-	base, err := t.load(ctx, listed.naming, listed.latest)
-	if err != nil && errs.KindOf(err) == errs.NotFound {
-		// Only a version that has a successor is ever cleaned up.
-		return nil, errVersionTaken
-	} else if err != nil {
 		return nil, err
 	}
 	draft, err := change.newDraft(ctx, base)
@@ -125,13 +144,11 @@ func (t *Table) attempt(ctx context.Context, change *Change) (*Snapshot, error) 
 		return base, nil
 	}
 	transaction.ReadVersion, transaction.Uuid = cmp.Or(change.ReadVersion, base.Version()), uuid.NewString()
-	if err := draft.settleNumbers(ctx, transaction); err != nil {
+	if err := draft.settleNumbers(ctx, transaction, memory.grants); err != nil {
 		return nil, err
 	}
-	if err := t.checkStillLatest(ctx, base, began); err != nil {
-		return nil, err
-	}
-	if err := t.publish(ctx, draft, transaction); err != nil {
+	stillLatest := func(ctx context.Context) error { return t.checkStillLatest(ctx, base, began) }
+	if err := t.publish(ctx, draft, transaction, stillLatest); err != nil {
 		return nil, err
 	}
 	t.tidy(context.WithoutCancel(ctx), draft, listed)
@@ -224,8 +241,8 @@ func (d *Draft) seal(transaction *pb.Transaction) {
 	d.Properties = transaction.Properties
 }
 
-// publish writes the draft, and leaves nothing behind if that definitely failed.
-func (t *Table) publish(ctx context.Context, draft *Draft, transaction *pb.Transaction) (err error) {
+// publish writes the draft if a last check passes, and leaves nothing behind if that definitely failed.
+func (t *Table) publish(ctx context.Context, draft *Draft, transaction *pb.Transaction, check func(context.Context) error) (err error) {
 	draft.seal(transaction)
 	encoded, err := proto.Marshal(transaction)
 	if err != nil {
@@ -244,9 +261,12 @@ func (t *Table) publish(ctx context.Context, draft *Draft, transaction *pb.Trans
 			}
 		}()
 		// This need not be durable: readers prefer the copy in the manifest.
-		if err := t.Store.Put(ctx, path, encoded); err != nil {
-			return err
-		}
+		err = work.Together(ctx, func(context.Context) error { return t.Store.Put(ctx, path, encoded) }, check)
+	} else {
+		err = check(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	if t.env.Committer != nil {
 		return t.commitManifest(ctx, draft.naming, draft.Version(), data)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Numbered returns the snapshot's index section with every segment number and high-water mark that is known,
@@ -81,7 +82,7 @@ func ledgerUpdate() *pb.Transaction {
 }
 
 // settleNumbers gives out numbers, and writes them to the marks, the index section and the ledger.
-func (d *Draft) settleNumbers(ctx context.Context, transaction *pb.Transaction) error {
+func (d *Draft) settleNumbers(ctx context.Context, transaction *pb.Transaction, grants map[string]*grant) error {
 	numbers := d.numbers
 	for _, entry := range numbers.Indexes {
 		clear(entry.Segments)
@@ -92,7 +93,7 @@ func (d *Draft) settleNumbers(ctx context.Context, transaction *pb.Transaction) 
 		}
 	}
 	if d.numbering {
-		if err := d.assignNumbers(ctx); err != nil {
+		if err := d.assignNumbers(ctx, grants); err != nil {
 			return err
 		}
 	}
@@ -107,33 +108,52 @@ func (d *Draft) settleNumbers(ctx context.Context, transaction *pb.Transaction) 
 	return d.storeLedger(transaction)
 }
 
-func (d *Draft) assignNumbers(ctx context.Context) error {
+func (d *Draft) assignNumbers(ctx context.Context, grants map[string]*grant) error {
 	byName := map[string][]*pb.IndexMetadata{}
 	// The manifest lists segments in the order of their commits. Their timestamps are not even in order within one.
 	for _, segment := range append(d.unnumbered(), d.added...) {
 		byName[segment.Name] = append(byName[segment.Name], segment)
 	}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		marks, err := d.Table.marks(ctx, name)
-		if err != nil {
-			return err
-		}
-		last := max(d.numbers.entry(name).Max, highest(marks))
-		if last > maxSegmentSeq-uint64(len(byName[name])) {
-			return errs.New(errs.Refused, "the index %q has run out of segment numbers", name)
-		}
-		for _, segment := range byName[name] {
-			last++
-			d.numbers.record(segment, last)
-		}
-		if err := d.Table.putMark(ctx, name, last); err != nil {
-			return err
-		}
-		for _, mark := range marks {
-			d.staleMarks = append(d.staleMarks, markPath(name, mark))
+	names := slices.Sorted(maps.Keys(byName))
+	for _, name := range names {
+		known, count := d.numbers.entry(name).Max, len(byName[name])
+		if earlier := grants[name]; earlier == nil || earlier.known != known || earlier.count != count {
+			grants[name] = &grant{known: known, count: count}
 		}
 	}
+	err := work.InParallel(ctx, len(names), work.SmallReads, func(ctx context.Context, i int) error {
+		return d.Table.mark(ctx, names[i], grants[names[i]])
+	})
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		for i, segment := range byName[name] {
+			d.numbers.record(segment, grants[name].after+uint64(i)+1)
+		}
+		d.staleMarks = append(d.staleMarks, grants[name].staleMarks...)
+	}
 	return nil
+}
+
+// mark chooses a grant's numbers and writes its mark, unless an earlier try has.
+func (t *Table) mark(ctx context.Context, name string, g *grant) error {
+	if g.isMarked {
+		return nil
+	}
+	marks, err := t.marks(ctx, name)
+	if err != nil {
+		return err
+	}
+	if g.after = max(g.known, highest(marks)); g.after > maxSegmentSeq-uint64(g.count) {
+		return errs.New(errs.Refused, "the index %q has run out of segment numbers", name)
+	}
+	for _, mark := range marks {
+		g.staleMarks = append(g.staleMarks, markPath(name, mark))
+	}
+	err = t.putMark(ctx, name, g.after+uint64(g.count))
+	g.isMarked = err == nil
+	return err
 }
 
 func (d *Draft) storeLedger(transaction *pb.Transaction) error {

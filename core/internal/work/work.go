@@ -100,3 +100,8 @@ func InParallel(ctx context.Context, count, workers int, job func(ctx context.Co
 	}
 	return group.Wait()
 }
+
+// Together runs some jobs at once, until one fails.
+func Together(ctx context.Context, jobs ...func(ctx context.Context) error) error {
+	return InParallel(ctx, len(jobs), len(jobs), func(ctx context.Context, i int) error { return jobs[i](ctx) })
+}
