@@ -93,22 +93,22 @@ final class CompactionDriver {
         new SparkTasks<>(spark.sparkContext(), pieces, new Rewrite(table, plan.getReadVersion(), deadline));
     try {
       for (Instant due = Instant.now().plus(interval); !tasks.endsWithin(POLL); ) {
-        if (tasks.hasResults() && !Instant.now().isBefore(due)) {
-          commit(resultsOf(tasks), false);
+        List<RewriteResult> ready = Instant.now().isBefore(due) ? List.of() : resultsOf(tasks.takeIfMoreWillCome());
+        if (!ready.isEmpty()) {
+          commit(ready, false);
           due = Instant.now().plus(interval);
         }
       }
     } catch (Exception failure) {
       tasks.stop();
-      discard(resultsOf(tasks), failure);
+      discard(resultsOf(tasks.take()), failure);
       throw failure;
     }
-    List<RewriteResult> rest = resultsOf(tasks);
+    List<RewriteResult> rest = resultsOf(tasks.take());
     commit(rest, lost.isEmpty());
   }
 
-  private List<RewriteResult> resultsOf(SparkTasks<Rewrite.Outcome> tasks) {
-    List<Rewrite.Outcome> outcomes = tasks.take();
+  private List<RewriteResult> resultsOf(List<Rewrite.Outcome> outcomes) {
     outcomes.stream().filter(each -> each.result == null).forEach(each -> lose(each.conflict, each.sources));
     return outcomes.stream().map(each -> each.result).filter(Objects::nonNull).collect(Collectors.toList());
   }

@@ -5,8 +5,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -26,12 +26,14 @@ import scala.runtime.BoxedUnit;
 final class SparkTasks<R> {
   private static final String INTERRUPT_ON_CANCEL = "spark.job.interruptOnCancel";
 
-  private final ConcurrentSkipListMap<Integer, R> results = new ConcurrentSkipListMap<>();
+  private final Map<Integer, R> results = new TreeMap<>();
   private final CompletableFuture<Object> end = new CompletableFuture<>();
   private final FutureAction<BoxedUnit> job;
+  private int unfinished;
 
   /** There must be some pieces. The work may return null for "no result". */
   <P> SparkTasks(SparkContext context, List<P> pieces, Function<P, R> work) {
+    unfinished = pieces.size();
     RDD<R> rdd = JavaSparkContext.fromSparkContext(context).parallelize(pieces, pieces.size()).map(work).rdd();
     List<Object> partitions = IntStream.range(0, pieces.size()).boxed().collect(Collectors.toList());
     // The engine notices nothing but an interrupt.
@@ -53,7 +55,8 @@ final class SparkTasks<R> {
     return Math.max(context.getConf().getInt("spark.task.cpus", 1), cores / Math.max(tasks, 1));
   }
 
-  private BoxedUnit keep(Object partition, R result) {
+  private synchronized BoxedUnit keep(Object partition, R result) {
+    unfinished--;
     if (result != null) {
       results.put((Integer) partition, result);
     }
@@ -74,17 +77,16 @@ final class SparkTasks<R> {
     }
   }
 
-  boolean hasResults() {
-    return !results.isEmpty();
+  /** The results that came since the last call, in the order of their pieces. */
+  synchronized List<R> take() {
+    List<R> taken = new ArrayList<>(results.values());
+    results.clear();
+    return taken;
   }
 
-  /** The results that came since the last call, in the order of their pieces. */
-  List<R> take() {
-    List<R> taken = new ArrayList<>();
-    for (Map.Entry<Integer, R> next; (next = results.pollFirstEntry()) != null; ) {
-      taken.add(next.getValue());
-    }
-    return taken;
+  /** Leaves the last results for {@link #take}, since the job ends a moment after they come. */
+  synchronized List<R> takeIfMoreWillCome() {
+    return unfinished > 0 ? take() : List.of();
   }
 
   /** Cancels the job if it is running. No result comes after this. */

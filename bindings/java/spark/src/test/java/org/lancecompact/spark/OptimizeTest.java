@@ -11,10 +11,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.SparkEnv;
@@ -44,13 +44,17 @@ class OptimizeTest extends Fixture {
     return Stock.files(root.resolve("t.lance/data")).size();
   }
 
-  private List<SparkListenerTaskEnd> taskEnds() throws TimeoutException {
+  /** A task of an earlier test may still be ending, so this goes by the stage. */
+  private List<SparkListenerTaskEnd> taskEnds() {
+    Set<Integer> stages = ConcurrentHashMap.newKeySet();
+    Saboteur.afterWork = task -> stages.add(task.stageId());
     List<SparkListenerTaskEnd> ends = new CopyOnWriteArrayList<>();
-    spark.sparkContext().listenerBus().waitUntilEmpty(Long.MAX_VALUE / 2);
     spark.sparkContext().addSparkListener(new SparkListener() {
       @Override
       public void onTaskEnd(SparkListenerTaskEnd end) {
-        ends.add(end);
+        if (stages.contains(end.stageId())) {
+          ends.add(end);
+        }
       }
     });
     return ends;
@@ -81,7 +85,7 @@ class OptimizeTest extends Fixture {
 
   /** Spark speculates only across hosts, so the test plays the twin: it finishes first, and its result is lost. */
   @Test
-  void anAttemptThatFinishesSecondRemovesItsFiles() throws TimeoutException {
+  void anAttemptThatFinishesSecondRemovesItsFiles() {
     String uri = table(4);
     List<String> before = Stock.rows(uri);
     List<SparkListenerTaskEnd> ends = taskEnds();
@@ -121,7 +125,7 @@ class OptimizeTest extends Fixture {
   }
 
   @Test
-  void aJobThatFailsSoonCommitsNothingAndLeavesNoFiles() throws TimeoutException {
+  void aJobThatFailsSoonCommitsNothingAndLeavesNoFiles() {
     String damaged = Stock.appendDamaged(table(2), 200);
     Set<Path> before = Stock.files(root);
     List<SparkListenerTaskEnd> ends = taskEnds();
