@@ -26,13 +26,7 @@ type (
 )
 
 // DescribeCleanupOptions lists every option that CleanupOptions.Set takes, the most used first.
-func DescribeCleanupOptions() []OptionInfo {
-	var infos []OptionInfo
-	for _, each := range cleanup.Describe() {
-		infos = append(infos, OptionInfo{Name: each.Name, Type: OptionType(each.Type), Default: each.Default, Help: each.Help})
-	}
-	return infos
-}
+func DescribeCleanupOptions() []OptionInfo { return cleanup.Describe() }
 
 // CleanupOldVersions removes the selected versions, and the files that no kept version, tag or branch needs.
 // It keeps d's version and all later ones. A selected version with a tag gives KindRefused, unless the options say not to.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/cleanup"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/option"
 )
 
 // The steps of Maintain, in the order of its report.
@@ -70,12 +70,10 @@ func named(names ...string) func(OptionInfo) bool {
 // Set parses and checks one option, by a name that DescribeMaintainOptions lists.
 func (o *MaintainOptions) Set(name, text string) error {
 	if field := o.switches()[name]; field != nil {
-		on, err := cleanup.ParseBool(strings.TrimSpace(text))
-		if err != nil {
-			return errs.New(errs.Invalid, "invalid value %q for %s: %w", text, name, err)
-		}
-		*field = on
-		return nil
+		on := new(*field)
+		err := option.Option{Value: option.Flag(&on)}.Set(name, text)
+		*field = *on
+		return err
 	}
 	switch {
 	case !slices.ContainsFunc(DescribeMaintainOptions(), named(name)):
@@ -87,15 +85,11 @@ func (o *MaintainOptions) Set(name, text string) error {
 }
 
 // UnmarshalJSON passes each member of an object to Set. A null leaves its option alone.
-func (o *MaintainOptions) UnmarshalJSON(data []byte) error { return cleanup.SetEach(data, o.Set) }
+func (o *MaintainOptions) UnmarshalJSON(data []byte) error { return option.SetEach(data, o.Set) }
 
 // check refuses the values that Set would, before any step has run.
 func (o *MaintainOptions) check() error {
-	compaction, err := o.Compaction.MarshalJSON()
-	if err != nil {
-		return errs.New(errs.Invalid, "invalid compaction options: %w", err)
-	}
-	return cmp.Or(new(CompactionOptions).UnmarshalJSON(compaction), o.Cleanup.Check())
+	return cmp.Or(o.Compaction.Check(), o.Cleanup.Check())
 }
 
 // MaintainReport says what Maintain did to one table.

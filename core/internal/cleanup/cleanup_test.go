@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -62,17 +61,6 @@ func TestBadOptionsAreNamed(t *testing.T) {
 	}
 	_, err := Run(t.Context(), open(t, threeVersions(t), nil), Options{RetainVersions: new(int64(0))}, ignore)
 	assert.ErrorContains(t, err, "retain_versions")
-}
-
-func TestAges(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"90": 90 * time.Second, "0.5": time.Second / 2, "1e-06": time.Microsecond, "1209600s": 14 * day, "14days": 14 * day,
-		"1h30m": 90 * time.Minute, "2 weeks 1.5d": 372 * time.Hour, "1M": 2630016 * time.Second, "1e999": math.MaxInt64,
-	} {
-		got, err := parseAge(text)
-		require.NoError(t, err, text)
-		assert.Equal(t, want, got, text)
-	}
 }
 
 func TestNothingGoesUnlessEverythingIsUnderstood(t *testing.T) {

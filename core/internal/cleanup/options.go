@@ -2,16 +2,11 @@
 package cleanup
 
 import (
-	"encoding/json"
-	"errors"
 	"math"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/option"
 )
 
 // Options steer a cleanup. A version is removed only if it meets every selector that is set: OlderThan,
@@ -47,166 +42,60 @@ type Options struct {
 	MaxFiles     *int64
 }
 
-// Option describes one option. Its Type is that of a compaction's options.
-type Option struct {
-	Name, Type, Default, Help string
-
-	parse func(text string) error
-	// check is nil if every value of the field's type will do.
-	check func() error
-}
-
 const (
+	day             = 24 * time.Hour
 	defaultAge      = 14 * day
 	defaultMaxFiles = 1000
 )
 
-func (o *Options) all() []Option {
-	return []Option{
-		age(&o.OlderThan, "older_than", "Remove versions older than this, such as 7d or 12h. Default, if nothing else selects: 14d."),
-		count(&o.RetainVersions, 1, "retain_versions", "", "Keep this many of the newest versions."),
-		versionList(&o.Versions, "versions", "Remove only these versions."),
-		count(&o.BeforeVersion, 0, "before_version", "", "Remove only versions below this one."),
-		count(&o.BeforeTimestampMillis, math.MinInt64, "before_timestamp_millis", "", "Remove only versions from before this Unix time in milliseconds."),
-		flag(&o.DeleteUnverified, "delete_unverified", "false", "Also remove young files that no version names. Unsafe beside any writer."),
-		flag(&o.ErrorIfTaggedOldVersions, "error_if_tagged_old_versions", "true", "Fail if a selected version has a tag. It stays either way."),
-		flag(&o.CleanReferencedBranches, "clean_referenced_branches", "false", "First clean the branches that hold selected versions, by their own config."),
-		count(&o.DeleteRateLimit, 1, "delete_rate_limit", "", "Most delete requests in a second."),
-		count(&o.DeleteConcurrency, 1, "delete_concurrency", "", "Most delete requests at once."),
-		flag(&o.IncludeFiles, "include_files", "false", "In a dry run, list the files."),
-		count(&o.MaxFiles, 1, "max_files", strconv.Itoa(defaultMaxFiles), "Most files that a dry run lists."),
+func (o *Options) all() option.List {
+	return option.List{
+		{Name: "older_than", Value: option.Period(&o.OlderThan),
+			Help: "Remove versions older than this, such as 7d or 12h. Default, if nothing else selects: 14d."},
+		{Name: "retain_versions", Value: option.Count(&o.RetainVersions, 1, math.MaxInt64),
+			Help: "Keep this many of the newest versions."},
+		{Name: "versions", Value: option.IDs(&o.Versions, "version", false),
+			Help: "Remove only these versions."},
+		{Name: "before_version", Value: option.Count(&o.BeforeVersion, 0, math.MaxInt64),
+			Help: "Remove only versions below this one."},
+		{Name: "before_timestamp_millis", Value: option.Count(&o.BeforeTimestampMillis, math.MinInt64, math.MaxInt64),
+			Help: "Remove only versions from before this Unix time in milliseconds."},
+		{Name: "delete_unverified", Default: "false", Value: option.Flag(&o.DeleteUnverified),
+			Help: "Also remove young files that no version names. Unsafe beside any writer."},
+		{Name: "error_if_tagged_old_versions", Default: "true", Value: option.Flag(&o.ErrorIfTaggedOldVersions),
+			Help: "Fail if a selected version has a tag. It stays either way."},
+		{Name: "clean_referenced_branches", Default: "false", Value: option.Flag(&o.CleanReferencedBranches),
+			Help: "First clean the branches that hold selected versions, by their own config."},
+		{Name: "delete_rate_limit", Value: option.Count(&o.DeleteRateLimit, 1, math.MaxInt64),
+			Help: "Most delete requests in a second."},
+		{Name: "delete_concurrency", Value: option.Count(&o.DeleteConcurrency, 1, math.MaxInt64),
+			Help: "Most delete requests at once."},
+		{Name: "include_files", Default: "false", Value: option.Flag(&o.IncludeFiles),
+			Help: "In a dry run, list the files."},
+		{Name: "max_files", Default: strconv.Itoa(defaultMaxFiles), Value: option.Count(&o.MaxFiles, 1, math.MaxInt64),
+			Help: "Most files that a dry run lists."},
 	}
 }
 
 // Describe lists every option, the most used first.
-func Describe() []Option { return new(Options).all() }
-
-func age(field **time.Duration, name, help string) Option {
-	return Option{Name: name, Type: "duration", Help: help, parse: into(field, parseAge), check: func() error {
-		if *field != nil && **field < 0 {
-			return errors.New("it must not be negative")
-		}
-		return nil
-	}}
-}
-
-func count(field **int64, least int64, name, fallback, help string) Option {
-	return Option{Name: name, Type: "integer", Default: fallback, Help: help, parse: into(field, parseCount), check: func() error {
-		if *field != nil && **field < least {
-			return errors.New("it must be at least " + strconv.FormatInt(least, 10))
-		}
-		return nil
-	}}
-}
-
-func parseCount(text string) (int64, error) {
-	if number, err := strconv.ParseUint(text, 10, 64); err == nil {
-		return int64(min(number, math.MaxInt64)), nil
-	}
-	number, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return 0, errors.New("it must be a whole number of at most 64 bits")
-	}
-	return number, nil
-}
-
-func flag(field **bool, name, fallback, help string) Option {
-	return Option{Name: name, Type: "bool", Default: fallback, Help: help, parse: into(field, ParseBool)}
-}
-
-// ParseBool takes true or false, in any case.
-func ParseBool(text string) (bool, error) {
-	if text = strings.ToLower(text); text != "true" && text != "false" {
-		return false, errors.New("it must be true or false")
-	}
-	return text == "true", nil
-}
-
-func versionList(field *[]uint64, name, help string) Option {
-	return Option{Name: name, Type: "integer_list", Help: help, parse: func(text string) error {
-		versions := []uint64{}
-		for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-			version, err := strconv.ParseUint(item, 10, 64)
-			if err != nil {
-				return errors.New("it must be version numbers separated by commas")
-			}
-			versions = append(versions, version)
-		}
-		*field = versions
-		return nil
-	}, check: func() error {
-		if *field != nil && len(*field) == 0 {
-			return errors.New("it must not be empty")
-		}
-		return nil
-	}}
-}
-
-func into[T any](field **T, parse func(string) (T, error)) func(string) error {
-	return func(text string) error {
-		value, err := parse(text)
-		*field = &value
-		return err
-	}
-}
+func Describe() []option.Info { return new(Options).all().Describe(false) }
 
 // Set parses and checks one option, given by its name. If it fails, the options are as they were.
 func (o *Options) Set(name, text string) error { return o.set(name, name, text) }
 
 func (o *Options) set(name, origin, text string) error {
-	changed := *o
-	options := changed.all()
-	at := slices.IndexFunc(options, func(each Option) bool { return each.Name == name })
-	if at < 0 {
-		return errs.New(errs.Invalid, "unknown cleanup option %q", name)
-	}
-	err := options[at].parse(strings.TrimSpace(text))
-	if err == nil && options[at].check != nil {
-		err = options[at].check()
-	}
+	found, err := o.all().Find("cleanup", name)
 	if err != nil {
-		return errs.New(errs.Invalid, "invalid value %q for %s: %w", text, origin, err)
+		return err
 	}
-	*o = changed
-	return nil
+	return found.Set(origin, text)
 }
 
 // Check refuses the values that Set would.
-func (o *Options) Check() error {
-	for _, each := range o.all() {
-		if each.check == nil {
-			continue
-		}
-		if err := each.check(); err != nil {
-			return errs.New(errs.Invalid, "invalid value for %s: %w", each.Name, err)
-		}
-	}
-	return nil
-}
+func (o *Options) Check() error { return o.all().CopyTo(new(Options).all()) }
 
 // UnmarshalJSON passes each member of an object to Set. A null leaves its option alone.
-func (o *Options) UnmarshalJSON(data []byte) error { return SetEach(data, o.Set) }
-
-// SetEach passes each member of a JSON object that is not null to set, as text.
-func SetEach(data []byte, set func(name, text string) error) error {
-	var object map[string]json.RawMessage
-	if err := json.Unmarshal(data, &object); err != nil {
-		return errs.New(errs.Invalid, "the options must be a JSON object: %w", err)
-	}
-	for name, raw := range object {
-		if string(raw) == "null" {
-			continue
-		}
-		var text string
-		if json.Unmarshal(raw, &text) != nil {
-			text = strings.Trim(string(raw), "[]")
-		}
-		if err := set(name, text); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (o *Options) UnmarshalJSON(data []byte) error { return option.SetEach(data, o.Set) }
 
 func valueOr[T any](value *T, fallback T) T {
 	if value == nil {

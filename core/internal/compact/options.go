@@ -2,11 +2,11 @@ package compact
 
 import (
 	"math"
-	"slices"
 	"time"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/option"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -48,37 +48,6 @@ type Options struct {
 	MaxOverlaysPerFragment   *int64
 }
 
-// OptionType says what text an option takes.
-type OptionType string
-
-const (
-	// OptionInteger is a whole number.
-	OptionInteger OptionType = "integer"
-	// OptionBytes is a whole number, with or without a unit such as MiB or GB.
-	OptionBytes OptionType = "bytes"
-	// OptionFloat is a decimal number.
-	OptionFloat OptionType = "float"
-	// OptionBool is true or false, in any case.
-	OptionBool OptionType = "bool"
-	// OptionDuration is a number of seconds, or a time with units such as 90s or 1h30m.
-	OptionDuration OptionType = "duration"
-	// OptionString is one of a few names.
-	OptionString OptionType = "string"
-	// OptionIntegerList is whole numbers separated by commas. It may be empty.
-	OptionIntegerList OptionType = "integer_list"
-)
-
-// OptionInfo describes one option.
-type OptionInfo struct {
-	Name string     `json:"name"`
-	Type OptionType `json:"type"`
-	// Default is text that Set accepts, or empty if the option has no fixed default.
-	Default string `json:"default"`
-	Help    string `json:"help"`
-	// InConfig says that the table's config key lance.compaction.<Name> is read.
-	InConfig bool `json:"in_config"`
-}
-
 const (
 	configPrefix = "lance.compaction."
 	maxThreads   = 4096
@@ -94,129 +63,116 @@ const (
 	modeForceCopy = "force_binary_copy"
 )
 
-// option ties a description to the field that it fills.
-type option struct {
-	name, fallback, help string
-	// callOnly keeps the option out of the table's config.
-	callOnly bool
-	value    value
-}
-
 const noEffect = "Accepted as in stock Lance; has no effect."
 
-func (o *Options) all() []option {
-	return []option{
-		{name: "target_rows_per_fragment", fallback: "1048576", value: count(&o.TargetRowsPerFragment, 1, math.MaxInt64),
-			help: "Rows that a fragment should hold. Smaller neighbours are merged."},
-		{name: "target_bytes_per_fragment", fallback: "2GiB", value: size(&o.TargetBytesPerFragment, 1),
-			help: "Bytes that a fragment should hold, blob sidecars counted."},
-		{name: "max_bytes_per_file", fallback: "90GiB", value: size(&o.MaxBytesPerFile, 1),
-			help: "Size at which a data file is cut short."},
-		{name: "materialize_deletions", fallback: "true", value: boolean(&o.MaterializeDeletions),
-			help: "Rewrite a fragment for its deleted rows alone."},
-		{name: "materialize_deletions_threshold", fallback: "0.1", value: share(&o.MaterializeDeletionsThreshold),
-			help: "Share of deleted rows above which that happens; 1 or more means never."},
-		{name: "dropped_columns_threshold", value: share(&o.DroppedColumnsThreshold),
-			help: "Share of a fragment's bytes in dropped or replaced columns above which it is rewritten. Default: never."},
-		{name: "max_files_per_fragment", value: count(&o.MaxFilesPerFragment, 1, math.MaxInt64),
-			help: "Data files above which a fragment is rewritten into one. Default: no limit."},
-		{name: "max_source_fragments", value: count(&o.MaxSourceFragments, 1, math.MaxInt64),
-			help: "Most fragments to rewrite in one run."},
-		{name: "max_source_rows", value: count(&o.MaxSourceRows, 1, math.MaxInt64),
-			help: "Most live rows to rewrite in one run."},
-		{name: "max_source_bytes", value: size(&o.MaxSourceBytes, 1),
-			help: "Most bytes of data files to rewrite in one run."},
-		{name: "excluded_fragment_ids", callOnly: true, value: idList{&o.ExcludedFragmentIDs},
-			help: "Fragments to leave alone."},
-		{name: "included_fragment_ids", callOnly: true, value: idList{&o.IncludedFragmentIDs},
-			help: "The only fragments to consider. Default: all."},
-		{name: "compaction_mode", fallback: modeAuto,
-			value: choice(&o.CompactionMode, modeAuto, modeReencode, modeTryCopy, modeForceCopy),
-			help:  "auto, reencode, try_binary_copy or force_binary_copy."},
-		{name: "data_storage_version", value: fileVersion(&o.DataStorageVersion),
-			help: "File format of the new files: 2.0, 2.1 or 2.2. Default: the table's."},
-		{name: "num_threads", callOnly: true, value: count(&o.NumThreads, 1, maxThreads),
-			help: "Threads to work with. Default: one for each core."},
-		{name: "memory_limit", callOnly: true, value: size(&o.MemoryLimit, rewrite.MinMemoryLimit),
-			help: "Bytes of buffers to work in. Default: grows with num_threads."},
-		{name: "defer_index_remap", fallback: "false", value: boolean(&o.DeferIndexRemap),
-			help: "Leave indexes to catch up later. Refused with stable row ids."},
-		{name: "allow_index_coverage_loss", fallback: "false", value: boolean(&o.AllowIndexCoverageLoss),
-			help: "Also compact fragments under an index that cannot be remapped, which then stops serving their rows."},
-		{name: "merge_index_segments", fallback: "false", value: boolean(&o.MergeIndexSegments),
-			help: "Merge the segments of an index that would keep small fragments apart."},
-		{name: "verify", fallback: "false", value: boolean(&o.Verify),
-			help: "Read the new files back and compare their rows with the old ones before committing."},
-		{name: "commit_interval", fallback: "5m", value: duration(&o.CommitInterval),
-			help: "How often a long job commits the tasks that it has finished."},
-		{name: "max_duration", value: duration(&o.MaxDuration),
-			help: "Time after which no task is started. What is done is committed. Default: no limit."},
-		{name: "max_replans", fallback: "3", value: count(&o.MaxReplans, 0, mostReplans),
-			help: "How often to plan again the fragments that another writer took from a job."},
-		{name: "skip_auto_cleanup", callOnly: true, fallback: "false", value: boolean(&o.SkipAutoCleanup),
-			help: "Ignore the table's lance.auto_cleanup.* config."},
-		{name: "index_remap_mode", value: choice(&o.IndexRemapMode, "compact", "direct"), help: noEffect},
-		{name: "max_rows_per_group", value: count(&o.MaxRowsPerGroup, 1, math.MaxInt64), help: noEffect},
-		{name: "batch_size", value: count(&o.BatchSize, 1, math.MaxInt64), help: noEffect},
-		{name: "io_buffer_size", value: size(&o.IOBufferSize, 1), help: noEffect},
-		{name: "binary_copy_read_batch_bytes", value: size(&o.BinaryCopyReadBatchBytes, 1), help: noEffect},
-		{name: "max_overlays_per_fragment", value: overlayLimit(&o.MaxOverlaysPerFragment), help: noEffect},
+func (o *Options) all() option.List {
+	return option.List{
+		{Name: "target_rows_per_fragment", Default: "1048576", Value: option.Count(&o.TargetRowsPerFragment, 1, math.MaxInt64),
+			Help: "Rows that a fragment should hold. Smaller neighbours are merged."},
+		{Name: "target_bytes_per_fragment", Default: "2GiB", Value: option.Size(&o.TargetBytesPerFragment, 1),
+			Help: "Bytes that a fragment should hold, blob sidecars counted."},
+		{Name: "max_bytes_per_file", Default: "90GiB", Value: option.Size(&o.MaxBytesPerFile, 1),
+			Help: "Size at which a data file is cut short."},
+		{Name: "materialize_deletions", Default: "true", Value: option.Flag(&o.MaterializeDeletions),
+			Help: "Rewrite a fragment for its deleted rows alone."},
+		{Name: "materialize_deletions_threshold", Default: "0.1", Value: option.Share(&o.MaterializeDeletionsThreshold),
+			Help: "Share of deleted rows above which that happens; 1 or more means never."},
+		{Name: "dropped_columns_threshold", Value: option.Share(&o.DroppedColumnsThreshold),
+			Help: "Share of a fragment's bytes in dropped or replaced columns above which it is rewritten. Default: never."},
+		{Name: "max_files_per_fragment", Value: option.Count(&o.MaxFilesPerFragment, 1, math.MaxInt64),
+			Help: "Data files above which a fragment is rewritten into one. Default: no limit."},
+		{Name: "max_source_fragments", Value: option.Count(&o.MaxSourceFragments, 1, math.MaxInt64),
+			Help: "Most fragments to rewrite in one run."},
+		{Name: "max_source_rows", Value: option.Count(&o.MaxSourceRows, 1, math.MaxInt64),
+			Help: "Most live rows to rewrite in one run."},
+		{Name: "max_source_bytes", Value: option.Size(&o.MaxSourceBytes, 1),
+			Help: "Most bytes of data files to rewrite in one run."},
+		{Name: "excluded_fragment_ids", CallOnly: true, Value: option.IDs(&o.ExcludedFragmentIDs, "fragment id", true),
+			Help: "Fragments to leave alone."},
+		{Name: "included_fragment_ids", CallOnly: true, Value: option.IDs(&o.IncludedFragmentIDs, "fragment id", true),
+			Help: "The only fragments to consider. Default: all."},
+		{Name: "compaction_mode", Default: modeAuto,
+			Value: option.Choice(&o.CompactionMode, modeAuto, modeReencode, modeTryCopy, modeForceCopy),
+			Help:  "auto, reencode, try_binary_copy or force_binary_copy."},
+		{Name: "data_storage_version", Value: fileVersion(&o.DataStorageVersion),
+			Help: "File format of the new files: 2.0, 2.1 or 2.2. Default: the table's."},
+		{Name: "num_threads", CallOnly: true, Value: option.Count(&o.NumThreads, 1, maxThreads),
+			Help: "Threads to work with. Default: one for each core."},
+		{Name: "memory_limit", CallOnly: true, Value: option.Size(&o.MemoryLimit, rewrite.MinMemoryLimit),
+			Help: "Bytes of buffers to work in. Default: grows with num_threads."},
+		{Name: "defer_index_remap", Default: "false", Value: option.Flag(&o.DeferIndexRemap),
+			Help: "Leave indexes to catch up later. Refused with stable row ids."},
+		{Name: "allow_index_coverage_loss", Default: "false", Value: option.Flag(&o.AllowIndexCoverageLoss),
+			Help: "Also compact fragments under an index that cannot be remapped, which then stops serving their rows."},
+		{Name: "merge_index_segments", Default: "false", Value: option.Flag(&o.MergeIndexSegments),
+			Help: "Merge the segments of an index that would keep small fragments apart."},
+		{Name: "verify", Default: "false", Value: option.Flag(&o.Verify),
+			Help: "Read the new files back and compare their rows with the old ones before committing."},
+		{Name: "commit_interval", Default: "5m", Value: option.Period(&o.CommitInterval),
+			Help: "How often a long job commits the tasks that it has finished."},
+		{Name: "max_duration", Value: option.Period(&o.MaxDuration),
+			Help: "Time after which no task is started. What is done is committed. Default: no limit."},
+		{Name: "max_replans", Default: "3", Value: option.Count(&o.MaxReplans, 0, mostReplans),
+			Help: "How often to plan again the fragments that another writer took from a job."},
+		{Name: "skip_auto_cleanup", CallOnly: true, Default: "false", Value: option.Flag(&o.SkipAutoCleanup),
+			Help: "Ignore the table's lance.auto_cleanup.* config."},
+		{Name: "index_remap_mode", Value: option.Choice(&o.IndexRemapMode, "compact", "direct"), Help: noEffect},
+		{Name: "max_rows_per_group", Value: option.Count(&o.MaxRowsPerGroup, 1, math.MaxInt64), Help: noEffect},
+		{Name: "batch_size", Value: option.Count(&o.BatchSize, 1, math.MaxInt64), Help: noEffect},
+		{Name: "io_buffer_size", Value: option.Size(&o.IOBufferSize, 1), Help: noEffect},
+		{Name: "binary_copy_read_batch_bytes", Value: option.Size(&o.BinaryCopyReadBatchBytes, 1), Help: noEffect},
+		{Name: "max_overlays_per_fragment", Value: overlayLimit(&o.MaxOverlaysPerFragment), Help: noEffect},
 	}
+}
+
+func overlayLimit(field **int64) option.Value {
+	return option.Scalar(field, option.Integer, func(text string) (int64, error) {
+		if text == "none" {
+			return math.MaxInt64, nil
+		}
+		return option.ReadInteger(text, 0, math.MaxInt64)
+	})
+}
+
+func fileVersion(field **string) option.Value {
+	return option.Scalar(field, option.String, func(text string) (string, error) {
+		version, err := file.ParseVersion(text)
+		return version.String(), err
+	})
 }
 
 // DescribeOptions lists every option, the most used first.
-func DescribeOptions() []OptionInfo {
-	var infos []OptionInfo
-	for _, each := range new(Options).all() {
-		infos = append(infos, OptionInfo{each.name, each.value.kind(), each.fallback, each.help, !each.callOnly})
-	}
-	return infos
-}
+func DescribeOptions() []option.Info { return new(Options).all().Describe(true) }
 
 // Set parses and checks one option, given by stock Lance's name for it.
-func (o *Options) Set(name, text string) error {
-	options := o.all()
-	at := slices.IndexFunc(options, func(each option) bool { return each.name == name })
-	if at < 0 {
-		return errs.New(errs.Invalid, "unknown compaction option %q%s", name, didYouMean(name, options))
-	}
-	return options[at].set(name, text)
-}
+func (o *Options) Set(name, text string) error { return o.all().Set("compaction", name, text) }
 
-func (o option) set(origin, text string) error {
-	err := o.value.parse(text)
-	if err == nil {
-		return nil
-	}
-	kind := errs.Invalid
-	if errs.KindOf(err) == errs.Unsupported {
-		kind = errs.Unsupported
-	}
-	return errs.New(kind, "invalid value %q for %s: %w", text, origin, err)
-}
+// MarshalJSON writes the options that are set, as an object keyed by their names.
+func (o Options) MarshalJSON() ([]byte, error) { return o.all().MarshalJSON() }
+
+// UnmarshalJSON passes each member of an object to Set. A null leaves its option alone.
+func (o *Options) UnmarshalJSON(data []byte) error { return option.SetEach(data, o.Set) }
+
+// Check refuses the values that Set would.
+func (o *Options) Check() error { return o.all().CopyTo(new(Options).all()) }
 
 // resolve checks the options and fills the unset ones from the table's config, then from the defaults.
 // The result shares no memory with o.
 func (o *Options) resolve(config map[string]string) (*Options, error) {
 	resolved := new(Options)
-	given := o.all()
-	for i, each := range resolved.all() {
-		origin := each.name
-		text, isSet := given[i].value.text()
-		if !isSet && !each.callOnly {
-			origin = "the table's config key " + configPrefix + each.name
-			text, isSet = config[configPrefix+each.name]
+	all := resolved.all()
+	err := o.all().CopyTo(all)
+	for _, each := range all {
+		if _, isSet := each.Text(); isSet || err != nil {
+			continue
 		}
-		if !isSet {
-			text, isSet = each.fallback, each.fallback != ""
-		}
-		if isSet {
-			if err := each.set(origin, text); err != nil {
-				return nil, err
-			}
+		if text, isSet := config[configPrefix+each.Name]; isSet && !each.CallOnly {
+			err = each.Set("the table's config key "+configPrefix+each.Name, text)
+		} else if each.Default != "" {
+			err = each.Set(each.Name, each.Default)
 		}
 	}
-	return resolved, nil
+	return resolved, err
 }
 
 func (o *Options) resources() (resources work.Resources) {

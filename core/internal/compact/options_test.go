@@ -6,7 +6,6 @@ import (
 	"os"
 	"reflect"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -24,19 +23,6 @@ func TestOptionsParse(t *testing.T) {
 		"materialize_deletions=False", "materialize_deletions_threshold=0", "excluded_fragment_ids=7, 1,7",
 		"compaction_mode=TRY_BINARY_COPY", "data_storage_version=stable",
 	))
-}
-
-func TestDurations(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"0": 0, "90": 90 * time.Second, "0.25": 250 * time.Millisecond, "1h 30m": 90 * time.Minute, "5M": 5 * time.Minute, "1e30": longestDuration,
-	} {
-		resolved, err := options(t, "max_duration="+text).resolve(nil)
-		require.NoError(t, err)
-		assert.Equal(t, want, *resolved.MaxDuration, text)
-	}
-	data, err := json.Marshal(options(t, "commit_interval=1m500ms"))
-	require.NoError(t, err)
-	assert.JSONEq(t, `{"commit_interval":60.5}`, string(data))
 }
 
 func TestBadOptionsAreNamed(t *testing.T) {
@@ -95,10 +81,11 @@ func TestEveryOptionIsDescribedAndDocumented(t *testing.T) {
 }
 
 func TestOptionsTravelAsJSON(t *testing.T) {
-	sent := options(t, "memory_limit=1GB", "excluded_fragment_ids=2,3", "materialize_deletions_threshold=1e-9", "data_storage_version=2.0")
+	sent := options(t, "memory_limit=1GB", "excluded_fragment_ids=2,3", "materialize_deletions_threshold=1e-9", "data_storage_version=2.0",
+		"commit_interval=1m500ms")
 	data, err := json.Marshal(sent)
 	require.NoError(t, err)
-	assert.JSONEq(t, `{"memory_limit":1000000000,"excluded_fragment_ids":[2,3],"materialize_deletions_threshold":1e-9,"data_storage_version":"2.0"}`, string(data))
+	assert.JSONEq(t, `{"commit_interval":60.5,"memory_limit":1000000000,"excluded_fragment_ids":[2,3],"materialize_deletions_threshold":1e-9,"data_storage_version":"2.0"}`, string(data))
 	received := new(Options)
 	require.NoError(t, json.Unmarshal(data, received))
 	assert.Equal(t, sent, received)

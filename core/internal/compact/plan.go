@@ -239,9 +239,3 @@ func (p *Plan) Outputs() (count int64) {
 	}
 	return count
 }
-
-// Check refuses the values that Set would.
-func (o *Options) Check() error {
-	_, err := o.resolve(nil)
-	return err
-}

@@ -1,4 +1,4 @@
-package cleanup
+package option
 
 import (
 	"errors"
@@ -15,8 +15,8 @@ const (
 	month = day * 3044 / 100
 )
 
-// ageUnits are those that stock Lance reads in a table's config. M is a month, and m a minute.
-var ageUnits = map[time.Duration]string{
+// timeUnits are those that stock Lance reads in a table's config. M is a month, and m a minute.
+var timeUnits = map[time.Duration]string{
 	time.Nanosecond:  "nanos nsec ns",
 	time.Microsecond: "usec us µs",
 	time.Millisecond: "millis msec ms",
@@ -30,27 +30,27 @@ var ageUnits = map[time.Duration]string{
 }
 
 var (
-	plainSeconds = regexp.MustCompile(`^\d+(\.\d+)?([eE][-+]?\d+)?$`)
-	ageTerm      = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(\pL+)\s*`)
-	errNoAge     = errors.New("it must be a number of seconds, or a duration such as 90s, 12h or 14days")
+	plainSeconds  = regexp.MustCompile(`^\d+(\.\d+)?([eE][-+]?\d+)?$`)
+	timeTerm      = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*(\pL+)\s*`)
+	errNoDuration = errors.New("it must be a number of seconds, or a duration such as 90s, 12h or 14days, and not negative")
 )
 
-// parseAge reads a number of seconds, or a sum of terms such as "1day 12h". One of over 292 years is cut to that.
-func parseAge(text string) (time.Duration, error) {
+// readDuration reads a number of seconds, or a sum of terms such as "1day 12h". One of over 292 years is cut to that.
+func readDuration(text string) (time.Duration, error) {
 	var nanos float64
 	if plainSeconds.MatchString(text) {
 		seconds, _ := strconv.ParseFloat(text, 64) // too large a number gives infinity
 		nanos, text = seconds*float64(time.Second), ""
 	} else if text == "" {
-		return 0, errNoAge
+		return 0, errNoDuration
 	}
 	for text != "" {
-		term := ageTerm.FindStringSubmatch(text)
-		if term == nil || ageUnit(term[2]) == 0 {
-			return 0, errNoAge
+		term := timeTerm.FindStringSubmatch(text)
+		if term == nil || timeUnit(term[2]) == 0 {
+			return 0, errNoDuration
 		}
 		amount, _ := strconv.ParseFloat(term[1], 64)
-		nanos, text = nanos+amount*float64(ageUnit(term[2])), text[len(term[0]):]
+		nanos, text = nanos+amount*float64(timeUnit(term[2])), text[len(term[0]):]
 	}
 	if nanos >= math.MaxInt64 {
 		return math.MaxInt64, nil
@@ -58,8 +58,8 @@ func parseAge(text string) (time.Duration, error) {
 	return time.Duration(math.Round(nanos)), nil
 }
 
-func ageUnit(name string) time.Duration {
-	for unit, names := range ageUnits {
+func timeUnit(name string) time.Duration {
+	for unit, names := range timeUnits {
 		if strings.Contains(" "+names+" ", " "+name+" ") {
 			return unit
 		}
