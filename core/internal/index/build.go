@@ -29,11 +29,13 @@ const (
 
 // recipe is how to build a segment.
 type recipe struct {
-	name       string
-	kind       *segment.Type
-	variant    string
-	field      *schema.Field
-	parameters []byte
+	name        string
+	kind        *segment.Type
+	variant     string
+	field       *schema.Field
+	parameters  []byte
+	earlier     []segment.Earlier
+	uncommitted bool
 }
 
 // write builds a segment over some live fragments of a view. A nil id means a random one.
@@ -76,7 +78,10 @@ func (r recipe) request(ctx context.Context, v *view, fragments *roaring.Bitmap,
 		held = defaultModelBytes
 	}
 	rows, err := v.rows(ctx, r.field, fragments)
-	return &segment.Build{Budget: budget.New(threads, buffers), MemoryBytes: held, Rows: rows, Variant: r.variant, Parameters: r.parameters}, err
+	return &segment.Build{
+		Budget: budget.New(threads, buffers), MemoryBytes: held, Rows: rows,
+		Variant: r.variant, Parameters: r.parameters, Earlier: r.earlier, Uncommitted: r.uncommitted,
+	}, err
 }
 
 // build recovers here, so that the job can still remove its files.
@@ -245,6 +250,7 @@ func (j *Job) buildSpec(ctx context.Context, spec Spec, replace bool) (*part, er
 	if err != nil {
 		return nil, err
 	}
+	r.uncommitted = spec.FragmentIDs != nil
 	return j.buildPart(ctx, v, r, id, fragments)
 }
 

@@ -85,8 +85,11 @@ func (j *Job) resolve(ctx context.Context, v *view, a addition) (added, removed 
 	if err != nil || a.mode == modeReplace {
 		return added, existing, err
 	}
-	removed, err = replaced(v, existing, added)
-	if err != nil && (overtaken || a.mode == modeExtend) {
+	if removed, err = replaced(v, existing, added); err == nil {
+		staying := slices.DeleteFunc(existing, func(e *entry) bool { return slices.Contains(removed, e) })
+		err = v.checkOneVariant(ctx, append(staying, added...))
+	}
+	if err != nil && errs.KindOf(err) == errs.Invalid && (overtaken || a.mode == modeExtend) {
 		err = table.Retryable("%w", err)
 	}
 	if err != nil {

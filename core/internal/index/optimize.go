@@ -75,6 +75,9 @@ func (j *Job) extend(ctx context.Context, v *view, name string, toMerge int, ret
 		return nil, nil
 	}
 	r, err := v.recipeOf(ctx, newest, retrain)
+	if err == nil && !retrain {
+		r.earlier, err = v.earlier(merged)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -181,8 +181,18 @@ func (j *Job) merge(ctx context.Context, segments []Segment) (*part, error) {
 	if err := parts[0].checkColumn(v); err != nil {
 		return nil, err
 	}
+	if err := v.checkOneVariant(ctx, entries); err != nil {
+		return nil, err
+	}
 	r, err := v.recipeOf(ctx, entries[0], false)
 	if err != nil {
+		return nil, err
+	}
+	unchanged := make([]*entry, len(parts))
+	for i, p := range parts {
+		unchanged[i] = p.trimmed(v)
+	}
+	if r.earlier, err = v.earlier(unchanged); err != nil {
 		return nil, err
 	}
 	if !contains(v.live, coveredBy(entries)) {

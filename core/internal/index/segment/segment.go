@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -47,7 +49,17 @@ type Build struct {
 	Variant string
 	// Parameters is a JSON object of the type's own parameters, or empty.
 	Parameters []byte
-	To         *Output
+	// Earlier is segments that a type may copy from, if that is cheaper than reading their rows.
+	Earlier []Earlier
+	// Uncommitted says that the segment goes back to the caller, who may have stock Lance merge it.
+	Uncommitted bool
+	To      *Output
+}
+
+// Earlier is a segment that is right about the live rows of some fragments of a build. It may name other rows too.
+type Earlier struct {
+	*Segment
+	Fragments *roaring.Bitmap
 }
 
 // ErrTooFewRows is in the error of a build that has too little to train a model on.

@@ -62,7 +62,10 @@ func (b *builder) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer b.records.close()
-	if err := b.shuffle(ctx, &b.rows); err != nil {
+	if err := b.adoptAll(ctx); err != nil {
+		return err
+	}
+	if err := b.shuffle(ctx); err != nil {
 		return err
 	}
 	for _, p := range b.records.piles {

@@ -12,7 +12,10 @@ import (
 )
 
 // A record is one vector's value in each column of the file of codes, end to end: its id, its code, and any more.
-const idBytes = 8
+const (
+	idBytes  = 8
+	codeLeaf = 1
+)
 
 var le = binary.LittleEndian
 

@@ -38,7 +38,7 @@ const prefetchDistance = 2
 func (s *settings) written() (written segment.Written, err error) {
 	d := &pb.VectorDetails{
 		Metric:              pb.VectorDetails_Metric(pb.VectorDetails_Metric_value[strings.ToUpper(s.metric)]),
-		TargetPartitionSize: uint64(s.partitionRows), Hints: map[string]string{"lance.skip_transpose": strconv.FormatBool(s.skipTranspose)},
+		TargetPartitionSize: uint64(s.partitionRows), Hints: map[string]string{"lance.skip_transpose": strconv.FormatBool(*s.skipTranspose)},
 	}
 	for key, value := range s.hints() {
 		d.Hints[key] = strconv.Itoa(*value)
@@ -67,7 +67,7 @@ func (s *settings) storageText() string {
 	case "PQ":
 		record = map[string]any{
 			"codebook_position": codebookBuffer, "nbits": s.bits, "num_sub_vectors": s.subVectors, "dimension": s.dim,
-			"codebook_tensor": []int{}, "transposed": !s.skipTranspose,
+			"codebook_tensor": []int{}, "transposed": !s.byRow,
 		}
 	case "SQ":
 		record["num_bits"], record["bounds"] = s.bits, map[string]float64{"start": s.bounds[0], "end": s.bounds[1]}
@@ -78,7 +78,7 @@ func (s *settings) storageText() string {
 		}
 		record = map[string]any{
 			"rotate_mat_position": nil, "fast_rotation_signs": signs, "rotation_type": "fast", "code_dim": s.dim,
-			"num_bits": s.bits, "packed": !s.skipTranspose, "query_estimator": rawQuery,
+			"num_bits": s.bits, "packed": !s.byRow, "query_estimator": rawQuery,
 		}
 	}
 	return jsonText(record)

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -26,7 +27,9 @@ type settings struct {
 	sampleRate, steps         int
 	links, beam, levels       int
 	seed                      uint64
-	skipTranspose             bool
+	skipTranspose             *bool
+	// byRow leaves PQ and RQ codes row by row, which readers rearrange as they load them.
+	byRow bool
 	// These two are only recorded, for stock's later builds.
 	shuffleBatches, shuffleConcurrency int
 
@@ -91,7 +94,13 @@ func settingsFor(job *segment.Build) (s *settings, err error) {
 	if s.column, err = columnOf(job.Rows.Field); err != nil {
 		return nil, err
 	}
-	return s, s.parse(job.Parameters)
+	err = s.parse(job.Parameters)
+	// Stock merges only segments of one model that are stored by row, and so builds them that way.
+	if s.byRow = job.Uncommitted && s.centroids != nil; s.skipTranspose != nil {
+		s.byRow = *s.skipTranspose
+	}
+	s.skipTranspose = cmp.Or(s.skipTranspose, new(false))
+	return s, err
 }
 
 func (s *settings) parse(parameters []byte) error {

@@ -10,10 +10,10 @@ import (
 // stretchRows is the most rows that a thread takes at a time.
 const stretchRows = 8192
 
-// shuffle encodes rows, and puts their records in the buckets of their partitions in the table's order.
-func (b *builder) shuffle(ctx context.Context, rows *segment.Rows) error {
+// shuffle encodes the rows, and puts their records in the buckets of their partitions in the table's order.
+func (b *builder) shuffle(ctx context.Context) error {
 	coder, workers, limit := b.newCoder(b.records.recordBytes), b.job.Budget.Workers, b.job.Budget.PageBytes
-	stretches := rows.Stretches(min(stretchRows, max(1, limit/coder.recordBytes)))
+	stretches := b.rows.Stretches(min(stretchRows, max(1, limit/coder.recordBytes)))
 	advance := b.progress.stage(b.encodingShare(), len(stretches))
 	queue := &turns{builder: b, parked: map[int]*encoded{}, mostParked: workers}
 	queue.changed.L = &queue.mu
@@ -24,7 +24,7 @@ func (b *builder) shuffle(ctx context.Context, rows *segment.Rows) error {
 		}
 		e := encoders[w.Index]
 		e.out = queue.blank()
-		err := rows.ScanStretch(ctx, w, stretches[i], func(chunk *segment.Chunk) error {
+		err := b.rows.ScanStretch(ctx, w, stretches[i], func(chunk *segment.Chunk) error {
 			for row, stored := range b.each(chunk.Batch) {
 				e.add(chunk.IDs[row], stored)
 			}

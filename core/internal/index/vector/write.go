@@ -89,13 +89,13 @@ func (c *codeWriter) flush(least int) (err error) {
 }
 
 func (c *codeWriter) writePartition(ctx context.Context, p int) error {
-	transposed := c.quantizer == "PQ" && !c.skipTranspose
+	transposed := c.quantizer == "PQ" && !c.byRow
 	err := c.records.each(ctx, p, &c.buffer, func(records []byte) error {
 		offset := 0
 		for i, leaf := range c.leaves {
 			switch page := &c.pages[i]; {
-			case offset == idBytes && transposed:
-			case offset == idBytes && c.quantizer == "RQ" && !c.skipTranspose:
+			case i == codeLeaf && transposed:
+			case i == codeLeaf && c.quantizer == "RQ" && !c.byRow:
 				c.rows = c.records.appendField(c.rows[:0], records, offset, leaf.Width)
 				page.pending = appendBlocks(page.pending, c.rows, leaf.Width)
 			default:
@@ -113,7 +113,7 @@ func (c *codeWriter) writePartition(ctx context.Context, p int) error {
 
 // writeTransposed reads a partition once for each few bytes of its codes, as many as fit in memory.
 func (c *codeWriter) writeTransposed(ctx context.Context, p int) (err error) {
-	count, width, page := c.records.piles[p].count, c.codeBytes(), &c.pages[1]
+	count, width, page := c.records.piles[p].count, c.codeBytes(), &c.pages[codeLeaf]
 	atOnce := max(1, 2*c.worker.PageBytes/max(count, 1))
 	for first := 0; first < width && err == nil; first += atOnce {
 		columns, done := min(atOnce, width-first), 0

@@ -104,7 +104,7 @@ func (b *builder) insert(ctx context.Context, from, to int) error {
 	})
 	err = b.eachNewcomer(ctx, func(s *scratch, i int) {
 		member := b.batch[i].member
-		b.links[member] = b.choose(b.links[member], b.search(s, b.batch[i].start, member, b.Beam))
+		b.links[member] = b.choose(b.links[member], b.search(s, b.batch[i].start, member, b.Beam, max(b.Beam/2, b.maxLinks)))
 	})
 	if err != nil {
 		return err
@@ -150,10 +150,11 @@ func (b *builder) descend(member uint32) newcomer {
 	return n
 }
 
-// choose appends the candidates that no nearer one shadows.
+// choose appends the candidates that no nearer one shadows, and then the nearest others up to half of what fits.
 func (b *builder) choose(links, candidates []Link) []Link {
+	links = b.addSpread(links, 0, candidates, 1)
 	for _, candidate := range candidates {
-		if len(links) < b.maxLinks && !b.isShadowed(candidate, links) {
+		if len(links) < b.maxLinks/2 && candidate.To != Gone {
 			links = append(links, candidate)
 		}
 	}

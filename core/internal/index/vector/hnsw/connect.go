@@ -17,7 +17,7 @@ func (g *graph) connect(ctx context.Context, start uint32) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		g.attach(member, g.search(&g.scratch[0], start, member, searchWidth))
+		g.attach(member, g.search(&g.scratch[0], start, member, searchWidth, searchWidth))
 		g.markReached(reached, member)
 	}
 	return nil

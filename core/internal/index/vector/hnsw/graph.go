@@ -106,6 +106,16 @@ func (g *graph) isShadowed(candidate Link, links []Link) bool {
 	return false
 }
 
+// addSpread links to every stride-th candidate that the links from first on do not shadow, and marks it Gone.
+func (g *graph) addSpread(links []Link, first int, candidates []Link, stride int) []Link {
+	for i := stride - 1; i < len(candidates) && len(links) < g.maxLinks; i += stride {
+		if candidates[i].To != Gone && !g.isShadowed(candidates[i], links[first:]) {
+			links, candidates[i].To = append(links, candidates[i]), Gone
+		}
+	}
+	return links
+}
+
 // offer adds a link to a member. One that then has too many loses the longest of those that are shadowed.
 func (g *graph) offer(s *scratch, member uint32, offered Link) {
 	links := g.links[member]
@@ -132,11 +142,12 @@ func (g *graph) offer(s *scratch, member uint32, offered Link) {
 const opened = 1 << 31
 
 // search returns the members nearest to target that a beam of the given width finds from start, nearest first.
-func (g *graph) search(s *scratch, start, target uint32, width int) []Link {
+// It follows the links of only the nearest few, since those of the rest seldom lead anywhere new.
+func (g *graph) search(s *scratch, start, target uint32, width, few int) []Link {
 	s.forget(len(g.links))
 	s.see(start)
 	beam := append(s.candidates, Link{start, g.Distance(target, start)})
-	for next := 0; next < len(beam); {
+	for next := 0; next < min(len(beam), few); {
 		if beam[next].To&opened != 0 {
 			next++
 			continue

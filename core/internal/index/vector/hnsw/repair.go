@@ -136,16 +136,6 @@ func (r *repair) replaceLostLinks(s *scratch, member uint32, wanted []backLink) 
 	return wanted
 }
 
-// addSpread links to every stride-th candidate that the links from first on do not shadow, and marks it gone.
-func (r *repair) addSpread(links []Link, first int, candidates []Link, stride int) []Link {
-	for i := stride - 1; i < len(candidates) && len(links) < r.maxLinks; i += stride {
-		if candidates[i].To != Gone && !r.isShadowed(candidates[i], links[first:]) {
-			links, candidates[i].To = append(links, candidates[i]), Gone
-		}
-	}
-	return links
-}
-
 // findCandidates walks out from the dropped members in the queue, and lists the survivors it meets, nearest first.
 // It passes all of the first, each of which may be the only way in its direction.
 func (r *repair) findCandidates(s *scratch, member uint32) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 )
@@ -181,9 +182,15 @@ func (t *trainer) pull(ctx context.Context, rows int) error {
 	shares := t.Budget.Workers
 	return segment.Parallel(ctx, t.Budget, shares, func(_ context.Context, _ *segment.Worker, share int) error {
 		from, to := share*len(t.clusters)/shares, (share+1)*len(t.clusters)/shares
+		firstPart, endPart := from/t.Clusters, (to+t.Clusters-1)/t.Clusters
 		for block := 0; block < rows; block += kernel.BlockRows {
-			for part := from / t.Clusters; part*t.Clusters < to; part++ {
-				for row := block; row < min(block+kernel.BlockRows, rows); row++ {
+			end := min(block+kernel.BlockRows, rows)
+			// Going part by part keeps a part's clusters in the cache, but hides from the processor what comes next.
+			for row := block; row < end && t.Parts > 1; row++ {
+				kernel.Prefetch(file.Bytes(t.round[row*t.Dim:][firstPart*t.width : endPart*t.width]))
+			}
+			for part := firstPart; part < endPart; part++ {
+				for row := block; row < end; row++ {
 					if c := part*t.Clusters + int(t.nearest[part][row]); from <= c && c < to {
 						kernel.AddDifference(t.of(t.pulls, c), t.partOf(row, part), t.of(t.means, c))
 						t.clusters[c].joined++
