@@ -83,8 +83,9 @@ def test_a_given_model_gives_stocks_distances(uri, kind, metric, dtype, keywords
 def test_rabit_codes_estimate_as_well_as_stocks(uri, bits, dim, metric):
     twin, query = twins(uri, points(300, dim)), points(1, dim, seed=9)[0]
     keywords = {"metric": metric, "num_bits": bits, "ivf_centroids": points(2, dim, seed=3) / 12}
-    stock = build(lance, twin, "IVF_RQ", **keywords)
-    ours = build(lancecompact, uri, "IVF_RQ", rabitq_model=json.dumps(quantizer(twin)), **keywords)
+    build(lancecompact, uri, "IVF_RQ", seed=5, **keywords)
+    keywords |= {"rabitq_model": json.dumps(quantizer(uri)), "replace": True}
+    ours, stock = build(lancecompact, uri, "IVF_RQ", **keywords), build(lance, twin, "IVF_RQ", **keywords)
     assert (layout(uri), model(uri)) == (layout(twin), model(twin))
     got, want = (stored(each).sort_by("_rowid") for each in (uri, twin))
     for name in ("__scale_factors", "__error_factors"):

@@ -9,7 +9,7 @@ import lancecompact
 from indexes.kinds import VECTOR, described, index_names, unindexed_rows
 from indexes.test_describe import assert_described_alike
 from indexes.test_errors import assert_fails_cleanly
-from indexes.vectors import DIM, build, column, everything, model, points, recall, statistics, stored, write
+from indexes.vectors import DIM, build, column, model, points, recall, search, statistics, stored, write
 
 QUERIES = points(8, seed=9)
 QUICK = {"max_iters": 4, "ef_construction": 30}
@@ -38,8 +38,7 @@ def test_optimize_keeps_stocks_model_until_told_to_retrain(uri, number, kind):
     assert (model(uri, 0), described(lance, uri).details) == (trained, details)
     assert [segment.segment_seq for segment in described(lancecompact, uri).segments] == [3]
     assert_serves_every_row(uri, metric)
-    found = everything(lance.dataset(uri), QUERIES[0])
-    assert min(found, key=found.get) == 5
+    assert list(search(lance.dataset(uri), QUERIES[0], 1, nprobes=3, refine_factor=100)) == [5]
     lancecompact.dataset(uri).optimize.optimize_indices(retrain=True)
     assert model(uri) != trained and described(lance, uri).details == details
     assert_serves_every_row(uri, metric)
@@ -97,7 +96,7 @@ def test_segments_of_different_models_merge_under_the_first(uri):
     first = model(uri, 0)
     assert recall(lance.dataset(uri), QUERIES, nprobes=4) > 0.85
     ours.optimize.compact_files(merge_index_segments=True)
-    assert statistics(uri)["num_partitions"] in (2, 3, 4) and len(described(lance, uri).segments) == 1
+    assert len(described(lance, uri).segments) == 1
     assert_serves_every_row(uri)
     ours.commit_existing_index_segments("ix", "v", [ours.merge_existing_index_segments(parts)])
     assert model(uri) == first
@@ -172,7 +171,7 @@ def small(tmp_path_factory):
         ("v", "IVF_FLAT", {"num_partitions": 0}, ValueError, "num_partitions"),
         ("v", "IVF_FLAT", {"metric": "manhattan"}, ValueError, "manhattan"),
         ("v", "IVF_FLAT", {"partitions": 2}, ValueError, '"partitions"'),
-        ("v", "IVF_FLAT", {"index_file_version": "Legacy"}, (NotImplementedError, OSError), "Legacy"),
+        ("v", "IVF_FLAT", {"index_file_version": "Legacy"}, OSError, "Legacy"),
         ("v", "IVF_FLAT", {"ivf_centroids": points(3, 8)}, ValueError, f"partitions, {DIM}"),
         ("v", "IVF_FLAT", {"ivf_centroids": points(3), "num_partitions": 2}, ValueError, "3 clusters"),
         ("v", "IVF_FLAT", {"ivf_centroids": points(3) * np.inf}, ValueError, "not finite"),

@@ -53,7 +53,7 @@ type Build struct {
 	Earlier []Earlier
 	// Uncommitted says that the segment goes back to the caller, who may have stock Lance merge it.
 	Uncommitted bool
-	To      *Output
+	To          *Output
 }
 
 // Earlier is a segment that is right about the live rows of some fragments of a build. It may name other rows too.
