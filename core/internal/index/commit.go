@@ -86,7 +86,7 @@ func (j *Job) resolve(ctx context.Context, v *view, a addition) (added, removed 
 		return added, existing, err
 	}
 	if removed, err = replaced(v, existing, added); err == nil {
-		staying := slices.DeleteFunc(existing, func(e *entry) bool { return slices.Contains(removed, e) })
+		staying := slices.DeleteFunc(slices.Clone(existing), func(e *entry) bool { return slices.Contains(removed, e) })
 		err = v.checkOneVariant(ctx, append(staying, added...))
 	}
 	if err != nil && errs.KindOf(err) == errs.Invalid && (overtaken || a.mode == modeExtend) {

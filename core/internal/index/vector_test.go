@@ -74,7 +74,8 @@ func TestExtendingAVectorIndexSurvivesAnyFailure(t *testing.T) {
 ds.create_index("v", "IVF_PQ", name="ix", num_partitions=2, num_sub_vectors=2, num_bits=4)
 ds.insert(ds.to_table(limit=50))`)
 	survivors := failEach(t, root, "extend", "failure", func(ctx context.Context, s *table.Snapshot) error {
-		_, _, err := jobOn(s).Optimize(ctx, index.OptimizeOptions{})
+		committed, _, err := jobOn(s).Optimize(ctx, index.OptimizeOptions{})
+		require.True(t, err != nil || committed.Version() > s.Version())
 		return err
 	})
 	stock(t, root, `

@@ -41,7 +41,7 @@ func (b *builder) writeGraphs(ctx context.Context, out *file.Writer, heads []str
 	run := func(ctx context.Context, threads *budget.Budget, p int) (err error) {
 		one := &graphBuild{graphs: g, threads: threads, partition: p, out: writers[p], offsets: []int{0}}
 		heads[p], err = one.run(ctx)
-		bounds[p+1], writers[p] = slices.Max(one.offsets), nil
+		bounds[p+1], writers[p] = one.rowsWritten(), nil
 		return err
 	}
 	err := segment.Parallel(ctx, b.job.Budget, len(small), func(ctx context.Context, _ *segment.Worker, i int) error {
@@ -121,7 +121,7 @@ func (g *graphBuild) run(ctx context.Context) (_ string, err error) {
 		}
 	}
 	for len(g.offsets) <= g.levels {
-		g.offsets = append(g.offsets, slices.Max(g.offsets))
+		g.endLevel(0)
 	}
 	first := uint64(math.MaxUint64)
 	for node := range g.level(0).nodes {
@@ -165,7 +165,11 @@ func (g *graphBuild) buildInMemory(ctx context.Context, set nodeSet, depth, repe
 	}
 	job := hnsw.Job{
 		Budget: g.threads, Space: g.measure.space(memory), BottomLinks: hnsw.MaxLinks(g.links, depth), UpperLinks: g.links, Beam: g.beam,
-		Inserted: func(members int) { g.advance(members / repeats * (1 - min(depth, 1))) },
+		Inserted: func(members int) {
+			if depth == 0 {
+				g.advance(members / repeats)
+			}
+		},
 	}
 	for above := depth; above < g.levels && ranks[0] < g.ceiling(above); above++ {
 		size, _ := slices.BinarySearch(ranks, g.ceiling(above))
@@ -203,4 +207,6 @@ func (g *graphBuild) writeLevels(b *built) error {
 	return nil
 }
 
-func (g *graphBuild) endLevel(rows int) { g.offsets = append(g.offsets, slices.Max(g.offsets)+rows) }
+func (g *graphBuild) endLevel(rows int) { g.offsets = append(g.offsets, g.rowsWritten()+rows) }
+
+func (g *graphBuild) rowsWritten() int { return g.offsets[len(g.offsets)-1] }

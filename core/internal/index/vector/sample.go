@@ -41,19 +41,21 @@ func (s *sample) read(dst []float32, first int) error {
 // drawSample takes the wanted number of vectors, or all that there are. The caller closes its scratch.
 func (b *builder) drawSample(ctx context.Context, wanted int) (*sample, error) {
 	// Deleted and null rows are misses, so it draws again from more rows if there are too many.
-	for rows := float64(wanted) * b.stored / b.live; ; {
-		d := &drawing{builder: b, stride: max(1, b.stored/rows), perRow: int(math.Ceil(float64(wanted) / b.live))}
+	live := max(b.live, 1)
+	for stride := live / float64(wanted); ; {
+		d := &drawing{builder: b, stride: max(1, stride), perRow: int(math.Ceil(float64(wanted) / live))}
 		d.sample = sample{scratch: segment.NewScratch(b.job.Budget.Blocks, b.job.MemoryBytes), dim: b.dim}
 		err := d.run(ctx)
 		if err == nil && (len(d.entries) >= wanted*9/10 && len(d.entries) >= b.fewestVectors() || d.stride == 1) {
 			slices.SortFunc(d.entries, func(a, b sampled) int { return cmp.Compare(a.key, b.key) })
-			d.entries, d.total = d.entries[:min(wanted, len(d.entries))], d.total*d.stride
+			// The last stride may have had no row left to draw.
+			d.entries, d.total = d.entries[:min(wanted, len(d.entries))], (d.total+1)*d.stride-1
 			return &d.sample, nil
 		}
 		if d.scratch.Close(); err != nil {
 			return nil, err
 		}
-		rows *= min(16, 1.1*float64(wanted)/float64(len(d.entries)+1)+0.1)
+		stride /= min(16, 1.1*float64(wanted)/float64(len(d.entries)+1)+0.1)
 	}
 }
 
