@@ -10,6 +10,7 @@ from indexes.kinds import VECTOR, described, index_names, unindexed_rows
 from indexes.test_describe import assert_described_alike
 from indexes.test_errors import assert_fails_cleanly
 from indexes.vectors import DIM, build, column, model, points, recall, search, statistics, stored, write
+from support import run
 
 QUERIES = points(8, seed=9)
 QUICK = {"max_iters": 4, "ef_construction": 30}
@@ -126,6 +127,24 @@ def test_an_untrained_index_is_filled_later(uri, maker, filler):
     write(uri, points(700, seed=2), start=100)
     filler.dataset(uri).optimize.optimize_indices()
     assert_serves_every_row(uri, "cosine")
+
+
+def test_indexes_of_an_old_lance_are_extended_or_retrained(uri, old_python):
+    write(uri, points(800), data_storage_version="2.0")
+    script = """import sys, lance
+for kind in ["IVF_PQ", "IVF_HNSW_SQ", "IVF_RQ"]:
+    lance.dataset(sys.argv[1]).create_index("v", kind, kind, num_partitions=2, num_sub_vectors=6, max_iters=2)"""
+    run(old_python, "-c", script, uri)
+    write(uri, points(100, seed=2), start=800)
+    with pytest.warns(lancecompact.IndexWarning, match="IVF_RQ.*train a new one"):
+        lancecompact.dataset(uri).optimize.optimize_indices()
+    lancecompact.dataset(uri).optimize.optimize_indices(index_names=["IVF_RQ"], retrain=True)
+    ds = lance.dataset(uri)
+    while ds.describe_indices():
+        name = ds.describe_indices()[0].name
+        assert unindexed_rows(uri, name) == 0
+        assert recall(ds, QUERIES, nprobes=2, refine_factor=10) > 0.85
+        ds.drop_index(name)
 
 
 def test_an_empty_table_gets_an_untrained_index(uri):
