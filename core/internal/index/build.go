@@ -13,6 +13,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/inverted"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -288,7 +289,10 @@ func (v *view) recipeFor(spec Spec) (r recipe, err error) {
 
 // defaultName is the first of <column>_idx, <column>_idx_2 and so on that no other type or column has.
 func (v *view) defaultName(r recipe) string {
-	base := pathOf(r.field, ".") + "_idx"
+	base := pathThroughLists(r.field) + "_idx"
+	if r.kind == &inverted.Type && inverted.ByElement(r.parameters) {
+		base = pathThroughLists(r.field) + "_list_element_idx"
+	}
 	isOther := func(e *entry) bool { return e.kind != r.kind || !slices.Equal(e.Fields, []int32{r.field.Id}) }
 	name := base
 	for number := 2; slices.ContainsFunc(v.named(name), isOther); number++ {

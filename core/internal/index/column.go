@@ -55,11 +55,14 @@ func pathOf(field *schema.Field, special string) string {
 // columnPath names a field so that findColumn finds it.
 func columnPath(field *schema.Field) string { return pathOf(field, ".`") }
 
-// findColumn prefers a name as it is spelt, and else takes it in any case.
+// findColumn prefers a name as it is spelt, and else takes it in any case. A path may leave out a list's items.
 func findColumn(in *schema.Schema, path string) (*schema.Field, error) {
 	names, ok := splitPath(path)
 	var field *schema.Field
 	for fields := in.Roots; ok && len(names) > 0; names = names[1:] {
+		for field != nil && field.IsList() && len(fields) == 1 && (fields[0].Name != names[0] || hasChild(fields[0], names[0])) {
+			field, fields = fields[0], fields[0].Children
+		}
 		at := slices.IndexFunc(fields, func(each *schema.Field) bool { return each.Name == names[0] })
 		if at < 0 {
 			at = slices.IndexFunc(fields, func(each *schema.Field) bool { return strings.EqualFold(each.Name, names[0]) })
@@ -72,6 +75,10 @@ func findColumn(in *schema.Schema, path string) (*schema.Field, error) {
 		return nil, errs.New(errs.NoColumn, "the column %q was not found in the schema", path)
 	}
 	return field, nil
+}
+
+func hasChild(field *schema.Field, name string) bool {
+	return slices.ContainsFunc(field.Children, func(child *schema.Field) bool { return child.Name == name })
 }
 
 // sameType says whether a field and those below it have kept their ids and types.

@@ -128,11 +128,11 @@ func (p *part) checkColumn(v *view) error {
 func (j *Job) rebase(ctx context.Context, v *view, parts []*part) (fitted []*entry, overtaken bool, err error) {
 	moves, claimed := j.movesUpTo(v), roaring.New()
 	for _, p := range parts {
-		if err := checkBuiltFiles(ctx, v, p.IndexMetadata, p.kind); err != nil {
+		if err := checkBuiltFiles(ctx, v, p.IndexMetadata, p.kind); err != nil && !p.isStaged() {
 			return nil, false, err
 		}
 		now := p.trimmed(v)
-		if followed := spread(p.covered, moves); !followed.Equals(p.covered) {
+		if followed := spread(p.covered, moves); !followed.Equals(p.covered) || p.isStaged() {
 			// A fragment that was made from the rows of several segments goes to the first.
 			wanted := roaring.AndNot(roaring.And(followed, v.live), claimed)
 			if wanted.IsEmpty() && len(fitted) > 0 {
@@ -163,7 +163,7 @@ func (p *part) trimmed(v *view) *entry {
 // that a rewrite kept the order of the rows.
 func (j *Job) overtaken(ctx context.Context, v *view, p *part, wanted *roaring.Bitmap) (*entry, error) {
 	metadata, err := j.rebuild(ctx, v, string(p.Id.Uuid), p.entry, wanted)
-	if err != nil && errs.KindOf(err) == errs.IndexType {
+	if err != nil && errs.KindOf(err) == errs.IndexType && !p.isStaged() {
 		err = table.Retryable("fragments of the segment %s were compacted after version %d, and %w", table.SegmentID(p.Id), p.DatasetVersion, err)
 	}
 	return &entry{metadata, p.kind, wanted, wanted}, err

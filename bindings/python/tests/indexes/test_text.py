@@ -10,7 +10,7 @@ import pytest
 from lance.query import MatchQuery
 
 import lancecompact
-from indexes.kinds import described, unindexed_rows
+from indexes.kinds import described, index_names, unindexed_rows
 from indexes.texts import (
     ELEMENTS,
     SHAPES,
@@ -161,7 +161,16 @@ def test_json_equals_stocks(uri, options):
     )
 
 
-def test_segments_that_stock_has_not_committed_are_merged(uri):
+def test_default_names_are_stocks(uri):
+    twin = twins(uri, SHAPES["list in struct in list"][1](texts(30)))
+    for each, engine in (uri, lancecompact), (twin, lance):
+        for options in {}, ELEMENTS:
+            engine.dataset(each).create_scalar_index("c.t", "FTS", **options)
+    assert sorted(index_names(uri)) == sorted(index_names(twin)) == ["c.t_idx", "c.t_list_element_idx"]
+
+
+@pytest.mark.parametrize("merge", [False, True])
+def test_segments_that_stock_has_not_committed_are_built_again(uri, merge):
     twin = twins(uri, texts(600))
     options = {"name": "ix", "with_position": True, "stem": False}
     lance.dataset(twin).create_scalar_index("c", "INVERTED", **options)
@@ -169,8 +178,8 @@ def test_segments_that_stock_has_not_committed_are_merged(uri):
         lance.dataset(uri).create_index_uncommitted("c", "INVERTED", fragment_ids=f, **options) for f in ([0], [1, 2])
     ]
     ds = lancecompact.dataset(uri)
-    ds.commit_existing_index_segments("ix", "c", [ds.merge_existing_index_segments(parts)])
-    assert_same_description(uri, twin)
+    ds.commit_existing_index_segments("ix", "c", [ds.merge_existing_index_segments(parts)] if merge else parts)
+    assert described(lance, uri).details == described(lance, twin).details
     assert_same_answers(uri, twin, queries(with_position=True))
 
 

@@ -125,8 +125,7 @@ def assert_same_answers(uri, twin, asked):
 
 
 def build_both(uri, twin, column="c", **options):
-    path = column.replace(".", ".item.") if pa.types.is_list(lance.dataset(uri).schema[0].type) else column
-    lancecompact.dataset(uri).create_scalar_index(path, "INVERTED", "ix", num_threads=1, **options)
+    lancecompact.dataset(uri).create_scalar_index(column, "INVERTED", "ix", num_threads=1, **options)
     lance.dataset(twin).create_scalar_index(column, "INVERTED", "ix", num_workers=1, **options)
     assert_same_files(uri, twin)
     assert_same_description(uri, twin)
