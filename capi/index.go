@@ -208,22 +208,14 @@ func lancecompact_index_commit_segments(
 
 //export lancecompact_index_plan_segments
 func lancecompact_index_plan_segments(
-	handle *C.const_dataset, text *C.const_char, count C.uint32_t, jobHandle *C.lancecompact_job,
-	out ***C.char, errOut **C.lancecompact_error,
+	dataset *C.const_dataset, text *C.const_char, count C.uint32_t, resources *C.const_string, job *C.lancecompact_job,
+	out **C.char, errOut **C.lancecompact_error,
 ) C.lancecompact_status {
-	return produce(out, "specs", errOut, func() (**C.char, error) {
-		dataset, job, err := datasetAndJob(handle, jobHandle)
-		if err != nil {
-			return nil, err
-		}
+	return indexArguments{dataset, resources, job}.produce(out, "plan", errOut, func(c indexCall) (any, error) {
 		spec, err := decodeStrictly[core.IndexSpec](text, "spec")
 		if err != nil {
 			return nil, err
 		}
-		specs, err := dataset.PlanIndexSegments(job.ctx, spec, int(count))
-		if err != nil {
-			return nil, err
-		}
-		return cDocuments(specs)
+		return c.dataset.PlanIndexSegments(c.ctx, spec, int(count), c.resources, c.report)
 	})
 }

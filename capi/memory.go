@@ -109,17 +109,6 @@ func cStrings(texts [][]byte) **C.char {
 	return (**C.char)(block)
 }
 
-// cDocuments is cStrings for the JSON of each value.
-func cDocuments[T any](values []T) (_ **C.char, err error) {
-	texts := make([][]byte, len(values))
-	for i, value := range values {
-		if texts[i], err = json.Marshal(value); err != nil {
-			return nil, err
-		}
-	}
-	return cStrings(texts), nil
-}
-
 func cText(text []byte, err error) (*C.char, error) {
 	if err != nil {
 		return nil, err

@@ -73,12 +73,17 @@ func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Res
 	return spec.Name, nil
 }
 
-// PlanIndexSegments checks the spec of an index, and divides it into those of at most count segments for
-// BuildIndexSegment. They have the index's final name. With no rows to index, there are none.
-// A vector index is trained here, on every core, and each spec's Parameters have the model.
-func (d *Dataset) PlanIndexSegments(ctx context.Context, spec IndexSpec, count int) (_ []IndexSpec, err error) {
-	defer errs.Recover(&err)
-	return index.Split(ctx, d.snapshot.Load(), spec, count)
+// IndexPlan is an index divided into segments. Its method Segment(i) gives the spec of one, for BuildIndexSegment.
+type IndexPlan = index.Plan
+
+// PlanIndexSegments checks the spec of an index, and divides it into at most count segments. It writes nothing.
+// A vector index is trained here, so that they share one model.
+func (d *Dataset) PlanIndexSegments(ctx context.Context, spec IndexSpec, count int, resources Resources, progress ProgressFunc) (plan IndexPlan, err error) {
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
+		plan, err = job.Split(ctx, spec, count)
+		return nil, err
+	})
+	return plan, err
 }
 
 // BuildIndexSegment writes a segment over spec.FragmentIDs of d's version, and commits nothing.

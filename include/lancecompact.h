@@ -280,12 +280,12 @@ lancecompact_status lancecompact_index_optimize(lancecompact_dataset *dataset, c
                                                 const char *const *resources, lancecompact_job *job, char **report,
                                                 lancecompact_error **error);
 
-/* Checks the spec of an index, and divides it into a list of at most `count` specs of segments, which have the
- * index's final "name". It trains a vector index, and each spec has the model in its "parameters".
- * With no rows to index, the list is empty. It is one allocation. */
+/* Checks the spec of an index, and divides it into at most `count` segments. The plan has "fragment_ids", a list of
+ * them for each segment, and "spec", which lacks only those: it has the index's final "name", and in its "parameters"
+ * the model of a vector index, which is trained here. With no rows to index, there are no segments. */
 lancecompact_status lancecompact_index_plan_segments(const lancecompact_dataset *dataset, const char *spec,
-                                                     uint32_t count, lancecompact_job *job, char ***specs,
-                                                     lancecompact_error **error);
+                                                     uint32_t count, const char *const *resources,
+                                                     lancecompact_job *job, char **plan, lancecompact_error **error);
 
 /* Writes a segment over the spec's "fragment_ids", and commits nothing. */
 lancecompact_status lancecompact_index_build_segment(const lancecompact_dataset *dataset, const char *spec,

@@ -270,17 +270,20 @@ static void vector_and_text(void) {
   lancecompact_dataset *dataset = open_table();
   const char *vector = "{\"column\": \"vector\", \"index_type\": \"IVF_FLAT\", \"parameters\": {\"num_partitions\": 2}}";
   const char *words = "{\"column\": \"text\", \"index_type\": \"FTS\", \"parameters\": {\"with_position\": true}}";
-  char **specs, *parts[3] = {NULL};
+  char *plan, *parts[2] = {NULL};
   OK(lancecompact_index_create(dataset, words, NULL, NULL, &error));
-  OK(lancecompact_index_plan_segments(dataset, vector, 2, NULL, &specs, &error));
-  for (int i = 0; i < 2; i++) {
-    CHECK(strstr(specs[i], "ivf_centroids") != NULL);
-    OK(lancecompact_index_build_segment(dataset, specs[i], NULL, NULL, &parts[i], &error));
-  }
+  OK(lancecompact_index_plan_segments(dataset, vector, 1, NULL, NULL, &plan, &error));
+  CHECK(strstr(plan, "ivf_centroids") != NULL);
+  /* The one segment's spec is the plan's, with its fragments. */
+  char spec[4096], *fragments = strstr(plan, "},\"fragment_ids\":[[");
+  CHECK(fragments != NULL && strlen(plan) < sizeof spec);
+  *strrchr(fragments, ']') = 0;
+  *fragments = 0;
+  snprintf(spec, sizeof spec, "%s,\"fragment_ids\":%s}", strchr(plan + 1, '{'), strchr(fragments + 1, '[') + 1);
+  OK(lancecompact_index_build_segment(dataset, spec, NULL, NULL, &parts[0], &error));
   OK(lancecompact_index_commit_segments(dataset, "ix", "vector", (const char *const *)parts, NULL, NULL, &error));
   lancecompact_free(parts[0]);
-  lancecompact_free(parts[1]);
-  lancecompact_free(specs);
+  lancecompact_free(plan);
 }
 
 /* This one needs an index named "fm" that cannot be remapped. */

@@ -49,23 +49,29 @@ func (j *Job) write(ctx context.Context, v *view, r recipe, id *pb.IndexMetadata
 	if err != nil {
 		return nil, err
 	}
-	var live uint64
-	for _, fragment := range job.Rows.Fragments {
-		live += fragment.Live
-	}
-	j.meter.Expect(live, 1)
-	var read atomic.Uint64
-	job.Rows.Progress = func(more uint64) {
-		// A type may read the rows more than once.
-		total := read.Add(more)
-		j.meter.Advance(min(total, live)-min(total-more, live), 0, 0)
-	}
+	done := j.watch(job.Rows)
 	job.To, made.output.Blocks = made.output, job.Budget.Blocks
 	if made.Written, err = build(ctx, r.kind, job); err != nil {
 		return nil, inIndex(r.name, err)
 	}
-	j.meter.Advance(live-min(read.Load(), live), made.bytes(), 1)
+	done(made.bytes())
 	return made, nil
+}
+
+// watch makes the work on some rows a task of the job's progress, and returns the call that ends it.
+func (j *Job) watch(rows *segment.Rows) (done func(bytesWritten int64)) {
+	var live uint64
+	for _, fragment := range rows.Fragments {
+		live += fragment.Live
+	}
+	j.meter.Expect(live, 1)
+	var read atomic.Uint64
+	rows.Progress = func(more uint64) {
+		// A type may read the rows more than once.
+		total := read.Add(more)
+		j.meter.Advance(min(total, live)-min(total-more, live), 0, 0)
+	}
+	return func(bytesWritten int64) { j.meter.Advance(live-min(read.Load(), live), bytesWritten, 1) }
 }
 
 // request asks for a segment over some live fragments of a view, without saying where it goes.

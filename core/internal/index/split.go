@@ -7,55 +7,69 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/table"
-	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
-// Split checks the spec of an index, and divides it into those of at most count segments with about equal rows.
+// Plan is an index divided into segments that any machines can build.
+type Plan struct {
+	// Spec is that of every segment, but for its fragments. It has the index's final name, and any trained model.
+	Spec Spec `json:"spec"`
+	// FragmentIDs has an entry for each segment. With no rows to index, there are none.
+	FragmentIDs [][]uint32 `json:"fragment_ids"`
+}
+
+// Segment returns the spec of one segment.
+func (p Plan) Segment(i int) Spec {
+	p.Spec.FragmentIDs = p.FragmentIDs[i]
+	return p.Spec
+}
+
+// Split checks the spec of an index, and divides it into at most count segments with about equal rows.
 // Each covers a run of neighbours, since compaction merges only neighbours that the same segments cover.
 // A type that has a model is trained here, so that all segments share it.
-func Split(ctx context.Context, snapshot *table.Snapshot, spec Spec, count int) ([]Spec, error) {
+func (j *Job) Split(ctx context.Context, spec Spec, count int) (plan Plan, _ error) {
 	if count < 1 {
-		return nil, errs.New(errs.Invalid, "an index needs at least 1 segment, not %d", count)
+		return plan, errs.New(errs.Invalid, "an index needs at least 1 segment, not %d", count)
 	}
-	v, err := writableView(ctx, snapshot)
+	v, err := writableView(ctx, j.snapshot)
 	if err != nil {
-		return nil, err
+		return plan, err
 	}
 	r, err := v.recipeFor(spec)
 	if err == nil {
 		err = checkName(r.name, r.field, v.named(r.name), spec.replaces())
 	}
 	if err != nil {
-		return nil, err
+		return plan, err
 	}
 	fragments, err := v.fragmentsFor(spec)
 	if err != nil {
-		return nil, err
+		return plan, err
 	}
-	runs := evenRuns(snapshot, fragments, count)
+	runs := evenRuns(j.snapshot, fragments, count)
 	if spec.UUID != "" && len(runs) > 1 {
-		return nil, errs.New(errs.Invalid, "index_uuid names one segment, but %d would be built", len(runs))
+		return plan, errs.New(errs.Invalid, "index_uuid names one segment, but %d would be built", len(runs))
 	}
 	if r.kind.Model != nil {
-		if spec.Parameters, err = r.train(ctx, v, fragments); err != nil {
-			return nil, err
+		if spec.Parameters, err = j.train(ctx, v, r, fragments); err != nil {
+			return plan, err
 		}
 	}
-	specs := []Spec{}
-	spec.Name, spec.Replace = r.name, new(true)
-	for _, spec.FragmentIDs = range runs {
-		specs = append(specs, spec)
-	}
-	return specs, nil
+	spec.Name, spec.Replace, spec.FragmentIDs = r.name, new(true), nil
+	return Plan{spec, append([][]uint32{}, runs...)}, nil
 }
 
 // train returns the recipe's parameters with a model of some fragments in them.
-func (r recipe) train(ctx context.Context, v *view, fragments *roaring.Bitmap) ([]byte, error) {
-	job, err := r.request(ctx, v, fragments, work.Resources{})
+func (j *Job) train(ctx context.Context, v *view, r recipe, fragments *roaring.Bitmap) ([]byte, error) {
+	job, err := r.request(ctx, v, fragments, j.resources)
 	if err != nil {
 		return nil, err
 	}
+	done := j.watch(job.Rows)
+	job.Planned = true
 	parameters, err := r.kind.Model.Train(ctx, job)
+	if err == nil {
+		done(0)
+	}
 	return parameters, inIndex(r.name, err)
 }
 

@@ -22,17 +22,17 @@ func TestPlannedSegmentsShareOneModel(t *testing.T) {
 	stock(t, root, vectorTable)
 	uri, kinds := root+"/t", []string{"IVF_PQ", "IVF_RQ", "IVF_HNSW_SQ"}
 	for _, kind := range kinds {
-		spec := index.Spec{Column: "v", IndexType: kind, Name: kind, Parameters: []byte(`{"num_partitions": 4, "num_sub_vectors": 4}`)}
-		specs, err := index.Split(t.Context(), open(t, uri), spec, 3)
+		spec := index.Spec{Column: "v", IndexType: kind, Name: kind, Parameters: []byte(`{"num_partitions": 4}`)}
+		plan, err := job(t, uri).Split(t.Context(), spec, 3)
 		require.NoError(t, err)
-		segments := make([]index.Segment, len(specs))
-		for i := range specs {
-			segments[i], err = job(t, uri).Build(t.Context(), specs[i])
+		segments := make([]index.Segment, len(plan.FragmentIDs))
+		for i := range segments {
+			segments[i], err = job(t, uri).Build(t.Context(), plan.Segment(i))
 			require.NoError(t, err)
 		}
 		_, err = job(t, uri).Commit(t.Context(), kind, "v", segments)
 		require.NoError(t, err)
-		_, err = index.Split(t.Context(), open(t, uri), spec, 3)
+		_, err = job(t, uri).Split(t.Context(), spec, 3)
 		require.Equal(t, errs.Exists, errs.KindOf(err))
 	}
 	stock(t, root, `

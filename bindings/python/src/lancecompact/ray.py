@@ -123,7 +123,10 @@ def create_scalar_index(
     resources = _maintenance.checked_options({key: for_job[key] for key in ("num_threads", "memory_limit")})
     on_driver = resources | {"num_threads": driver_threads(resources["num_threads"])}
     table = _open(uri, table_id, storage_options, namespace_impl, namespace_properties)
-    batch = _plan_segments(table, spec, count, resources | {"num_threads": workers.threads(resources["num_threads"])})
+    plan = _indexing.work("index_plan_segments", table._handle, spec, count, keywords=on_driver)
+    on_worker = resources | {"num_threads": workers.threads(resources["num_threads"])}
+    batch = Batch(table, [(fragment_ids, on_worker) for fragment_ids in plan["fragment_ids"]])
+    batch.shared = plan["spec"]
     if not batch.pieces:
         empty = json.dumps(json.loads(spec) | {"train": False, "fragment_ids": None}).encode()
         _indexing.work("index_create", table._handle, empty, keywords=on_driver, call=_native.call)
@@ -164,19 +167,9 @@ def create_index(
     return create_scalar_index(**named.pop("keywords"), **named)
 
 
-def _plan_segments(table: Dataset, spec: bytes, count: int, resources: dict[str, Any]) -> Batch:
-    """Takes the parameters out of the pieces: they are the same in each, and may hold a large model."""
-    batch = Batch(table, [])
-    for text in _job.run(lambda job: _native.call_for_list("index_plan_segments", table._handle, spec, count, job)):
-        piece = json.loads(text)
-        batch.shared = piece.pop("parameters", None)
-        batch.pieces.append((piece, resources))
-    return batch
-
-
-def _build_segment(table: Dataset, piece: tuple[dict[str, Any], dict[str, Any]], parameters: object) -> Any:
-    spec, resources = piece
-    whole = json.dumps(spec | ({"parameters": parameters} if parameters else {}))
+def _build_segment(table: Dataset, piece: tuple[list[int], dict[str, Any]], spec: dict[str, Any]) -> Any:
+    fragment_ids, resources = piece
+    whole = json.dumps(spec | {"fragment_ids": fragment_ids})
     return _indexing.work("index_build_segment", table._handle, whole.encode(), keywords=resources)
 
 

@@ -53,7 +53,9 @@ type Build struct {
 	Earlier []Earlier
 	// Uncommitted says that the segment goes back to the caller, who may have stock Lance merge it.
 	Uncommitted bool
-	To          *Output
+	// Planned says that the model is for a build on many machines, where stock Lance has a few more defaults.
+	Planned bool
+	To      *Output
 }
 
 // Earlier is a segment that is right about the live rows of some fragments of a build. It may name other rows too.

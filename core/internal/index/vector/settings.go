@@ -89,10 +89,23 @@ var ignored = []string{
 
 func invalid(format string, args ...any) error { return errs.New(errs.Invalid, format, args...) }
 
+// usualSubVectors is zero for a dimension that has no good number of them.
+func usualSubVectors(dim int) int {
+	for _, width := range []int{16, 8} {
+		if dim%width == 0 {
+			return dim / width
+		}
+	}
+	return 0
+}
+
 func settingsFor(job *segment.Build) (s *settings, err error) {
 	s = defaults(job.Variant)
 	if s.column, err = columnOf(job.Rows.Field); err != nil {
 		return nil, err
+	}
+	if job.Planned {
+		s.subVectors = usualSubVectors(s.dim)
 	}
 	err = s.parse(job.Parameters)
 	// Stock merges only segments of one model that are stored by row, and so builds them that way.

@@ -247,10 +247,10 @@ METHOD(jstring, indexOptimize, jlong dataset, jstring options, jlong job) {
   RETURN_STRING(index_optimize, HANDLE(dataset), text, NULL, HANDLE(job));
 }
 
-METHOD(jobjectArray, indexPlanSegments, jlong dataset, jstring spec, jint count, jlong job) {
+METHOD(jstring, indexPlanSegments, jlong dataset, jstring spec, jint count, jobjectArray resources, jlong job) {
   BEGIN;
-  const char *text = TEXT(spec);
-  RETURN_STRINGS(index_plan_segments, HANDLE(dataset), text, count, HANDLE(job));
+  const char *text = TEXT(spec), *const *pairs = LIST(resources);
+  RETURN_STRING(index_plan_segments, HANDLE(dataset), text, count, pairs, HANDLE(job));
 }
 
 METHOD(jstring, indexBuildSegment, jlong dataset, jstring spec, jobjectArray resources, jlong job) {

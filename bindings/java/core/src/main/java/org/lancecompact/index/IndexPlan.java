@@ -3,9 +3,7 @@ package org.lancecompact.index;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.io.Serializable;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import org.lancecompact.Dataset;
 import org.lancecompact.ProgressListener;
 import org.lancecompact.errors.InvalidArgumentException;
@@ -19,17 +17,16 @@ public final class IndexPlan implements Serializable {
   private static final long serialVersionUID = 1;
 
   private final long readVersion;
-  /** The spec of any segment but for its fragments, or null if there are none. */
+  /** The spec of any segment but for its fragments. */
   private final String spec;
   private final String[] fragmentIds;
   private final String[] resources;
 
-  private IndexPlan(long readVersion, String[] trained, String[] divided, String[] resources) {
+  private IndexPlan(long readVersion, JsonObject plan, String[] resources) {
     this.readVersion = readVersion;
     this.resources = resources;
-    spec = trained.length == 0 ? null : trained[0];
-    fragmentIds =
-        Arrays.stream(divided).map(each -> Json.object(each).get("fragment_ids").toString()).toArray(String[]::new);
+    spec = plan.get("spec").toString();
+    fragmentIds = Json.list(plan.getAsJsonArray("fragment_ids"), JsonElement::toString).toArray(new String[0]);
   }
 
   /** Checks the options, and trains a vector index. It writes nothing. With no rows, there are no segments. */
@@ -39,27 +36,12 @@ public final class IndexPlan implements Serializable {
           "an index needs at least 1 segment, and with a uuid at most 1, not " + maxSegments);
     }
     String whole = IndexJson.spec(options, options.getIndexUUID().orElse(null));
+    String[] resources = Native.pairs(options.getResources());
     return Job.run(dataset, (handle, job) -> {
       long version = Native.datasetVersion(handle);
-      String[] trained = Native.indexPlanSegments(handle, whole, 1, job);
-      String[] divided = maxSegments == 1 || trained.length == 0
-          ? trained
-          : Native.indexPlanSegments(handle, withTrivialModel(trained[0]), maxSegments, job);
-      return new IndexPlan(version, trained, divided, Native.pairs(options.getResources()));
+      String plan = Native.indexPlanSegments(handle, whole, maxSegments, resources, job);
+      return new IndexPlan(version, Json.object(plan), resources);
     });
-  }
-
-  /** The library repeats the model for each segment, and hundreds of copies of a real one would fill the heap. */
-  private static String withTrivialModel(String spec) {
-    JsonObject object = Json.object(spec);
-    if (object.get("index_type").getAsString().toUpperCase(Locale.ROOT).startsWith("IVF")) {
-      JsonObject trivial = new JsonObject();
-      trivial.addProperty("num_partitions", 1);
-      trivial.add("metric", object.getAsJsonObject("parameters").get("metric"));
-      object.addProperty("index_type", "IVF_FLAT");
-      object.add("parameters", trivial);
-    }
-    return object.toString();
   }
 
   /** The version to build the segments on. */

@@ -101,7 +101,7 @@ public final class Native {
 
   public static native String indexOptimize(long dataset, String options, long job);
 
-  public static native String[] indexPlanSegments(long dataset, String spec, int count, long job);
+  public static native String indexPlanSegments(long dataset, String spec, int count, String[] resources, long job);
 
   public static native String indexBuildSegment(long dataset, String spec, String[] resources, long job);
 

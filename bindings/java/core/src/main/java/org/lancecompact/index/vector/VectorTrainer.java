@@ -38,8 +38,7 @@ public final class VectorTrainer {
   private static float[] train(
       Dataset dataset, String column, String type, Map<String, Object> parameters, String part) {
     String spec = Json.write(Map.of("column", column, "index_type", type, "parameters", parameters));
-    String[] trained = Job.run(dataset, (handle, job) -> Native.indexPlanSegments(handle, spec, 1, job));
-    return VectorJson.floats(
-        trained.length == 0 ? null : Json.object(trained[0]).getAsJsonObject("parameters").get(part));
+    String plan = Job.run(dataset, (handle, job) -> Native.indexPlanSegments(handle, spec, 1, new String[0], job));
+    return VectorJson.floats(Json.object(plan).getAsJsonObject("spec").getAsJsonObject("parameters").get(part));
   }
 }
