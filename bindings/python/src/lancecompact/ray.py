@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from . import _dataset, _index_json, _index_spec, _indexing, _job, _maintenance, _namespace, _native
+from . import _dataset, _index_json, _index_spec, _indexing, _maintenance, _namespace, _native
 from ._dataset import Dataset, OpenDataset
 from ._errors import DeclaredError
 from ._maintenance import DatabaseError, TableResult
