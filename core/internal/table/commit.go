@@ -8,17 +8,13 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io/fs"
-	"math"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -40,19 +36,6 @@ type Change struct {
 
 	// loadLedger, if it is set, stands in for the base version's ledger.
 	loadLedger func(ctx context.Context, base *Snapshot) (*ledger, error)
-}
-
-// Draft is the next version in the making. Its manifest is its own, but the lists and messages in that are
-// shared: replace them, never edit them. Version is still that of the base.
-// Its segments show their numbers.
-type Draft struct {
-	Snapshot
-	numbers *ledger
-	// numbering makes this a commit that numbers segments: the older ones, and then those in added.
-	numbering bool
-	added     []*pb.IndexMetadata
-	// staleMarks are files that this commit makes redundant.
-	staleMarks []string
 }
 
 // ErrOutcomeUnknown marks a commit that may have landed, so whatever it names must stay.
@@ -189,58 +172,6 @@ func (t *Table) tidy(ctx context.Context, committed *Draft, listed listing) {
 	}
 }
 
-func (c *Change) newDraft(ctx context.Context, base *Snapshot) (draft *Draft, err error) {
-	if err := base.checkWriterFlags(); err != nil {
-		return nil, err
-	}
-	draft = &Draft{Snapshot: *base}
-	if c.loadLedger != nil {
-		draft.numbers, err = c.loadLedger(ctx, base)
-	} else {
-		draft.numbers, err = base.ledger(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	draft.Manifest, draft.Indexes = shallowCopy(base.Manifest), draft.numbers.stamp(base.Indexes)
-	return draft, nil
-}
-
-// Copy returns a draft to try a change on. It cannot be published.
-func (d *Draft) Copy() *Draft {
-	trial := &Draft{Snapshot: d.Snapshot}
-	trial.Manifest, trial.Indexes = shallowCopy(d.Manifest), &pb.IndexSection{Segments: slices.Clone(d.Indexes.Segments)}
-	return trial
-}
-
-func shallowCopy(manifest *pb.Manifest) *pb.Manifest {
-	copied := new(pb.Manifest)
-	from, to := manifest.ProtoReflect(), copied.ProtoReflect()
-	from.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		to.Set(field, value)
-		return true
-	})
-	to.SetUnknown(from.GetUnknown())
-	return copied
-}
-
-// seal sets what every new version has of its own.
-func (d *Draft) seal(transaction *pb.Transaction) {
-	manifest, now := d.Manifest, time.Now()
-	manifest.Version++
-	manifest.Tag, manifest.TransactionFile = "", ""
-	manifest.CommittedAt = &pb.Manifest_Instant{Seconds: now.Unix(), Nanos: int32(now.Nanosecond())}
-	// Naming a writer would vouch for row counts that an unnamed one left.
-	if manifest.Writer != nil {
-		manifest.Writer = &pb.Manifest_Writer{Library: library, Version: d.Table.env.WriterVersion}
-	}
-	if manifest.WriterFlags&flagNoTransactionFile == 0 {
-		manifest.TransactionFile = fmt.Sprintf("%d-%s.txn", transaction.ReadVersion, transaction.Uuid)
-	}
-	refreshFlags(manifest)
-	d.Properties = transaction.Properties
-}
-
 // publish writes the draft if a last check passes, and leaves nothing behind if that definitely failed.
 func (t *Table) publish(ctx context.Context, draft *Draft, transaction *pb.Transaction, check func(context.Context) error) (err error) {
 	draft.seal(transaction)
@@ -293,54 +224,4 @@ func (t *Table) putManifest(ctx context.Context, path string, data []byte) error
 		return putErr
 	}
 	return errs.New(errs.IO, "%w: %w; reading back: %w", ErrOutcomeUnknown, putErr, err)
-}
-
-// ReserveFragments takes count fragment ids for good, and returns the first.
-func (d *Draft) ReserveFragments(count int) (first uint64, _ *pb.Transaction, _ error) {
-	// Stock reads the id 0 in a transaction as "not assigned yet".
-	first = max(d.nextFragmentID(), 1)
-	last := first + uint64(count) - 1
-	if last > math.MaxUint32 {
-		return 0, nil, errs.New(errs.Refused, "the table has run out of fragment ids")
-	}
-	d.Manifest.MaxFragmentId = new(uint32(last))
-	reserve := &pb.Transaction_ReserveFragments{Count: uint32(count)}
-	return first, &pb.Transaction{Operation: &pb.Transaction_ReserveFragments_{ReserveFragments: reserve}}, nil
-}
-
-// Rewrite replaces each group's old fragments with its new ones, whose ids must have been reserved.
-func (d *Draft) Rewrite(groups []*pb.Transaction_Rewrite_Group) (*pb.Transaction, error) {
-	tableVersion, err := d.FileVersion()
-	if err != nil {
-		return nil, err
-	}
-	removed := map[uint64]bool{}
-	var added []*pb.Fragment
-	for _, group := range groups {
-		for _, old := range group.OldFragments {
-			removed[old.Id] = true
-		}
-		added = append(added, group.NewFragments...)
-	}
-	next := d.nextFragmentID()
-	for _, fragment := range added {
-		if fragment.Id >= next || d.Fragment(fragment.Id) != nil {
-			return nil, Retryable("the fragment id %d is no longer reserved", fragment.Id)
-		}
-		d.noteFileVersions(fragment, tableVersion)
-	}
-	kept := slices.DeleteFunc(slices.Clone(d.Manifest.Fragments), func(f *pb.Fragment) bool { return removed[f.Id] })
-	d.Manifest.Fragments, d.Manifest.MaxFragmentId = append(kept, added...), new(uint32(next-1))
-	rewrite := &pb.Transaction_Rewrite{Groups: groups}
-	return &pb.Transaction{Operation: &pb.Transaction_Rewrite_{Rewrite: rewrite}}, sortFragments(d.Manifest.Fragments)
-}
-
-func (d *Draft) noteFileVersions(fragment *pb.Fragment, tableVersion file.Version) {
-	major, minor := tableVersion.Numbers()
-	for _, data := range fragment.Files {
-		if data.MajorVersion != major || data.MinorVersion != minor {
-			d.Manifest.ReaderFlags |= flagMixedFileVersions
-			d.Manifest.WriterFlags |= flagMixedFileVersions
-		}
-	}
 }

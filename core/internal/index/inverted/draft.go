@@ -12,7 +12,7 @@ import (
 type draft struct {
 	id uint64
 	vocabulary
-	shelf segment.Shelf
+	shelf segment.Scratch
 	// memoryBytes is the whole of which the shares are taken.
 	memoryBytes int64
 	maxTotal    int64
@@ -42,7 +42,7 @@ const (
 
 func (b *builder) newDraft(id uint64) *draft {
 	return &draft{
-		id: id, shelf: segment.NewShelf(b.Budget.Blocks, b.MemoryBytes/shelfShare), memoryBytes: min(b.MemoryBytes, maxDraftBytes),
+		id: id, shelf: segment.NewScratch(b.Budget.Blocks, b.MemoryBytes/shelfShare), memoryBytes: min(b.MemoryBytes, maxDraftBytes),
 		maxTotal: maxFullRuns * int64(b.runWords()),
 	}
 }
