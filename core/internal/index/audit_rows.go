@@ -180,7 +180,8 @@ func (r *rowAudit) judgeUnnamed(ctx context.Context, id uint32, opened scan.Sour
 		return lacking, doubtful, err
 	}
 	opened.Deleted = roaring.Flip(offsets, 0, opened.Rows)
-	only := segment.Fragment{ID: id, Load: func(context.Context) (*scan.Source, []uint64, error) { return &opened, nil, nil }}
+	load := func(context.Context) (*scan.Source, []uint64, error) { return &opened, nil, nil }
+	only := segment.Fragment{ID: id, Rows: opened.Rows, Live: offsets.GetCardinality(), Load: load}
 	found, last := tally{}, uint64(segment.Gone)
 	err = rows.Scan(ctx, &segment.Worker{PageBytes: budget.MinLimit / 16}, &only, func(chunk *segment.Chunk) error {
 		return chunk.EachValue(func(row int, value []byte) error {
