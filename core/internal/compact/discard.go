@@ -37,13 +37,10 @@ func abandon(ctx context.Context, from *table.Table, results []*Result) error {
 	return removeOutputs(ctx, from, results)
 }
 
-// removeOutputs removes the files of results that will never be committed. The list may hold nils.
+// removeOutputs removes the files of results that will never be committed.
 func removeOutputs(ctx context.Context, from *table.Table, results []*Result) error {
 	var outputs []rewrite.Output
 	for _, result := range results {
-		if result == nil {
-			continue
-		}
 		for i, fragment := range result.NewFragments {
 			outputs = append(outputs, rewrite.Output{Name: fragment.Files[0].Path, SidecarBytes: result.sidecarBytes[i]})
 		}

@@ -73,8 +73,8 @@ func (t *Task) onLatest(ctx context.Context, from *table.Table) (*Task, *table.S
 	fields, moved := fieldTypesOf(latest), &Task{ReadVersion: latest.Version(), Options: t.Options}
 	for _, planned := range t.Fragments {
 		now := measured{Fragment: latest.Fragment(planned.Id)}
-		if change := fields.changeIn(planned, now.Fragment); change != "" {
-			return nil, nil, table.Retryable("fragment %d %s after version %d", planned.Id, change, t.ReadVersion)
+		if err := t.checkSource(fields, planned, now.Fragment); err != nil {
+			return nil, nil, err
 		}
 		if now.rows, now.deleted, err = source.Count(ctx, latest, now.Fragment); err != nil {
 			return nil, nil, err

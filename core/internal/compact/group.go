@@ -65,8 +65,8 @@ func (g *group) rebase(ctx context.Context, latest *table.Snapshot, fields field
 	for i, planned := range g.Fragments {
 		now := latest.Fragment(planned.Id)
 		if now != nil || !seen.emptied[planned.Id] {
-			if change := fields.changeIn(planned, now); change != "" {
-				return table.Retryable("fragment %d %s after version %d", planned.Id, change, g.ReadVersion)
+			if err := g.checkSource(fields, planned, now); err != nil {
+				return err
 			}
 		}
 		if seenLast := g.standing[i]; now != nil && (seenLast == nil || !sameDeletions(seenLast, now)) {
@@ -150,6 +150,14 @@ func (g *group) swap(ctx context.Context, base *table.Snapshot, files *deletionF
 		swap.NewFragments = append(swap.NewFragments, fragment)
 	}
 	return swap, nil
+}
+
+// checkSource fails with a conflict unless a later version has a source with the same values.
+func (t *Task) checkSource(fields fieldTypes, planned, now *pb.Fragment) error {
+	if change := fields.changeIn(planned, now); change != "" {
+		return table.Retryable("fragment %d %s after version %d", planned.Id, change, t.ReadVersion)
+	}
+	return nil
 }
 
 // changeIn says how a fragment's values came to differ, in the columns of t, or is empty if they are the same.

@@ -57,9 +57,12 @@ func (j *Job) admit(ctx context.Context, v *view, entries []*entry, rewrite Rewr
 	}
 	gained := roaring.AndNot(standing, coveredBy(entries))
 	for _, e := range entries {
+		if slices.Contains(movable, e) { // it is built again anyway
+			continue
+		}
 		if outdated, err := v.isOutdatedBy(ctx, e, gained); err != nil {
 			return err
-		} else if outdated && !slices.Contains(movable, e) {
+		} else if outdated {
 			return table.Retryable("the index %q would come to cover rows whose old values its segment %s holds", e.Name, table.SegmentID(e.Id))
 		}
 	}
