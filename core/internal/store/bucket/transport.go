@@ -71,7 +71,19 @@ func (s *Settings) httpClient() (*http.Client, error) {
 	}
 	// A redirect would take credentials to a host that nobody chose.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &http.Client{Transport: transport.(*http.Transport), CheckRedirect: stay}, nil
+	return &http.Client{Transport: closingAfterConditions{transport.(*http.Transport)}, CheckRedirect: stay}, nil
+}
+
+// closingAfterConditions does not reuse the connection of a conditional put. MinIO drops it, unannounced, after it refuses
+// one, and nobody could tell whether the next put on it had arrived.
+type closingAfterConditions struct{ http.RoundTripper }
+
+func (c closingAfterConditions) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Header.Get("If-None-Match") != "" {
+		request = request.WithContext(request.Context())
+		request.Close = true
+	}
+	return c.RoundTripper.RoundTrip(request)
 }
 
 func (r route) transport() (*http.Transport, error) {
