@@ -21,7 +21,7 @@ dev: build .venv/.editable ## rebuild what .venv imports and runs
 	@ln -sf ../../../../build/liblancecompact.so bindings/python/src/lancecompact/liblancecompact.so
 	@ln -sf ../../build/lancecompact $(BIN)/lancecompact
 
-venv: .venv/.installed .venv-old/.installed ## .venv with stock Lance and the tools, .venv-old with an old Lance
+venv: .venv/.installed ## .venv with stock Lance and the tools
 
 servers: .venv/.installed ## install the S3, Azure and Google servers that tests start
 	$(BIN)/python scripts/servers.py install
@@ -73,7 +73,7 @@ fuzz: .venv/.installed ## run each Go fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)
 
 clean: ## remove what the build made
-	rm -rf build dist $(JAVA_TARGETS) .venv .venv-old bindings/python/src/lancecompact/liblancecompact.so
+	rm -rf build dist $(JAVA_TARGETS) .venv bindings/python/src/lancecompact/liblancecompact.so
 
 help:
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -85,11 +85,6 @@ help:
 
 .venv/.editable: pyproject.toml core/doc.go | .venv/.installed build
 	$(BIN)/python $(PIP) --no-build-isolation --editable .
-	@touch $@
-
-.venv-old/.installed:
-	$(PYTHON) -m venv .venv-old
-	.venv-old/bin/python $(PIP) pylance==4.0.0
 	@touch $@
 
 # lance-ray brings pandas, which would slow every import of pylance in .venv.

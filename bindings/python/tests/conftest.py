@@ -1,6 +1,6 @@
 import pytest
 
-from support import ROOT
+from releases import python_with
 
 
 @pytest.fixture
@@ -12,6 +12,4 @@ def uri(tmp_path):
 @pytest.fixture(scope="session")
 def old_python():
     """The path of a Python that has pylance 4.0.0."""
-    path = ROOT / ".venv-old" / "bin" / "python"
-    assert path.exists(), "`make venv` installs the old pylance"
-    return str(path)
+    return str(python_with("pylance==4.0.0"))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -68,9 +68,7 @@ with_history("based", initial_bases=[base], target_bases=["far"])`)
 }
 
 func TestLance4GoesOnFromOurCommit(t *testing.T) {
-	python, err := filepath.Abs("../../../.venv-old/bin/python")
-	require.NoError(t, err)
-	t.Setenv("LANCECOMPACT_TEST_PYTHON", python)
+	stocktest.UseRelease(t, "pylance==4.0.0")
 	root := t.TempDir()
 	stock(t, root, writes+`
 assert lance.__version__ == "4.0.0"

@@ -22,6 +22,9 @@ type Rewrite struct {
 	New []*pb.Fragment
 	// Emptied lists those of Old that left the table before the rewrite, with their last row.
 	Emptied []uint32
+	// HealedFields are the leaves that read differently in New, because Old was damaged.
+	// The segments on them are built again.
+	HealedFields []int32
 }
 
 // Followed is what Follow did to a draft.
@@ -180,7 +183,7 @@ func (f *follower) followParty(ctx context.Context, party []*entry) error {
 		}
 		// An emptied source stays in the bitmap, where it hides its rows.
 		if standing := roaring.AndNot(m.from, f.emptied); covered.Intersects(standing) {
-			rebuild = rebuild || splits(covered, standing)
+			rebuild = rebuild || splits(covered, standing) || f.view.isOnAny(e, f.rewrites[i].HealedFields)
 			after.AndNot(standing)
 			after.Or(m.to)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -238,7 +239,7 @@ for name, rows in {"takes_our_ids": 10, "new_index": 0, "in_place": 100, "fragme
 }
 
 func TestLance4StillUsesItsIndexes(t *testing.T) {
-	t.Setenv("LANCECOMPACT_TEST_PYTHON", "../../../.venv-old/bin/python")
+	stocktest.UseRelease(t, "pylance==4.0.0")
 	root := t.TempDir()
 	stock(t, root, `
 assert lance.__version__ == "4.0.0"

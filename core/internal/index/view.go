@@ -144,6 +144,18 @@ func (v *view) open(metadata *pb.IndexMetadata) (*segment.Segment, error) {
 	return opened, err
 }
 
+// isOnAny says whether a segment indexes one of some fields, or a field around one.
+func (v *view) isOnAny(e *entry, fields []int32) bool {
+	return slices.ContainsFunc(fields, func(id int32) bool {
+		for field := v.schema.Field(id); field != nil; field = field.Parent {
+			if slices.Contains(e.Fields, field.Id) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
 // holdsAddresses says whether a segment's files must change when rows move.
 func (v *view) holdsAddresses(e *entry) bool {
 	opened, err := v.open(e.IndexMetadata)

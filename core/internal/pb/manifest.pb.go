@@ -410,7 +410,7 @@ type Fragment struct {
 	DeletionFile *DeletionFile `protobuf:"bytes,3,opt,name=deletion_file,json=deletionFile,proto3" json:"deletion_file,omitempty"`
 	// Counts deleted rows too. Zero if unknown.
 	PhysicalRows uint64 `protobuf:"varint,4,opt,name=physical_rows,json=physicalRows,proto3" json:"physical_rows,omitempty"`
-	// With stable row ids, each of three sequences is either here or in another file.
+	// With stable row ids, each of three sequences is here, in a range of another file, or spilled to a column.
 	// A RowIdSequence.
 	RowIds         []byte     `protobuf:"bytes,5,opt,name=row_ids,json=rowIds,proto3,oneof" json:"row_ids,omitempty"`
 	ExternalRowIds *FileRange `protobuf:"bytes,6,opt,name=external_row_ids,json=externalRowIds,proto3" json:"external_row_ids,omitempty"`
@@ -418,8 +418,11 @@ type Fragment struct {
 	UpdatedAt         []byte     `protobuf:"bytes,7,opt,name=updated_at,json=updatedAt,proto3,oneof" json:"updated_at,omitempty"`
 	ExternalUpdatedAt *FileRange `protobuf:"bytes,8,opt,name=external_updated_at,json=externalUpdatedAt,proto3" json:"external_updated_at,omitempty"`
 	// A RowVersionSequence.
-	CreatedAt         []byte     `protobuf:"bytes,9,opt,name=created_at,json=createdAt,proto3,oneof" json:"created_at,omitempty"`
-	ExternalCreatedAt *FileRange `protobuf:"bytes,10,opt,name=external_created_at,json=externalCreatedAt,proto3" json:"external_created_at,omitempty"`
+	CreatedAt         []byte            `protobuf:"bytes,9,opt,name=created_at,json=createdAt,proto3,oneof" json:"created_at,omitempty"`
+	ExternalCreatedAt *FileRange        `protobuf:"bytes,10,opt,name=external_created_at,json=externalCreatedAt,proto3" json:"external_created_at,omitempty"`
+	SpilledRowIds     *Fragment_Spilled `protobuf:"bytes,12,opt,name=spilled_row_ids,json=spilledRowIds,proto3" json:"spilled_row_ids,omitempty"`
+	SpilledUpdatedAt  *Fragment_Spilled `protobuf:"bytes,13,opt,name=spilled_updated_at,json=spilledUpdatedAt,proto3" json:"spilled_updated_at,omitempty"`
+	SpilledCreatedAt  *Fragment_Spilled `protobuf:"bytes,14,opt,name=spilled_created_at,json=spilledCreatedAt,proto3" json:"spilled_created_at,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -524,6 +527,27 @@ func (x *Fragment) GetExternalCreatedAt() *FileRange {
 	return nil
 }
 
+func (x *Fragment) GetSpilledRowIds() *Fragment_Spilled {
+	if x != nil {
+		return x.SpilledRowIds
+	}
+	return nil
+}
+
+func (x *Fragment) GetSpilledUpdatedAt() *Fragment_Spilled {
+	if x != nil {
+		return x.SpilledUpdatedAt
+	}
+	return nil
+}
+
+func (x *Fragment) GetSpilledCreatedAt() *Fragment_Spilled {
+	if x != nil {
+		return x.SpilledCreatedAt
+	}
+	return nil
+}
+
 type DataFile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -619,15 +643,17 @@ func (x *DataFile) GetBaseId() uint32 {
 	return 0
 }
 
-// Names the file {fragment id}-{read_version}-{id}.arrow or .bin.
+// Names the file {fragment id}-{read_version}-{id}.arrow or .bin, unless the rows are inline.
 type DeletionFile struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	Format      DeletionFile_Format    `protobuf:"varint,1,opt,name=format,proto3,enum=lancecompact.DeletionFile_Format" json:"format,omitempty"`
 	ReadVersion uint64                 `protobuf:"varint,2,opt,name=read_version,json=readVersion,proto3" json:"read_version,omitempty"`
 	Id          uint64                 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
 	// Zero if unknown.
-	DeletedRows   uint64  `protobuf:"varint,4,opt,name=deleted_rows,json=deletedRows,proto3" json:"deleted_rows,omitempty"`
-	BaseId        *uint32 `protobuf:"varint,7,opt,name=base_id,json=baseId,proto3,oneof" json:"base_id,omitempty"`
+	DeletedRows uint64  `protobuf:"varint,4,opt,name=deleted_rows,json=deletedRows,proto3" json:"deleted_rows,omitempty"`
+	BaseId      *uint32 `protobuf:"varint,7,opt,name=base_id,json=baseId,proto3,oneof" json:"base_id,omitempty"`
+	// A Roaring bitmap of the deleted rows. With it there is no file.
+	Inline        []byte `protobuf:"bytes,8,opt,name=inline,proto3,oneof" json:"inline,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -695,6 +721,13 @@ func (x *DeletionFile) GetBaseId() uint32 {
 		return *x.BaseId
 	}
 	return 0
+}
+
+func (x *DeletionFile) GetInline() []byte {
+	if x != nil {
+		return x.Inline
+	}
+	return nil
 }
 
 type FileRange struct {
@@ -915,6 +948,43 @@ func (x *Manifest_DataFormat) GetVersion() string {
 	return ""
 }
 
+// The sequence is a hidden column of one of the fragment's files.
+type Fragment_Spilled struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fragment_Spilled) Reset() {
+	*x = Fragment_Spilled{}
+	mi := &file_manifest_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fragment_Spilled) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fragment_Spilled) ProtoMessage() {}
+
+func (x *Fragment_Spilled) ProtoReflect() protoreflect.Message {
+	mi := &file_manifest_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fragment_Spilled.ProtoReflect.Descriptor instead.
+func (*Fragment_Spilled) Descriptor() ([]byte, []int) {
+	return file_manifest_proto_rawDescGZIP(), []int{3, 0}
+}
+
 var File_manifest_proto protoreflect.FileDescriptor
 
 const file_manifest_proto_rawDesc = "" +
@@ -978,7 +1048,7 @@ const file_manifest_proto_rawDesc = "" +
 	"\bBasePath\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\"\n" +
 	"\ris_table_root\x18\x03 \x01(\bR\visTableRoot\x12\x10\n" +
-	"\x03uri\x18\x04 \x01(\tR\x03uri\"\x93\x04\n" +
+	"\x03uri\x18\x04 \x01(\tR\x03uri\"\x82\x06\n" +
 	"\bFragment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x05files\x18\x02 \x03(\v2\x16.lancecompact.DataFileR\x05files\x12?\n" +
@@ -992,7 +1062,11 @@ const file_manifest_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\t \x01(\fH\x02R\tcreatedAt\x88\x01\x01\x12G\n" +
 	"\x13external_created_at\x18\n" +
-	" \x01(\v2\x17.lancecompact.FileRangeR\x11externalCreatedAtB\n" +
+	" \x01(\v2\x17.lancecompact.FileRangeR\x11externalCreatedAt\x12F\n" +
+	"\x0fspilled_row_ids\x18\f \x01(\v2\x1e.lancecompact.Fragment.SpilledR\rspilledRowIds\x12L\n" +
+	"\x12spilled_updated_at\x18\r \x01(\v2\x1e.lancecompact.Fragment.SpilledR\x10spilledUpdatedAt\x12L\n" +
+	"\x12spilled_created_at\x18\x0e \x01(\v2\x1e.lancecompact.Fragment.SpilledR\x10spilledCreatedAt\x1a\t\n" +
+	"\aSpilledB\n" +
 	"\n" +
 	"\b_row_idsB\r\n" +
 	"\v_updated_atB\r\n" +
@@ -1006,18 +1080,20 @@ const file_manifest_proto_rawDesc = "" +
 	"\x04size\x18\x06 \x01(\x04R\x04size\x12\x1c\n" +
 	"\abase_id\x18\a \x01(\rH\x00R\x06baseId\x88\x01\x01B\n" +
 	"\n" +
-	"\b_base_id\"\xeb\x01\n" +
+	"\b_base_id\"\x93\x02\n" +
 	"\fDeletionFile\x129\n" +
 	"\x06format\x18\x01 \x01(\x0e2!.lancecompact.DeletionFile.FormatR\x06format\x12!\n" +
 	"\fread_version\x18\x02 \x01(\x04R\vreadVersion\x12\x0e\n" +
 	"\x02id\x18\x03 \x01(\x04R\x02id\x12!\n" +
 	"\fdeleted_rows\x18\x04 \x01(\x04R\vdeletedRows\x12\x1c\n" +
-	"\abase_id\x18\a \x01(\rH\x00R\x06baseId\x88\x01\x01\" \n" +
+	"\abase_id\x18\a \x01(\rH\x00R\x06baseId\x88\x01\x01\x12\x1b\n" +
+	"\x06inline\x18\b \x01(\fH\x01R\x06inline\x88\x01\x01\" \n" +
 	"\x06Format\x12\t\n" +
 	"\x05ARROW\x10\x00\x12\v\n" +
 	"\aROARING\x10\x01B\n" +
 	"\n" +
-	"\b_base_id\"K\n" +
+	"\b_base_idB\t\n" +
+	"\a_inline\"K\n" +
 	"\tFileRange\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x12\n" +
@@ -1036,7 +1112,7 @@ func file_manifest_proto_rawDescGZIP() []byte {
 }
 
 var file_manifest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_manifest_proto_goTypes = []any{
 	(DeletionFile_Format)(0),    // 0: lancecompact.DeletionFile.Format
 	(*Manifest)(nil),            // 1: lancecompact.Manifest
@@ -1052,10 +1128,11 @@ var file_manifest_proto_goTypes = []any{
 	(*Manifest_Instant)(nil),    // 11: lancecompact.Manifest.Instant
 	(*Manifest_Writer)(nil),     // 12: lancecompact.Manifest.Writer
 	(*Manifest_DataFormat)(nil), // 13: lancecompact.Manifest.DataFormat
-	(*Field)(nil),               // 14: lancecompact.Field
+	(*Fragment_Spilled)(nil),    // 14: lancecompact.Fragment.Spilled
+	(*Field)(nil),               // 15: lancecompact.Field
 }
 var file_manifest_proto_depIdxs = []int32{
-	14, // 0: lancecompact.Manifest.fields:type_name -> lancecompact.Field
+	15, // 0: lancecompact.Manifest.fields:type_name -> lancecompact.Field
 	4,  // 1: lancecompact.Manifest.fragments:type_name -> lancecompact.Fragment
 	8,  // 2: lancecompact.Manifest.schema_metadata:type_name -> lancecompact.Manifest.SchemaMetadataEntry
 	11, // 3: lancecompact.Manifest.committed_at:type_name -> lancecompact.Manifest.Instant
@@ -1069,12 +1146,15 @@ var file_manifest_proto_depIdxs = []int32{
 	7,  // 11: lancecompact.Fragment.external_row_ids:type_name -> lancecompact.FileRange
 	7,  // 12: lancecompact.Fragment.external_updated_at:type_name -> lancecompact.FileRange
 	7,  // 13: lancecompact.Fragment.external_created_at:type_name -> lancecompact.FileRange
-	0,  // 14: lancecompact.DeletionFile.format:type_name -> lancecompact.DeletionFile.Format
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	14, // 14: lancecompact.Fragment.spilled_row_ids:type_name -> lancecompact.Fragment.Spilled
+	14, // 15: lancecompact.Fragment.spilled_updated_at:type_name -> lancecompact.Fragment.Spilled
+	14, // 16: lancecompact.Fragment.spilled_created_at:type_name -> lancecompact.Fragment.Spilled
+	0,  // 17: lancecompact.DeletionFile.format:type_name -> lancecompact.DeletionFile.Format
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_manifest_proto_init() }
@@ -1094,7 +1174,7 @@ func file_manifest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_manifest_proto_rawDesc), len(file_manifest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

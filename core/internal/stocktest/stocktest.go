@@ -3,6 +3,7 @@ package stocktest
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,11 +27,22 @@ func Run(t testing.TB, script string, args ...string) string {
 	return strings.TrimSpace(string(printed))
 }
 
+const pythonVariable = "LANCECOMPACT_TEST_PYTHON"
+
 // Python returns the interpreter that has stock Lance.
-func Python() string {
-	if path := os.Getenv("LANCECOMPACT_TEST_PYTHON"); path != "" {
-		return path
-	}
+func Python() string { return cmp.Or(os.Getenv(pythonVariable), inCheckout(".venv/bin/python")) }
+
+// UseRelease has the rest of a test run another release, such as "pylance==4.0.0". The first use installs it.
+func UseRelease(t testing.TB, requirement string) {
+	t.Helper()
+	command := exec.CommandContext(t.Context(), inCheckout(".venv/bin/python"), inCheckout("scripts/releases.py"), requirement)
+	command.Stderr = os.Stderr
+	python, err := command.Output()
+	require.NoError(t, err, "cannot install %s", requirement)
+	t.Setenv(pythonVariable, strings.TrimSpace(string(python)))
+}
+
+func inCheckout(path string) string {
 	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "..", ".venv", "bin", "python")
+	return filepath.Join(filepath.Dir(here), "..", "..", "..", path)
 }

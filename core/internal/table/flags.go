@@ -16,27 +16,45 @@ const (
 	flagConfig
 	flagBasePaths
 	flagNoTransactionFile
+	flagOverlays
+	flagCoveringIndexes
+	flagMixedFileVersions
+	flagReuseWithStableIDs
+	flagTaggedReuse
+	flagSpilledLineage
+	flagFragmentTree
+	flagIndependentCovering
+	flagManagedBlobs
+	flagNonReusableFieldIDs
+	flagZoneSeeds
+	flagObjectMetadata
+	flagAddressIndexes
+	flagInlineDeletions
+	flagRetentionLeases
 
 	// flagSegmentSeq is ours, and only in the writer word.
-	flagSegmentSeq               = uint64(pb.WriterFlag_FLAG_INDEX_SEGMENT_SEQ)
-	flagMixedFileVersions uint64 = 256
+	flagSegmentSeq = uint64(pb.WriterFlag_FLAG_INDEX_SEGMENT_SEQ)
 
-	knownFlags = flagDeletions | flagStableRowIDs | flagObsoleteFormat2 | flagConfig | flagBasePaths |
-		flagNoTransactionFile | flagMixedFileVersions
+	// We never give out a field id, and the seeds in a data file are only a shortcut for a ZONEMAP's build.
+	supportedFlags = flagDeletions | flagStableRowIDs | flagObsoleteFormat2 | flagConfig | flagBasePaths |
+		flagNoTransactionFile | flagMixedFileVersions | flagSpilledLineage | flagManagedBlobs | flagNonReusableFieldIDs |
+		flagZoneSeeds | flagAddressIndexes | flagInlineDeletions
 )
 
 var refusedFlagNames = map[uint64]string{
-	64:    "data overlay files",
-	128:   "covering indexes",
-	512:   "fragment reuse with stable row ids",
-	1024:  "tagged fragment reuse",
-	2048:  "spilled row lineage",
-	16384: "managed blobs",
+	flagOverlays:            "data overlay files",
+	flagCoveringIndexes:     "covering indexes",
+	flagReuseWithStableIDs:  "fragment reuse with stable row ids",
+	flagTaggedReuse:         "tagged fragment reuse",
+	flagFragmentTree:        "fragment trees",
+	flagIndependentCovering: "independent covering fields",
+	flagObjectMetadata:      "clustering, or metadata on fragments and index segments",
+	flagRetentionLeases:     "retention leases",
 }
 
 func checkFlags(word string, flags uint64) error {
 	var refused []string
-	for rest := flags &^ knownFlags; rest != 0; rest &= rest - 1 {
+	for rest := flags &^ supportedFlags; rest != 0; rest &= rest - 1 {
 		flag := rest & -rest
 		name, isNamed := refusedFlagNames[flag]
 		if !isNamed {
@@ -50,19 +68,29 @@ func checkFlags(word string, flags uint64) error {
 	return errs.New(errs.Unsupported, "the table's %s feature flag %s is not supported", word, strings.Join(refused, ", "))
 }
 
+// HasManagedBlobs says whether blobs may name payloads that outlive their data files.
+func (s *Snapshot) HasManagedBlobs() bool { return s.Manifest.WriterFlags&flagManagedBlobs != 0 }
+
 // refreshFlags recomputes the flags that follow from a manifest's contents. The others are inherited.
 func refreshFlags(manifest *pb.Manifest) {
-	var both, writerOnly uint64
-	if slices.ContainsFunc(manifest.Fragments, func(f *pb.Fragment) bool { return f.DeletionFile != nil }) {
-		both |= flagDeletions
+	anyFragment := func(has func(*pb.Fragment) bool) bool { return slices.ContainsFunc(manifest.Fragments, has) }
+	for flag, isNeeded := range map[uint64]bool{
+		flagDeletions:       anyFragment(func(f *pb.Fragment) bool { return f.DeletionFile != nil }),
+		flagInlineDeletions: anyFragment(func(f *pb.Fragment) bool { return f.DeletionFile.GetInline() != nil }),
+		flagSpilledLineage: anyFragment(func(f *pb.Fragment) bool {
+			return f.SpilledRowIds != nil || f.SpilledCreatedAt != nil || f.SpilledUpdatedAt != nil
+		}),
+		flagBasePaths: len(manifest.BasePaths) > 0,
+	} {
+		setFlag(&manifest.ReaderFlags, flag, isNeeded)
+		setFlag(&manifest.WriterFlags, flag, isNeeded)
 	}
-	if len(manifest.BasePaths) > 0 {
-		both |= flagBasePaths
+	setFlag(&manifest.ReaderFlags, flagConfig, false)
+	setFlag(&manifest.WriterFlags, flagConfig, len(manifest.Config) > 0)
+}
+
+func setFlag(word *uint64, flag uint64, on bool) {
+	if *word &^= flag; on {
+		*word |= flag
 	}
-	if len(manifest.Config) > 0 {
-		writerOnly |= flagConfig
-	}
-	const derived = flagDeletions | flagBasePaths | flagConfig
-	manifest.ReaderFlags = manifest.ReaderFlags&^derived | both
-	manifest.WriterFlags = manifest.WriterFlags&^derived | both | writerOnly
 }

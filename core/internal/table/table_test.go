@@ -123,10 +123,10 @@ for name, v2 in [("new", True), ("old", False)]:
 	}
 }
 
-func TestUnknownFlagsAreRefusedByName(t *testing.T) {
-	for flag, name := range map[uint64]string{64: "64 (data overlay", 2048: "2048 (spilled row lineage)", 1 << 40: "1099511627776 (unknown)"} {
+func TestUnsupportedFlagsAreRefusedByName(t *testing.T) {
+	for flag, name := range map[uint64]string{64: "64 (data overlay", 4096: "4096 (fragment trees)", 1 << 40: "1099511627776 (unknown)"} {
 		root := t.TempDir()
-		writeVersion(t, root, &pb.Manifest{Version: 1, WriterFlags: flag | knownFlags, ReaderFlags: knownFlags}, nil)
+		writeVersion(t, root, &pb.Manifest{Version: 1, WriterFlags: flag | supportedFlags, ReaderFlags: supportedFlags}, nil)
 		snapshot := open(t, root)
 		if flag == flagSegmentSeq {
 			require.NoError(t, snapshot.CheckWritable())

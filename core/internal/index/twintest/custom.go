@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
@@ -64,10 +65,8 @@ func RequireDescriptions(t *testing.T, root string, kind *segment.Type) {
 
 // RunOld is Run with pylance 4.0.0.
 func RunOld(t *testing.T, root, script string) {
-	python, err := filepath.Abs("../../../../.venv-old/bin/python")
-	require.NoError(t, err)
 	require.True(t, t.Run("pylance 4", func(t *testing.T) {
-		t.Setenv("LANCECOMPACT_TEST_PYTHON", python)
+		stocktest.UseRelease(t, "pylance==4.0.0")
 		Run(t, root, script)
 	}))
 }
