@@ -10,8 +10,19 @@ import (
 
 // CleanupOptions steer a cleanup. A nil field is unset. The method Set(name, text string) error parses and checks one
 // option by the name that pylance or Lance's Java gives it. They are read from a JSON object keyed by those names,
-// in which older_than is a number of seconds or text such as "7d".
+// in which older_than is text such as "7d". A number there means seconds, and causes a warning unless it is zero.
 type CleanupOptions = cleanup.Options
+
+// CleanupRule is one rule of CleanupOptions.Policy: a Type, the age OlderThan at which it starts, and a PerInterval.
+type CleanupRule = cleanup.Rule
+
+// The types of CleanupRule.
+const (
+	// RuleKeepOne keeps the newest version in each PerInterval. Its age is at least two days.
+	RuleKeepOne = cleanup.RuleKeepOne
+	// RuleRemoveAll keeps none. It can only be the last rule.
+	RuleRemoveAll = cleanup.RuleRemoveAll
+)
 
 // The results of a cleanup. All are plain data, with pylance's names as JSON keys.
 type (
@@ -35,12 +46,14 @@ func DescribeCleanupOptions() []OptionInfo { return cleanup.Describe() }
 // With an error come the counts of what had been removed.
 func (d *Dataset) CleanupOldVersions(ctx context.Context, options CleanupOptions) (_ CleanupStats, err error) {
 	defer errs.Recover(&err)
+	cleanup.WarnOfBareAge(options, d.warner(ctx))
 	return cleanup.Run(ctx, d.snapshot.Load(), options, d.warner(ctx))
 }
 
 // ExplainCleanup says what CleanupOldVersions would remove, and changes nothing.
 func (d *Dataset) ExplainCleanup(ctx context.Context, options CleanupOptions) (_ CleanupExplanation, err error) {
 	defer errs.Recover(&err)
+	cleanup.WarnOfBareAge(options, d.warner(ctx))
 	return cleanup.Explain(ctx, d.snapshot.Load(), options)
 }
 

@@ -44,7 +44,8 @@ type MaintainOptions struct {
 	// Compaction's num_threads and memory_limit bound the index steps too.
 	Compaction CompactionOptions
 	// Cleanup keeps tagged versions without an error, unless it says otherwise. If it selects no versions,
-	// the table's lance.auto_cleanup config does, or else the default of 14 days.
+	// the table's lance.auto_cleanup config does, or else the default of 14 days. If that config has a key or a value
+	// that we cannot read, the cleanup is skipped with a warning.
 	Cleanup CleanupOptions
 }
 
@@ -121,6 +122,9 @@ func (d *Dataset) Maintain(ctx context.Context, options MaintainOptions, progres
 	defer errs.Recover(&err)
 	if err := options.check(); err != nil {
 		return report, err
+	}
+	if !options.SkipCleanup {
+		cleanup.WarnOfBareAge(options.Cleanup, d.warner(ctx))
 	}
 	m := &maintenance{dataset: d, options: options, progress: progress}
 	steps := m.run(cleanup.WithoutAuto(ctx))

@@ -51,7 +51,7 @@ func (m *maintenance) step(ctx context.Context, outcome *MaintainStep, skip bool
 		outcome.Status = StatusDone
 	case err == nil:
 		outcome.Status = StatusNothingToDo
-	case errors.Is(err, cleanup.ErrManaged):
+	case errors.Is(err, cleanup.ErrManaged) || errors.Is(err, cleanup.ErrConfig):
 		outcome.Status, outcome.Error, outcome.Stats = StatusSkipped, err.Error(), nil
 	case KindOf(err) == KindConflict:
 		outcome.Status, outcome.Error = StatusConflict, err.Error()
@@ -122,11 +122,13 @@ func (s *MaintainStep) addIndices(report IndexReport, err error) (changed bool, 
 
 func (m *maintenance) clean(ctx context.Context, outcome *MaintainStep) (bool, error) {
 	outcome.Stats = new(CleanupStats)
-	options, err := m.options.Cleanup.Unattended(m.dataset.snapshot.Load())
+	latest, warn := m.dataset.snapshot.Load(), m.dataset.warner(ctx)
+	options, err := cleanup.Unattended(latest, m.options.Cleanup)
 	if err != nil {
+		warn(fmt.Sprintf("the cleanup of %s was skipped: %v", m.dataset.URI(), err))
 		return false, err
 	}
-	*outcome.Stats, err = m.dataset.CleanupOldVersions(ctx, options)
+	*outcome.Stats, err = cleanup.Run(ctx, latest, options, warn)
 	if failed := outcome.Stats.FailedDeletes; err == nil && failed > 0 {
 		err = errs.New(errs.IO, "%d files could not be removed", failed)
 	}

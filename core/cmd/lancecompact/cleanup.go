@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -16,7 +17,8 @@ const cleanupHelp = `Remove old versions, and the files that nothing kept needs.
 A version is removed only if it meets every selector that is given. The latest
 version stays, and so does whatever a tag or a branch needs. Files that no
 version names stay for seven days, since a writer may be about to commit them.
-A TIME is a number of seconds, or has units: 12h, 7d.
+A TIME has units: 12h, 7d. For --older-than, a bare number means seconds, and
+causes a warning.
 
 ` + tableHelp + "\n\n" + exitHelp
 
@@ -31,10 +33,11 @@ func newCleanup(out *console) *cobra.Command {
 		return cleanUp(ctx, dataset, options)
 	})
 	command.Example = `  lancecompact cleanup events.lance --older-than 7d --dry-run
-  lancecompact cleanup events.lance --retain-versions 10`
+  lancecompact cleanup events.lance --retain-versions 10
+  lancecompact cleanup events.lance --keep-one 1d --older-than 90d`
 	dryRun = command.Flags().Bool("dry-run", false, "Show what would be removed. Remove nothing.")
 	flags := addFlagsFor(command, core.DescribeCleanupOptions())
-	command.PreRunE = func(*cobra.Command, []string) error { return flags.apply(options.Set) }
+	command.PreRunE = func(*cobra.Command, []string) error { return cmp.Or(flags.apply(options.Set), options.Check()) }
 	return command
 }
 

@@ -17,6 +17,9 @@ It is safe to run from cron: beside writers, and beside another run. A step that
 fails does not stop the others. One that loses to another writer is no failure,
 since the next run takes up what is left.
 
+Unless an option selects versions, the table's lance.auto_cleanup.* config does.
+If that has a key or a value that is not understood, no version is removed.
+
 ` + tableHelp + `
 If that is no table, but a folder or a database with tables, each is maintained.
 

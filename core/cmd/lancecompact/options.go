@@ -29,6 +29,9 @@ func (f *optionFlag) Set(text string) error {
 func (f *optionFlag) String() string { return strings.Join(f.texts, ",") }
 
 func (f *optionFlag) Type() string {
+	if f.info.Name == "policy" {
+		return "JSON"
+	}
 	return map[core.OptionType]string{
 		core.OptionInteger:     "N",
 		core.OptionBytes:       "SIZE",

@@ -3,25 +3,10 @@ package cleanup
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"time"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
-
-const (
-	configPrefix = "lance.auto_cleanup."
-	intervalKey  = configPrefix + "interval"
-)
-
-// configKeys maps stock Lance's keys to the options that they set.
-var configKeys = [][2]string{
-	{"older_than", "older_than"},
-	{"retain_versions", "retain_versions"},
-	{"referenced_branch", "clean_referenced_branches"},
-	{"delete_rate_limit", "delete_rate_limit"},
-}
 
 // Auto cleans as the table's config asks, if that is due. It follows the last commit of a job that began at the version since.
 func Auto(ctx context.Context, committed *table.Snapshot, since uint64, warn func(message string)) error {
@@ -46,44 +31,36 @@ func WithoutAuto(ctx context.Context) context.Context {
 	return context.WithValue(ctx, withoutAuto{}, true)
 }
 
-// optionsIfDue returns nil unless the interval divides a version after since, up to the snapshot's. Zero divides any.
+// optionsIfDue returns nil unless the config asks for a cleanup at a version after since, up to the snapshot's.
 func optionsIfDue(snapshot *table.Snapshot, since uint64) (*Options, error) {
-	text, isSet := snapshot.Manifest.Config[intervalKey]
-	if !isSet {
+	if !config(snapshot.Manifest.Config).isDue(since, snapshot.Version()) {
 		return nil, nil
 	}
-	interval, err := strconv.ParseUint(text, 10, 64)
-	if err != nil {
-		return nil, errs.New(errs.Invalid, "invalid value %q for the table's config key %s: it must be a whole number, 0 or more", text, intervalKey)
-	}
-	if interval != 0 && snapshot.Version()/interval == since/interval {
-		return nil, nil
-	}
-	options, err := Options{}.Unattended(snapshot)
+	options, err := Unattended(snapshot, Options{})
 	if !options.selectsVersions() {
 		options.OlderThan = new(time.Duration(0))
 	}
 	return &options, err
 }
 
-// Unattended returns the options for a cleanup that nobody watches. A tag is then no error, and unless the options
-// select versions themselves, the table's config does, if it has automatic cleanup on.
-func (o Options) Unattended(snapshot *table.Snapshot) (Options, error) {
+// Unattended returns the options for a cleanup that nobody watches, or ErrConfig. A tag is then no error, and unless
+// the options select versions themselves, the table's config does.
+func Unattended(snapshot *table.Snapshot, o Options) (Options, error) {
+	settings := config(snapshot.Manifest.Config)
+	configured, err := settings.options()
 	o.ErrorIfTaggedOldVersions = new(valueOr(o.ErrorIfTaggedOldVersions, false))
-	if _, isOn := snapshot.Manifest.Config[intervalKey]; !isOn || o.selectsVersions() {
-		return o, nil
-	}
-	var configured Options
-	for _, names := range configKeys {
-		key := configPrefix + names[0]
-		if text, isSet := snapshot.Manifest.Config[key]; isSet {
-			if err := configured.set(names[1], "the table's config key "+key, text); err != nil {
-				return o, err
-			}
-		}
-	}
-	o.OlderThan, o.RetainVersions = configured.OlderThan, configured.RetainVersions
-	o.CleanReferencedBranches = cmp.Or(o.CleanReferencedBranches, configured.CleanReferencedBranches)
 	o.DeleteRateLimit = cmp.Or(o.DeleteRateLimit, configured.DeleteRateLimit)
+	o.DeleteConcurrency = cmp.Or(o.DeleteConcurrency, configured.DeleteConcurrency)
+	if err != nil || o.selectsVersions() {
+		return o, err
+	}
+	o.OlderThan, o.RetainVersions, o.Policy = configured.OlderThan, configured.RetainVersions, configured.Policy
+	o.KeepOne, o.KeepOneOlderThan = configured.KeepOne, configured.KeepOneOlderThan
+	if settings.isOn() {
+		o.CleanReferencedBranches = cmp.Or(o.CleanReferencedBranches, configured.CleanReferencedBranches)
+	} else {
+		// Settings that are switched off may keep more than the default does, but never less.
+		o.leastAge = defaultAge
+	}
 	return o, nil
 }

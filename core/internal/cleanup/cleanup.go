@@ -2,10 +2,8 @@ package cleanup
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -116,7 +114,9 @@ func (j *job) cleanBranches(ctx context.Context, main *table.Table, branches []B
 			options.CleanReferencedBranches = nil
 			err = j.clean(ctx, latest, *options)
 		}
-		if err != nil {
+		if errors.Is(err, ErrConfig) {
+			j.warn(fmt.Sprintf("on the branch %q, %v", branch.Name, err))
+		} else if err != nil {
 			return fmt.Errorf("cleaning the branch %q: %w", branch.Name, err)
 		}
 	}
@@ -196,22 +196,4 @@ func (j *job) removeInRounds(ctx context.Context, s *survey, files []candidate) 
 		}
 	}
 	return nil
-}
-
-// mendHint moves the hint on if it names a version below one that is about to go. A reader who counts upwards
-// from there would stop at the gap, and take an old version for the latest.
-func (s *survey) mendHint(ctx context.Context) error {
-	if !slices.ContainsFunc(s.strays, func(entry store.Info) bool { return table.VersionsFolder+"/"+entry.Name == table.HintPath }) {
-		return nil
-	}
-	data, err := s.store().ReadAll(ctx, table.HintPath)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	var hint struct{ Version uint64 }
-	isAhead := func(m *manifest) bool { return m.claim == expired && m.Version > hint.Version }
-	if json.Unmarshal(data, &hint) != nil || !slices.ContainsFunc(s.own, isAhead) {
-		return nil
-	}
-	return s.store().Put(ctx, table.HintPath, fmt.Appendf(nil, `{"version":%d}`, s.latest.Version))
 }

@@ -2,15 +2,18 @@
 package cleanup
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"time"
 
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/option"
 )
 
 // Options steer a cleanup. A version is removed only if it meets every selector that is set: OlderThan,
-// RetainVersions, Versions, BeforeVersion and BeforeTimestampMillis. With none, OlderThan is 14 days.
+// RetainVersions, Versions, BeforeVersion, BeforeTimestampMillis and Policy. KeepOne also thins the versions that
+// are too young for OlderThan and BeforeTimestampMillis. With none of these, OlderThan is 14 days.
 type Options struct {
 	// OlderThan selects the versions that were committed more than this long ago.
 	OlderThan *time.Duration
@@ -22,6 +25,12 @@ type Options struct {
 	BeforeVersion *int64
 	// BeforeTimestampMillis selects the versions committed before this time, counted from the Unix epoch.
 	BeforeTimestampMillis *int64
+	// KeepOne selects all but the newest version in each interval of this length, counted from the Unix epoch. It does
+	// so among those that are KeepOneOlderThan older than the latest commit. That is at least two days, the default.
+	KeepOne, KeepOneOlderThan *time.Duration
+	// Policy selects by rules, in order of rising age, unless it is nil. It stands in place of OlderThan,
+	// BeforeTimestampMillis and KeepOne.
+	Policy []Rule
 
 	// DeleteUnverified also removes files that no version names and that are under seven days old.
 	// Those may be a running writer's, so it is safe only while nobody writes.
@@ -40,6 +49,11 @@ type Options struct {
 	// IncludeFiles has a dry run list the files, and MaxFiles, 1000 by default, bounds that list.
 	IncludeFiles *bool
 	MaxFiles     *int64
+
+	// bareAge is the OlderThan that was given as a number with no unit.
+	bareAge *time.Duration
+	// leastAge spares younger versions, whatever selects them.
+	leastAge time.Duration
 }
 
 const (
@@ -60,6 +74,12 @@ func (o *Options) all() option.List {
 			Help: "Remove only versions below this one."},
 		{Name: "before_timestamp_millis", Value: option.Count(&o.BeforeTimestampMillis, math.MinInt64, math.MaxInt64),
 			Help: "Remove only versions from before this Unix time in milliseconds."},
+		{Name: "keep_one", Value: option.Time(&o.KeepOne, time.Nanosecond),
+			Help: "Thin old versions to one in each interval of this length, such as 1d. older_than still removes all."},
+		{Name: "keep_one_older_than", Value: option.Time(&o.KeepOneOlderThan, leastThinningAge),
+			Help: "Thin only versions this much older than the latest. Default, and the least: 2d."},
+		{Name: "policy", Value: rulesValue(&o.Policy),
+			Help: `Remove by retention rules, such as {"rules": [{"type": "remove_all", "older_than": "30d"}]}.`},
 		{Name: "delete_unverified", Default: "false", Value: option.Flag(&o.DeleteUnverified),
 			Help: "Also remove young files that no version names. Unsafe beside any writer."},
 		{Name: "error_if_tagged_old_versions", Default: "true", Value: option.Flag(&o.ErrorIfTaggedOldVersions),
@@ -88,11 +108,30 @@ func (o *Options) set(name, origin, text string) error {
 	if err != nil {
 		return err
 	}
-	return found.Set(origin, text)
+	if err = found.Set(origin, text); err == nil && name == "older_than" && option.IsBareNumber(text) {
+		o.bareAge = o.OlderThan
+	}
+	return err
 }
 
-// Check refuses the values that Set would.
-func (o *Options) Check() error { return o.all().CopyTo(new(Options).all()) }
+// Check refuses the values that Set would, and selectors that contradict each other.
+func (o *Options) Check() error {
+	switch {
+	case o.Policy != nil && (o.selectsByAge() || o.KeepOne != nil):
+		return errs.New(errs.Invalid, "policy cannot be combined with older_than or keep_one, nor with before_timestamp_millis")
+	case o.KeepOneOlderThan != nil && o.KeepOne == nil:
+		return errs.New(errs.Invalid, "keep_one_older_than needs keep_one")
+	}
+	return o.all().CopyTo(new(Options).all())
+}
+
+// WarnOfBareAge warns if older_than was given with no unit, since people who write 7 often mean days.
+func WarnOfBareAge(o Options, warn func(message string)) {
+	if o.OlderThan != nil && o.OlderThan == o.bareAge {
+		number := strconv.FormatFloat(o.OlderThan.Seconds(), 'f', -1, 64)
+		warn(fmt.Sprintf("older_than is %[1]s with no unit, which means %[1]s seconds: write %[1]sd for days, or %[1]ss for seconds", number))
+	}
+}
 
 // UnmarshalJSON passes each member of an object to Set. A null leaves its option alone.
 func (o *Options) UnmarshalJSON(data []byte) error { return option.SetEach(data, o.Set) }

@@ -58,8 +58,7 @@ func (s *survey) read(ctx context.Context, m *manifest) error {
 		err = errs.New(errs.Corrupt, "it holds version %d, not %d", outline.Manifest.Version, m.Version)
 	}
 	if err == nil {
-		at := outline.Manifest.CommittedAt
-		m.committed = time.Unix(at.GetSeconds(), int64(at.GetNanos()))
+		m.committed = commitTime(outline.Manifest)
 		err = s.note(m, outline, s.due(m))
 	}
 	// One that was never written in full cannot have become a version.
@@ -67,6 +66,10 @@ func (s *survey) read(ctx context.Context, m *manifest) error {
 		return nil
 	}
 	return fmt.Errorf("cannot use the manifest %s: %w", s.main.Store.Location(m.path), err)
+}
+
+func commitTime(of *pb.Manifest) time.Time {
+	return time.Unix(of.CommittedAt.GetSeconds(), int64(of.CommittedAt.GetNanos()))
 }
 
 func (s *survey) note(m *manifest, outline *table.Outline, by claim) error {

@@ -28,6 +28,8 @@ type manifest struct {
 
 func (m *manifest) isVersion() bool { return m.Version != 0 && !m.IsStaged }
 
+func (m *manifest) moment() moment { return moment{m.Version, m.committed} }
+
 // survey is what a table's manifests, tags and branches say. Each refresh adds to it, and what it has once
 // found to be needed stays so.
 type survey struct {
@@ -45,8 +47,9 @@ type survey struct {
 	own    []*manifest
 	strays []store.Info
 	latest *manifest
-	// held has the versions that stay whatever the policy selects.
-	held map[uint64]bool
+	// pinned has the versions that tags and branches keep, samples those that thinning does, and held those on which
+	// segment numbers rest.
+	pinned, samples, held map[uint64]bool
 	// closed means that no more versions go, so that every manifest that is still there is kept.
 	closed    bool
 	refreshed time.Time
@@ -69,7 +72,8 @@ func newSurvey(snapshot *table.Snapshot, options Options, ignored map[string]boo
 	main, line, err := snapshot.Main()
 	return &survey{
 		snapshot: snapshot, main: main, line: line, options: options, ignored: ignored,
-		held: map[uint64]bool{}, names: names{claims: map[string]claim{}}, known: map[string]*manifest{},
+		pinned: map[uint64]bool{}, samples: map[uint64]bool{}, held: map[uint64]bool{},
+		names: names{claims: map[string]claim{}}, known: map[string]*manifest{},
 		borrowers: map[string]bool{}, numbers: newNumbers(),
 	}, err
 }
@@ -113,6 +117,9 @@ func (s *survey) look(ctx context.Context) (whole bool, err error) {
 		if err := s.readAll(ctx, s.own); err != nil || s.latest.claim != kept {
 			return false, err
 		}
+		if s.holdSamples() {
+			continue
+		}
 		if more, err := s.holdRemaps(ctx); !more || err != nil {
 			return true, err
 		}
@@ -140,7 +147,11 @@ func (s *survey) listOwn(ctx context.Context) (err error) {
 				versions = append(versions, each.Version)
 			}
 		}
-		s.policy = newPolicy(s.options, versions)
+		anchor, err := s.thinningAnchor(ctx)
+		if err != nil {
+			return err
+		}
+		s.policy = newPolicy(s.options, versions, anchor)
 	}
 	return nil
 }
@@ -189,23 +200,40 @@ func (s *survey) tags() []ref {
 
 func (s *survey) holdRefs() {
 	for _, tag := range s.tags() {
-		s.held[tag.version] = true
+		s.pinned[tag.version] = true
 	}
 	for _, branch := range s.refs.descendants(s.line) {
 		if s.borrowers[branch.name] {
-			s.held[branch.version] = true
+			s.pinned[branch.version] = true
 		}
 	}
 }
 
-// isSelected says whether the options would remove a manifest that has been read, if nothing held it.
-func (s *survey) isSelected(m *manifest) bool {
-	return m.line == s.line && m.isVersion() && m.Version < s.snapshot.Version() && s.policy.selects(m.Version, m.committed)
+// holdSamples keeps a version for each interval of the thinning, and says whether any was not kept before.
+// One that a tag or a branch keeps does not count for its interval.
+func (s *survey) holdSamples() (more bool) {
+	var selected []moment
+	for _, m := range s.own {
+		if m.claim != unclaimed && s.isOld(m) && !s.pinned[m.Version] {
+			selected = append(selected, m.moment())
+		}
+	}
+	for _, version := range s.policy.samples(selected) {
+		more, s.samples[version] = more || !s.samples[version], true
+	}
+	return more
 }
+
+func (s *survey) isOld(m *manifest) bool {
+	return m.line == s.line && m.isVersion() && m.Version < s.snapshot.Version() && s.policy.selects(m.moment())
+}
+
+// isSelected says whether the options would remove a manifest that has been read, if nothing held it.
+func (s *survey) isSelected(m *manifest) bool { return s.isOld(m) && !s.samples[m.Version] }
 
 // due returns the claim that a manifest's files should have, once its time is known.
 func (s *survey) due(m *manifest) claim {
-	if s.isSelected(m) && !s.held[m.Version] && !s.closed {
+	if s.isSelected(m) && !s.pinned[m.Version] && !s.held[m.Version] && !s.closed {
 		return expired
 	}
 	return kept
@@ -245,7 +273,7 @@ func (s *survey) checkTags() error {
 func (s *survey) referencedBranches() []Branch {
 	found := []Branch{}
 	for _, branch := range s.refs.descendants(s.line) {
-		if start := s.version(branch.version); start == nil || s.policy.selects(start.Version, start.committed) {
+		if start := s.version(branch.version); start == nil || s.policy.selects(start.moment()) {
 			found = append(found, Branch{branch.name, branch.version, valueOr(s.options.CleanReferencedBranches, false)})
 		}
 	}

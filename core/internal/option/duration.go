@@ -2,6 +2,7 @@ package option
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -56,6 +57,32 @@ func readDuration(text string) (time.Duration, error) {
 		return math.MaxInt64, nil
 	}
 	return time.Duration(math.Round(nanos)), nil
+}
+
+// IsBareNumber says whether a duration's text is a number with no unit, other than zero, which needs none.
+func IsBareNumber(text string) bool {
+	text = strings.TrimSpace(text)
+	number, _ := strconv.ParseFloat(text, 64)
+	return plainSeconds.MatchString(text) && number != 0
+}
+
+// ReadTime parses a duration that has its units, as stock Lance demands in a table's config.
+func ReadTime(text string, least time.Duration) (time.Duration, error) {
+	read, err := readDuration(strings.TrimSpace(text))
+	switch {
+	case err != nil || IsBareNumber(text):
+		return 0, errors.New("it must be a time with its unit, such as 12h or 14days, and not negative")
+	case read == 0 && least == time.Nanosecond:
+		return 0, errors.New("it must be more than zero")
+	case read < least:
+		return 0, fmt.Errorf("it must be at least %g days", float64(least)/float64(day))
+	}
+	return read, nil
+}
+
+// FormatTime gives text for ReadTime.
+func FormatTime(duration time.Duration) string {
+	return strconv.FormatFloat(duration.Seconds(), 'f', -1, 64) + "s"
 }
 
 func timeUnit(name string) time.Duration {

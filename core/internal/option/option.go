@@ -24,7 +24,7 @@ const (
 	Bool Type = "bool"
 	// Duration is a number of seconds, or a time with units such as 90s or 1h30m.
 	Duration Type = "duration"
-	// String is one of a few names.
+	// String is one of a few names, or other text that the option describes.
 	String Type = "string"
 	// IntegerList is whole numbers separated by commas. It may be empty.
 	IntegerList Type = "integer_list"

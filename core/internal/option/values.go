@@ -124,6 +124,37 @@ func Share(field **float64) Value {
 // Period is a duration that is not negative.
 func Period(field **time.Duration) Value { return scalar[time.Duration]{field, Duration, readDuration} }
 
+// Time is a duration that has its units, and is no shorter than least.
+func Time(field **time.Duration, least time.Duration) Value {
+	return Custom(Duration, func(text string) error {
+		read, err := ReadTime(text, least)
+		if err == nil {
+			*field = &read
+		}
+		return err
+	}, func() (string, bool) {
+		if *field == nil {
+			return "", false
+		}
+		return FormatTime(**field), true
+	})
+}
+
+// Custom is a value whose owner parses and writes its text.
+func Custom(of Type, parse func(text string) error, text func() (text string, isSet bool)) Value {
+	return custom{of, parse, text}
+}
+
+type custom struct {
+	of    Type
+	read  func(text string) error
+	write func() (text string, isSet bool)
+}
+
+func (c custom) kind() Type              { return c.of }
+func (c custom) parse(text string) error { return c.read(text) }
+func (c custom) Text() (string, bool)    { return c.write() }
+
 // Choice is one of some names.
 func Choice(field **string, names ...string) Value {
 	return Scalar(field, String, func(text string) (string, error) {
