@@ -325,7 +325,10 @@ lancecompact_status lancecompact_segment_seq_enforce(lancecompact_dataset *datas
 
 /* ---- Cleanup and maintenance ----
  * `options` is NULL, or a list of names and values: {"older_than", "7d", NULL}. Release each returned string with
- * lancecompact_free. After a failure, lancecompact_job_report says what had been done. */
+ * lancecompact_free. After a failure, lancecompact_job_report says what had been done.
+ *
+ * An "older_than" with no unit means seconds, and gives the job a warning unless it is 0. {"keep_one", "1d"} thins
+ * old versions to one a day. "policy" takes the JSON of the table's config key lance.auto_cleanup.policy. */
 
 /* Each lists its call's options, as lancecompact_compaction_describe_options does. */
 lancecompact_status lancecompact_cleanup_describe_options(char **description, lancecompact_error **error);
@@ -347,7 +350,9 @@ lancecompact_status lancecompact_dataset_explain_cleanup(const lancecompact_data
 
 /* Compacts the latest version, brings its indexes up to date and cleans up. A step that fails does not stop the
  * others: the error comes at the end, with the status of the first. *report is {"version", "steps": [{"name",
- * "status"}]}, and a step may have "error", and "metrics", "indices" or "stats". `report` may be NULL. */
+ * "status"}]}, and a step may have "error", and "metrics", "indices" or "stats". `report` may be NULL.
+ * Unless an option selects versions, the table's lance.auto_cleanup.* config does. If that has a key or a value that
+ * is not understood, the cleanup is skipped, and the job gets a warning. */
 lancecompact_status lancecompact_dataset_maintain(lancecompact_dataset *dataset, const char *const *options,
                                                   lancecompact_job *job, char **report, lancecompact_error **error);
 

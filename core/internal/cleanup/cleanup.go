@@ -84,6 +84,11 @@ func (j *job) clean(ctx context.Context, snapshot *table.Snapshot, options Optio
 	if s.hasUnknownFields {
 		j.warn("files that no version names were left alone, since some fragments have fields that this lancecompact does not know")
 	}
+	defer func() {
+		if s.blobs.doubt != nil {
+			j.warn(fmt.Sprintf("no blob was removed, since it cannot be told which ones the kept versions need: %v", s.blobs.doubt))
+		}
+	}()
 	if j.explanation == nil {
 		return j.sweep(ctx, s, found)
 	}
@@ -137,7 +142,7 @@ func (j *job) explain(s *survey, found litter) error {
 			result.CandidateFilesTruncated = true
 			continue
 		}
-		unverified := file.kind != kindManifest && s.names.of(file.owner) == unclaimed
+		unverified := file.kind != kindManifest && s.claimOn(file) == unclaimed
 		result.CandidateFiles = append(result.CandidateFiles, File{strings.TrimPrefix(root.Join(file.path).Path, "/"), file.kind, unverified, file.size})
 	}
 	if held := s.heldForNumbers(s.numbers.heirs); len(held) > 0 {

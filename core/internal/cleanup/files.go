@@ -34,6 +34,7 @@ const (
 var (
 	segmentName = regexp.MustCompile(`^` + uuidPattern + `$`)
 	dataStem    = regexp.MustCompile(`^([01]{24}[0-9a-f]{26}|` + uuidPattern + `)$`)
+	payloadName = regexp.MustCompile(`^` + uuidPattern + `\.blob$`)
 	sidecarName = regexp.MustCompile(`^([01]{32}|[0-9a-f]{8})\.blob$`)
 )
 
@@ -63,6 +64,7 @@ func (s *survey) mayGo(by claim, modified time.Time) bool {
 // findLitter lists the folders that Lance owns. It enters none that a kept version needs.
 func (s *survey) findLitter(ctx context.Context) (litter, error) {
 	searches := []func(context.Context) (litter, error){s.searchData, s.searchIndices,
+		func(ctx context.Context) (litter, error) { return s.searchBlobs(ctx, blobsFolder) },
 		func(ctx context.Context) (litter, error) {
 			return s.searchFlat(ctx, table.DeletionsFolder, kindDeletion, ".arrow", ".bin")
 		},
@@ -127,12 +129,12 @@ func (s *survey) searchData(ctx context.Context) (litter, error) {
 }
 
 // searchSidecars takes a folder that may hold a data file's blobs, and the time of that file if it is there.
-// They go together, so the youngest of them decides.
+// They go together, so the youngest of them decides. But one that became a managed blob outlives its data file.
 func (s *survey) searchSidecars(ctx context.Context, info store.Info, youngest time.Time) (found litter, _ error) {
 	folder := table.DataFolder + "/" + info.Name
 	owner := folder + dataSuffix
 	by := s.names.of(owner)
-	if by == kept {
+	if by == kept || s.blobs.doubt != nil {
 		return found, nil
 	}
 	entries, err := s.store().List(ctx, folder)
@@ -142,7 +144,7 @@ func (s *survey) searchSidecars(ctx context.Context, info store.Info, youngest t
 	isOurs := by == expired || !youngest.IsZero() || dataStem.MatchString(info.Name)
 	for _, entry := range entries {
 		file := folder + "/" + entry.Name
-		isSidecar := sidecarName.MatchString(entry.Name) || isOurs && (path.Ext(file) == ".blob" || strings.HasPrefix(entry.Name, temporaryPrefix))
+		isSidecar := sidecarName.MatchString(entry.Name) || isOurs && (path.Ext(file) == blobSuffix || strings.HasPrefix(entry.Name, temporaryPrefix))
 		if isSidecar && !entry.IsFolder {
 			found.files, youngest = append(found.files, candidate{file, kindData, entry.Size, owner}), later(youngest, entry.Modified)
 		}
@@ -150,10 +152,34 @@ func (s *survey) searchSidecars(ctx context.Context, info store.Info, youngest t
 	if len(found.files) == 0 {
 		youngest = later(youngest, info.Modified)
 	}
-	if !s.mayGo(by, youngest) || !isOurs && len(found.files) == 0 {
-		return litter{}, nil
+	mayAllGo := s.mayGo(by, youngest) && (isOurs || len(found.files) > 0)
+	found.files = slices.DeleteFunc(found.files, func(sidecar candidate) bool {
+		own := s.names.of(sidecar.path)
+		return own == kept || own == unclaimed && !mayAllGo
+	})
+	if mayAllGo || len(found.files) > 0 {
+		found.folders = []candidate{{path: folder, owner: owner}}
 	}
-	found.folders = []candidate{{path: folder, owner: owner}}
+	return found, nil
+}
+
+// searchBlobs takes a folder of managed blobs. Unless a version has that feature, only names that Lance gives are ours.
+func (s *survey) searchBlobs(ctx context.Context, folder string) (litter, error) {
+	entries, err := s.store().List(ctx, folder)
+	if err != nil || holdsTable(entries) || s.blobs.doubt != nil {
+		return litter{}, err
+	} else if !s.blobs.inUse {
+		entries = slices.DeleteFunc(entries, func(entry store.Info) bool { return entry.IsFolder || !payloadName.MatchString(entry.Name) })
+	}
+	found := s.pick(folder, entries, kindData, blobSuffix)
+	for _, entry := range entries {
+		if entry.IsFolder {
+			below, err := s.searchBlobs(ctx, folder+"/"+entry.Name)
+			if found.add(below); err != nil {
+				return litter{}, err
+			}
+		}
+	}
 	return found, nil
 }
 
@@ -227,5 +253,9 @@ func (s *survey) isNeeded(file candidate) bool {
 	if file.kind == kindManifest {
 		return s.known[file.owner].claim != expired
 	}
-	return s.names.of(file.owner) == kept
+	return s.claimOn(file) == kept || s.blobs.doubt != nil && path.Ext(file.path) == blobSuffix
+}
+
+func (s *survey) claimOn(file candidate) claim {
+	return max(s.names.of(file.owner), s.names.of(file.path))
 }

@@ -47,7 +47,7 @@ func (s *survey) thinningAnchor(ctx context.Context) (moment, error) {
 	if err != nil {
 		return moment{}, err
 	}
-	return moment{anchor.Version(), commitTime(anchor.Manifest)}, nil
+	return moment{min(anchor.Version(), s.snapshot.Version()), commitTime(anchor.Manifest)}, nil
 }
 
 // mendHint moves the hint on if it names a version below one that is about to go. A reader who counts upwards

@@ -22,7 +22,7 @@ const (
 	kept
 )
 
-// names holds the claim on each data, deletion and transaction file and each index folder, by its path under the table.
+// names holds the claim on each data, deletion and transaction file, managed blob and index folder, by its path under the table.
 // It grows with the files, however many versions name each.
 type names struct {
 	mutex  sync.Mutex
@@ -70,7 +70,7 @@ func (n *names) noteFragment(fragment *pb.Fragment, by claim) (borrows bool, _ e
 			n.raise(path.Dir(file)+dataSuffix, kept)
 		}
 	}
-	if deletions := fragment.DeletionFile; deletions != nil {
+	if deletions := fragment.DeletionFile; deletions != nil && deletions.Inline == nil {
 		name, err := table.DeletionName(fragment)
 		if err != nil {
 			return false, err

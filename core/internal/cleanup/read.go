@@ -48,7 +48,8 @@ func (s *survey) readAll(ctx context.Context, manifests []*manifest) error {
 
 func (s *survey) read(ctx context.Context, m *manifest) error {
 	data, err := s.main.Store.ReadAll(ctx, m.path)
-	if errors.Is(err, fs.ErrNotExist) { // another cleanup has been here
+	if errors.Is(err, fs.ErrNotExist) {
+		s.noteUnreadable(m.path)
 		return nil
 	} else if err != nil {
 		return err
@@ -82,6 +83,9 @@ func (s *survey) note(m *manifest, outline *table.Outline, by claim) error {
 		borrows, hasUnknownFields = borrows || borrowed, hasUnknownFields || len(fragment.ProtoReflect().GetUnknown()) > 0
 		return err
 	})
+	if err == nil {
+		err = s.noteBlobColumns(m, outline, baseline, by)
+	}
 	if err != nil {
 		return err
 	}

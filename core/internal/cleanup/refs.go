@@ -1,6 +1,7 @@
 package cleanup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,20 +27,43 @@ type ref struct {
 // refs are those of a main table.
 type refs struct {
 	tags, branches []ref
-	// lines names every branch that has a folder or a ref, and the main table.
+	// lines names the main table, and every branch that has a folder or a ref.
 	lines []string
+	// folders has the path under tree/ of each branch that has a folder. Some stores get its name escaped.
+	folders map[string]string
 }
 
-func readRefs(ctx context.Context, main store.Store) (found refs, err error) {
-	if found.tags, err = readRefFolder(ctx, main, "_refs/tags"); err != nil {
+// folder returns a line's root, under that of the main table.
+func (r refs) folder(line string) string {
+	if line == "" {
+		return ""
+	}
+	return path.Join(table.BranchesFolder, cmp.Or(r.folders[line], line))
+}
+
+func (r refs) versionsFolder(line string) string {
+	return path.Join(r.folder(line), table.VersionsFolder)
+}
+
+func (s *survey) readRefs(ctx context.Context) (found refs, err error) {
+	if found.tags, err = s.readRefFolder(ctx, "_refs/tags"); err != nil {
 		return found, err
 	}
-	if found.branches, err = readRefFolder(ctx, main, "_refs/branches"); err != nil {
+	if found.branches, err = s.readRefFolder(ctx, "_refs/branches"); err != nil {
 		return found, err
 	}
 	// A branch has its folder before it has its ref.
-	if found.lines, err = branchFolders(ctx, main, ""); err != nil {
+	folders, err := s.branchFolders(ctx, "")
+	if err != nil {
 		return found, err
+	}
+	found.folders = map[string]string{}
+	for _, folder := range folders {
+		line := unescaped(folder)
+		if line != folder && slices.Contains(folders, line) {
+			line = folder
+		}
+		found.lines, found.folders[line] = append(found.lines, line), folder
 	}
 	for _, branch := range found.branches {
 		found.lines = append(found.lines, branch.name)
@@ -48,8 +72,8 @@ func readRefs(ctx context.Context, main store.Store) (found refs, err error) {
 	return found, nil
 }
 
-func readRefFolder(ctx context.Context, main store.Store, folder string) ([]ref, error) {
-	entries, err := main.List(ctx, folder)
+func (s *survey) readRefFolder(ctx context.Context, folder string) ([]ref, error) {
+	entries, err := s.listReachable(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
@@ -57,14 +81,15 @@ func readRefFolder(ctx context.Context, main store.Store, folder string) ([]ref,
 	found := make([]ref, len(entries))
 	err = work.InParallel(ctx, len(entries), work.SmallReads, func(ctx context.Context, i int) error {
 		file := folder + "/" + entries[i].Name
-		data, err := main.ReadAll(ctx, file)
+		data, err := s.main.Store.ReadAll(ctx, file)
 		if errors.Is(err, fs.ErrNotExist) {
+			s.noteUnreadable(file)
 			return nil
 		} else if err != nil {
 			return err
 		}
 		if found[i] = parseRef(entries[i].Name, data); found[i].version == 0 {
-			return errs.New(errs.Corrupt, "%s is corrupt: it names no version", main.Location(file))
+			return errs.New(errs.Corrupt, "%s is corrupt: it names no version", s.main.Store.Location(file))
 		}
 		return nil
 	})
@@ -94,11 +119,12 @@ func parseRef(fileName string, data []byte) ref {
 	return parsed
 }
 
-var tableFolders = []string{table.VersionsFolder, table.TransactionsFolder, table.DeletionsFolder, table.IndicesFolder, table.DataFolder}
+var tableFolders = []string{table.VersionsFolder, table.TransactionsFolder, table.DeletionsFolder, table.IndicesFolder, table.DataFolder, blobsFolder}
 
 // branchFolders finds the branches whose names start with a prefix. A name may hold slashes.
-func branchFolders(ctx context.Context, main store.Store, prefix string) (names []string, _ error) {
-	entries, err := main.List(ctx, path.Join(table.BranchesFolder, prefix))
+func (s *survey) branchFolders(ctx context.Context, prefix string) (names []string, _ error) {
+	folder := path.Join(table.BranchesFolder, prefix)
+	entries, err := s.listReachable(ctx, folder)
 	if err != nil {
 		return nil, err
 	}
@@ -107,10 +133,14 @@ func branchFolders(ctx context.Context, main store.Store, prefix string) (names 
 		names = append(names, prefix)
 	}
 	for _, entry := range entries {
-		if !entry.IsFolder || isBranch && slices.Contains(tableFolders, entry.Name) {
+		if isBranch && slices.Contains(tableFolders, entry.Name) {
 			continue
 		}
-		below, err := branchFolders(ctx, main, path.Join(prefix, entry.Name))
+		var below []string
+		isFolder, err := s.isFolder(ctx, folder, entry)
+		if isFolder {
+			below, err = s.branchFolders(ctx, path.Join(prefix, entry.Name))
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/store"
@@ -54,6 +55,8 @@ type survey struct {
 	closed    bool
 	refreshed time.Time
 
+	absences absences
+
 	names names
 	known map[string]*manifest
 
@@ -66,6 +69,7 @@ type survey struct {
 	// hasUnknownFields says that a kept fragment may name files in a way that we do not know.
 	hasUnknownFields bool
 	numbers          numbers
+	blobs            managedBlobs
 }
 
 func newSurvey(snapshot *table.Snapshot, options Options, ignored map[string]bool) (*survey, error) {
@@ -75,6 +79,7 @@ func newSurvey(snapshot *table.Snapshot, options Options, ignored map[string]boo
 		pinned: map[uint64]bool{}, samples: map[uint64]bool{}, held: map[uint64]bool{},
 		names: names{claims: map[string]claim{}}, known: map[string]*manifest{},
 		borrowers: map[string]bool{}, numbers: newNumbers(),
+		blobs: managedBlobs{unread: map[blobColumns][]blobFragment{}, passed: map[blobColumns]*roaring.Bitmap{}},
 	}, err
 }
 
@@ -86,15 +91,21 @@ const mostRefreshes = 20
 func (s *survey) refresh(ctx context.Context) error {
 	for range mostRefreshes {
 		s.refreshed = time.Now()
-		if whole, err := s.look(ctx); whole || err != nil {
+		whole, err := s.look(ctx)
+		if err != nil {
 			return err
+		}
+		if missedNone, err := s.absences.endLook(); err != nil {
+			return err
+		} else if whole && missedNone {
+			return s.scanBlobs(ctx)
 		}
 	}
 	return table.Retryable("the table's latest version was gone %d times in a row before it could be read", mostRefreshes)
 }
 
 func (s *survey) look(ctx context.Context) (whole bool, err error) {
-	if s.refs, err = readRefs(ctx, s.main.Store); err != nil {
+	if s.refs, err = s.readRefs(ctx); err != nil {
 		return false, err
 	}
 	for _, line := range s.refs.lines {
@@ -108,10 +119,16 @@ func (s *survey) look(ctx context.Context) (whole bool, err error) {
 		if last := newest(listed); err != nil || last != nil && last.claim != kept {
 			return false, err
 		}
+		s.noteMissingVersions(line, listed)
+	}
+	// A branch may borrow nothing but blobs.
+	if err := s.scanBlobs(ctx); err != nil {
+		return false, err
 	}
 	if err := s.listOwn(ctx); err != nil {
 		return false, err
 	}
+	s.noteMissingVersions(s.line, s.own)
 	s.holdRefs()
 	for {
 		if err := s.readAll(ctx, s.own); err != nil || s.latest.claim != kept {
@@ -158,11 +175,8 @@ func (s *survey) listOwn(ctx context.Context) (err error) {
 
 // list returns a line's manifests, oldest first, and the other files beside them.
 func (s *survey) list(ctx context.Context, line string) (manifests []*manifest, strays []store.Info, _ error) {
-	folder := table.VersionsFolder
-	if line != "" {
-		folder = path.Join(table.BranchesFolder, line, folder)
-	}
-	entries, err := s.main.Store.List(ctx, folder)
+	folder := s.refs.versionsFolder(line)
+	entries, err := s.listReachable(ctx, folder)
 	for _, entry := range entries {
 		file := folder + "/" + entry.Name
 		name, isManifest := table.ParseManifestName(entry.Name)
@@ -246,9 +260,17 @@ func (s *survey) isLeftOver(m *manifest) bool {
 
 // version returns one of the line's versions that has been read, or nil.
 func (s *survey) version(number uint64) *manifest {
-	at, _ := slices.BinarySearchFunc(s.own, number, func(m *manifest, number uint64) int { return cmp.Compare(m.Version, number) })
-	if at < len(s.own) && s.own[at].Version == number && s.own[at].isVersion() && s.own[at].claim != unclaimed {
-		return s.own[at]
+	if found := findVersion(s.own, number); found != nil && found.claim != unclaimed {
+		return found
+	}
+	return nil
+}
+
+// findVersion takes manifests in the order of list, and may return nil.
+func findVersion(manifests []*manifest, number uint64) *manifest {
+	at, _ := slices.BinarySearchFunc(manifests, number, func(m *manifest, number uint64) int { return cmp.Compare(m.Version, number) })
+	if at < len(manifests) && manifests[at].Version == number && manifests[at].isVersion() {
+		return manifests[at]
 	}
 	return nil
 }

@@ -59,6 +59,8 @@ type Outline struct {
 
 	// section is the encoded Manifest, whose fields have been found to lie within it.
 	section []byte
+	// schema is the encoded Fields.
+	schema [][]byte
 }
 
 const (
@@ -78,9 +80,12 @@ func ParseOutline(data []byte) (*Outline, error) {
 		number, kind, tagSize := protowire.ConsumeTag(section)
 		valueSize := protowire.ConsumeFieldValue(number, kind, section[max(tagSize, 0):])
 		switch {
-		case tagSize < 0 || valueSize < 0 || number == fragmentsField && kind != protowire.BytesType:
+		case tagSize < 0 || valueSize < 0 || (number == schemaField || number == fragmentsField) && kind != protowire.BytesType:
 			return nil, errs.New(errs.Corrupt, "its Manifest section is corrupt")
-		case number != schemaField && number != fragmentsField:
+		case number == schemaField:
+			field, _ := protowire.ConsumeBytes(section[tagSize:])
+			outline.schema = append(outline.schema, field)
+		case number != fragmentsField:
 			others = append(others, section[:tagSize+valueSize]...)
 		}
 		section = section[tagSize+valueSize:]
@@ -95,6 +100,32 @@ func ParseOutline(data []byte) (*Outline, error) {
 	}
 	outline.Segments = head.Indexes.Segments
 	return outline, err
+}
+
+// HasManagedBlobs is as for a Snapshot.
+func (o *Outline) HasManagedBlobs() bool {
+	return (o.Manifest.ReaderFlags|o.Manifest.WriterFlags)&flagManagedBlobs != 0
+}
+
+// HasSchemaOf says whether another outline has the same fields, byte for byte.
+func (o *Outline) HasSchemaOf(other *Outline) bool {
+	return slices.EqualFunc(o.schema, other.schema, bytes.Equal)
+}
+
+// Snapshot returns enough of the version to read its fragments' files. It is in the given folder of a main table.
+func (o *Outline) Snapshot(main *Table, folder string) (_ *Snapshot, err error) {
+	version := &Snapshot{Table: main, Manifest: &pb.Manifest{Version: o.Manifest.Version, Writer: o.Manifest.Writer, BasePaths: o.Manifest.BasePaths}}
+	for _, encoded := range o.schema {
+		field := new(pb.Field)
+		if err := proto.Unmarshal(encoded, field); err != nil {
+			return nil, errs.New(errs.Corrupt, "its schema is corrupt: %w", err)
+		}
+		version.Manifest.Fields = append(version.Manifest.Fields, field)
+	}
+	if folder != "" {
+		version.Table, err = tableAt(main.env, main.Store.Location(folder))
+	}
+	return version, err
 }
 
 func lastSection(data []byte) ([]byte, error) {

@@ -19,6 +19,7 @@ from ._errors import (
 from ._job import IndexProgress, MaintenanceWarning, Progress
 from ._maintenance import DatabaseError, compact_database, compact_files
 from ._reports import IndexWarning
+from ._retention import CleanupPolicy, CleanupRule, KeepOne, RemoveAll
 from ._storage import IgnoredOptionWarning
 from ._upkeep import CleanupCandidateFile, CleanupExplanation, CleanupReferencedBranch, CleanupStats
 from .indices import Index, IndexConfig
@@ -26,7 +27,9 @@ from .indices import Index, IndexConfig
 __all__ = [
     "CleanupCandidateFile",
     "CleanupExplanation",
+    "CleanupPolicy",
     "CleanupReferencedBranch",
+    "CleanupRule",
     "CleanupStats",
     "ColumnTypeError",
     "CommitConflictError",
@@ -42,9 +45,11 @@ __all__ = [
     "IndexTypeError",
     "IndexWarning",
     "InvalidError",
+    "KeepOne",
     "MaintenanceWarning",
     "NotFoundError",
     "Progress",
+    "RemoveAll",
     "UnsupportedError",
     "compact_database",
     "compact_files",

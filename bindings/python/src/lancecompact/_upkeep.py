@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _job, _native, _options
+from . import _job, _native, _options, _retention
 
 if TYPE_CHECKING:
+    from datetime import timedelta
+
     from _typeshed import DataclassInstance
     from typing_extensions import Unpack
 
@@ -82,7 +84,8 @@ def _read_explanation(value: Any) -> CleanupExplanation:
 
 def _all_options(arguments: dict[str, Any]) -> dict[str, Any]:
     """arguments are a method's, as locals() gives them."""
-    return {name: value for name, value in arguments.items() if name not in ("self", "more")} | dict(arguments["more"])
+    named = {name: value for name, value in arguments.items() if name not in ("self", "more")}
+    return _retention.translate(named | dict(arguments["more"]))
 
 
 class UpkeepCalls:
@@ -100,10 +103,13 @@ class UpkeepCalls:
         delete_rate_limit: int | None = None,
         versions: Iterable[int] | None = None,
         delete_concurrency: int | None = None,
+        keep_one: _retention.KeepOne | timedelta | str | None = None,
+        policy: _retention.CleanupPolicy | str | None = None,
         **more: Any,
     ) -> CleanupStats:
         """Removes old versions, by default those over 14 days old, and the files that nothing kept needs.
 
+        keep_one thins the versions that are too young for older_than. policy stands in place of both.
         delete_unverified also removes young files that no version names, which is unsafe beside any writer.
         An exception from the work has stats: what had been removed.
         """
@@ -123,6 +129,8 @@ class UpkeepCalls:
         versions: Iterable[int] | None = None,
         include_files: bool = False,
         max_files: int = 1000,
+        keep_one: _retention.KeepOne | timedelta | str | None = None,
+        policy: _retention.CleanupPolicy | str | None = None,
         **more: Any,
     ) -> CleanupExplanation:
         """Says what cleanup_old_versions would remove, and changes nothing."""
@@ -136,6 +144,7 @@ class UpkeepCalls:
         It takes the options of a compaction and of a cleanup, and skip_compaction, skip_indices and skip_cleanup.
         A step that fails does not stop the others. The exception comes at the end, and has that dict as report.
         """
+        options = _retention.translate(options)
         with _options.as_keywords("maintain", options, "maintain"):
             arguments = self._handle, _options.encode(options, "maintain")
             return _job.run_reported(

@@ -1,5 +1,6 @@
 """Tables with a past, for the tests of cleanup."""
 
+import hashlib
 import os
 import time
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import lance
 import numpy as np
 import pyarrow as pa
+from lance.indices import IndexConfig
 
 HOUR, DAY = 3600, 86400
 STATS = [
@@ -82,6 +84,36 @@ def branched(uri):
     return ds
 
 
+def inline_deletions(uri):
+    ds = lance.write_dataset(rows(0, 40), uri, max_rows_per_file=10)
+    ds.delete("id = 1 OR id = 11")
+    ds.update_config({"lance.deletions.inline_max_bytes": "65536"})
+    ds.delete("id = 2")
+    ds.delete("id = 22")
+    assert len(list(Path(uri, "_deletions").iterdir())) == 2
+    return ds
+
+
+def spilled_lineage(uri):
+    ds = lance.write_dataset(rows(0, 40), uri, max_rows_per_file=5, enable_stable_row_ids=True)
+    ds.update_config({"lance.row_lineage.spill": "true", "lance.row_lineage.inline_max_bytes": "1"})
+    ds.create_scalar_index("id", "BTREE")
+    ds.optimize.compact_files(target_rows_per_fragment=20)
+    ds.update({"text": "'changed'"}, "id < 5")
+    ds.add_columns({"double": "id * 2"})
+    ds.drop_columns(["text"])
+    return ds
+
+
+def zone_seeds(uri):
+    ds = lance.write_dataset(rows(0, 40), uri, max_rows_per_file=10)
+    ds.create_scalar_index("id", IndexConfig("zonemap", {"use_seeds": True}))
+    ds.insert(rows(40, 60))
+    ds.optimize.optimize_indices()
+    ds.optimize.compact_files()
+    return ds
+
+
 def files(root):
     return {str(path.relative_to(root)) for path in Path(root).rglob("*") if path.is_file()}
 
@@ -91,6 +123,38 @@ def age(root, seconds):
     then = time.time() - seconds
     for path in [Path(root), *Path(root).rglob("*")]:
         os.utime(path, (then, then))
+
+
+def redate(uri, times):
+    """Sets when some versions were committed, in whole seconds since the epoch."""
+
+    def field(seconds):
+        return b"\x08" + bytes(seconds >> 7 * i & 127 | (128 if i < 4 else 0) for i in range(5))
+
+    for each in lance.dataset(uri).versions():
+        if each["version"] in times:
+            manifest = Path(uri, "_versions", f"{2**64 - 1 - each['version']}.manifest")
+            content, was = manifest.read_bytes(), field(int(each["timestamp"].timestamp()))
+            assert was in content
+            manifest.write_bytes(content.replace(was, field(int(times[each["version"]]))))
+
+
+def dated(uri, *days):
+    """A table with a version of each of these ages, and no file that two of them share."""
+    now = time.time()
+    for start in range(len(days)):
+        lance.write_dataset(rows(start, start + 1), uri, mode="overwrite")
+    redate(uri, {version: now - old * DAY for version, old in enumerate(days, 1)})
+    return lance.dataset(uri)
+
+
+def configure(uri, config):
+    """Sets lance.auto_cleanup.* keys, and undoes the cleanup that stock then runs."""
+    before = {name: Path(uri, name).read_bytes() for name in files(uri)}
+    lance.dataset(uri).update_config({f"lance.auto_cleanup.{key}": str(value) for key, value in config.items()})
+    for name in before.keys() - files(uri):
+        Path(uri, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(uri, name).write_bytes(before[name])
 
 
 def plant(root, *names):
@@ -110,9 +174,9 @@ def counts(stats):
 
 def contents(ds):
     """The rows of a version, its blobs, and the answers of its indexes."""
-    table = ds.to_table(columns=["id"])["id"].to_pylist()
-    if "blob" in ds.schema.names:
-        return table, [blob.read() for blob in ds.take_blobs("blob", indices=range(len(table)))]
+    table = ds.to_table(columns=["id"], with_row_id=ds.has_stable_row_ids).to_pylist()
+    if {"blob", "nested"} & set(ds.schema.names):
+        return table, hashlib.sha1(repr(ds.to_table(blob_handling="all_binary").to_pylist()).encode()).digest()
     found = [ds.to_table(filter="id BETWEEN 3 AND 45").sort_by("id").to_pylist()]
     if any(index.index_type == "Inverted" for index in ds.describe_indices()):
         found.append(sorted(ds.to_table(full_text_query="word3")["id"].to_pylist()))

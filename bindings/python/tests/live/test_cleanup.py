@@ -14,9 +14,9 @@ from namespaces.lake import MANAGED, Lake
 from support import run, snapshot
 
 from . import histories
-from .histories import DAY, HOUR, age, contents, counts, everything, files, plain, plant, rows, versions
+from .cleanups import ALL, assert_as_stock, clean
+from .histories import DAY, HOUR, age, configure, contents, everything, files, plain, plant, rows, versions
 
-ALL = {"retain_versions": 1, "error_if_tagged_old_versions": False}
 STEM = "0" * 24 + "a" * 26
 ORPHANS = [
     *[
@@ -27,43 +27,16 @@ ORPHANS = [
         "_deletions/0-1-3.bin",
     ],
     *["_transactions/1-orphan.txn", f"_indices/{uuid.UUID(int=7)}/part/index.idx", "_versions/.tmpAbC"],
+    f"_blobs/{uuid.UUID(int=8)}.blob",
 ]
 HISTORIES = {
     "plain": plain,
     "stable_ids": partial(plain, enable_stable_row_ids=True),
     "old_names": partial(plain, enable_v2_manifest_paths=False),
     **{each.__name__: each for each in (histories.blobs, histories.deferred, histories.tagged, histories.restored)},
+    **{each.__name__: each for each in (histories.branched, histories.inline_deletions, histories.spilled_lineage)},
+    "zone_seeds": histories.zone_seeds,
 }
-
-
-def clean(uri, **options):
-    return lancecompact.dataset(uri).cleanup_old_versions(**options)
-
-
-def outcome(engine, uri, options, version=None):
-    """Cleans the table, and puts it back as it was. A branch names its parent by an absolute path."""
-    shutil.copytree(uri, uri + ".saved")
-    ds = engine.dataset(uri, version=version)
-    plan = ds.explain_cleanup_old_versions(**options, include_files=True)
-    assert files(uri) == files(uri + ".saved")
-    stats, left = counts(ds.cleanup_old_versions(**options)), files(uri)
-    assert counts(plan.stats) == stats
-    if engine is lancecompact:
-        assert not [path for path in Path(uri).glob("*/**/") if path.parent != Path(uri) and not any(path.iterdir())]
-    listed = sorted((each.path, each.kind, each.size_bytes) for each in plan.candidate_files)
-    branches = sorted((each.name, each.referenced_version, each.cleanup_candidate) for each in plan.referenced_branches)
-    kept = everything(uri) if engine is lancecompact else None
-    shutil.rmtree(uri)
-    shutil.move(uri + ".saved", uri)
-    return (stats, left, listed, branches, plan.read_version), kept
-
-
-def assert_as_stock(uri, options, version=None):
-    before = everything(uri)
-    ours, kept = outcome(lancecompact, uri, options, version)
-    assert ours == outcome(lance, uri, options, version)[0]
-    assert kept.items() <= before.items()
-    return ours[0]
 
 
 @pytest.mark.parametrize("history", HISTORIES)
@@ -72,22 +45,6 @@ def test_each_kind_of_table_is_cleaned_as_by_stock(uri, history):
     plant(uri, *ORPHANS)
     age(uri, 8 * DAY)
     assert assert_as_stock(uri, ALL)["old_versions"] >= 4
-
-
-def assert_as_stock_but_for_the_fork(uri, fork):
-    """Stock keeps the version that a branch starts from, but not its transaction file."""
-    age(uri, HOUR)
-    before = everything(uri)
-    (_, ours, _, *plan), kept = outcome(lancecompact, uri, ALL)
-    _, stock, _, *stocks_plan = outcome(lance, uri, ALL)[0]
-    (extra,) = ours - stock
-    assert extra.startswith(f"_transactions/{fork - 1}-") and stock <= ours and plan == stocks_plan
-    assert kept.items() < before.items()
-
-
-def test_a_table_with_branches_is_cleaned_as_by_stock(uri):
-    histories.branched(uri)
-    assert_as_stock_but_for_the_fork(uri, 3)
 
 
 def test_each_selector_chooses_as_stocks_does(uri):
@@ -199,9 +156,10 @@ def test_a_branch_is_cleaned_without_harm_to_its_parent_or_its_child(uri):
 
 def test_a_branch_keeps_its_files_with_no_ref_and_under_another_name_for_the_table(uri, tmp_path):
     want = contents(histories.branched(uri).checkout_version(("grandchild", None)))
-    shutil.rmtree(f"{uri}/_refs")
+    Path(uri, "_refs").rename(tmp_path / "refs")
     (tmp_path / "alias").symlink_to(uri)
     assert clean(str(tmp_path / "alias"), **ALL, delete_unverified=True).old_versions > 0
+    (tmp_path / "refs").rename(f"{uri}/_refs")
     assert contents(lance.dataset(f"{uri}/tree/grandchild")) == want
 
 
@@ -213,10 +171,7 @@ def test_branches_are_cleaned_first_on_request(uri):
     branch.update_config({"lance.auto_cleanup.interval": "1000", "lance.auto_cleanup.retain_versions": "1"})
     clean(uri, retain_versions=1, clean_referenced_branches=True)
     assert versions(uri) == [3, ds.version] and versions(f"{uri}/tree/b") == [3, 4, 5]
-    # A tagged version makes stock's own automatic cleanup give up.
-    ds.tags.create("hold", ("b", 3))
-    branch.update_config({"lance.auto_cleanup.interval": "1"})
-    ds.tags.delete("hold")
+    configure(f"{uri}/tree/b", {"interval": 1})
     ours, options = lancecompact.dataset(uri), {"retain_versions": 1, "clean_referenced_branches": True}
     plan = ours.explain_cleanup_old_versions(**options)
     assert ours.cleanup_old_versions(**options) == plan.stats and plan.referenced_branches[0].cleanup_candidate
@@ -282,7 +237,8 @@ ds.create_branch("b", 2)
 ds.optimize.compact_files()
 """
     run(old_python, "-c", script, uri)
-    assert_as_stock_but_for_the_fork(uri, 2)
+    age(uri, HOUR)
+    assert assert_as_stock(uri, ALL)["old_versions"] > 0
 
 
 def test_a_table_whose_versions_a_namespace_manages_is_refused(tmp_path):

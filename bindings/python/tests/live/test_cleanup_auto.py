@@ -9,9 +9,7 @@ import pytest
 import lancecompact
 from support import COMMAND, run, snapshot, write_table
 
-from .histories import contents, files, plain, rows, versions
-
-PREFIX = "lance.auto_cleanup."
+from .histories import configure, contents, files, plain, rows, versions
 
 
 def configured(uri, **config):
@@ -19,9 +17,7 @@ def configured(uri, **config):
     ds = lance.write_dataset(rows(0, 10), uri)
     for start in range(10, 50, 10):
         ds.insert(rows(start, start + 10))
-    ds.tags.create("hold", 1)
-    ds.update_config({PREFIX + key: str(value) for key, value in config.items()})
-    ds.tags.delete("hold")
+    configure(uri, config)
     assert versions(uri) == [1, 2, 3, 4, 5, 6]
     return lancecompact.dataset(uri)
 
@@ -31,7 +27,7 @@ def configured(uri, **config):
     [
         {"interval": 7, "retain_versions": 3},
         {"interval": 7, "retain_versions": 1},
-        {"interval": 0, "retain_versions": 2, "delete_rate_limit": 10_000},
+        {"interval": 0, "retain_versions": 2, "delete_rate_limit": 10_000, "delete_concurrency": 2},
         {"interval": 7, "older_than": "1day 2h", "retain_versions": 1},
         {"interval": 7},
         {"interval": 5, "retain_versions": 1},
