@@ -19,9 +19,7 @@ import (
 
 const (
 	registerFolder = "__manifest"
-	// separator joins the names of an id. Names are not escaped, so they may hold it too.
-	separator  = "$"
-	batchBytes = 1 << 20
+	batchBytes     = 1 << 20
 )
 
 // register is the Lance table in which a dir namespace lists its tables and child namespaces.
@@ -58,53 +56,15 @@ func (r *register) read(ctx context.Context) (_ *objects, err error) {
 	return known, nil
 }
 
-// objects are the rows of a register, keyed by joined ids.
-type objects struct {
-	namespaces map[string]bool
-	// tables gives paths under the root, and locations is the set of those.
-	tables    map[string]string
-	locations map[string]bool
-}
-
-func (o *objects) hasNamespace(id []string) bool { return o.namespaces[strings.Join(id, separator)] }
-
-// split tells a table's name from its namespace, which is the longest one that its joined id starts with.
-func (o *objects) split(joined string) (parent, name string) {
-	if o.tables[joined] == joined+tableSuffix { // only a root table is kept there
-		return "", joined
-	}
-	for end := strings.LastIndex(joined, separator); end > 0; end = strings.LastIndex(joined[:end], separator) {
-		if o.namespaces[joined[:end]] {
-			return joined[:end], joined[end+len(separator):]
-		}
-	}
-	return "", joined
-}
-
-func (o *objects) tableNames(database []string) (names []string) {
-	wanted := strings.Join(database, separator)
-	for joined := range o.tables {
-		if parent, name := o.split(joined); parent == wanted {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// location never takes the table ["a", "b"] for ["a$b"], though both are joined alike.
-func (o *objects) location(id []string) (string, bool) {
-	joined := strings.Join(id, separator)
-	path, ok := o.tables[joined]
-	_, name := o.split(joined)
-	return path, ok && name == id[len(id)-1]
-}
-
 func readObjects(ctx context.Context, snapshot *table.Snapshot) (*objects, error) {
+	known, err := newObjects(snapshot.Manifest.TableMetadata)
+	if err != nil {
+		return nil, err
+	}
 	selection, err := selectStrings(snapshot, "object_id", "object_type", "location")
 	if err != nil {
 		return nil, err
 	}
-	known := &objects{namespaces: map[string]bool{}, tables: map[string]string{}, locations: map[string]bool{}}
 	for _, fragment := range snapshot.Manifest.Fragments {
 		columns, err := readStrings(ctx, snapshot, fragment, selection)
 		if err != nil {

@@ -11,11 +11,12 @@ import lance_namespace
 import pytest
 
 import lancecompact
-from support import run_python, snapshot, write_table
+from releases import python_with
+from support import run, run_python, snapshot, write_table
 
 from .lake import MANAGED, SECRET, Lake, Plugin
 
-ODD_NAMES = ["a$b", "a/b", "a%b", "a%20b", "a b", "é+?#", "..", "a|$"]
+ODD_NAMES = ["a$b", "a/b", "a%b", "a%20b", "a%24b", "a b", "é+?#", "..", "a|$"]
 
 
 @pytest.fixture(params=["dir", "rest", "managed rest", "managed plugin"])
@@ -42,12 +43,14 @@ def compact(server):
 
 
 def test_names_stay_names(lake, reach):
-    ids = [[*parent, name] for parent in ([], ["my_db"]) for name in ODD_NAMES]
-    for rows, table_id in enumerate(ids, 1):
-        lake.write(*table_id, fragments=2, rows=rows)
-    for rows, table_id in enumerate(ids, 1):
+    lake.create_namespace("d$%b")
+    # Stock writes a root table of any name, but does not find them all again.
+    at_root = ODD_NAMES if reach == lake.arguments else ["a$b", "a b", ".."]
+    ids = [*([name] for name in at_root), *(["my_db", name] for name in ODD_NAMES), ["d$%b", "t"]]
+    tables = [lake.write(*table_id, fragments=2, rows=rows) for rows, table_id in enumerate(ids, 1)]
+    for rows, (table_id, table) in enumerate(zip(ids, tables, strict=True), 1):
         assert lancecompact.compact_files(table_id=table_id, **reach).fragments_removed == 2
-        assert lake.fragments(*table_id, rows=2 * rows) == 1
+        assert [each.to_table().num_rows for each in lance.dataset(table.uri).get_fragments()] == [2 * rows]
     assert lancecompact.compact_files(table_id=ids[0], **reach) is None
 
 
@@ -60,6 +63,48 @@ def test_a_database_has_only_its_own_tables(lake):
     for other in (["my_db", "child$t"], ["my_db$child$t"], ["my_db", "root"], ["../lake/root"]):
         with pytest.raises(ValueError, match="was not found"):
             lancecompact.dataset(table_id=other, **lake.arguments)
+
+
+def listed(lake, *database):
+    return [each["table_id"][-1] for each in lancecompact.compact_database(database=list(database), **lake.arguments)]
+
+
+def test_a_catalog_from_before_names_were_escaped(lake):
+    """That Lance also wrote tables into a database that nobody had created."""
+    script = """
+import json, sys, lance, lance_namespace, pyarrow as pa
+client = lance_namespace.connect("dir", {"root": sys.argv[1]})
+for table_id in json.loads(sys.argv[2]):
+    lance.write_dataset(pa.table({"id": ["/".join(table_id)]}), namespace_client=client, table_id=table_id)
+"""
+    ids = [["my_db", "a$b"], ["my_db", "c%24d"], ["root$t"], ["unmade", "t"], ["unmade", "deeper", "u"]]
+    run(python_with("pylance==14.0.2", "numpy", "pytest"), "-c", script, lake.properties["root"], json.dumps(ids))
+    for is_escaped in (False, True):
+        assert bool(lance.dataset(lake.properties["root"] + "/__manifest").metadata) == is_escaped
+        for table_id in ids:
+            found = lancecompact.dataset(table_id=table_id, **lake.arguments).uri
+            assert lance.dataset(found).to_table()["id"].to_pylist() == ["/".join(table_id)]
+        assert listed(lake, "my_db") == ["a$b", "c%24d"]
+        assert (listed(lake, "unmade"), listed(lake, "unmade", "deeper")) == (["t"], ["u"])
+        for missing in ("root", "unmad"):
+            with pytest.raises(ValueError, match="was not found"):
+                listed(lake, missing)
+        lake.create_namespace(f"escapes${is_escaped}")
+    with lake.served() as server:
+        assert listed(server, "unmade") == ["t"]
+
+
+@pytest.mark.parametrize("flags", ["2", "3", "many"])
+def test_a_catalog_with_a_feature_that_readers_must_know_is_refused(lake, flags):
+    table = lake.write("my_db", "t")
+    register = lance.dataset(lake.properties["root"] + "/__manifest")
+    register.update_metadata({"lance.namespace.manifest.writer_feature_flags": flags})
+    assert lancecompact.dataset(table_id=["my_db", "t"], **lake.arguments).version == table.version
+    register.update_metadata({"lance.namespace.manifest.reader_feature_flags": flags})
+    before = snapshot(lake.properties["root"])
+    with pytest.raises(lancecompact.UnsupportedError, match=f'reader_feature_flags is "{flags}"'):
+        listed(lake, "my_db")
+    assert snapshot(lake.properties["root"]) == before
 
 
 def test_one_bad_table_does_not_stop_the_others(lake, reach):
