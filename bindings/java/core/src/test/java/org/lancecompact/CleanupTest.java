@@ -11,13 +11,16 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.lance.Version;
 import org.lancecompact.cleanup.CleanupCandidateFile;
 import org.lancecompact.cleanup.CleanupExplanation;
 import org.lancecompact.cleanup.CleanupFileKind;
 import org.lancecompact.cleanup.CleanupPolicy;
+import org.lancecompact.cleanup.CleanupRule;
 import org.lancecompact.cleanup.RemovalStats;
 import org.lancecompact.errors.InvalidArgumentException;
 import org.lancecompact.errors.RefusedException;
+import org.lancecompact.stock.Histories;
 import org.lancecompact.stock.Stock;
 
 class CleanupTest {
@@ -57,6 +60,36 @@ class CleanupTest {
     }
     Stock.append(folder.toString(), 300, 1);
     assertEquals(390, Stock.rows(folder.toString()).size());
+  }
+
+  @Test
+  void followsRetentionRules() throws Exception {
+    String uri = Stock.table(folder, 1);
+    for (int version = 3; version <= 5; version++) {
+      Stock.append(uri, 100 * version, 1);
+      Histories.backdate(uri, version - 1, 20);
+    }
+    Histories.backdate(uri, 1, 50);
+    Duration ever = Duration.ofDays(100_000);
+    CleanupRule thin = CleanupRule.keepOne(ever, Duration.ofDays(2));
+    CleanupPolicy rules = CleanupPolicy.builder().withRules(List.of(thin, CleanupRule.removeAll(Duration.ofDays(10))))
+        .build();
+    CleanupPolicy aged = CleanupPolicy.builder().withOlderThan(Duration.ofDays(30)).build();
+    try (Dataset dataset = Dataset.open(uri)) {
+      assertEquals(4, dataset.cleanup(rules).explain().getStats().getOldVersions());
+      assertEquals(1, dataset.cleanup(aged).withKeepOne(ever, Duration.ofDays(25)).explain().getStats().getOldVersions());
+      Support.fails(InvalidArgumentException.class, "cannot be combined",
+          () -> dataset.cleanup(rules).withKeepOne(ever, ever).execute());
+      Support.fails(InvalidArgumentException.class, "delete_concurrency",
+          () -> dataset.cleanup(aged).withDeleteConcurrency(0).execute());
+      Support.fails(InvalidArgumentException.class, "delete_rate_limit",
+          () -> dataset.cleanup(aged).withDeleteRateLimit(0).execute());
+      assertEquals(List.of(), Histories.warningsOf(() ->
+          assertEquals(3, dataset.cleanup(aged).withKeepOne(ever, Duration.ofDays(2)).execute().getOldVersions())));
+    }
+    try (org.lance.Dataset stock = Stock.open(uri)) {
+      assertEquals(List.of(4L, 5L), stock.listVersions().stream().map(Version::getId).collect(Collectors.toList()));
+    }
   }
 
   @Test

@@ -1,5 +1,6 @@
 package org.lancecompact.cleanup;
 
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import org.lancecompact.Dataset;
@@ -16,6 +17,24 @@ public final class CleanupOperation {
   public CleanupOperation(Dataset dataset, CleanupPolicy policy) {
     this.dataset = dataset;
     options = new HashMap<>(policy.asMap());
+  }
+
+  /** Thins versions as {@link CleanupRule#keepOne} does. The policy's age or timestamp still removes all older ones. */
+  public CleanupOperation withKeepOne(Duration perInterval, Duration olderThan) {
+    options.put("keep_one", CleanupRule.text(perInterval));
+    options.put("keep_one_older_than", CleanupRule.text(olderThan));
+    return this;
+  }
+
+  public CleanupOperation withDeleteConcurrency(long requests) {
+    options.put("delete_concurrency", String.valueOf(requests));
+    return this;
+  }
+
+  /** Overrides the policy's. */
+  public CleanupOperation withDeleteRateLimit(long perSecond) {
+    options.put("delete_rate_limit", String.valueOf(perSecond));
+    return this;
   }
 
   /** Bounds the list of files that {@link #explain} gives, but not its counts. The default is 1000. */

@@ -7,6 +7,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.lancecompact.internal.Json;
 import org.lancecompact.internal.OptionText;
 
 /** Steers a cleanup. A version goes only if it meets every selector that is set; with none, if it is 14 days old. */
@@ -71,7 +73,13 @@ public final class CleanupPolicy {
     }
 
     public Builder withOlderThan(Duration age) {
-      return withOption("older_than", OptionText.of(age));
+      return withOption("older_than", CleanupRule.text(age));
+    }
+
+    /** Selects by rules, in order of rising age. They stand in place of an age or a timestamp. */
+    public Builder withRules(List<CleanupRule> rules) {
+      List<Map<String, String>> fields = rules.stream().map(rule -> rule.fields).collect(Collectors.toList());
+      return withOption("policy", Json.write(Map.of("rules", fields)));
     }
 
     /** Selects all but this many of the newest versions. */

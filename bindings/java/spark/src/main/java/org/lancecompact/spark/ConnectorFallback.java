@@ -58,6 +58,15 @@ final class ConnectorFallback implements Statement {
   }
 
   @Override
+  public List<String> dryRun(SparkSession spark) {
+    try {
+      return own.dryRun(spark);
+    } catch (UnsupportedException refusal) {
+      return List.of("left to the Lance connector, if it is there: " + refusal.getMessage());
+    }
+  }
+
+  @Override
   public String toString() {
     return own.toString();
   }

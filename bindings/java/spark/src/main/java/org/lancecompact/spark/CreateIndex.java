@@ -90,8 +90,8 @@ final class CreateIndex implements Statement {
   public List<Row> run(SparkSession spark) {
     SparkContext context = spark.sparkContext();
     try (Dataset dataset = table.open(spark)) {
-      int count = Math.max(1, Math.min(segments.orElse(defaultSegments(context)), dataset.getFragments().size()));
-      IndexOptions options = options(SparkTasks.threadsForEach(context, count));
+      int count = mostSegments(context, dataset);
+      IndexOptions options = options(SparkTasks.threadsForEach(context, count)).train(train).build();
       IndexPlan plan = IndexPlan.of(dataset, options, count);
       List<Index> committed = plan.getSegmentCount() == 0
           ? List.of(dataset.createIndex(options))
@@ -101,18 +101,34 @@ final class CreateIndex implements Statement {
     }
   }
 
+  /** It checks the column and the type, but trains nothing. */
+  @Override
+  public List<String> dryRun(SparkSession spark) {
+    try (Dataset dataset = table.open(spark)) {
+      IndexPlan plan = IndexPlan.of(dataset, options(1).train(false).build(), 1);
+      return List.of(
+          "read_version: " + plan.getReadVersion(),
+          "fragments_to_index: " + (train ? dataset.getFragments().size() : 0),
+          "most_segments: " + (train ? mostSegments(spark.sparkContext(), dataset) : 1));
+    }
+  }
+
+  private int mostSegments(SparkContext context, Dataset dataset) {
+    return Math.max(1, Math.min(segments.orElse(defaultSegments(context)), dataset.getFragments().size()));
+  }
+
   /** Lance 4.0.0, which the connector brings, searches only one segment of a text index and misses the other rows. */
   private int defaultSegments(SparkContext context) {
     return type.equalsIgnoreCase("fts") || type.equalsIgnoreCase("inverted") ? 1 : context.defaultParallelism();
   }
 
-  private IndexOptions options(int threads) {
+  private IndexOptions.Builder options(int threads) {
     IndexParams params =
         IndexParams.builder().setScalarIndexParams(ScalarIndexParams.create(type, Json.write(parameters))).build();
     IndexOptions.Builder options = IndexOptions.builder(List.of(column), IndexType.SCALAR, params)
-        .withIndexName(name).replace(replace).train(train).withNumThreads(threads);
+        .withIndexName(name).replace(replace).withNumThreads(threads);
     resources.forEach(options::withResource);
-    return options.build();
+    return options;
   }
 
   private static List<Index> build(SparkContext context, Table table, IndexPlan plan) {

@@ -19,11 +19,13 @@ import org.lancecompact.errors.UnsupportedException;
  * VACUUM table [WITH (name = value, ...)] [DRY RUN]
  * ALTER TABLE table CREATE INDEX name USING type (column) [WITH (name = value, ...)]
  * SHOW {INDEXES | INDEX} {FROM | IN} table
+ * EXPLAIN [LOGICAL | EXTENDED | CODEGEN | COST | FORMATTED] one of those
  * </pre>
  */
 final class Grammar {
   // Enough for a codebook: sub-vectors, centroids and numbers.
   private static final int DEEPEST_LIST = 3;
+  private static final List<String> EXPLAIN_MODES = List.of("LOGICAL", "EXTENDED", "CODEGEN", "COST", "FORMATTED");
 
   private final String text;
   private final Scanner in;
@@ -38,7 +40,7 @@ final class Grammar {
   /** Is empty for any other statement, and for a name that tables does not know. */
   static Optional<Statement> parse(
       String text, Function<String, String> substitute, Function<List<String>, Optional<Table>> tables) {
-    if (Stream.of("OPTIMIZE", "VACUUM", "ALTER", "SHOW").noneMatch(new Scanner(text)::keyword)) {
+    if (Stream.of("OPTIMIZE", "VACUUM", "ALTER", "SHOW", "EXPLAIN").noneMatch(new Scanner(text)::keyword)) {
       return Optional.empty();
     }
     Grammar grammar = new Grammar(substitute.apply(text), tables);
@@ -50,6 +52,14 @@ final class Grammar {
   }
 
   private Optional<Statement> statement() {
+    if (!in.keyword("EXPLAIN")) {
+      return plainStatement();
+    }
+    EXPLAIN_MODES.stream().anyMatch(in::keyword); // every mode gives the dry run
+    return plainStatement().map(Explain::new);
+  }
+
+  private Optional<Statement> plainStatement() {
     if (in.keyword("OPTIMIZE")) {
       return table().map(table -> new Optimize(table, options()));
     }
@@ -67,7 +77,7 @@ final class Grammar {
 
   private Optional<Statement> alterTable() {
     List<String> name = new ArrayList<>();
-    boolean ours = dottedName(name) && in.keyword("CREATE") && in.keyword("INDEX");
+    boolean ours = in.dottedName(name) && in.keyword("CREATE") && in.keyword("INDEX");
     return ours ? tables.apply(name).map(this::createIndex) : Optional.empty();
   }
 
@@ -77,7 +87,7 @@ final class Grammar {
     String type = identifier("an index type");
     require(in.symbol('('), "( and a column after the index type");
     List<String> column = new ArrayList<>();
-    require(dottedName(column), "a column");
+    require(in.dottedName(column), "a column");
     require(in.symbol(')'), "), since an index takes one column");
     return new ConnectorFallback(new CreateIndex(table, name, type, Scanner.quote(column), options()), text);
   }
@@ -90,23 +100,11 @@ final class Grammar {
 
   private Optional<Table> table() {
     List<String> name = new ArrayList<>();
-    if (dottedName(name)) {
+    if (in.dottedName(name)) {
       return tables.apply(name);
     }
     require(name.size() == 1 || tables.apply(name).isEmpty(), "a name after the dot");
     return Optional.empty();
-  }
-
-  /** If a part is missing, it adds an empty one and returns false. */
-  private boolean dottedName(List<String> parts) {
-    do {
-      Optional<String> part = in.identifier();
-      parts.add(part.orElse(""));
-      if (part.isEmpty()) {
-        return false;
-      }
-    } while (in.symbol('.'));
-    return true;
   }
 
   private String identifier(String what) {

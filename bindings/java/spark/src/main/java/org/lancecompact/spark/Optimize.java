@@ -2,12 +2,18 @@ package org.lancecompact.spark;
 
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
+import org.lancecompact.Dataset;
+import org.lancecompact.FragmentMetadata;
+import org.lancecompact.compaction.Compaction;
 import org.lancecompact.compaction.CompactionMetrics;
 import org.lancecompact.compaction.CompactionOptions;
+import org.lancecompact.compaction.CompactionPlan;
+import org.lancecompact.compaction.CompactionTask;
 
 /** Compacts a table, and gives the Lance connector's four counts. */
 final class Optimize implements Statement {
@@ -32,6 +38,22 @@ final class Optimize implements Statement {
     return List.of(RowFactory.create(
         metrics.getFragmentsRemoved(), metrics.getFragmentsAdded(),
         metrics.getFilesRemoved(), metrics.getFilesAdded()));
+  }
+
+  @Override
+  public List<String> dryRun(SparkSession spark) {
+    try (Dataset dataset = table.open(spark)) {
+      CompactionPlan plan = Compaction.planCompaction(dataset, options);
+      List<CompactionTask> tasks = plan.getCompactionTasks();
+      List<FragmentMetadata> sources =
+          tasks.stream().flatMap(task -> task.getTaskData().getFragments().stream()).collect(Collectors.toList());
+      return List.of(
+          "read_version: " + plan.getReadVersion(),
+          "tasks: " + tasks.size(),
+          "fragments_to_rewrite: " + sources.size(),
+          "rows_to_rewrite: " + sources.stream().mapToLong(FragmentMetadata::getNumRows).sum(),
+          "deleted_rows: " + sources.stream().mapToLong(FragmentMetadata::getNumDeletions).sum());
+    }
   }
 
   @Override

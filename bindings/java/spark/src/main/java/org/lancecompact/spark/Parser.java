@@ -22,18 +22,20 @@ abstract class Parser implements ParserInterface {
     this.next = next;
   }
 
-  final Optional<LogicalPlan> parseOwn(String text) {
+  final LogicalPlan parse(String text, ConnectorGuard.Next otherwise) throws ParseException {
     if (ConnectorFallback.isActive()) {
-      return Optional.empty();
+      return otherwise.parse();
     }
-    return Grammar.parse(text, new VariableSubstitution()::substitute, name -> Table.find(spark, name))
-        .map(StatementCommand::of);
+    Optional<Statement> own =
+        Grammar.parse(text, new VariableSubstitution()::substitute, name -> Table.find(spark, name));
+    return own.isPresent()
+        ? StatementCommand.of(own.get())
+        : ConnectorGuard.parse(text, name -> Table.resolve(spark, name).isPresent(), otherwise);
   }
 
   @Override
   public LogicalPlan parsePlan(String text) throws ParseException {
-    Optional<LogicalPlan> own = parseOwn(text);
-    return own.isPresent() ? own.get() : next.parsePlan(text);
+    return parse(text, () -> next.parsePlan(text));
   }
 
   @Override

@@ -36,6 +36,18 @@ final class Scanner {
     return take(WORD).map(Matcher::group).or(() -> take(BACKQUOTED).map(name -> name.group(1).replace("``", "`")));
   }
 
+  /** If a part is missing, it adds an empty one and returns false. */
+  boolean dottedName(List<String> parts) {
+    do {
+      Optional<String> part = identifier();
+      parts.add(part.orElse(""));
+      if (part.isEmpty()) {
+        return false;
+      }
+    } while (symbol('.'));
+    return true;
+  }
+
   /** Spells the path of a column as Lance does. */
   static String quote(List<String> parts) {
     return parts.stream()
@@ -48,6 +60,10 @@ final class Scanner {
     return take(BARE_VALUE)
         .map(bare -> Value.bare(bare.group()))
         .or(() -> take(QUOTED).map(string -> Value.quoted(string.group(string.group(1) == null ? 2 : 1))));
+  }
+
+  String rest() {
+    return text.substring(at);
   }
 
   boolean atEnd() {

@@ -55,6 +55,13 @@ final class ShowIndexes implements Statement {
   }
 
   @Override
+  public List<String> dryRun(SparkSession spark) {
+    try (Dataset dataset = table.open(spark)) {
+      return List.of("read_version: " + dataset.version());
+    }
+  }
+
+  @Override
   public String toString() {
     return "SHOW INDEXES FROM " + table;
   }

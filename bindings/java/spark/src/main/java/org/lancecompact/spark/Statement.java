@@ -12,6 +12,9 @@ interface Statement {
 
   List<Row> run(SparkSession spark);
 
+  /** Says what run would do, a line for each fact, and changes nothing. */
+  List<String> dryRun(SparkSession spark);
+
   static StructType longs(String... names) {
     StructType columns = new StructType();
     for (String name : names) {

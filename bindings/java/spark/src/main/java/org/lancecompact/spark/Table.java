@@ -42,8 +42,13 @@ final class Table implements Serializable {
     this.settings = new HashMap<>(settings);
   }
 
-  /** Resolves a name as Spark does. It is empty unless the catalog is a Lance one that we can reach. */
+  /** Is empty unless the name is in a Lance catalog that we can reach. */
   static Optional<Table> find(SparkSession spark, List<String> parts) {
+    return resolve(spark, parts).filter(found -> !found.needsConnector(spark));
+  }
+
+  /** Resolves a name as Spark does. It is empty unless the catalog is a Lance one. */
+  static Optional<Table> resolve(SparkSession spark, List<String> parts) {
     Map<String, String> conf = new HashMap<>();
     spark.conf().getAll().foreach(entry -> conf.put(entry._1(), entry._2()));
     String head = parts.get(0);
@@ -60,8 +65,7 @@ final class Table implements Serializable {
     if (parts.size() == 1 && !isPath(head)) {
       name.addAll(0, currentNamespace(spark));
     }
-    Table table = new Table(catalog, name, under(CATALOGS + catalog + ".", conf));
-    return Optional.of(table).filter(found -> !found.needsConnector(conf.get(CATALOGS + catalog)));
+    return Optional.of(new Table(catalog, name, under(CATALOGS + catalog + ".", conf)));
   }
 
   private static boolean isLance(Map<String, String> conf, String catalog) {
@@ -94,8 +98,8 @@ final class Table implements Serializable {
   }
 
   /** Adding our extension must not break statements on a catalog that only the connector can reach. */
-  private boolean needsConnector(String plugin) {
-    if (plugin == null || !settings.containsKey("impl") || isByPath()) {
+  private boolean needsConnector(SparkSession spark) {
+    if (spark.conf().getOption(CATALOGS + catalog).isEmpty() || !settings.containsKey("impl") || isByPath()) {
       return false;
     }
     try {

@@ -1,5 +1,6 @@
 package org.lancecompact.spark;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.sql.Row;
@@ -7,6 +8,7 @@ import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.StructType;
 import org.lancecompact.Dataset;
+import org.lancecompact.cleanup.CleanupExplanation;
 import org.lancecompact.cleanup.CleanupPolicy;
 import org.lancecompact.cleanup.RemovalStats;
 
@@ -34,11 +36,30 @@ final class Vacuum implements Statement {
   @Override
   public List<Row> run(SparkSession spark) {
     try (Dataset dataset = table.open(spark)) {
-      RemovalStats stats = dryRun ? dataset.cleanup(policy).explain().getStats() : dataset.cleanupWithPolicy(policy);
-      return List.of(RowFactory.create(
-          stats.getBytesRemoved(), stats.getOldVersions(), stats.getDataFilesRemoved(),
-          stats.getTransactionFilesRemoved(), stats.getIndexFilesRemoved(), stats.getDeletionFilesRemoved(),
-          stats.getFailedDeletes()));
+      return List.of(row(dryRun ? dataset.cleanup(policy).explain().getStats() : dataset.cleanupWithPolicy(policy)));
+    }
+  }
+
+  private static Row row(RemovalStats stats) {
+    return RowFactory.create(
+        stats.getBytesRemoved(), stats.getOldVersions(), stats.getDataFilesRemoved(),
+        stats.getTransactionFilesRemoved(), stats.getIndexFilesRemoved(), stats.getDeletionFilesRemoved(),
+        stats.getFailedDeletes());
+  }
+
+  @Override
+  public List<String> dryRun(SparkSession spark) {
+    CleanupPolicy.Builder unlisted = CleanupPolicy.builder();
+    policy.asMap().forEach(unlisted::withOption);
+    try (Dataset dataset = table.open(spark)) {
+      CleanupExplanation plan = dataset.cleanup(unlisted.withOption("include_files", "false").build()).explain();
+      List<String> lines = new ArrayList<>(List.of("read_version: " + plan.getReadVersion()));
+      Row counts = row(plan.getStats());
+      for (String column : columns().fieldNames()) {
+        lines.add(column + ": " + counts.get(columns().fieldIndex(column)));
+      }
+      plan.getWarnings().forEach(warning -> lines.add("warning: " + warning));
+      return lines;
     }
   }
 

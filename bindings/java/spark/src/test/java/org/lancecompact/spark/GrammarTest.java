@@ -36,6 +36,19 @@ class GrammarTest {
     assertEquals(Optional.of("OPTIMIZE `db`.`t` {}"), parse(text));
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {
+    "EXPLAIN", "explain logical", "Explain Extended", "EXPLAIN\nCODEGEN", "/* a */ EXPLAIN -- b\n COST /* c */",
+    "EXPLAIN/**/FORMATTED",
+  })
+  void explainsEachStatementInEveryMode(String explain) {
+    for (String statement : List.of("optimize lance.t", "VACUUM lance.t DRY RUN;", "SHOW INDEXES FROM lance.t",
+        "ALTER TABLE lance.t CREATE INDEX ix USING btree (id)")) {
+      assertEquals(Optional.of("EXPLAIN " + parse(statement).orElseThrow()), parse(explain + " " + statement));
+    }
+    refuses(explain + " VACUUM lance.t RETAIN 1 HOURS", "at 'RETAIN 1 HOURS'");
+  }
+
   @Test
   void readsNamesAndValues() {
     assertEquals(Optional.of("OPTIMIZE `a.``b; --`.`😀` {}"), parse("OPTIMIZE lance.`a.``b; --`.`😀`"));
@@ -85,6 +98,7 @@ class GrammarTest {
     "SHOW TABLES FROM lance.db", "SHOW INDEXES FROM other.t", "VACUUM delta.t RETAIN 1 HOURS", "ALTER VIEW lance.t",
     "ALTER TABLE lance.t ADD COLUMNS x FROM y", "ALTER TABLE lance.t DROP INDEX ix", "ALTER TABLE lance.t CREATE TAG v",
     "ALTER TABLE lance. CREATE", "ALTER TABLE other.t CREATE INDEX ix USING btree (a, b)",
+    "EXPLAIN", "EXPLAIN SELECT vacuum FROM lance.t", "EXPLAIN COST VACUUM delta.t", "EXPLAIN ALTER TABLE lance.t RENAME",
   })
   void leavesOtherStatementsAlone(String text) {
     assertEquals(Optional.empty(), parse(text));
@@ -122,8 +136,8 @@ class GrammarTest {
   void anyTextAfterOurTableIsParsedOrRefused() {
     List<String> pieces = List.of("WITH", "(", ")", "=", ",", "num_threads", "1", "'", "`", ".", ";", "/*", "*/", "--",
         "\n", " ", "😀", "\"");
-    List<String> starts =
-        List.of("OPTIMIZE lance.t ", "VACUUM lance.t ", "ALTER TABLE lance.t CREATE INDEX ix USING btree (id) ");
+    List<String> starts = List.of("OPTIMIZE lance.t ", "VACUUM lance.t ", "EXPLAIN VACUUM lance.t ",
+        "ALTER TABLE lance.t CREATE INDEX ix USING btree (id) ");
     java.util.Random random = new java.util.Random(1);
     Set<String> outcomes = new HashSet<>();
     for (int i = 0; i < 5000; i++) {

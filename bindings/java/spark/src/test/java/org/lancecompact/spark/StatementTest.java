@@ -4,9 +4,11 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.parser.ParseException;
 import org.junit.jupiter.api.Test;
@@ -88,6 +90,27 @@ class StatementTest extends Fixture {
             + "\"num_indexed_rows\":200,"
             + "\"num_unindexed_fragments\":1,\"num_unindexed_rows\":100,\"max_segment_seq\":1}",
         spark.sql("SHOW INDEXES FROM lance.db.users").toJSON().first());
+  }
+
+  @Test
+  void explainsWithoutRunning() {
+    Stock.delete(users(4), "id < 10");
+    Set<Path> before = Stock.files(root);
+    String create = "ALTER TABLE lance.db.users CREATE INDEX ix USING ";
+    Map.of(
+        "OPTIMIZE lance.db.users", "tasks: 1\nfragments_to_rewrite: 4\nrows_to_rewrite: 390\ndeleted_rows: 10\n",
+        "OPTIMIZE lance.db.users WITH (excluded_fragment_ids = (0, 1))", "fragments_to_rewrite: 2\n",
+        create + "btree (id) WITH (num_segments = 3)", "fragments_to_index: 4\nmost_segments: 3\n",
+        create + "quadtree (id)", "left to the Lance connector",
+        "SHOW INDEXES FROM lance.db.users", "read_version: 3\n")
+        .forEach((statement, facts) -> {
+          String plan = spark.sql("EXPLAIN FORMATTED " + statement).first().getAs("plan");
+          assertTrue(plan.startsWith("== Dry run ==\n") && plan.contains(facts), plan);
+        });
+    assertTrue(assertThrows(Exception.class, () -> run("EXPLAIN " + create + "btree (absent)"))
+        .getMessage().contains("absent"));
+    assertTrue(run("EXPLAIN SELECT 1").contains("Physical Plan"));
+    assertEquals(before, Stock.files(root));
   }
 
   @Test

@@ -1,10 +1,13 @@
 package org.lancecompact.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -12,6 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.lancecompact.stock.Stock;
 
 /** Beside the real Lance connector. */
 class ConnectorTest {
@@ -68,6 +72,38 @@ class ConnectorTest {
     // Only our commits number a segment.
     assertEquals("[[null]]", spark.sql("SHOW INDEXES FROM lance.db.users").where("name = 'words'")
         .select("max_segment_seq").collectAsList().toString());
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void theConnectorRunsNothingThatOnlyLooksLikeAStatement(boolean oursFirst) throws Exception {
+    SparkSession alone = Sessions.open(root, CONNECTOR);
+    SparkSession spark =
+        oursFirst ? Sessions.open(root, Sessions.OURS, CONNECTOR) : Sessions.open(root, CONNECTOR, Sessions.OURS);
+    createUsers(spark);
+    Sessions.addCatalog(spark, "glue", Map.of("impl", "glue"));
+    Set<Path> before = Stock.files(root);
+    for (String statement :
+        List.of("VACUUM %s.db.users", "optimize %s.db.users", "ALTER TABLE %s.db.users CREATE INDEX ix USING btree (id)")) {
+      String ours = String.format(statement, "lance");
+      String theirs = String.format(statement, "glue");
+      Class<?> connectors = alone.sessionState().sqlParser().parsePlan(ours).getClass();
+      assertEquals(connectors, spark.sessionState().sqlParser().parsePlan(theirs).getClass());
+      for (String mode : List.of("", "LOGICAL ", "EXTENDED ", "CODEGEN ", "COST ", "FORMATTED ")) {
+        assertTrue(Sessions.run(spark, "EXPLAIN " + mode + ours).contains("== Dry run =="));
+      }
+      for (String text : List.of("EXPLAN " + ours, "# " + ours, "/* " + ours + " */", "EXPLAIN " + theirs)) {
+        assertEquals(connectors, alone.sessionState().sqlParser().parsePlan(text).getClass(), text);
+        Sessions.fails(spark, text, "was not run");
+      }
+      for (String start : List.of("-- ", "EXPLAIN ANALYZE ", "EXPLAIN EXPLAIN ", "EXPLAIN (COST) ", "; ")) {
+        assertThrows(Exception.class, () -> spark.sql(start + ours), start);
+      }
+    }
+    spark.sql("USE lance.db");
+    assertEquals("[[7]]", Sessions.run(spark, "SELECT vacuum FROM (SELECT 7 AS vacuum)"));
+    assertEquals("[[400]]", Sessions.run(spark, "-- optimize users later\nSELECT count(*) FROM users"));
+    assertEquals(before, Stock.files(root));
   }
 
   @Test

@@ -1,6 +1,5 @@
 package org.lancecompact.spark;
 
-import java.util.Optional;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.parser.ParameterContext;
 import org.apache.spark.sql.catalyst.parser.ParseException;
@@ -22,7 +21,6 @@ final class VersionedParser extends Parser {
   /** Spark calls this from 4.1 on. Its default would drop the parameters of other statements. */
   @Override
   public LogicalPlan parsePlanWithParameters(String text, ParameterContext parameters) throws ParseException {
-    Optional<LogicalPlan> own = parseOwn(text);
-    return own.isPresent() ? own.get() : next.parsePlanWithParameters(text, parameters);
+    return parse(text, () -> next.parsePlanWithParameters(text, parameters));
   }
 }
