@@ -52,6 +52,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		{"older_than", "-1"}, {"older_than", ""}, {"older_than", "3 moons"}, {"older_than", "1h 30"}, {"retain_versions", "0"},
 		{"retain_versions", "1.5"}, {"versions", ""}, {"versions", "1,-2"}, {"delete_unverified", "yes"},
 		{"delete_rate_limit", "0"}, {"delete_concurrency", "-1"}, {"max_files", "0"}, {"before_version", "-1"}, {"retain", "1"},
+		{"keep_one", "7"}, {"keep_one", "0"}, {"keep_one_older_than", "1d"},
 	} {
 		var options Options
 		err := options.Set(bad[0], bad[1])
@@ -208,6 +209,9 @@ func FuzzOutline(f *testing.F) {
 			}
 			return nil
 		})
+		if version, err := outline.Snapshot(nil, ""); err == nil {
+			_, _, _ = selectBlobs(version.Manifest.Fields)
+		}
 		assert.NoError(t, outline.FragmentsBeyond(outline, func(*pb.Fragment) error { return os.ErrExist }))
 	})
 }

@@ -1,6 +1,5 @@
 """Cleanup removes what stock Lance's does, and nothing that anyone needs."""
 
-import shutil
 import uuid
 from datetime import timedelta
 from functools import partial

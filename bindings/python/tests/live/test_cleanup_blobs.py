@@ -7,8 +7,10 @@ from pathlib import Path
 import lance
 import pyarrow as pa
 import pytest
+from lance.file import LanceFileSession
 
 import lancecompact
+import servers
 
 from .cleanups import ALL, assert_as_stock, clean
 from .histories import DAY, age, everything, files, plant, versions
@@ -110,6 +112,23 @@ def test_a_branch_keeps_the_payloads_that_it_took_from_its_parent(uri):
     clean(uri, **ALL, delete_unverified=True)
     (gone,) = before - blob_files(uri)
     assert gone.startswith("tree/side/_blobs/") and everything(uri).items() <= want.items()
+
+
+def test_on_s3_a_branch_keeps_its_payloads_and_stops_the_cleanup_when_its_folder_is_gone():
+    with servers.running("s3") as options:
+        uri, reach = "s3://bucket/blobs.lance", {"storage_options": options}
+        ds = lance.write_dataset(payloads(0), uri, data_storage_version="2.2", **reach)
+        ds.insert(payloads(4))
+        ds.create_branch("équipe/a", 1).optimize.compact_files()
+        lance.write_dataset(pa.table({"id": [0]}), uri, mode="overwrite", **reach)
+        ours, session = lancecompact.dataset(uri, **reach), LanceFileSession(uri, **reach)
+        assert ours.cleanup_old_versions(**ALL, delete_unverified=True).data_files_removed == 3
+        assert ds.checkout_version(("équipe/a", None)).take_blobs("blob", indices=[2])[0].read() == bytes(1000)
+        ds.create_branch("side", 1)
+        for name in session.list("tree/side"):
+            session.delete_file(name)
+        with pytest.raises(OSError, match='branch "side" has no version'):
+            ours.cleanup_old_versions(**ALL)
 
 
 def test_a_payload_that_nothing_names_goes_when_it_is_old(uri):

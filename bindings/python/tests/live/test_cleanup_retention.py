@@ -154,7 +154,9 @@ def test_a_branch_whose_settings_cannot_be_read_is_left_with_a_warning(uri):
 
 def test_every_way_to_give_a_rule(uri):
     dated(uri, *AGES)
-    policy = {"rules": [{"type": "keep_one", "per_interval": "1d", "older_than": "30d"}, *json.loads(KEEP_90_DAYS)["rules"]]}
+    policy = {
+        "rules": [{"type": "keep_one", "per_interval": "1d", "older_than": "30d"}, *json.loads(KEEP_90_DAYS)["rules"]]
+    }
     texts = [{"policy": json.dumps(policy)}, {"keep_one": "1d", "keep_one_older_than": "30d", "older_than": "90d"}]
     objects = [{"keep_one": days(1), "keep_one_older_than": days(30), "older_than": days(90)}]
     for module in (lance, lancecompact):

@@ -77,7 +77,8 @@ class CleanupTest {
     CleanupPolicy aged = CleanupPolicy.builder().withOlderThan(Duration.ofDays(30)).build();
     try (Dataset dataset = Dataset.open(uri)) {
       assertEquals(4, dataset.cleanup(rules).explain().getStats().getOldVersions());
-      assertEquals(1, dataset.cleanup(aged).withKeepOne(ever, Duration.ofDays(25)).explain().getStats().getOldVersions());
+      assertEquals(
+          1, dataset.cleanup(aged).withKeepOne(ever, Duration.ofDays(25)).explain().getStats().getOldVersions());
       Support.fails(InvalidArgumentException.class, "cannot be combined",
           () -> dataset.cleanup(rules).withKeepOne(ever, ever).execute());
       Support.fails(InvalidArgumentException.class, "delete_concurrency",

@@ -15,7 +15,8 @@ public final class CleanupRule {
 
   /** Keeps the newest version in each interval, among those that are olderThan (two days or more) the latest. */
   public static CleanupRule keepOne(Duration perInterval, Duration olderThan) {
-    return new CleanupRule(Map.of("type", "keep_one", "per_interval", text(perInterval), "older_than", text(olderThan)));
+    return new CleanupRule(
+        Map.of("type", "keep_one", "per_interval", text(perInterval), "older_than", text(olderThan)));
   }
 
   /** Keeps no version that was committed longer ago than this. It can only be the last rule. */

@@ -98,7 +98,8 @@ class GrammarTest {
     "SHOW TABLES FROM lance.db", "SHOW INDEXES FROM other.t", "VACUUM delta.t RETAIN 1 HOURS", "ALTER VIEW lance.t",
     "ALTER TABLE lance.t ADD COLUMNS x FROM y", "ALTER TABLE lance.t DROP INDEX ix", "ALTER TABLE lance.t CREATE TAG v",
     "ALTER TABLE lance. CREATE", "ALTER TABLE other.t CREATE INDEX ix USING btree (a, b)",
-    "EXPLAIN", "EXPLAIN SELECT vacuum FROM lance.t", "EXPLAIN COST VACUUM delta.t", "EXPLAIN ALTER TABLE lance.t RENAME",
+    "EXPLAIN", "EXPLAIN SELECT vacuum FROM lance.t", "EXPLAIN COST VACUUM delta.t",
+    "EXPLAIN ALTER TABLE lance.t RENAME",
   })
   void leavesOtherStatementsAlone(String text) {
     assertEquals(Optional.empty(), parse(text));

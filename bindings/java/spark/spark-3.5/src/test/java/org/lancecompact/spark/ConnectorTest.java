@@ -83,8 +83,8 @@ class ConnectorTest {
     createUsers(spark);
     Sessions.addCatalog(spark, "glue", Map.of("impl", "glue"));
     Set<Path> before = Stock.files(root);
-    for (String statement :
-        List.of("VACUUM %s.db.users", "optimize %s.db.users", "ALTER TABLE %s.db.users CREATE INDEX ix USING btree (id)")) {
+    for (String statement : List.of(
+        "VACUUM %s.db.users", "optimize %s.db.users", "ALTER TABLE %s.db.users CREATE INDEX ix USING btree (id)")) {
       String ours = String.format(statement, "lance");
       String theirs = String.format(statement, "glue");
       Class<?> connectors = alone.sessionState().sqlParser().parsePlan(ours).getClass();
