@@ -156,5 +156,9 @@ func (d *Dataset) runIndexJob(ctx context.Context, resources Resources, progress
 	if err != nil {
 		return err
 	}
-	return d.commit(ctx, func(s *table.Snapshot) (*table.Snapshot, error) { return run(index.NewJob(s, checked, progress)) })
+	return d.commit(ctx, func(s *table.Snapshot) (*table.Snapshot, error) {
+		job := index.NewJob(s, checked, progress)
+		job.Warn = d.warner(ctx)
+		return run(job)
+	})
 }

@@ -57,12 +57,13 @@ func (j *Job) admit(ctx context.Context, v *view, entries []*entry, rewrite Rewr
 	}
 	gained := roaring.AndNot(standing, coveredBy(entries))
 	for _, e := range entries {
-		if slices.Contains(movable, e) { // it is built again anyway
+		// One of these is built again anyway, and an address in a source is in none of the outputs.
+		if slices.Contains(movable, e) || v.holdsAddresses(e) {
 			continue
 		}
-		if outdated, err := v.isOutdatedBy(ctx, e, gained); err != nil {
+		if stale, err := j.holdsStale(ctx, v, e, roaring.And(gained, v.live)); err != nil {
 			return err
-		} else if outdated {
+		} else if stale {
 			return table.Retryable("the index %q would come to cover rows whose old values its segment %s holds", e.Name, table.SegmentID(e.Id))
 		}
 	}

@@ -61,7 +61,11 @@ func (a *Audit) prepare(ctx context.Context) (err error) {
 	if a.view, err = newView(ctx, a.Snapshot); err != nil {
 		return err
 	}
-	if a.deferred, err = (&follower{view: a.view}).addresses(); err != nil {
+	deferred, err := a.view.deferredRewrites()
+	if err == nil {
+		a.deferred, err = addressMap(deferred)
+	}
+	if err != nil {
 		return err
 	}
 	fragments, err := a.view.count(ctx, roaring.AndNot(a.view.live, a.Damaged))
@@ -88,6 +92,9 @@ func (a *Audit) checkMetadata(e *entry, earlier []*entry) (problems []error) {
 		if a.view.schema.Field(id) == nil {
 			problems = append(problems, errs.New(errs.Corrupt, "it is on field %d, which the table does not have", id))
 		}
+	}
+	if e.isUntrained() && slices.ContainsFunc(a.view.named(e.Name), isTrained) {
+		problems = append(problems, errs.New(errs.Corrupt, "it has no files, which fails every search of the index; optimize_indices removes it"))
 	}
 	for _, other := range earlier {
 		if e.stored == nil || other.stored == nil {
@@ -131,7 +138,33 @@ func (a *Audit) checkContents(ctx context.Context, e *entry) (problems []error) 
 	if skipped := roaring.And(e.covered, a.Damaged); !skipped.IsEmpty() {
 		problems = append(problems, errs.New(errs.Unsupported, "its rows in the damaged %s were not checked", someFragments(skipped)))
 	}
-	return append(problems, a.checkRows(ctx, e, opened)...)
+	problems = append(problems, a.checkRows(ctx, e, opened)...)
+	if !slices.ContainsFunc(problems, isFault) {
+		if err := a.checkStale(ctx, e); err != nil {
+			problems = append(problems, err)
+		}
+	}
+	return problems
+}
+
+func isFault(problem error) bool { return errs.KindOf(problem) != errs.Unsupported }
+
+// checkStale looks for entries of rows that another segment of the index covers, where a reader would find them.
+func (a *Audit) checkStale(ctx context.Context, e *entry) error {
+	entries := a.view.named(e.Name)
+	others := roaring.AndNot(roaring.And(coveredBy(entries), a.view.live), roaring.Or(e.covered, a.Damaged))
+	if others.IsEmpty() {
+		return nil
+	}
+	readers, err := a.view.readersOf(ctx, entries)
+	if err != nil || a.view.ignoresStale(e, readers.Oldest) {
+		return err
+	}
+	if stale, err := NewJob(a.Snapshot, a.Resources, nil).holdsStale(ctx, a.view, e, others); !stale {
+		return err
+	}
+	return errs.New(errs.Corrupt, "it holds old values of rows that another segment covers, and Lance %s finds both; "+
+		"optimize_indices with retrain builds the index again", readers.Oldest)
 }
 
 // checkReadable says why a segment's rows cannot be listed, if they cannot.

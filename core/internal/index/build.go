@@ -34,6 +34,7 @@ func (j *Job) write(ctx context.Context, v *view, r recipe, id *pb.IndexMetadata
 		return nil, err
 	}
 	done := j.watch(job.Rows)
+	job.Warn = func(message string) { j.warn(r.name, message) }
 	job.To, made.output.Blocks = made.output, job.Budget.Blocks
 	if made.Written, err = build(ctx, r.kind, job); err != nil {
 		return nil, inIndex(r.name, err)
@@ -71,6 +72,7 @@ func (r recipe) request(ctx context.Context, v *view, fragments *roaring.Bitmap,
 	rows, err := v.rows(ctx, r.field, fragments)
 	return &segment.Build{
 		Budget: budget.New(threads, buffers), MemoryBytes: held, Rows: rows,
+		StableIDs: v.HasStableRowIDs(), Readers: r.readers,
 		Variant: r.variant, Parameters: r.parameters, Earlier: r.earlier, Uncommitted: r.uncommitted,
 	}, err
 }
@@ -81,12 +83,13 @@ func build(ctx context.Context, kind *segment.Type, job *segment.Build) (_ segme
 	return kind.Build(ctx, job)
 }
 
-// rebuild makes a segment like another, from the rows of some live fragments of a view. That can never be stale.
-func (j *Job) rebuild(ctx context.Context, v *view, key string, like *entry, wanted *roaring.Bitmap) (*pb.IndexMetadata, error) {
+// rebuild makes a segment like another, over some live fragments of a view.
+func (j *Job) rebuild(ctx context.Context, v *view, key string, like *entry, wanted *roaring.Bitmap, earlier []segment.Earlier) (*pb.IndexMetadata, error) {
 	r, err := v.recipeOf(ctx, like, false)
 	if err != nil {
 		return nil, err
 	}
+	r.earlier = earlier
 	made := j.earlier(key, wanted)
 	if made == nil || !made.from.changedIn(v, r.field, wanted).IsEmpty() {
 		if made, err = j.write(ctx, v, r, nil, wanted); err != nil {

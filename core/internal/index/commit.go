@@ -1,12 +1,11 @@
 package index
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
@@ -34,6 +33,13 @@ const (
 	modeExtend
 )
 
+// change is what some additions do to a version's segments.
+type change struct {
+	added, removed []*pb.IndexMetadata
+	// purged pairs segments that stay with their copies without stale entries.
+	purged [][2]*pb.IndexMetadata
+}
+
 // add commits some additions together, and finishes the job.
 func (j *Job) add(ctx context.Context, readVersion uint64, additions ...addition) (*table.Snapshot, error) {
 	return j.commit(ctx, table.Change{ReadVersion: readVersion, Check: j.noteMoves, Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
@@ -41,161 +47,154 @@ func (j *Job) add(ctx context.Context, readVersion uint64, additions ...addition
 		if err != nil {
 			return nil, err
 		}
-		var added, removed []*pb.IndexMetadata
+		var c change
 		for _, each := range additions {
-			fresh, old, err := j.resolve(ctx, v, each)
-			if err != nil {
+			if err := j.resolve(ctx, v, each, &c); err != nil {
 				return nil, err
 			}
-			added, removed = append(added, metadataOf(fresh)...), append(removed, metadataOf(old)...)
 		}
-		if len(added) == 0 {
+		if len(c.added)+len(c.removed) == 0 {
 			_, transaction := draft.Backfill()
 			return transaction, nil
 		}
-		draft.RemoveSegments(removed...)
-		draft.AddSegments(added...)
-		return table.CreateIndex(added, removed), nil
+		draft.RemoveSegments(c.removed...)
+		draft.AddSegments(c.added...)
+		for _, pair := range c.purged {
+			draft.ReplaceSegment(pair[0], pair[1])
+			c.removed, c.added = append(c.removed, pair[0]), append(c.added, pair[1])
+		}
+		return table.CreateIndex(c.added, c.removed), fenceAddresses(ctx, draft)
 	}})
 }
 
-// resolve says which segments an addition adds to a version, and which it removes.
-func (j *Job) resolve(ctx context.Context, v *view, a addition) (added, removed []*entry, err error) {
+// resolve works out what an addition does to a version.
+func (j *Job) resolve(ctx context.Context, v *view, a addition, c *change) error {
+	existing := v.named(a.name)
 	// Another process may have committed the very same segments.
 	parts := slices.DeleteFunc(slices.Clone(a.parts), func(p *part) bool { return a.mode == modeAdd && v.holds(a.name, p.entry) })
 	if len(parts) == 0 {
-		return nil, nil, nil
-	}
-	for _, p := range parts {
-		if other := v.withID(p.Id); other != nil {
-			return nil, nil, errs.New(errs.Exists, "the segment %s already belongs to the index %q", table.SegmentID(p.Id), other.Name)
+		if slices.ContainsFunc(existing, isTrained) {
+			c.removed = append(c.removed, metadataOf(slices.DeleteFunc(existing, isTrained))...)
 		}
-		if err := p.checkColumn(v); err != nil {
-			return nil, nil, err
+		return nil
+	}
+	if err := v.checkAddition(a, parts, existing); err != nil {
+		return err
+	}
+	parts, overtaken, err := j.rebase(ctx, v, parts)
+	if err != nil {
+		return err
+	}
+	var staying []*entry
+	if a.mode != modeReplace {
+		if staying, err = unreplaced(v, existing, entriesOf(parts)); err == nil {
+			err = v.checkOneVariant(ctx, slices.Concat(staying, entriesOf(parts)))
 		}
-	}
-	existing := v.named(a.name)
-	if err := checkName(a.name, v.schema.Field(parts[0].Fields[0]), existing, a.mode != modeNew); err != nil {
-		return nil, nil, err
-	}
-	if a.mode == modeExtend && (len(existing) == 0 || existing[0].kind != parts[0].kind) {
-		return nil, nil, table.Retryable("the index %q was dropped or replaced", a.name)
-	}
-	added, overtaken, err := j.rebase(ctx, v, parts)
-	if err != nil || a.mode == modeReplace {
-		return added, existing, err
-	}
-	if removed, err = replaced(v, existing, added); err == nil {
-		staying := slices.DeleteFunc(slices.Clone(existing), func(e *entry) bool { return slices.Contains(removed, e) })
-		err = v.checkOneVariant(ctx, append(staying, added...))
 	}
 	if err != nil && errs.KindOf(err) == errs.Invalid && (overtaken || a.mode == modeExtend) {
-		err = table.Retryable("%w", err)
+		return table.Retryable("%w", err)
+	} else if err != nil {
+		return err
 	}
+	if len(staying) > 0 || slices.ContainsFunc(entriesOf(parts), isTrained) {
+		parts = slices.DeleteFunc(parts, func(p *part) bool { return p.isUntrained() })
+	} else {
+		parts = parts[:1]
+	}
+	if staying, parts, err = j.fitSegmentCount(ctx, v, staying, parts); err != nil {
+		return err
+	}
+	c.removed = append(c.removed, metadataOf(slices.DeleteFunc(slices.Clone(existing), func(e *entry) bool { return slices.Contains(staying, e) }))...)
+	return j.addWithoutStale(ctx, v, staying, parts, roaring.AndNot(coveredBy(entriesOf(parts)), coveredBy(existing)), c)
+}
+
+func isTrained(e *entry) bool { return !e.isUntrained() }
+
+func (v *view) checkAddition(a addition, parts []*part, existing []*entry) error {
+	for _, p := range parts {
+		if other := v.withID(p.Id); other != nil {
+			return errs.New(errs.Exists, "the segment %s already belongs to the index %q", table.SegmentID(p.Id), other.Name)
+		}
+		if err := p.checkColumn(v); err != nil {
+			return err
+		}
+	}
+	if err := checkName(a.name, v.schema.Field(parts[0].Fields[0]), existing, a.mode != modeNew); err != nil {
+		return err
+	}
+	if a.mode == modeExtend && (len(existing) == 0 || existing[0].kind != parts[0].kind) {
+		return table.Retryable("the index %q was dropped or replaced", a.name)
+	}
+	return nil
+}
+
+// fitSegmentCount merges the segments of an index if its oldest reader would search only one of them.
+func (j *Job) fitSegmentCount(ctx context.Context, v *view, staying []*entry, parts []*part) ([]*entry, []*part, error) {
+	all := slices.Concat(staying, entriesOf(parts))
+	if len(all) < 2 || all[0].kind == nil {
+		return staying, parts, nil
+	}
+	kind, name := all[0].kind, all[0].Name
+	readers, err := v.readersOf(ctx, all)
+	if err != nil || readers.Oldest >= kind.ManySegmentsFrom {
+		return staying, parts, err
+	}
+	if readers.Oldest >= kind.SearchesManyFrom {
+		j.warn(name, fmt.Sprintf("it has %d segments, which Lance %s can search but not optimize; optimize_indices here merges them", len(all), readers.Oldest))
+		return staying, parts, nil
+	}
+	earlier, err := v.earlier(all, v.Snapshot, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	return j.renewOutdated(ctx, v, existing, added, removed)
+	wanted := roaring.And(coveredBy(all), v.live)
+	merged, err := j.rebuild(ctx, v, "single"+uuidsOf(all...), all[0], wanted, earlier)
+	if err != nil && errs.KindOf(err) == errs.IndexType {
+		err = errs.New(errs.Refused, "Lance %s would search only one of the index's %d segments, and %w", readers.Oldest, len(all), err)
+	}
+	return nil, []*part{{&entry{merged, kind, wanted, wanted}, v}}, err
 }
 
-// replaced returns the segments that new ones make redundant.
-func replaced(v *view, existing, added []*entry) (removed []*entry, _ error) {
+// addWithoutStale adds some parts, by which their index gains some fragments.
+func (j *Job) addWithoutStale(ctx context.Context, v *view, staying []*entry, parts []*part, gained *roaring.Bitmap, c *change) error {
+	for _, e := range staying {
+		if purged, err := j.purged(ctx, v, e, roaring.And(gained, v.live)); err != nil {
+			return err
+		} else if purged != e.IndexMetadata {
+			c.purged = append(c.purged, [2]*pb.IndexMetadata{e.IndexMetadata, purged})
+		}
+	}
+	indexed := roaring.And(coveredBy(slices.Concat(staying, entriesOf(parts))), v.live)
+	for _, p := range parts {
+		// A new segment is stale only about what has changed since it was built.
+		suspects := p.built.changedIn(v, v.schema.Field(p.Fields[0]), roaring.And(indexed, p.built.live))
+		if !v.holdsAddresses(p.entry) {
+			suspects.Or(roaring.AndNot(indexed, p.built.live))
+		}
+		purged, err := j.purged(ctx, v, p.entry, suspects)
+		if err != nil {
+			return err
+		}
+		c.added = append(c.added, purged)
+	}
+	return nil
+}
+
+// unreplaced returns the segments that new ones do not make redundant.
+func unreplaced(v *view, existing, added []*entry) (staying []*entry, _ error) {
 	incoming := coveredBy(added)
 	for _, e := range existing {
 		switch serves := roaring.And(e.covered, v.live); {
 		case contains(incoming, serves):
-			removed = append(removed, e)
 		case incoming.Intersects(serves):
 			return nil, errs.New(errs.Invalid, "the new segments cover only part of the segment %s of the index %q: its fragment %d would be orphaned",
 				table.SegmentID(e.Id), e.Name, roaring.AndNot(serves, incoming).Minimum())
 		case !sameKind(e, added[0]):
 			return nil, errs.New(errs.Invalid, "the index %q cannot change from type %s to %s, since the new segments lack its fragment %d",
 				e.Name, shortName(e.Details.GetTypeUrl()), shortName(added[0].Details.TypeUrl), serves.Minimum())
+		default:
+			staying = append(staying, e)
 		}
 	}
-	return removed, nil
-}
-
-func (p *part) checkColumn(v *view) error {
-	if field := p.built.schema.Field(p.Fields[0]); !sameType(field, v.schema.Field(p.Fields[0])) {
-		return table.Retryable("the column %q was dropped or changed its type after version %d", columnPath(field), p.DatasetVersion)
-	}
-	return nil
-}
-
-// rebase fits segments to a later version. One whose rows have moved is built again, and one whose column was
-// rewritten in some fragments loses those. overtaken says whether either happened.
-func (j *Job) rebase(ctx context.Context, v *view, parts []*part) (fitted []*entry, overtaken bool, err error) {
-	moves, claimed := j.movesUpTo(v), roaring.New()
-	for _, p := range parts {
-		if err := checkBuiltFiles(ctx, v, p.IndexMetadata, p.kind); err != nil && !p.isStaged() {
-			return nil, false, err
-		}
-		now := p.trimmed(v)
-		if followed := spread(p.covered, moves); !followed.Equals(p.covered) || p.isStaged() {
-			// A fragment that was made from the rows of several segments goes to the first.
-			wanted := roaring.AndNot(roaring.And(followed, v.live), claimed)
-			if wanted.IsEmpty() && len(fitted) > 0 {
-				continue
-			}
-			if now, err = j.overtaken(ctx, v, p, wanted); err != nil {
-				return nil, false, err
-			}
-		}
-		claimed.Or(now.covered)
-		fitted, overtaken = append(fitted, now), overtaken || now != p.entry
-	}
-	return fitted, overtaken, nil
-}
-
-// trimmed returns the segment without the fragments in which a later version has other values for its column.
-func (p *part) trimmed(v *view) *entry {
-	changed := p.built.changedIn(v, v.schema.Field(p.Fields[0]), p.covered)
-	if changed.IsEmpty() {
-		return p.entry
-	}
-	covered, metadata := roaring.AndNot(p.covered, changed), proto.CloneOf(p.IndexMetadata)
-	metadata.FragmentBitmap = table.EncodeBitmap(covered)
-	return &entry{metadata, p.kind, covered, covered}
-}
-
-// overtaken builds a segment again. Its addresses could be mapped only on trust: a transaction does not say
-// that a rewrite kept the order of the rows.
-func (j *Job) overtaken(ctx context.Context, v *view, p *part, wanted *roaring.Bitmap) (*entry, error) {
-	metadata, err := j.rebuild(ctx, v, string(p.Id.Uuid), p.entry, wanted)
-	if err != nil && errs.KindOf(err) == errs.IndexType && !p.isStaged() {
-		err = table.Retryable("fragments of the segment %s were compacted after version %d, and %w", table.SegmentID(p.Id), p.DatasetVersion, err)
-	}
-	return &entry{metadata, p.kind, wanted, wanted}, err
-}
-
-func (j *Job) noteMoves(_ uint64, transaction *pb.Transaction) error {
-	for _, group := range transaction.GetRewrite().GetGroups() {
-		// The id 0 stands for one that the commit chose.
-		if m := moveOf(group.OldFragments, group.NewFragments); !m.to.Contains(0) {
-			j.moves = append(j.moves, m)
-		}
-	}
-	return nil
-}
-
-// movesUpTo lists the rewrites that may have taken fragments of the new segments, oldest first.
-// A fragment that is gone without a trace is as good as deleted.
-func (j *Job) movesUpTo(v *view) []move {
-	// Ids rise, so a rewrite's newest source is above those of the rewrites that fed it.
-	moves := slices.DeleteFunc(slices.Concat(v.deferred, j.moves), func(m move) bool { return m.from.IsEmpty() })
-	slices.SortStableFunc(moves, func(a, b move) int { return cmp.Compare(a.from.Maximum(), b.from.Maximum()) })
-	return moves
-}
-
-// spread returns the fragments that hold any of the rows of some others, after some moves.
-func spread(fragments *roaring.Bitmap, moves []move) *roaring.Bitmap {
-	fragments = fragments.Clone()
-	for _, m := range moves {
-		if fragments.Intersects(m.from) {
-			fragments.AndNot(m.from)
-			fragments.Or(m.to)
-		}
-	}
-	return fragments
+	return staying, nil
 }

@@ -16,7 +16,7 @@ func (j *Job) NameFor(ctx context.Context, spec Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	r, err := v.recipeFor(spec)
+	r, err := v.recipeFor(ctx, spec)
 	return r.name, err
 }
 
@@ -64,7 +64,7 @@ func (j *Job) buildSpec(ctx context.Context, spec Spec, replace bool) (*part, er
 	if err != nil {
 		return nil, err
 	}
-	r, err := v.recipeFor(spec)
+	r, err := v.recipeFor(ctx, spec)
 	if err == nil {
 		err = checkName(r.name, r.field, v.named(r.name), replace)
 	}

@@ -6,25 +6,79 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
+// followsReuseFrom is the first release whose every index type follows the fragment reuse index.
+const followsReuseFrom = release.V9
+
+// canRecord says whether the rewrites may go into the reuse index at all. Readers apply that to every segment,
+// and to its stale entries too.
+func (f *follower) canRecord(ctx context.Context) (bool, error) {
+	for _, name := range f.view.names(false) {
+		entries := f.view.named(name)
+		if readers, err := f.view.readersOf(ctx, entries); err != nil || readers.Oldest < followsReuseFrom {
+			return false, err
+		}
+		for _, e := range entries {
+			if harmed, err := f.harmsStale(ctx, e, coveredBy(entries)); harmed || err != nil {
+				return false, err
+			}
+		}
+	}
+	return true, nil
+}
+
+// harmsStale says whether a record of the rewrites would take a segment's stale entries out of its graph, or into a
+// fragment that its index comes to cover.
+func (f *follower) harmsStale(ctx context.Context, e *entry, indexed *roaring.Bitmap) (bool, error) {
+	isGraph, err := f.view.isGraph(ctx, e)
+	suspects := roaring.New()
+	for i, m := range f.moves {
+		if isGraph && f.rewrites[i].dropsRows() || splits(indexed, m.from) {
+			suspects.Or(roaring.AndNot(m.from, e.covered))
+		}
+	}
+	if err != nil || suspects.IsEmpty() || e.isUntrained() {
+		return false, err
+	}
+	if obstacle, err := f.job.obstacle(ctx, f.view, e); obstacle != "" || err != nil {
+		return false, err
+	}
+	named, err := f.job.namedFragments(ctx, f.view, e)
+	return err == nil && named.Intersects(suspects), err
+}
+
+// isGraph reports an HNSW segment. Readers drop deleted rows from its partitions, and then the graph points at the wrong ones.
+func (v *view) isGraph(ctx context.Context, e *entry) (bool, error) {
+	opened, err := v.open(e.IndexMetadata)
+	if err != nil || e.kind != &vector.Type || e.isUntrained() {
+		return false, err
+	}
+	isGraph, err := vector.IsGraph(ctx, opened)
+	if err != nil && errs.KindOf(err) == errs.Unsupported {
+		return false, nil
+	}
+	return isGraph, inIndex(e.Name, err)
+}
+
 // canDefer says whether stock's readers could use a segment through the reuse index.
 func (v *view) canDefer(ctx context.Context, e *entry, dropsRows bool) (bool, error) {
+	if !readsRows(e.kind) {
+		isGraph, err := v.isGraph(ctx, e)
+		return !isGraph || !dropsRows, err
+	}
+	// Lance 4 finds nothing in zones that have moved. Its files are those that do not list their nulls.
 	opened, err := v.open(e.IndexMetadata)
-	deferrable := true
-	switch {
-	case err != nil:
-	case e.kind == &vector.Type && dropsRows:
-		// They drop deleted rows from an HNSW partition, and then its graph points at the wrong ones.
-		var isGraph bool
-		isGraph, err = vector.IsGraph(ctx, opened)
-		deferrable = !isGraph
-	case readsRows(e.kind):
-		// Lance 4 finds nothing in zones that have moved. Its files are those that do not list their nulls.
+	deferrable := false
+	if err == nil {
 		deferrable, err = listsNulls(ctx, opened)
 	}
 	return deferrable, inIndex(e.Name, err)

@@ -186,7 +186,7 @@ func statisticsType(entries []*entry, parts []map[string]any) any {
 func Drop(ctx context.Context, snapshot *table.Snapshot, name string) (*table.Snapshot, error) {
 	return snapshot.Table.Commit(ctx, table.Change{
 		ReadVersion: snapshot.Version(),
-		Apply: func(_ context.Context, draft *table.Draft) (*pb.Transaction, error) {
+		Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
 			doomed := slices.DeleteFunc(slices.Clone(draft.Indexes.Segments), func(each *pb.IndexMetadata) bool { return each.Name != name })
 			switch {
 			case len(doomed) == 0:
@@ -197,7 +197,7 @@ func Drop(ctx context.Context, snapshot *table.Snapshot, name string) (*table.Sn
 				return nil, errs.New(errs.Refused, "%s belongs to the table's write-ahead log, and cannot be dropped", name)
 			}
 			draft.RemoveSegments(doomed...)
-			return table.CreateIndex(nil, doomed), nil
+			return table.CreateIndex(nil, doomed), fenceAddresses(ctx, draft)
 		},
 	})
 }

@@ -2,7 +2,6 @@ package index
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -27,6 +26,10 @@ type Rewrite struct {
 	HealedFields []int32
 }
 
+func (r Rewrite) dropsRows() bool {
+	return slices.ContainsFunc(r.Deleted, func(rows *roaring.Bitmap) bool { return rows != nil && !rows.IsEmpty() })
+}
+
 // Followed is what Follow did to a draft.
 type Followed struct {
 	// Before and After pair each segment that changed with what it became. Merged ones are not among them.
@@ -49,11 +52,9 @@ func (f *Followed) Rewritten() (rewritten []*pb.Transaction_Rewrite_RewrittenInd
 // follower brings a draft's segments in line with its rewrites.
 type follower struct {
 	Followed
-	job      *Job
-	draft    *table.Draft
-	view     *view
-	policy   Policy
-	rewrites []Rewrite
+	remapper
+	draft  *table.Draft
+	policy Policy
 	// moves parallels rewrites, and sources is all that they take.
 	moves   []move
 	sources *roaring.Bitmap
@@ -64,8 +65,6 @@ type follower struct {
 
 	remaps []*remap
 	losers []loser
-	// record says that the rewrites go into the fragment reuse index.
-	record bool
 }
 
 type loser struct {
@@ -84,20 +83,30 @@ func (j *Job) Follow(ctx context.Context, draft *table.Draft, rewrites []Rewrite
 	if err != nil {
 		return nil, err
 	}
-	f := &follower{job: j, draft: draft, view: v, policy: policy, rewrites: rewrites, sources: roaring.New(), emptied: roaring.New(), reused: v.reuse.Outputs()}
-	for _, rewrite := range rewrites {
-		f.moves = append(f.moves, moveOf(rewrite.Old, rewrite.New))
-		f.sources.Or(f.moves[len(f.moves)-1].from)
+	f := &follower{
+		remapper: remapper{job: j, view: v, rewrites: rewrites}, draft: draft, policy: policy, moves: movesOf(rewrites),
+		sources: roaring.New(), emptied: roaring.New(), reused: v.reuse.Outputs(),
+	}
+	for i, rewrite := range rewrites {
+		f.sources.Or(f.moves[i].from)
 		f.emptied.AddMany(rewrite.Emptied)
 	}
-	f.record = policy.Defer && f.sources.Intersects(f.reused)
+	if policy.Defer {
+		if f.policy.Defer, err = f.canRecord(ctx); err != nil {
+			return nil, err
+		}
+	}
+	f.record = f.policy.Defer && f.sources.Intersects(f.reused)
 	for _, name := range v.names(false) {
 		if err := f.followIndex(ctx, v.named(name)); err != nil {
 			return nil, err
 		}
 	}
-	if err := f.runRemaps(ctx); err != nil {
+	if err := f.run(ctx, f.remaps); err != nil {
 		return nil, err
+	}
+	for _, r := range f.remaps {
+		f.replace(r.entry, r.remapped)
 	}
 	for _, each := range f.losers {
 		f.uncover(each)
@@ -119,9 +128,15 @@ func (f *follower) followIndex(ctx context.Context, entries []*entry) error {
 			continue
 		}
 		obstacle, err := f.job.obstacle(ctx, f.view, e)
+		isSpoiled := false
+		if err == nil {
+			isSpoiled, err = f.isSpoiled(ctx, e)
+		}
 		switch {
 		case err != nil:
 			return err
+		case isSpoiled:
+			f.losers = append(f.losers, loser{e, "it holds values of damaged files, and cannot be built again"})
 		case obstacle == "":
 			movable = append(movable, e)
 		case touched && !f.policy.AllowLoss:
@@ -140,6 +155,17 @@ func (f *follower) followIndex(ctx context.Context, entries []*entry) error {
 		}
 	}
 	return nil
+}
+
+// isSpoiled says whether a segment indexed values that the rewrites heal, and we cannot build another.
+func (f *follower) isSpoiled(ctx context.Context, e *entry) (bool, error) {
+	for i, rewrite := range f.rewrites {
+		if e.covered.Intersects(f.moves[i].from) && f.view.isOnAny(e, rewrite.HealedFields) {
+			buildable, err := f.view.canMerge(ctx, []*entry{e})
+			return !buildable, err
+		}
+	}
+	return false, nil
 }
 
 // isBehind says whether a segment's files may hold addresses from before a deferred rewrite. Its bitmap cannot
@@ -188,7 +214,7 @@ func (f *follower) followParty(ctx context.Context, party []*entry) error {
 			after.Or(m.to)
 		}
 		whole = whole && contains(covered, m.from)
-		dropsRows = dropsRows || slices.ContainsFunc(f.rewrites[i].Deleted, func(rows *roaring.Bitmap) bool { return rows != nil && !rows.IsEmpty() })
+		dropsRows = dropsRows || f.rewrites[i].dropsRows()
 	}
 	switch {
 	case rebuild:
@@ -209,24 +235,19 @@ func (f *follower) followParty(ctx context.Context, party []*entry) error {
 }
 
 func (f *follower) merge(ctx context.Context, party []*entry, wanted *roaring.Bitmap) error {
-	key := f.key(party...)
-	merged, err := f.job.rebuild(ctx, f.view, key, party[0], wanted)
+	f.draft.RemoveSegments(metadataOf(party)...)
+	if wanted.IsEmpty() && slices.ContainsFunc(f.draft.Indexes.Segments, func(each *pb.IndexMetadata) bool { return each.Name == party[0].Name }) {
+		return nil
+	}
+	earlier, err := f.view.earlier(party, f.draft.Base, f.rewrites)
+	if err != nil {
+		return err
+	}
+	merged, err := f.job.rebuild(ctx, f.view, "merged"+f.key(party...), party[0], wanted, earlier)
 	if err == nil {
-		f.draft.RemoveSegments(metadataOf(party)...)
 		f.draft.AddSegments(merged)
 	}
 	return err
-}
-
-// key names the work of following these rewrites, under these new fragment ids, for some segments.
-func (f *follower) key(entries ...*entry) string {
-	var key []byte
-	for _, rewrite := range f.rewrites {
-		if len(rewrite.New) > 0 {
-			key = fmt.Appendln(key, rewrite.Old[0].Id, rewrite.New[0].Id)
-		}
-	}
-	return string(key) + uuidsOf(entries...)
 }
 
 func (f *follower) replace(e *entry, changed *pb.IndexMetadata) {

@@ -30,7 +30,7 @@ for name in ["eager", "deferred", "stable", "origin"]:
     ds = write(name, enable_stable_row_ids=name == "stable")
     segments(ds, [0, 1], [2, 3])
     ds.create_scalar_index("id", "ZONEMAP", name="zones")
-    ds.create_scalar_index("text", "NGRAM", name="grams")
+    ds.create_scalar_index("text", "INVERTED", name="words")
     ds.delete("id % 9 = 0")
     # Fragment 3 leaves the coverage of ix, and its entries stay behind.
     set_in_place(ds, 303)
@@ -45,7 +45,7 @@ ds.shallow_clone(f"{root}/clone", ds.version)`)
 		for each, description := range before {
 			assert.Equal(t, description.NumRowsIndexed, after[each].NumRowsIndexed, "%s %s", name, each)
 			kept := description.Segments[0].UUID == after[each].Segments[0].UUID
-			assert.Equal(t, name == "deferred" || name == "stable" && each == "grams", kept, "%s %s", name, each)
+			assert.Equal(t, name == "deferred" || name == "stable" && each == "words", kept, "%s %s", name, each)
 			assert.Nil(t, after[each].Segments[0].BaseID)
 		}
 	}

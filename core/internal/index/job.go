@@ -1,12 +1,15 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
@@ -20,6 +23,9 @@ import (
 
 // Job is one call that may write segments. It removes those that do not end up in the table.
 type Job struct {
+	// Warn, which may be nil, is told of what the caller should know though the job succeeds.
+	Warn func(message string)
+
 	snapshot  *table.Snapshot
 	resources work.Resources
 	meter     *work.Meter
@@ -31,9 +37,11 @@ type Job struct {
 	made map[string]*product
 	// moves is the rewrites since some new segments were built.
 	moves []move
-	// obstacles and mergeable keep, by the segments' uuids, answers that take reads.
+	// obstacles, mergeable and named keep, by the segments' uuids, answers that take reads.
 	obstacles map[string]string
 	mergeable map[string]bool
+	named     map[string]*roaring64.Bitmap
+	warned    map[string]bool
 }
 
 // NewJob starts a job on a version. report may be nil.
@@ -41,6 +49,16 @@ func NewJob(snapshot *table.Snapshot, resources work.Resources, report func(work
 	return &Job{
 		snapshot: snapshot, resources: resources, meter: work.NewMeter(report),
 		made: map[string]*product{}, obstacles: map[string]string{}, mergeable: map[string]bool{},
+		named: map[string]*roaring64.Bitmap{}, warned: map[string]bool{},
+	}
+}
+
+// warn says a thing once, however often a commit is tried.
+func (j *Job) warn(index, message string) {
+	message = fmt.Sprintf("the index %q: %s", index, message)
+	if j.Warn != nil && !j.warned[message] {
+		j.warned[message] = true
+		j.Warn(message)
 	}
 }
 
@@ -81,7 +99,7 @@ func (p *product) describe(like *pb.IndexMetadata, v *view, wanted *roaring.Bitm
 	if described.Details == nil {
 		described.Details = &pb.TypedMessage{TypeUrl: untypedKind.URL}
 	}
-	described.Details.Value = p.Details
+	described.Details.TypeUrl, described.Details.Value = cmp.Or(p.TypeURL, described.Details.TypeUrl), p.Details
 	// Readers hide the rows of a fragment that has gone only if the segment names it.
 	described.FragmentBitmap = table.EncodeBitmap(roaring.Or(wanted, roaring.AndNot(p.covers, v.live)))
 	for _, file := range p.output.Files() {

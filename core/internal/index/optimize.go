@@ -3,10 +3,7 @@ package index
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -28,15 +25,26 @@ func (j *Job) Optimize(ctx context.Context, options OptimizeOptions) (*table.Sna
 	return committed, report, err
 }
 
-func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Report) (additions []addition, _ error) {
-	toMerge := 1
-	if options.NumIndicesToMerge != nil {
-		toMerge = *options.NumIndicesToMerge
+func (o OptimizeOptions) check() error {
+	if o.NumIndicesToMerge != nil && *o.NumIndicesToMerge < 0 {
+		return errs.New(errs.Invalid, "num_indices_to_merge must be at least 0, but is %d", *o.NumIndicesToMerge)
 	}
-	if toMerge < 0 {
-		return nil, errs.New(errs.Invalid, "num_indices_to_merge must be at least 0, but is %d", toMerge)
-	} else if options.Retrain {
-		toMerge = math.MaxInt
+	for name, limit := range map[string]*int64{
+		"max_rows_per_segment": o.MaxRowsPerSegment, "max_rows_to_consolidate": o.MaxRowsToConsolidate, "max_rows_per_task": o.MaxRowsPerTask,
+	} {
+		if limit != nil && *limit < 1 {
+			return errs.New(errs.Invalid, "%s must be at least 1, but is %d", name, *limit)
+		}
+	}
+	if o.MaxRowsToConsolidate != nil && (o.Retrain || o.NumIndicesToMerge != nil || o.MaxRowsPerSegment != nil) {
+		return errs.New(errs.Invalid, "max_rows_to_consolidate cannot be combined with retrain, num_indices_to_merge or max_rows_per_segment")
+	}
+	return nil
+}
+
+func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Report) (additions []addition, _ error) {
+	if err := options.check(); err != nil {
+		return nil, err
 	}
 	v, err := writableView(ctx, j.snapshot)
 	if err != nil {
@@ -47,43 +55,55 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 		names = slices.Compact(slices.Sorted(slices.Values(options.IndexNames)))
 	}
 	for _, name := range names {
-		built, err := j.extend(ctx, v, name, toMerge, options.Retrain)
+		built, changes, err := j.extend(ctx, v, name, options)
 		switch {
 		case err != nil && (errs.KindOf(err) == errs.IndexType || errs.KindOf(err) == errs.NoIndex || errors.Is(err, segment.ErrTooFewRows)):
 			report.Skipped = append(report.Skipped, Skipped{name, err.Error()})
 		case err != nil:
 			return nil, err
-		case built != nil:
+		case changes:
 			report.Changed = append(report.Changed, name)
-			additions = append(additions, addition{name: name, parts: []*part{built}, mode: modeExtend})
+			additions = append(additions, addition{name: name, parts: built, mode: modeExtend})
 		}
 	}
 	return additions, nil
 }
 
-// extend builds one segment over an index's missing rows and those of its newest segments.
-// It returns nil if that would change nothing.
-func (j *Job) extend(ctx context.Context, v *view, name string, toMerge int, retrain bool) (*part, error) {
-	entries := v.named(name)
-	if len(entries) == 0 || table.IsSystemIndex(name) {
-		return nil, noIndex(name)
+// extend builds segments over an index's missing rows and those of its newest segments.
+func (j *Job) extend(ctx context.Context, v *view, name string, options OptimizeOptions) (built []*part, changes bool, _ error) {
+	all := v.named(name)
+	if len(all) == 0 || table.IsSystemIndex(name) {
+		return nil, false, noIndex(name)
 	}
-	missing, merged := roaring.AndNot(v.live, coveredBy(entries)), entries[len(entries)-min(toMerge, len(entries)):]
+	entries := slices.DeleteFunc(slices.Clone(all), (*entry).isUntrained)
+	if len(entries) == 0 {
+		entries = all
+	}
 	newest := entries[len(entries)-1]
-	retrain = retrain && newest.kind != nil && newest.kind.Model != nil && !v.live.IsEmpty()
-	if missing.IsEmpty() && len(merged) < 2 && !retrain {
-		return nil, nil
+	retrain := options.Retrain && newest.kind != nil && newest.kind.Model != nil && !v.live.IsEmpty()
+	batches, err := v.chooseBatches(ctx, entries, options, retrain)
+	if err != nil || len(batches) == 0 {
+		return nil, len(entries) < len(all), err
 	}
 	r, err := v.recipeOf(ctx, newest, retrain)
-	if err == nil && !retrain {
-		r.earlier, err = v.earlier(merged)
+	if err == nil && len(batches) > 1 && (retrain || newest.isUntrained()) {
+		r.parameters, err = j.train(ctx, v, r, v.live)
 	}
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	built, err := j.buildPart(ctx, v, r, nil, roaring.Or(missing, roaring.And(coveredBy(merged), v.live)))
-	if err == nil {
-		built.Details.TypeUrl = newest.Details.TypeUrl
+	for _, each := range batches {
+		if r.earlier = nil; !options.Retrain {
+			if r.earlier, err = v.earlier(each.merged, v.Snapshot, nil); err != nil {
+				return nil, false, err
+			}
+		}
+		p, err := j.buildPart(ctx, v, r, nil, each.fragments)
+		if err != nil {
+			return nil, false, err
+		}
+		p.Details.TypeUrl = newest.Details.TypeUrl
+		built = append(built, p)
 	}
-	return built, err
+	return built, true, nil
 }

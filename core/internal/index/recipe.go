@@ -22,6 +22,7 @@ type recipe struct {
 	variant     string
 	field       *schema.Field
 	parameters  []byte
+	readers     segment.Readers
 	earlier     []segment.Earlier
 	uncommitted bool
 }
@@ -56,6 +57,9 @@ func (v *view) recipeOf(ctx context.Context, like *entry, retrain bool) (recipe,
 	if err == nil {
 		err = r.checkField()
 	}
+	if err == nil {
+		err = v.fitReaders(ctx, &r, like)
+	}
 	if err != nil && (errs.KindOf(err) == errs.Unsupported || errs.KindOf(err) == errs.ColumnType) {
 		return r, errs.New(errs.IndexType, "%w", err)
 	}
@@ -81,7 +85,16 @@ func (r recipe) checkField() error {
 	return err
 }
 
-func (v *view) recipeFor(spec Spec) (r recipe, err error) {
+// fitReaders finds out who reads the index, which the given segments are of too, and refuses what they could not use.
+func (v *view) fitReaders(ctx context.Context, r *recipe, others ...*entry) (err error) {
+	alike := slices.DeleteFunc(v.named(r.name), func(e *entry) bool { return e.kind != r.kind })
+	if r.readers, err = v.readersOf(ctx, append(alike, others...)); err != nil || r.kind.CheckReaders == nil {
+		return err
+	}
+	return r.kind.CheckReaders(r.readers, r.variant, r.parameters)
+}
+
+func (v *view) recipeFor(ctx context.Context, spec Spec) (r recipe, err error) {
 	r = recipe{name: spec.Name, parameters: spec.Parameters}
 	if string(r.parameters) == "null" {
 		r.parameters = nil
@@ -95,7 +108,11 @@ func (v *view) recipeFor(spec Spec) (r recipe, err error) {
 	if r.name == "" {
 		r.name = v.defaultName(r)
 	}
-	return r, r.checkField()
+	if err := r.checkField(); err != nil {
+		return r, err
+	}
+	err = v.fitReaders(ctx, &r)
+	return r, inIndex(r.name, err)
 }
 
 // defaultName is the first of <column>_idx, <column>_idx_2 and so on that no other type or column has.

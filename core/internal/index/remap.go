@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -22,85 +23,117 @@ type remap struct {
 	// wanted is the live fragments that it will cover. Its rows elsewhere are dropped, stale ones among them.
 	wanted *roaring.Bitmap
 	made   *product
+	// remapped describes the copy.
+	remapped *pb.IndexMetadata
+}
+
+// remapper writes segments again, so that they follow a view's deferred rewrites and some new ones.
+type remapper struct {
+	job      *Job
+	view     *view
+	rewrites []Rewrite
+	// record says that the rewrites go into the fragment reuse index.
+	record bool
 }
 
 // leastRemapMemory is the share below which remaps do better one after another.
 const leastRemapMemory = 32 << 20
 
-func (f *follower) runRemaps(ctx context.Context) (err error) {
+// key names the work of following these rewrites, under these new fragment ids, for some segments.
+func (m *remapper) key(entries ...*entry) string {
+	var key []byte
+	for _, rewrite := range m.rewrites {
+		if len(rewrite.New) > 0 {
+			key = fmt.Appendln(key, rewrite.Old[0].Id, rewrite.New[0].Id)
+		}
+	}
+	return fmt.Sprint(string(key), len(m.view.deferred), uuidsOf(entries...))
+}
+
+func (m *remapper) run(ctx context.Context, remaps []*remap) (err error) {
 	var pending []*remap
-	for _, r := range f.remaps {
-		if r.made = f.job.earlier(f.key(r.entry), r.wanted); r.made != nil {
+	for _, r := range remaps {
+		if r.made = m.job.earlier(m.key(r.entry), r.wanted); r.made != nil {
 			continue
 		}
-		if r.made, err = f.job.newProduct(f.view, nil, r.wanted); err != nil {
+		if r.made, err = m.job.newProduct(m.view, nil, r.wanted); err != nil {
 			return err
 		}
 		pending = append(pending, r)
 	}
-	if err := f.writeRemaps(ctx, pending); err != nil {
+	if err := m.writeRemaps(ctx, pending); err != nil {
 		return err
 	}
-	for _, r := range f.remaps {
-		f.job.made[f.key(r.entry)] = r.made
-		remapped := r.made.describe(r.IndexMetadata, f.view, r.wanted)
+	for _, r := range remaps {
+		m.job.made[m.key(r.entry)] = r.made
+		r.remapped = r.made.describe(r.IndexMetadata, m.view, r.wanted)
 		// Stock judges by this version whether a segment still needs the reuse index.
-		if f.record || len(f.view.deferred) > 0 {
-			remapped.DatasetVersion = f.view.Version()
+		if m.record || len(m.view.deferred) > 0 {
+			r.remapped.DatasetVersion = m.view.Version()
 		}
-		if err := checkFiles(ctx, f.view, remapped); err != nil {
+		if err := checkFiles(ctx, m.view, r.remapped); err != nil {
 			return err
 		}
-		f.replace(r.entry, remapped)
 	}
 	return nil
 }
 
 // writeRemaps runs one more remap than there are threads, so that one's flush overlaps the work of the others.
-func (f *follower) writeRemaps(ctx context.Context, pending []*remap) error {
+func (m *remapper) writeRemaps(ctx context.Context, pending []*remap) error {
 	if len(pending) == 0 {
 		return nil
 	}
-	addresses, err := f.addresses()
+	deferred, err := m.view.deferredRewrites()
+	if err != nil {
+		return err
+	}
+	addresses, err := addressMap(slices.Concat(deferred, m.rewrites))
 	if err != nil {
 		return err
 	}
 	slices.SortStableFunc(pending, func(a, b *remap) int { return cmp.Compare(sizeOf(b.IndexMetadata), sizeOf(a.IndexMetadata)) })
 	rows := make([]uint64, len(pending))
 	for i, r := range pending {
-		if rows[i], err = f.view.liveRows(ctx, r.wanted); err != nil {
+		if rows[i], err = m.view.liveRows(ctx, r.wanted); err != nil {
 			return err
 		}
-		f.job.meter.Expect(rows[i], 1)
+		m.job.meter.Expect(rows[i], 1)
 	}
-	threads, memory := f.job.resources.Threads(), f.job.resources.Memory()
+	threads, memory := m.job.resources.Threads(), m.job.resources.Memory()
 	atOnce := min(len(pending), threads+1, max(1, int(memory/leastRemapMemory)))
 	if threads == 1 {
 		atOnce = 1
 	}
 	return work.InParallel(ctx, len(pending), atOnce, func(ctx context.Context, i int) error {
 		r := pending[i]
-		if err := f.writeRemap(ctx, r, addresses, budget.New(threads, memory/int64(atOnce))); err != nil {
+		if err := m.writeRemap(ctx, r, addresses, budget.New(threads, memory/int64(atOnce))); err != nil {
 			return inIndex(r.Name, err)
 		}
-		f.job.meter.Advance(rows[i], r.made.bytes(), 1)
+		m.job.meter.Advance(rows[i], r.made.bytes(), 1)
 		return nil
 	})
 }
 
-func (f *follower) writeRemap(ctx context.Context, r *remap, addresses *segment.AddressMap, share *budget.Budget) (err error) {
+func (m *remapper) writeRemap(ctx context.Context, r *remap, addresses *segment.AddressMap, share *budget.Budget) (err error) {
 	defer errs.Recover(&err)
 	job := &segment.Remap{Budget: share, To: r.made.output, Addresses: addresses.Keeping(r.wanted)}
 	job.To.Blocks = share.Blocks
-	if job.From, err = f.view.open(r.IndexMetadata); err != nil {
+	if job.From, err = m.view.open(r.IndexMetadata); err != nil {
 		return err
 	}
-	if readsRows(r.kind) {
-		filled := f.reused.Clone()
-		for _, m := range f.moves {
-			filled.Or(m.to)
+	if !m.view.holdsAddresses(r.entry) {
+		ids, err := liveIDs(ctx, m.view.Snapshot, r.wanted)
+		if err != nil {
+			return err
 		}
-		if job.NewRows, err = f.view.rows(ctx, job.From.Field, roaring.And(filled, r.wanted)); err != nil {
+		job.Addresses = segment.KeepingIDs(ids)
+	}
+	if readsRows(r.kind) {
+		filled := m.view.reuse.Outputs()
+		for _, each := range movesOf(m.rewrites) {
+			filled.Or(each.to)
+		}
+		if job.NewRows, err = m.view.rows(ctx, job.From.Field, roaring.And(filled, r.wanted)); err != nil {
 			return err
 		}
 	}
@@ -108,26 +141,29 @@ func (f *follower) writeRemap(ctx context.Context, r *remap, addresses *segment.
 	return err
 }
 
-// addresses maps rows through the deferred rewrites and the new ones.
-func (f *follower) addresses() (*segment.AddressMap, error) {
+func addressMap(rewrites []Rewrite) (*segment.AddressMap, error) {
 	addresses := new(segment.AddressMap)
-	for _, step := range f.view.reuse.Steps {
-		for _, group := range step.Groups {
-			rewrite, err := deferredRewrite(group)
-			if err == nil {
-				err = addresses.Add(rewrite.group())
-			}
-			if err != nil {
-				return nil, inIndex(table.ReuseIndex, err)
-			}
-		}
-	}
-	for _, rewrite := range f.rewrites {
+	for _, rewrite := range rewrites {
 		if err := addresses.Add(rewrite.group()); err != nil {
 			return nil, err
 		}
 	}
 	return addresses, nil
+}
+
+// deferredRewrites decodes the fragment reuse index, and checks that its rewrites fit together.
+func (v *view) deferredRewrites() (rewrites []Rewrite, _ error) {
+	for _, step := range v.reuse.Steps {
+		for _, group := range step.Groups {
+			rewrite, err := deferredRewrite(group)
+			if err != nil {
+				return nil, inIndex(table.ReuseIndex, err)
+			}
+			rewrites = append(rewrites, rewrite)
+		}
+	}
+	_, err := addressMap(rewrites)
+	return rewrites, inIndex(table.ReuseIndex, err)
 }
 
 func deferredRewrite(group *pb.FragmentReuse_Group) (rewrite Rewrite, err error) {

@@ -114,6 +114,14 @@ type part struct {
 	built *view
 }
 
+func entriesOf(parts []*part) []*entry {
+	entries := make([]*entry, len(parts))
+	for i, p := range parts {
+		entries[i] = p.entry
+	}
+	return entries
+}
+
 // loadParts finds the versions that some uncommitted segments were built from.
 func loadParts(ctx context.Context, latest *view, entries []*entry) ([]*part, error) {
 	if err := checkAlike(entries); err != nil {
@@ -192,7 +200,7 @@ func (j *Job) merge(ctx context.Context, segments []Segment) (*part, error) {
 	for i, p := range parts {
 		unchanged[i] = p.trimmed(v)
 	}
-	if r.earlier, err = v.earlier(unchanged); err != nil {
+	if r.earlier, err = v.earlier(unchanged, v.Snapshot, nil); err != nil {
 		return nil, err
 	}
 	if !contains(v.live, coveredBy(entries)) {

@@ -34,7 +34,7 @@ func (j *Job) Split(ctx context.Context, spec Spec, count int) (plan Plan, _ err
 	if err != nil {
 		return plan, err
 	}
-	r, err := v.recipeFor(spec)
+	r, err := v.recipeFor(ctx, spec)
 	if err == nil {
 		err = checkName(r.name, r.field, v.named(r.name), spec.replaces())
 	}

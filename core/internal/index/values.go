@@ -100,6 +100,13 @@ type OptimizeOptions struct {
 	NumIndicesToMerge *int `json:"num_indices_to_merge,omitempty"`
 	// Retrain rebuilds each index as one segment, and gives a vector index a new model.
 	Retrain bool `json:"retrain,omitempty"`
+	// MaxRowsPerSegment divides the new segment into several. A fragment or an older segment is never divided.
+	MaxRowsPerSegment *int64 `json:"max_rows_per_segment,omitempty"`
+	// MaxRowsToConsolidate only merges the newest segments of each vector index, as many as have this many rows.
+	// It excludes the three options above.
+	MaxRowsToConsolidate *int64 `json:"max_rows_to_consolidate,omitempty"`
+	// MaxRowsPerTask is checked, and has no effect: a build of any size keeps to its memory limit.
+	MaxRowsPerTask *int64 `json:"max_rows_per_task,omitempty"`
 }
 
 // Report says what a call did to a table's indexes.

@@ -39,6 +39,11 @@ type entry struct {
 	covered *roaring.Bitmap
 }
 
+// isUntrained reports a segment that has neither rows nor files. Queries fail on one that stands beside others.
+func (e *entry) isUntrained() bool {
+	return e.kind != nil && e.kind.Model != nil && len(e.Files) == 0 && e.stored != nil && e.stored.IsEmpty()
+}
+
 // move is the fragments that one rewrite took, and those that it made.
 type move struct{ from, to *roaring.Bitmap }
 
@@ -51,6 +56,14 @@ func moveOf[T interface{ GetId() uint64 }](from, to []T) move {
 		return set
 	}
 	return move{ids(from), ids(to)}
+}
+
+func movesOf(rewrites []Rewrite) []move {
+	moves := make([]move, len(rewrites))
+	for i, rewrite := range rewrites {
+		moves[i] = moveOf(rewrite.Old, rewrite.New)
+	}
+	return moves
 }
 
 func contains(whole, part *roaring.Bitmap) bool {
@@ -137,6 +150,7 @@ func (v *view) open(metadata *pb.IndexMetadata) (*segment.Segment, error) {
 	from, path, err := v.LocateSegment(metadata)
 	opened := &segment.Segment{
 		Folder: segment.Folder{Store: from, Path: path}, Details: metadata.Details.GetValue(), Version: metadata.GetIndexVersion(),
+		TypeURL: metadata.Details.GetTypeUrl(), StableIDs: v.HasStableRowIDs(),
 	}
 	if len(metadata.Fields) == 1 {
 		opened.Field = v.schema.Field(metadata.Fields[0])
@@ -167,6 +181,11 @@ func (v *view) obstacle(ctx context.Context, e *entry) (string, error) {
 	if !v.holdsAddresses(e) {
 		return "", nil
 	}
+	return v.remapObstacle(ctx, e)
+}
+
+// remapObstacle says why a segment's files cannot be written again, or is empty if they can.
+func (v *view) remapObstacle(ctx context.Context, e *entry) (string, error) {
 	opened, err := v.open(e.IndexMetadata)
 	switch {
 	case err != nil:

@@ -23,6 +23,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type JsonIndexDetails_ValueType int32
+
+const (
+	JsonIndexDetails_UNSPECIFIED  JsonIndexDetails_ValueType = 0
+	JsonIndexDetails_BOOLEAN      JsonIndexDetails_ValueType = 1
+	JsonIndexDetails_INT64        JsonIndexDetails_ValueType = 2
+	JsonIndexDetails_FLOAT64      JsonIndexDetails_ValueType = 3
+	JsonIndexDetails_UTF8         JsonIndexDetails_ValueType = 4
+	JsonIndexDetails_LARGE_BINARY JsonIndexDetails_ValueType = 5
+)
+
+// Enum value maps for JsonIndexDetails_ValueType.
+var (
+	JsonIndexDetails_ValueType_name = map[int32]string{
+		0: "UNSPECIFIED",
+		1: "BOOLEAN",
+		2: "INT64",
+		3: "FLOAT64",
+		4: "UTF8",
+		5: "LARGE_BINARY",
+	}
+	JsonIndexDetails_ValueType_value = map[string]int32{
+		"UNSPECIFIED":  0,
+		"BOOLEAN":      1,
+		"INT64":        2,
+		"FLOAT64":      3,
+		"UTF8":         4,
+		"LARGE_BINARY": 5,
+	}
+)
+
+func (x JsonIndexDetails_ValueType) Enum() *JsonIndexDetails_ValueType {
+	p := new(JsonIndexDetails_ValueType)
+	*p = x
+	return p
+}
+
+func (x JsonIndexDetails_ValueType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (JsonIndexDetails_ValueType) Descriptor() protoreflect.EnumDescriptor {
+	return file_index_scalar_proto_enumTypes[0].Descriptor()
+}
+
+func (JsonIndexDetails_ValueType) Type() protoreflect.EnumType {
+	return &file_index_scalar_proto_enumTypes[0]
+}
+
+func (x JsonIndexDetails_ValueType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use JsonIndexDetails_ValueType.Descriptor instead.
+func (JsonIndexDetails_ValueType) EnumDescriptor() ([]byte, []int) {
+	return file_index_scalar_proto_rawDescGZIP(), []int{1, 0}
+}
+
 type ZoneMapDetails struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	RowsPerZone *uint64                `protobuf:"varint,1,opt,name=rows_per_zone,json=rowsPerZone,proto3,oneof" json:"rows_per_zone,omitempty"`
@@ -87,11 +145,14 @@ func (x *ZoneMapDetails) GetHasNullBitmap() bool {
 
 // An index of another type, on the values at one path of a JSON column.
 type JsonIndexDetails struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Wrapped       *TypedMessage          `protobuf:"bytes,2,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state     protoimpl.MessageState     `protogen:"open.v1"`
+	Path      string                     `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Wrapped   *TypedMessage              `protobuf:"bytes,2,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
+	ValueType JsonIndexDetails_ValueType `protobuf:"varint,3,opt,name=value_type,json=valueType,proto3,enum=lancecompact.JsonIndexDetails_ValueType" json:"value_type,omitempty"`
+	// The index version of the wrapped segment.
+	WrappedVersion *int32 `protobuf:"varint,4,opt,name=wrapped_version,json=wrappedVersion,proto3,oneof" json:"wrapped_version,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *JsonIndexDetails) Reset() {
@@ -138,6 +199,20 @@ func (x *JsonIndexDetails) GetWrapped() *TypedMessage {
 	return nil
 }
 
+func (x *JsonIndexDetails) GetValueType() JsonIndexDetails_ValueType {
+	if x != nil {
+		return x.ValueType
+	}
+	return JsonIndexDetails_UNSPECIFIED
+}
+
+func (x *JsonIndexDetails) GetWrappedVersion() int32 {
+	if x != nil && x.WrappedVersion != nil {
+		return *x.WrappedVersion
+	}
+	return 0
+}
+
 var File_index_scalar_proto protoreflect.FileDescriptor
 
 const file_index_scalar_proto_rawDesc = "" +
@@ -151,10 +226,21 @@ const file_index_scalar_proto_rawDesc = "" +
 	"\x0e_rows_per_zoneB\f\n" +
 	"\n" +
 	"_use_seedsB\x12\n" +
-	"\x10_has_null_bitmap\"\\\n" +
+	"\x10_has_null_bitmap\"\xc6\x02\n" +
 	"\x10JsonIndexDetails\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x124\n" +
-	"\awrapped\x18\x02 \x01(\v2\x1a.lancecompact.TypedMessageR\awrappedB7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
+	"\awrapped\x18\x02 \x01(\v2\x1a.lancecompact.TypedMessageR\awrapped\x12G\n" +
+	"\n" +
+	"value_type\x18\x03 \x01(\x0e2(.lancecompact.JsonIndexDetails.ValueTypeR\tvalueType\x12,\n" +
+	"\x0fwrapped_version\x18\x04 \x01(\x05H\x00R\x0ewrappedVersion\x88\x01\x01\"]\n" +
+	"\tValueType\x12\x0f\n" +
+	"\vUNSPECIFIED\x10\x00\x12\v\n" +
+	"\aBOOLEAN\x10\x01\x12\t\n" +
+	"\x05INT64\x10\x02\x12\v\n" +
+	"\aFLOAT64\x10\x03\x12\b\n" +
+	"\x04UTF8\x10\x04\x12\x10\n" +
+	"\fLARGE_BINARY\x10\x05B\x12\n" +
+	"\x10_wrapped_versionB7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
 
 var (
 	file_index_scalar_proto_rawDescOnce sync.Once
@@ -168,19 +254,22 @@ func file_index_scalar_proto_rawDescGZIP() []byte {
 	return file_index_scalar_proto_rawDescData
 }
 
+var file_index_scalar_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_index_scalar_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_index_scalar_proto_goTypes = []any{
-	(*ZoneMapDetails)(nil),   // 0: lancecompact.ZoneMapDetails
-	(*JsonIndexDetails)(nil), // 1: lancecompact.JsonIndexDetails
-	(*TypedMessage)(nil),     // 2: lancecompact.TypedMessage
+	(JsonIndexDetails_ValueType)(0), // 0: lancecompact.JsonIndexDetails.ValueType
+	(*ZoneMapDetails)(nil),          // 1: lancecompact.ZoneMapDetails
+	(*JsonIndexDetails)(nil),        // 2: lancecompact.JsonIndexDetails
+	(*TypedMessage)(nil),            // 3: lancecompact.TypedMessage
 }
 var file_index_scalar_proto_depIdxs = []int32{
-	2, // 0: lancecompact.JsonIndexDetails.wrapped:type_name -> lancecompact.TypedMessage
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	3, // 0: lancecompact.JsonIndexDetails.wrapped:type_name -> lancecompact.TypedMessage
+	0, // 1: lancecompact.JsonIndexDetails.value_type:type_name -> lancecompact.JsonIndexDetails.ValueType
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_index_scalar_proto_init() }
@@ -190,18 +279,20 @@ func file_index_scalar_proto_init() {
 	}
 	file_file_proto_init()
 	file_index_scalar_proto_msgTypes[0].OneofWrappers = []any{}
+	file_index_scalar_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_scalar_proto_rawDesc), len(file_index_scalar_proto_rawDesc)),
-			NumEnums:      0,
+			NumEnums:      1,
 			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_index_scalar_proto_goTypes,
 		DependencyIndexes: file_index_scalar_proto_depIdxs,
+		EnumInfos:         file_index_scalar_proto_enumTypes,
 		MessageInfos:      file_index_scalar_proto_msgTypes,
 	}.Build()
 	File_index_scalar_proto = out.File

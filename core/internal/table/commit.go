@@ -127,6 +127,9 @@ func (t *Table) attempt(ctx context.Context, change *Change, memory *attempts) (
 		return base, nil
 	}
 	transaction.ReadVersion, transaction.Uuid = cmp.Or(change.ReadVersion, base.Version()), uuid.NewString()
+	if err := draft.deriveIndexCatchUp(ctx, transaction.ReadVersion); err != nil {
+		return nil, err
+	}
 	if err := draft.settleNumbers(ctx, transaction, memory.grants); err != nil {
 		return nil, err
 	}

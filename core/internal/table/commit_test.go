@@ -65,7 +65,7 @@ func TestACommitInheritsAllButWhatIsItsOwn(t *testing.T) {
 	got, want := open(t, root), proto.CloneOf(manifest)
 	want.Version, want.Tag, want.MaxFragmentId = 2, "", new(uint32(7))
 	want.ReaderFlags, want.WriterFlags = flagMixedFileVersions, flagMixedFileVersions|flagConfig
-	want.Writer = &pb.Manifest_Writer{Library: "lancecompact", Version: "1.2.3"}
+	want.Writer = &pb.Manifest_Writer{Library: "lancecompact", Version: "15.0.0"}
 	want.CommittedAt, want.TransactionFile = got.Manifest.CommittedAt, filepath.Base(transactionFiles(root)[0])
 	assert.True(t, proto.Equal(want, got.Manifest), "%v", got.Manifest)
 	assert.True(t, proto.Equal(indexes, got.Indexes))

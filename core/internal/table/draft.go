@@ -19,19 +19,26 @@ import (
 // Its segments show their numbers.
 type Draft struct {
 	Snapshot
+	// Base is the version that the draft started as.
+	Base    *Snapshot
 	numbers *ledger
 	// numbering makes this a commit that numbers segments: the older ones, and then those in added.
 	numbering bool
 	added     []*pb.IndexMetadata
 	// staleMarks are files that this commit makes redundant.
 	staleMarks []string
+	// lastLanceText is the version of the stock Lance that committed last.
+	lastLanceText string
 }
 
 func (c *Change) newDraft(ctx context.Context, base *Snapshot) (draft *Draft, err error) {
 	if err := base.checkWriterFlags(); err != nil {
 		return nil, err
 	}
-	draft = &Draft{Snapshot: *base}
+	draft = &Draft{Snapshot: *base, Base: base}
+	if draft.lastLanceText, err = base.lastLance(ctx); err != nil {
+		return nil, err
+	}
 	if c.loadLedger != nil {
 		draft.numbers, err = c.loadLedger(ctx, base)
 	} else {
@@ -46,7 +53,7 @@ func (c *Change) newDraft(ctx context.Context, base *Snapshot) (draft *Draft, er
 
 // Copy returns a draft to try a change on. It cannot be published.
 func (d *Draft) Copy() *Draft {
-	trial := &Draft{Snapshot: d.Snapshot}
+	trial := &Draft{Snapshot: d.Snapshot, Base: d.Base}
 	trial.Manifest, trial.Indexes = shallowCopy(d.Manifest), &pb.IndexSection{Segments: slices.Clone(d.Indexes.Segments)}
 	return trial
 }
@@ -68,15 +75,11 @@ func (d *Draft) seal(transaction *pb.Transaction) {
 	manifest.Version++
 	manifest.Tag, manifest.TransactionFile = "", ""
 	manifest.CommittedAt = &pb.Manifest_Instant{Seconds: now.Unix(), Nanos: int32(now.Nanosecond())}
-	// Naming a writer would vouch for row counts that an unnamed one left.
-	if manifest.Writer != nil {
-		manifest.Writer = &pb.Manifest_Writer{Library: library, Version: d.Table.env.WriterVersion}
-	}
 	if manifest.WriterFlags&flagNoTransactionFile == 0 {
 		manifest.TransactionFile = fmt.Sprintf("%d-%s.txn", transaction.ReadVersion, transaction.Uuid)
 	}
 	refreshFlags(manifest)
-	d.Properties = transaction.Properties
+	d.sign(transaction)
 }
 
 // ReserveFragments takes count fragment ids for good, and returns the first.

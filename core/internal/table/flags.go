@@ -71,6 +71,14 @@ func checkFlags(word string, flags uint64) error {
 // HasManagedBlobs says whether blobs may name payloads that outlive their data files.
 func (s *Snapshot) HasManagedBlobs() bool { return s.Manifest.WriterFlags&flagManagedBlobs != 0 }
 
+// FencesAddressIndexes says whether the table keeps out the writers that would take an index's addresses for stable ids.
+func (s *Snapshot) FencesAddressIndexes() bool { return s.Manifest.WriterFlags&flagAddressIndexes != 0 }
+
+// FenceAddressIndexes chooses whether it does.
+func (d *Draft) FenceAddressIndexes(on bool) {
+	setFlag(&d.Manifest.WriterFlags, flagAddressIndexes, on)
+}
+
 // refreshFlags recomputes the flags that follow from a manifest's contents. The others are inherited.
 func refreshFlags(manifest *pb.Manifest) {
 	anyFragment := func(has func(*pb.Fragment) bool) bool { return slices.ContainsFunc(manifest.Fragments, has) }

@@ -39,7 +39,7 @@ type Environment struct {
 	OpenBucket func(address store.Address, baseID *uint32) (store.Store, error)
 	// Committer is nil unless a service manages the table's versions.
 	Committer Committer
-	// WriterVersion goes into the manifests that we write.
+	// WriterVersion goes into the properties of our transactions.
 	WriterVersion string
 }
 

@@ -111,17 +111,30 @@ class DatasetOptimizer:
         *,
         num_indices_to_merge: int | None = None,
         index_names: Iterable[str] | None = None,
-        retrain: bool = False,
+        retrain: bool | None = False,
+        max_rows_per_task: int | None = None,
+        max_rows_per_segment: int | None = None,
+        max_rows_to_consolidate: int | None = None,
         **keywords: Any,
     ) -> None:
         """Extends indexes over the rows that they lack. Each one that it has to skip gives an IndexWarning.
 
         num_indices_to_merge is how many of the newest segments are merged with the new rows: by default 1, and 0
         gives those rows a segment of their own. retrain rebuilds each index as one segment.
+        max_rows_per_segment divides the new segment. max_rows_to_consolidate only merges the newest segments of each
+        vector index, as many as have that many rows. max_rows_per_task has no effect.
         """
-        options = _index_json.write(
-            {}, {"num_indices_to_merge": num_indices_to_merge, "index_names": index_names, "retrain": retrain}
-        )
+        unknown = sorted(keywords.keys() - _indexing.Keywords.__annotations__.keys())
+        _reports.emit(_job.MaintenanceWarning(f"optimize_indices() ignores the keyword {key!r}") for key in unknown)
+        given = {
+            "num_indices_to_merge": num_indices_to_merge,
+            "index_names": index_names,
+            "retrain": retrain,
+            "max_rows_per_task": max_rows_per_task,
+            "max_rows_per_segment": max_rows_per_segment,
+            "max_rows_to_consolidate": max_rows_to_consolidate,
+        }
+        options = _index_json.write({}, given)
         _reports.announce(_indexing.work("index_optimize", self._dataset._handle, options, keywords=keywords))
 
     def remap_indices(self, **keywords: Unpack[_indexing.Keywords]) -> IndexReport:

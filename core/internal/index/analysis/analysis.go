@@ -5,7 +5,8 @@ package analysis
 
 import (
 	"encoding/binary"
-	"strings"
+
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // Tokenizer is a way to cut text into words.
@@ -27,6 +28,8 @@ var Tokenizers = map[string]Tokenizer{"simple": Simple, "whitespace": Whitespace
 
 // Options has the filters in the order in which they apply.
 type Options struct {
+	// Release is the one whose stems and characters to use.
+	Release   release.Version
 	Tokenizer Tokenizer
 	// MinGram, which is at least 1, MaxGram and PrefixOnly are for NGram.
 	MinGram, MaxGram int
@@ -41,19 +44,6 @@ type Options struct {
 	Fold      bool
 }
 
-// EnglishStopWords returns those of pylance 14.
-func EnglishStopWords() []string {
-	return strings.Fields(`
-		a about above after again against all am an and any are as at be because been before being below between both
-		but by can did do does doing down during each few for from further had has have having he he'd he'll he's her
-		here hers herself him himself his how i i'd i'll i'm i've if in into is it it'd it'll it's its itself just me
-		more most my myself now of off on once only or other our ours ourselves out over own re same she she'd she'll
-		she's should should've so some such than that that'll the their theirs them themselves then there these they
-		they'd they'll they're they've this those through to too under until up very was we we'd we'll we're we've
-		were what when where which while who whom why will with you you'd you'll you're you've your yours yourself
-		yourselves`)
-}
-
 // Dropped is the number of a word that gives no token.
 const Dropped = 0
 
@@ -65,13 +55,17 @@ type Analyzer struct {
 	number func(token []byte) uint32
 	cache  wordCache
 
-	stemmer                 stemmer
+	characters              *Characters
+	stem                    func(word []byte) []byte
 	padded, lowered, folded []byte
 }
 
 // New takes a function that numbers tokens, from 1. Its answers are remembered, in about cacheBytes.
 func New(options Options, cacheBytes int, number func(token []byte) uint32) *Analyzer {
-	return &Analyzer{Options: options, number: number, cache: newWordCache(cacheBytes)}
+	return &Analyzer{
+		Options: options, number: number, cache: newWordCache(cacheBytes),
+		characters: CharactersOf(options.Release), stem: englishStemmer(options.Release),
+	}
 }
 
 // Forget is for when the tokens get other numbers.
@@ -99,7 +93,7 @@ func (a *Analyzer) Append(numbers []uint32, text []byte) []uint32 {
 func (a *Analyzer) analyze(word []byte) uint32 {
 	has := lowers
 	if !IsASCII(word) {
-		if has = characters().traitsIn(word); has&lowers != 0 {
+		if has = a.characters.traitsIn(word); has&lowers != 0 {
 			// A small letter may fold where its capital does not.
 			has |= folds
 		}
@@ -111,17 +105,17 @@ func (a *Analyzer) analyze(word []byte) uint32 {
 		return Dropped
 	}
 	if a.LowerCase && has&lowers != 0 {
-		a.lowered = AppendLower(a.lowered[:0], word)
+		a.lowered = a.characters.AppendLower(a.lowered[:0], word)
 		word = a.lowered
 	}
 	if a.Stem {
-		word = a.stemmer.stem(word)
+		word = a.stem(word)
 	}
 	if a.StopWords[string(word)] {
 		return Dropped
 	}
 	if a.Fold && has&folds != 0 {
-		a.folded = AppendFolded(a.folded[:0], word)
+		a.folded = a.characters.AppendFolded(a.folded[:0], word)
 		word = a.folded
 	}
 	return a.number(word)

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 )
 
@@ -50,7 +51,7 @@ func setOf(words []string) map[string]bool {
 }
 
 func defaults(t Tokenizer) Options {
-	return Options{Tokenizer: t, DropFrom: 40, LowerCase: true, Stem: true, StopWords: setOf(EnglishStopWords()), Fold: true}
+	return Options{Release: release.Newest, Tokenizer: t, DropFrom: 40, LowerCase: true, Stem: true, StopWords: setOf(EnglishStopWords(release.Newest)), Fold: true}
 }
 
 // comparison is some texts, and one configuration in stock Lance's terms and ours.
@@ -61,7 +62,7 @@ type comparison struct {
 }
 
 func plain(name string, texts []string, change func(*Options)) comparison {
-	o := Options{Tokenizer: Tokenizers[name], DropFrom: math.MaxInt, MinGram: 3, MaxGram: 3}
+	o := Options{Release: release.Newest, Tokenizer: Tokenizers[name], DropFrom: math.MaxInt, MinGram: 3, MaxGram: 3}
 	change(&o)
 	stock := map[string]any{
 		"base_tokenizer": name, "max_token_length": nil, "lower_case": o.LowerCase, "stem": o.Stem, "ascii_folding": o.Fold,
@@ -141,7 +142,7 @@ func englishWords(r *rand.Rand) (words []string) {
 
 func TestStemsAndStopWordsAreThoseOfStock(t *testing.T) {
 	stopWords := strings.Fields("no nor not don't won't isn't t s ll ve cannot would THE Yourselves ré")
-	for _, word := range EnglishStopWords() {
+	for _, word := range EnglishStopWords(release.Newest) {
 		stopWords = append(stopWords, word, word+"s", word+"'d", word+"n")
 	}
 	unstemmed := defaults(Whitespace)
@@ -199,7 +200,9 @@ func FuzzWordsAreThoseOfAPlainSplit(f *testing.F) {
 	f.Add("\x80\xffying \xe2\x80ies '\x80\x80s")
 	f.Fuzz(func(t *testing.T, text string) {
 		for kind, splits := range map[Tokenizer]func(rune) bool{
-			Simple:     func(c rune) bool { return isSeparator(c) || (c < 0x80 && !unicode.IsLetter(c) && !unicode.IsDigit(c)) },
+			Simple: func(c rune) bool {
+				return CharactersOf(release.Newest).isSeparator(c) || (c < 0x80 && !unicode.IsLetter(c) && !unicode.IsDigit(c))
+			},
 			Whitespace: func(c rune) bool { return strings.ContainsRune(" \t\n\f\r", c) },
 		} {
 			var want []string

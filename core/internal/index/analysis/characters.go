@@ -7,6 +7,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 //go:embed characters.txt
@@ -23,8 +25,8 @@ const (
 	inWords = separates
 )
 
-// characterTable is what stock Lance knows of the characters beyond ASCII.
-type characterTable struct {
+// Characters is what a release of stock Lance knows of the characters beyond ASCII.
+type Characters struct {
 	// traits has inWords, lowers and folds, up to the last character that has any.
 	traits        []traits
 	lower, folded replacements
@@ -33,21 +35,34 @@ type characterTable struct {
 // replacements is in pages, most of which are nil. An empty text leaves a character as it is.
 type replacements [(unicode.MaxRune + 1) / 256]*[256]string
 
-var characters = sync.OnceValue(func() *characterTable {
-	table := &characterTable{}
+// characterTables has a function for each release asked about, which parses its table once.
+var characterTables sync.Map
+
+// CharactersOf returns the table of a release.
+func CharactersOf(version release.Version) *Characters {
+	table, _ := characterTables.LoadOrStore(version, sync.OnceValue(func() *Characters { return parseCharacters(version) }))
+	return table.(func() *Characters)()
+}
+
+func parseCharacters(version release.Version) *Characters {
+	table := &Characters{}
 	for line := range strings.Lines(characterLines) {
 		switch kind, text, _ := strings.Cut(line, " "); kind {
-		case "word":
+		case "word", "other":
 			codes := parseCodes(text)
-			table.mark(inWords, codes[0], codes[1])
+			table.mark(inWords, kind == "word", codes[0], codes[1])
 		case "lower":
 			table.addReplacement(&table.lower, lowers, parseCodes(text))
 		case "fold":
 			table.addReplacement(&table.folded, folds, parseCodes(text))
+		case "before":
+			if changed, _ := release.Parse(text); version >= changed {
+				return table
+			}
 		}
 	}
 	return table
-})
+}
 
 func parseCodes(text string) (codes []rune) {
 	for field := range strings.FieldsSeq(text) {
@@ -60,16 +75,18 @@ func parseCodes(text string) (codes []rune) {
 	return codes
 }
 
-func (t *characterTable) mark(trait traits, first, last rune) {
+func (t *Characters) mark(trait traits, on bool, first, last rune) {
 	t.traits = append(t.traits, make([]traits, max(0, int(last)+1-len(t.traits)))...)
 	for code := first; code <= last; code++ {
-		t.traits[code] |= trait
+		if t.traits[code] &^= trait; on {
+			t.traits[code] |= trait
+		}
 	}
 }
 
 // addReplacement takes a character, followed by its replacement.
-func (t *characterTable) addReplacement(to *replacements, trait traits, codes []rune) {
-	t.mark(trait, codes[0], codes[0])
+func (t *Characters) addReplacement(to *replacements, trait traits, codes []rune) {
+	t.mark(trait, true, codes[0], codes[0])
 	page := &to[codes[0]/256]
 	if *page == nil {
 		*page = new([256]string)
@@ -78,7 +95,7 @@ func (t *characterTable) addReplacement(to *replacements, trait traits, codes []
 }
 
 // traitsOf gives separates, lowers and folds. It counts no ASCII character as a separator.
-func (t *characterTable) traitsOf(code rune) traits {
+func (t *Characters) traitsOf(code rune) traits {
 	switch {
 	case code < utf8.RuneSelf && uint32(code-'A') < 26:
 		return lowers
@@ -90,7 +107,7 @@ func (t *characterTable) traitsOf(code rune) traits {
 	return separates
 }
 
-func (t *characterTable) traitsIn(word []byte) (all traits) {
+func (t *Characters) traitsIn(word []byte) (all traits) {
 	for _, code := range string(word) {
 		all |= t.traitsOf(code)
 	}
@@ -107,11 +124,11 @@ func (r *replacements) appendFirst(dst, text []byte) (_, rest []byte) {
 }
 
 // AppendLower lower-cases each character on its own, so a final sigma gets no special form.
-func AppendLower(dst, text []byte) []byte {
+func (t *Characters) AppendLower(dst, text []byte) []byte {
 	for len(text) > 0 {
 		switch b := text[0]; {
 		case b >= utf8.RuneSelf:
-			dst, text = characters().lower.appendFirst(dst, text)
+			dst, text = t.lower.appendFirst(dst, text)
 		case b-'A' < 26:
 			dst, text = append(dst, b+'a'-'A'), text[1:]
 		default:
@@ -122,10 +139,10 @@ func AppendLower(dst, text []byte) []byte {
 }
 
 // AppendFolded replaces the characters that have a likeness in ASCII. The result may have capitals where text has none.
-func AppendFolded(dst, text []byte) []byte {
+func (t *Characters) AppendFolded(dst, text []byte) []byte {
 	for len(text) > 0 {
 		if text[0] >= utf8.RuneSelf {
-			dst, text = characters().folded.appendFirst(dst, text)
+			dst, text = t.folded.appendFirst(dst, text)
 		} else {
 			dst, text = append(dst, text[0]), text[1:]
 		}
@@ -133,7 +150,7 @@ func AppendFolded(dst, text []byte) []byte {
 	return dst
 }
 
-func isSeparator(code rune) bool { return characters().traitsOf(code)&separates != 0 }
+func (t *Characters) isSeparator(code rune) bool { return t.traitsOf(code)&separates != 0 }
 
 // IsASCII reports whether a text has only ASCII characters.
 func IsASCII(text []byte) bool {

@@ -8,7 +8,7 @@ import (
 )
 
 // stemmer is the English stemmer of Snowball 3.1, known as Porter2. The Go libraries have that of Snowball 2,
-// which stems words such as "evening", "university" and "added" differently.
+// as Lance 10 and earlier do, which stems words such as "evening", "university" and "added" differently.
 type stemmer struct {
 	// word has the byte foreign for each character beyond ASCII, and Y for a y that is a consonant.
 	word []byte

@@ -72,7 +72,7 @@ func (a *Analyzer) appendParts(numbers []uint32, piece []byte) []uint32 {
 	start := 0
 	for at := 0; at <= len(piece); {
 		code, size := utf8.DecodeRune(piece[at:])
-		if size == 0 || isSeparator(code) {
+		if size == 0 || a.characters.isSeparator(code) {
 			if start < at {
 				numbers = append(numbers, a.lookUp(piece[start:at]))
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -29,17 +30,27 @@ var Lookup = &segment.KnownFile{
 	BufferKey: nullListsKey,
 }
 
+// addressVersion marks a segment that holds addresses although its table has stable row ids.
+const addressVersion = 1
+
 // Type is BITMAP.
 var Type = segment.Type{
-	URL:        "/lance.table.BitmapIndexDetails",
-	Name:       "Bitmap",
-	CheckRemap: func(ctx context.Context, s *segment.Segment) error { return s.CheckKnown(ctx, 0, Lookup) },
-	Remap:      Remap,
-	// Version 0 holds row ids. A later one is unknown, so it is not trusted to.
-	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },
-	CheckField:     checkField,
-	Build: func(ctx context.Context, job *segment.Build) (segment.Written, error) {
-		return segment.Written{}, Build(ctx, job)
+	URL:            "/lance.table.BitmapIndexDetails",
+	Name:           "Bitmap",
+	CheckRemap:     func(ctx context.Context, s *segment.Segment) error { return s.CheckKnown(ctx, addressVersion, Lookup) },
+	Remap:          Remap,
+	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
+	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
+		return s.WritersByDomain(addressVersion, release.V15), nil
+	},
+	ManySegmentsFrom: release.V8,
+	IgnoresStaleFrom: segment.From(release.V15),
+	CheckField:       checkField,
+	Build: func(ctx context.Context, job *segment.Build) (written segment.Written, _ error) {
+		if job.ByAddressFrom(release.V15) {
+			written.Version = addressVersion
+		}
+		return written, Build(ctx, job)
 	},
 	Parameters: Parameters,
 	Statistics: Statistics,

@@ -92,7 +92,7 @@ func build(t *testing.T, c twintest.Case, memoryBytes int64) error {
 	rows, kind := rowsOf(t, old, field), typeOf(c)
 	require.NoError(t, kind.CheckField(rows.Field), c)
 	to, small := c.Output(t)
-	written, err := kind.Build(t.Context(), &segment.Build{Budget: small, MemoryBytes: memoryBytes, Rows: rows, To: to})
+	written, err := kind.Build(t.Context(), &segment.Build{Readers: twintest.Readers, Budget: small, MemoryBytes: memoryBytes, StableIDs: old.HasStableRowIDs(), Rows: rows, To: to})
 	require.Equal(t, c.Segment(t).Version, written.Version)
 	return err
 }
@@ -155,7 +155,7 @@ func TestBuildSortsRowIDs(t *testing.T) {
 		rows.Fragments[i].Load = func(context.Context) (*scan.Source, []uint64, error) { return source, ids, nil }
 	}
 	to, small := c.Output(t)
-	require.NoError(t, bitmap.Build(t.Context(), &segment.Build{Budget: small, Rows: rows, To: to}))
+	require.NoError(t, bitmap.Build(t.Context(), &segment.Build{Readers: twintest.Readers, Budget: small, Rows: rows, To: to}))
 	twintest.Run(t, root, columns+`
 want = [(str(key), [(0, sorted(i * 7919 % 200_003 for i in range(key, 4000, 3)))]) for key in range(3)]
 assert contents(root / "case" / "ours")[1] == want`)
@@ -235,7 +235,7 @@ print(json.dumps(described))`)
 			require.ErrorContains(t, err, `"more`)
 		}
 	}
-	require.ErrorContains(t, bitmap.Type.CheckRemap(t.Context(), &segment.Segment{Version: 1}), "index version 1")
+	require.ErrorContains(t, bitmap.Type.CheckRemap(t.Context(), &segment.Segment{Version: 2}), "index version 2")
 }
 
 func TestUnsuitableFieldsAreRefused(t *testing.T) {

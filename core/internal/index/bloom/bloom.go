@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/zones"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -19,8 +20,10 @@ import (
 var Type = segment.Type{
 	URL: "/lance.index.pb.BloomFilterIndexDetails", Name: "BloomFilter",
 	CheckRemap: checkRemap, Remap: remap,
-	HoldsAddresses: func(*segment.Segment) bool { return true },
-	CheckField:     checkField, Build: build, Parameters: parametersOf,
+	HoldsAddresses:   func(*segment.Segment) bool { return true },
+	ManySegmentsFrom: release.V8, IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders: segment.ReadableFrom(release.V0_36, "a BLOOMFILTER index"),
+	CheckField:   checkField, Build: build, Parameters: parametersOf,
 	Statistics: statistics,
 }
 

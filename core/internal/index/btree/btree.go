@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -17,7 +18,12 @@ var Type = segment.Type{
 	URL: "/lance.table.BTreeIndexDetails", Name: "BTree",
 	CheckRemap: checkRemap, Remap: remap,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
-	CheckField:     checkField, Build: build, Parameters: parametersOf,
+	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
+		return s.WritersByDomain(addressVersion, release.V14), nil
+	},
+	ManySegmentsFrom: release.V8, IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders: segment.ReadableFrom(release.V0_25, "a BTREE index"),
+	CheckField:   checkField, Build: build, Parameters: parametersOf,
 	Statistics: statistics,
 }
 
@@ -26,6 +32,9 @@ const (
 	lookupName = "page_lookup.lance"
 	// partPrefix starts the files of a distributed build. Readers ignore them once they are merged.
 	partPrefix = "part_"
+
+	// oldIDsColumn is the name before Lance 0.36. Readers go by position.
+	oldIDsColumn = "row_ids"
 
 	pageRowsKey     = "batch_size"
 	partitionedKey  = "range_partitioned"
@@ -133,7 +142,11 @@ func (s *stored) check() (err error) {
 	if string(s.lookup.Schema.Metadata[partitionedKey]) == "true" {
 		return errs.New(errs.Unsupported, "a range-partitioned BTREE is not supported")
 	}
-	if err := s.pages.CheckContents(pageColumns(segment.Column{}), 0); err != nil {
+	columns := pageColumns(segment.Column{})
+	if _, err := s.pages.Leaf(oldIDsColumn); err == nil {
+		columns[1].Name = oldIDsColumn
+	}
+	if err := s.pages.CheckContents(columns, 0); err != nil {
 		return err
 	}
 	values := s.pages.Schema.Roots[0]

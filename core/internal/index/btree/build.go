@@ -9,6 +9,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 func build(ctx context.Context, job *segment.Build) (written segment.Written, err error) {
@@ -22,8 +23,8 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 	if err := checkField(job.Rows.Field); err != nil {
 		return written, err
 	}
-	if written.Version, err = versionFor(ctx, job.Rows); err != nil {
-		return written, err
+	if job.ByAddressFrom(release.V14) {
+		written.Version = addressVersion
 	}
 	order, _ := orderOf(job.Rows.Field)
 	sorted, err := segment.Sort(ctx, job, order)
@@ -32,20 +33,6 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 	}
 	defer sorted.Close()
 	return written, writeSorted(ctx, job, sorted, chosen.PageRows)
-}
-
-// versionFor asks a fragment whether the table has stable row ids.
-func versionFor(ctx context.Context, rows *segment.Rows) (int32, error) {
-	for _, fragment := range rows.Fragments {
-		if fragment.Rows > 0 {
-			_, ids, err := fragment.Load(ctx)
-			if ids != nil {
-				return addressVersion, err
-			}
-			return 0, err
-		}
-	}
-	return 0, nil
 }
 
 func writeSorted(ctx context.Context, job *segment.Build, sorted *segment.Sorted, pageRows int) error {

@@ -72,14 +72,11 @@ func display(b *file.Batch, row int) string {
 	if dictionary, ok := dataType.(*arrow.DictionaryType); ok {
 		dataType = dictionary.ValueType
 	}
-	decimal, isDecimal := dataType.(arrow.DecimalType)
-	switch null := segment.IsNull(b, row); {
-	case isDecimal && null:
-		return fmt.Sprintf("None,%d,%d", decimal.GetPrecision(), decimal.GetScale())
-	case isDecimal:
-		return fmt.Sprintf("Some(%s),%d,%d", integer(b.At(&b.Leaf.Shape, row), true), decimal.GetPrecision(), decimal.GetScale())
-	case null:
+	if segment.IsNull(b, row) {
 		return "NULL"
+	}
+	if decimal, isDecimal := dataType.(arrow.DecimalType); isDecimal {
+		return displayDecimal(integer(b.At(&b.Leaf.Shape, row), true), int64(decimal.GetScale()))
 	}
 	return displayValue(dataType.ID(), b.At(&b.Leaf.Shape, row))
 }
@@ -118,6 +115,14 @@ func integer(littleEndian []byte, signed bool) *big.Int {
 		number.Sub(number, new(big.Int).Lsh(big.NewInt(1), uint(8*len(digits))))
 	}
 	return number
+}
+
+func displayDecimal(units *big.Int, scale int64) string {
+	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(max(scale, -scale)), nil)
+	if scale < 0 {
+		return units.Mul(units, power).String()
+	}
+	return new(big.Rat).SetFrac(units, power).FloatString(int(scale))
 }
 
 func displayFloat(number float64, bits int) string {

@@ -20,9 +20,7 @@ func (f blockFormat) decode(block []byte, docs, frequencies []uint32) bool {
 	}
 	switch {
 	case len(docs) == f.size:
-		first := d.word()
-		d.unpack(docs, d.byte())
-		addUp(docs, first)
+		d.rising(docs)
 		if f.size == largeBlock {
 			d.unpackPatched(frequencies)
 		} else {
@@ -61,6 +59,13 @@ func (f blockFormat) appendBlock(dst []byte, score float32, docs, frequencies []
 func appendRising(dst []byte, values []uint32) []byte {
 	dst = le.AppendUint32(dst, values[0])
 	return appendWithWidth(dst, toGaps(values, values[0]))
+}
+
+// rising reads what appendRising wrote.
+func (d *decoder) rising(values []uint32) {
+	first := d.word()
+	d.unpack(values, d.byte())
+	addUp(values, first)
 }
 
 func addUp(gaps []uint32, sum uint32) {

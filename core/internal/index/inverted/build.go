@@ -1,6 +1,7 @@
 package inverted
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"runtime"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // minSharedPageBytes keeps the runs of many workers long enough to be worth a merge.
@@ -22,6 +24,8 @@ type builder struct {
 	*parameters
 	// depth is how many places in lists a document has, which is none unless it is an element.
 	depth int
+	// rows is those that must be tokenised.
+	rows segment.Rows
 	// pageBytes sizes all that a worker holds, which is up to ten times as much.
 	pageBytes int
 
@@ -32,15 +36,22 @@ type builder struct {
 
 func build(ctx context.Context, job *segment.Build) (_ segment.Written, err error) {
 	share := max(int(job.MemoryBytes)/10/job.Budget.Workers, minSharedPageBytes)
-	b := &builder{Build: job, pageBytes: min(job.Budget.PageBytes, share)}
+	b := &builder{Build: job, rows: *job.Rows, pageBytes: min(job.Budget.PageBytes, share)}
 	if b.parameters, err = parseParameters(job.Parameters); err != nil {
 		return segment.Written{}, err
 	}
+	b.Format = cmp.Or(b.Format, defaultFormat(job.Readers.Oldest))
 	if err := b.fitField(); err != nil {
 		return segment.Written{}, err
 	}
 	b.open = b.newDraft(0)
 	defer func() { b.open.shelf.Close() }()
+	if err := b.adoptAll(ctx); err != nil {
+		return segment.Written{}, err
+	}
+	if len(b.rows.Fragments) > 0 {
+		b.warnOfOtherTokens()
+	}
 	if err := b.gather(ctx); err != nil {
 		return segment.Written{}, err
 	}
@@ -56,7 +67,7 @@ func build(ctx context.Context, job *segment.Build) (_ segment.Written, err erro
 }
 
 func (b *builder) gather(ctx context.Context) error {
-	spans, gatherers := b.Rows.Spans(b.Budget.Workers), make([]*gatherer, b.Budget.Workers)
+	spans, gatherers := b.rows.Spans(b.Budget.Workers), make([]*gatherer, b.Budget.Workers)
 	return segment.Parallel(ctx, b.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
 		if gatherers[w.Index] == nil {
 			gatherers[w.Index] = b.newGatherer()
@@ -103,6 +114,9 @@ func (b *builder) writeHead(ctx context.Context) (err error) {
 	metadata := b.formatMetadata()
 	if metadata[tokenFormatKey] = []byte(tokenFormat); b.Format == 1 {
 		metadata[tailKey] = []byte(fixedTail)
+	}
+	if b.Readers.Oldest < release.Assumed {
+		metadata[releaseKey] = []byte(b.Readers.Oldest.String())
 	}
 	for key, value := range map[string]any{partitionsKey: partitions, parametersKey: b.settings} {
 		if metadata[key], err = json.Marshal(value); err != nil {

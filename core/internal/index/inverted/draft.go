@@ -23,6 +23,8 @@ type draft struct {
 	// occurrences is by token, from 1 like their numbers.
 	occurrences []uint32
 	docs, total int64
+	// copied has, for each partition of an earlier segment, its tokens by rising number.
+	copied [][]stagedToken
 }
 
 type tokenCount struct{ token, count uint32 }
@@ -72,4 +74,20 @@ func (d *draft) add(r run, counts []tokenCount) {
 	if max(d.docs*bytesPerDoc, int64(commonest)*bytesPerOccurrence) >= d.memoryBytes || d.total >= d.maxTotal {
 		d.full.Store(true)
 	}
+}
+
+// addCopied adds documents of an earlier segment, which have the given number of tokens.
+func (d *draft) addCopied(r run, total int) {
+	d.total, d.maxTotal = d.total+int64(total), d.maxTotal+int64(total)
+	d.add(r, nil)
+}
+
+// hasRoomFor says whether a partition of an earlier segment can join this one, and leave room for new rows.
+func (d *draft) hasRoomFor(docs, tokens int64) bool {
+	const usualTokenBytes, stagedTokenBytes = 10, 24
+	held := d.heldBytes.Load() + tokens*(heldPerToken+usualTokenBytes*heldPerByte+2*stagedTokenBytes)
+	for _, copied := range d.copied {
+		held += stagedTokenBytes * int64(len(copied))
+	}
+	return 4*(d.docs+docs)*bytesPerDoc < d.memoryBytes && held < d.memoryBytes/vocabularyShare
 }

@@ -157,9 +157,15 @@ func (d *draftWriter) stripes() [][]tokenRange {
 		// Each document's positions are a list.
 		limit /= 16
 	}
+	copied := make([]int, d.size()+1)
+	for _, tokens := range d.copied {
+		for _, each := range tokens {
+			copied[each.token] += each.words / 2
+		}
+	}
 	var ranges []tokenRange
 	for token := uint32(1); int(token) <= d.size(); token++ {
-		weight := perToken + int(d.occurrences[token])
+		weight := perToken + int(d.occurrences[token]) + copied[token]
 		if size += weight; token == 1 || size > limit {
 			ranges, size = append(ranges, tokenRange{from: token}), weight
 		}

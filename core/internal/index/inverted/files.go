@@ -15,6 +15,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 const (
@@ -47,6 +48,8 @@ const (
 	streamLayoutKey = "positions_layout"
 	parametersKey   = "params"
 	partitionsKey   = "partitions"
+	// releaseKey is ours. It names the release whose tokens a segment has, if that is older than its layout suggests.
+	releaseKey = "lancecompact_release"
 	// groupsKey names a global buffer that groups tokens for caching. Readers do without it.
 	groupsKey = "posting_group_offsets_buf"
 
@@ -66,7 +69,7 @@ var formatValues = map[string][]string{
 var (
 	allowedHead = segment.Allowed{
 		Columns: map[string]string{hiddenColumn: "binary"},
-		Keys:    append(slices.Collect(maps.Keys(formatValues)), parametersKey, partitionsKey),
+		Keys:    append(slices.Collect(maps.Keys(formatValues)), parametersKey, partitionsKey, releaseKey),
 	}
 	allowedDocs   = segment.Allowed{Columns: docsColumns(), Keys: []string{totalTokensKey}}
 	allowedTokens = segment.Allowed{
@@ -122,6 +125,8 @@ type head struct {
 	parameters []byte
 	// format is empty in files that are older than format 2.
 	format     string
+	namesTail  bool
+	release    release.Version
 	partitions []uint64
 	// hidden has the fragments whose documents are out of date, and which queries skip.
 	hidden *roaring.Bitmap
@@ -131,7 +136,10 @@ type head struct {
 
 func headOf(f *segment.File) *head {
 	metadata := f.Schema.Metadata
-	return &head{parameters: metadata[parametersKey], format: string(metadata[formatKey]), hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
+	h := &head{parameters: metadata[parametersKey], format: string(metadata[formatKey]), hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
+	h.namesTail = metadata[tailKey] != nil
+	h.release, _ = release.Parse(string(metadata[releaseKey]))
+	return h
 }
 
 func readHead(ctx context.Context, folder segment.Folder) (*head, error) {
@@ -157,10 +165,20 @@ func readHead(ctx context.Context, folder segment.Folder) (*head, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := h.hidden.UnmarshalBinary(hidden); err != nil || h.hidden.Validate() != nil {
+	if h.hidden, err = parseHidden(hidden); err != nil {
 		return nil, corrupt(f, "its %s do not parse", hiddenColumn)
 	}
 	return h, nil
+}
+
+func parseHidden(data []byte) (_ *roaring.Bitmap, err error) {
+	// The library can panic on bad bytes.
+	defer errs.Recover(&err)
+	hidden := roaring.New()
+	if err := hidden.UnmarshalBinary(data); err != nil {
+		return nil, err
+	}
+	return hidden, hidden.Validate()
 }
 
 // source is a column to read.

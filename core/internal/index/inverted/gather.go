@@ -20,7 +20,7 @@ type run struct {
 	span, docs int
 	// columnsAt is where the shelf has the run's part of each column of the docs file, one after another.
 	columnsAt, entriesAt int64
-	// marks has some of the entries, the first among them, and then the end.
+	// marks has some of the entries, the first among them, and then the end. It is nil for copied documents.
 	marks []mark
 }
 
@@ -78,9 +78,9 @@ func (b *builder) newGatherer() *gatherer {
 	g.words = make([]uint32, 0, b.runWords()*9/8)
 	number := func(token []byte) uint32 { return g.draft.number(token) }
 	if cacheBytes := 2 * b.pageBytes; b.Documents == jsonDocuments {
-		g.json = analysis.NewJSON(b.analysis(), cacheBytes, number)
+		g.json = analysis.NewJSON(b.analysis(b.Readers.Oldest), cacheBytes, number)
 	} else {
-		g.text = analysis.New(b.analysis(), cacheBytes, number)
+		g.text = analysis.New(b.analysis(b.Readers.Oldest), cacheBytes, number)
 	}
 	return g
 }

@@ -14,20 +14,31 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // Type is the INVERTED index.
 var Type = segment.Type{
-	URL:            "/lance.table.InvertedIndexDetails",
-	Name:           "Inverted",
-	CheckRemap:     checkRemap,
-	Remap:          remap,
-	HoldsAddresses: func(*segment.Segment) bool { return false },
-	CheckField:     checkField,
-	Build:          build,
-	Parameters:     storedParameters,
-	Describe:       describe,
-	Statistics:     statistics,
+	URL:              "/lance.table.InvertedIndexDetails",
+	Name:             "Inverted",
+	CheckRemap:       checkRemap,
+	Remap:            remap,
+	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version > newestVersion },
+	Writers:          writers,
+	SearchesManyFrom: release.V6,
+	ManySegmentsFrom: release.V8,
+	IgnoresStaleFrom: func(s *segment.Segment) release.Version {
+		if s.StableIDs {
+			return release.V15
+		}
+		return release.Unknown
+	},
+	CheckField:   checkField,
+	CheckReaders: checkReaders,
+	Build:        build,
+	Parameters:   storedParameters,
+	Describe:     describe,
+	Statistics:   statistics,
 }
 
 const newestVersion = 3

@@ -169,6 +169,6 @@ func TestHiddenDocumentsDoNotMoveIntoSight(t *testing.T) {
 		Old: []segment.OldFragment{{ID: 0, Rows: 2}, {ID: 1, Rows: 2}}, New: []segment.NewFragment{{ID: 3, Rows: 4}},
 	}))
 	rows := []uint64{segment.Address(0, 1), segment.Address(1, 1), segment.Address(2, 1)}
-	require.Equal(t, 1, mapUnlessHidden(&addresses, roaring.BitmapOf(0, 2))(rows))
-	require.Equal(t, []uint64{segment.Gone, segment.Address(3, 3), segment.Address(2, 1)}, rows)
+	require.Equal(t, 2, unlessHidden(addresses.MapAll, roaring.BitmapOf(0, 2))(rows))
+	require.Equal(t, []uint64{segment.Gone, segment.Address(3, 3), segment.Gone}, rows)
 }

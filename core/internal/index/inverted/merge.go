@@ -19,6 +19,9 @@ type merger struct {
 	// owners and positions have each occurrence, token after token. next has where each token's next one goes.
 	owners, positions, next []uint32
 	frequencies             []uint32
+	// unread has, for each copied partition, its tokens from the next on. staged is one token's blocks.
+	unread [][]stagedToken
+	staged []uint32
 }
 
 func (m *merger) merge(ctx context.Context, tokens tokenRange) error {
@@ -29,7 +32,16 @@ func (m *merger) merge(ctx context.Context, tokens tokenRange) error {
 	}
 	// A token on its own may be of any size, and can be encoded run by run.
 	alone := len(m.next) == 1
+	if m.seekCopied(tokens.from); alone {
+		if err := m.addCopied(tokens.from); err != nil {
+			return err
+		}
+	}
 	for i := range m.runs {
+		if m.runs[i].marks == nil {
+			firstDoc += m.runs[i].docs
+			continue
+		}
 		if err := cmp.Or(ctx.Err(), m.read(&m.runs[i], tokens)); err != nil {
 			return err
 		}
@@ -47,9 +59,38 @@ func (m *merger) merge(ctx context.Context, tokens tokenRange) error {
 	}
 	start := uint32(0)
 	for i, end := range m.next {
+		if err := m.addCopied(tokens.from + uint32(i)); err != nil {
+			return err
+		}
 		m.encode(start, end)
 		m.file.endToken(m.out, int(tokens.from)+i-1)
 		start = end
+	}
+	return nil
+}
+
+func (m *merger) seekCopied(token uint32) {
+	m.unread = m.unread[:0]
+	for _, tokens := range m.copied {
+		m.unread = append(m.unread, tokens[sort.Search(len(tokens), func(i int) bool { return tokens[i].token >= token }):])
+	}
+}
+
+// addCopied passes on, once, the postings that earlier segments have for a token. Their documents come before all others.
+func (m *merger) addCopied(token uint32) error {
+	for i, tokens := range m.unread {
+		if len(tokens) == 0 || tokens[0].token != token {
+			continue
+		}
+		m.staged, m.unread[i] = resized(m.staged, tokens[0].words), tokens[1:]
+		if err := m.shelf.Get(file.Bytes(m.staged), tokens[0].at); err != nil {
+			return err
+		}
+		for rest := m.staged; len(rest) > 0; {
+			docs, positions, block := rest[0], rest[1], rest[2:]
+			m.out.add(block[:docs], block[docs:][:docs], block[2*docs:][:positions])
+			rest = block[2*docs+positions:]
+		}
 	}
 	return nil
 }
@@ -108,8 +149,5 @@ func (m *merger) encode(from, to uint32) {
 		owners[docs-1], ends[docs-1], previous = doc, uint32(i+1), doc
 	}
 	frequencies := toGaps(ends[:docs], 0)
-	if m.out.hasDocPositions && docs > 0 {
-		m.out.addDocPositions(frequencies, positions)
-	}
 	m.out.add(owners[:docs], frequencies, positions)
 }

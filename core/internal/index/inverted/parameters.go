@@ -16,6 +16,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // settings are the parameters that a segment's metadata file keeps.
@@ -54,6 +55,7 @@ type parameters struct {
 	// These only tune stock Lance's own build.
 	MemoryLimit uint64 `json:"memory_limit,omitempty"`
 	NumWorkers  uint64 `json:"num_workers,omitempty"`
+	SkipMerge   bool   `json:"skip_merge,omitempty"`
 }
 
 const (
@@ -99,7 +101,6 @@ func parseParameters(text []byte) (*parameters, error) {
 	if p.Granularity = strings.ToLower(p.Granularity); p.BlockSize == largeBlock {
 		p.Format = cmp.Or(p.Format, 3)
 	}
-	p.Format = cmp.Or(p.Format, 2)
 	return p, cmp.Or(p.checkTokens(), p.checkLayout())
 }
 
@@ -164,7 +165,7 @@ func storedParameters(ctx context.Context, s *segment.Segment) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored["format_version"], stored["document_granularity"] = cmp.Or(h.format, "1"), granularityOf(details)
+	stored["format_version"], stored["document_granularity"] = cmp.Or(h.format, strconv.Itoa(int(max(s.Version, 1)))), granularityOf(details)
 	text, err := json.Marshal(stored)
 	if err == nil {
 		_, err = parseParameters(text)
@@ -175,8 +176,9 @@ func storedParameters(ctx context.Context, s *segment.Segment) ([]byte, error) {
 	return text, nil
 }
 
-func (p *parameters) analysis() analysis.Options {
+func (p *parameters) analysis(reader release.Version) analysis.Options {
 	options := analysis.Options{
+		Release:   reader,
 		Tokenizer: analysis.Tokenizers[p.Tokenizer], MinGram: int(p.MinGram), MaxGram: int(p.MaxGram), PrefixOnly: p.PrefixOnly,
 		DropFrom: math.MaxInt, LowerCase: p.LowerCase, Stem: p.Stem, Fold: p.ASCIIFolding, StopWords: map[string]bool{},
 	}
@@ -185,7 +187,7 @@ func (p *parameters) analysis() analysis.Options {
 	}
 	stopWords := p.CustomStopWords
 	if stopWords == nil {
-		stopWords = analysis.EnglishStopWords()
+		stopWords = analysis.EnglishStopWords(reader)
 	}
 	for _, word := range stopWords {
 		options.StopWords[word] = p.RemoveStopWords

@@ -5,10 +5,13 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
-// postingFilter passes the surviving documents of some rows of the invert file to a writer. A thread keeps one.
+// postingFilter decodes some rows of the invert file, and passes on their surviving documents. A thread keeps one.
 type postingFilter struct {
-	survivors *segment.Survivors
-	out       *postingWriter
+	blockFormat
+	hasStream, hasDocPositions bool
+	survivors                  *segment.Survivors
+	// emit takes a block. Each document's positions are its first, and then gaps. It may change them.
+	emit func(docs, frequencies, positions []uint32)
 
 	blocks, stream, streamStarts, docPositions file.Batch
 	// These have the first slot of each row, and docSlots that of each document.
@@ -23,10 +26,10 @@ type postingFilter struct {
 // start prepares for the batches that have just been read.
 func (f *postingFilter) start() {
 	f.blockRows = segment.ListStarts(f.blockRows[:0], &f.blocks, 1)
-	if f.out.hasStream {
+	if f.hasStream {
 		f.startRows = segment.ListStarts(f.startRows[:0], &f.streamStarts, 1)
 	}
-	if f.out.hasDocPositions {
+	if f.hasDocPositions {
 		f.positionRows = segment.ListStarts(f.positionRows[:0], &f.docPositions, 2)
 		f.docSlots, f.nextDoc = segment.ListStarts(f.docSlots[:0], &f.docPositions, 1), 0
 	}
@@ -34,7 +37,7 @@ func (f *postingFilter) start() {
 
 // filterToken passes on a row that has count documents, and reports whether it was sound. Rows come in order.
 func (f *postingFilter) filterToken(row, count int) bool {
-	size, firstBlock := f.out.size, f.blockRows[row]
+	size, firstBlock := f.size, f.blockRows[row]
 	blocks := (count + size - 1) / size
 	if f.blockRows[row+1]-firstBlock != blocks || !f.positionsFit(row, count, blocks) {
 		return false
@@ -43,7 +46,7 @@ func (f *postingFilter) filterToken(row, count int) bool {
 	for block := range blocks {
 		n := min(size, count-block*size)
 		docs, frequencies := f.docs[:n], f.frequencies[:n]
-		if !f.out.decode(f.blocks.At(&f.blocks.Leaf.Shape, firstBlock+block), docs, frequencies) {
+		if !f.decode(f.blocks.At(&f.blocks.Leaf.Shape, firstBlock+block), docs, frequencies) {
 			return false
 		}
 		for i, doc := range docs {
@@ -52,27 +55,27 @@ func (f *postingFilter) filterToken(row, count int) bool {
 			}
 			previous = int(doc)
 		}
-		if previous >= f.survivors.Rows || (f.out.hasStream && !f.filterStream(row, block, docs, frequencies)) {
+		if previous >= f.survivors.Rows || (f.hasStream && !f.filterStream(row, block, docs, frequencies)) {
 			return false
 		}
-		if f.out.hasDocPositions && !f.filterDocPositions(docs) {
+		if f.hasDocPositions && !f.filterDocPositions(docs, frequencies) {
 			return false
 		}
 		kept := f.renumber(docs, frequencies)
-		f.out.add(docs[:kept], frequencies[:kept], f.positions)
+		f.emit(docs[:kept], frequencies[:kept], f.positions)
 	}
 	return true
 }
 
 func (f *postingFilter) positionsFit(row, count, blocks int) bool {
-	if f.out.hasDocPositions {
+	if f.hasDocPositions {
 		end := f.nextDoc + max(count, 1)
 		if count == 0 {
 			f.nextDoc = end
 		}
 		return end < len(f.docSlots) && f.docSlots[end] == f.positionRows[row+1]
 	}
-	return !f.out.hasStream || f.startRows[row+1]-f.startRows[row] == blocks
+	return !f.hasStream || f.startRows[row+1]-f.startRows[row] == blocks
 }
 
 // renumber moves the survivors to the front, under their new ids, and counts them.
@@ -114,27 +117,32 @@ func (f *postingFilter) filterStream(row, block int, docs, frequencies []uint32)
 	return true
 }
 
-// filterDocPositions copies the survivors' blocks as they are.
-func (f *postingFilter) filterDocPositions(docs []uint32) bool {
-	in, out := &f.docPositions, &f.out.docPositions
-	startsRow := f.out.count+f.out.filled == 0
-	for _, doc := range docs {
-		from, to := f.docSlots[f.nextDoc], f.docSlots[f.nextDoc+1]
-		if f.nextDoc++; from == to {
+// filterDocPositions is filterStream for format 1, where each document has a count and then blocks of positions.
+func (f *postingFilter) filterDocPositions(docs, frequencies []uint32) bool {
+	in := &f.docPositions
+	f.positions = f.positions[:0]
+	for i, doc := range docs {
+		slot, end, left := f.docSlots[f.nextDoc], f.docSlots[f.nextDoc+1], int(frequencies[i])
+		if f.nextDoc++; end-slot != 1+(left+smallBlock-1)/smallBlock {
 			return false
 		}
 		if !f.survivors.Has(int(doc)) {
 			continue
 		}
-		rep, shift := uint16(1), len(out.Data)-in.Offsets[from]
-		if startsRow {
-			rep, startsRow = 2, false
-			out.Rows++
+		first := len(f.positions)
+		for slot++; slot < end; slot, left = slot+1, left-smallBlock {
+			f.positions = append(f.positions, make([]uint32, min(left, smallBlock))...)
+			d, block := decoder{rest: in.At(&in.Leaf.Shape, slot)}, f.positions[len(f.positions)-min(left, smallBlock):]
+			if len(block) == smallBlock {
+				d.rising(block)
+			} else {
+				copy(file.Bytes(block), d.take(4*len(block)))
+			}
+			if !d.finished() {
+				return false
+			}
 		}
-		for _, end := range in.Offsets[from+1 : to+1] {
-			out.Offsets, out.Rep, rep = append(out.Offsets, end+shift), append(out.Rep, rep), 0
-		}
-		out.Data, out.Count = append(out.Data, in.Data[in.Offsets[from]:in.Offsets[to]]...), out.Count+to-from
+		toGaps(f.positions[first:], 0)
 	}
 	return true
 }

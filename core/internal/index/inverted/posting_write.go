@@ -52,8 +52,11 @@ func endList(b *file.Batch) {
 	b.Rows++
 }
 
-// add appends documents, with all their positions if there is a stream.
+// add appends documents, with all their positions if the index has them. It changes positions.
 func (w *postingWriter) add(docs, frequencies, positions []uint32) {
+	if w.hasDocPositions && len(docs) > 0 {
+		w.addDocPositions(frequencies, positions)
+	}
 	for len(docs) > 0 {
 		n := copy(w.docs[w.filled:w.size], docs)
 		copy(w.frequencies[w.filled:], frequencies[:n])
@@ -68,7 +71,6 @@ func (w *postingWriter) add(docs, frequencies, positions []uint32) {
 	}
 }
 
-// addDocPositions appends the positions of the documents that are added next. It changes positions.
 func (w *postingWriter) addDocPositions(frequencies, positions []uint32) {
 	out, rep := &w.docPositions, uint16(1)
 	if w.count+w.filled == 0 {

@@ -18,11 +18,11 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if err != nil {
 		return segment.Written{}, err
 	}
-	mapAll := mapUnlessHidden(job.Addresses, head.hidden)
+	mapAll := unlessHidden(job.Addresses.MapAll, head.hidden)
 	for _, id := range head.partitions {
 		p, err := openPartition(ctx, job.From.Folder, id)
 		if err == nil {
-			err = (&partitionRemapping{partition: p, job: job}).run(ctx, mapAll)
+			err = (&partitionRemapping{partition: p, job: job, newID: id}).run(ctx, mapAll)
 			p.close()
 		}
 		if err != nil {
@@ -32,32 +32,28 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, job.To.CopyFile(ctx, job.From.Folder, headFile)
 }
 
-// mapUnlessHidden drops the documents of hidden fragments that move, since under new addresses queries would see
-// them again.
-func mapUnlessHidden(addresses *segment.AddressMap, hidden *roaring.Bitmap) func([]uint64) int {
+// unlessHidden drops the documents of hidden fragments, since under new addresses queries would see them again.
+func unlessHidden(mapAll segment.MapRows, hidden *roaring.Bitmap) segment.MapRows {
 	if hidden.IsEmpty() {
-		return addresses.MapAll
+		return mapAll
 	}
 	return func(rows []uint64) int {
-		for i, address := range rows {
-			if fragment := uint32(address >> 32); !addresses.Untouched(fragment) && hidden.Contains(fragment) {
-				rows[i] = segment.Gone
-			}
-		}
-		return addresses.MapAll(rows)
+		segment.DropWhere(rows, func(address uint64) bool { return hidden.Contains(uint32(address >> 32)) })
+		return mapAll(rows)
 	}
 }
 
 type partitionRemapping struct {
 	*partition
 	job       *segment.Remap
+	newID     uint64
 	survivors *segment.Survivors
 	corpus    corpus
 }
 
 // create starts the new version of one of the partition's files.
 func (p *partitionRemapping) create(ctx context.Context, kind string, like *segment.File) (*file.Writer, error) {
-	return p.job.To.Create(ctx, partFile(p.id, kind), like.Version, like.Leaves, 0)
+	return p.job.To.Create(ctx, partFile(p.newID, kind), like.Version, like.Leaves, 0)
 }
 
 func (p *partitionRemapping) run(ctx context.Context, mapAll func([]uint64) int) error {
@@ -79,7 +75,7 @@ func (p *partitionRemapping) run(ctx context.Context, mapAll func([]uint64) int)
 
 func (p *partitionRemapping) copyFiles(ctx context.Context, kinds ...string) error {
 	return segment.Parallel(ctx, p.job.Budget, len(kinds), func(ctx context.Context, _ *segment.Worker, i int) error {
-		return p.job.To.CopyFile(ctx, p.job.From.Folder, partFile(p.id, kinds[i]))
+		return p.job.To.CopyFileAs(ctx, p.job.From.Folder, partFile(p.id, kinds[i]), partFile(p.newID, kinds[i]))
 	})
 }
 
@@ -130,6 +126,36 @@ func (p *partitionRemapping) readCorpus(ctx context.Context) (total int, err err
 	})
 	p.corpus.averageLength = float32(total) / float32(p.survivors.Kept)
 	return total, err
+}
+
+// writePostings returns how many documents each token now has.
+func (p *partitionRemapping) writePostings(ctx context.Context) (counts []uint32, err error) {
+	r, err := p.readPostings(ctx, p.survivors, p.job.Budget.PageBytes)
+	if err != nil {
+		return nil, err
+	}
+	created, err := p.create(ctx, postingsFile, p.postings)
+	if err != nil {
+		return nil, err
+	}
+	out, workers := newInvertWriter(created, len(r.stripes)-1, r.counts), p.job.Budget.Workers
+	filters, writers := make([]*postingFilter, workers), make([]*postingWriter, workers)
+	err = segment.Parallel(ctx, p.job.Budget, len(r.stripes)-1, func(ctx context.Context, w *segment.Worker, i int) error {
+		if filters[w.Index] == nil {
+			writers[w.Index] = out.newPostingWriter(p.blockFormat(), &p.corpus)
+			filters[w.Index] = r.newFilter(writers[w.Index].add)
+		}
+		if err := r.filterStripe(ctx, w, filters[w.Index], i, func(token int) { out.endToken(writers[w.Index], token) }); err != nil {
+			return err
+		}
+		return out.endStripe(&w.Encoder, writers[w.Index], i)
+	})
+	if err != nil {
+		return nil, err
+	}
+	metadata := maps.Clone(p.postings.Schema.Metadata)
+	delete(metadata, groupsKey)
+	return r.counts, out.finish(p.job.Budget.PageBytes, metadata)
 }
 
 // dropTokens drops the tokens without documents, which fuzzy queries would otherwise still expand to.

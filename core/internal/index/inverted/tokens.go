@@ -87,3 +87,35 @@ func (r *tokenRenumbering) newID(old uint64, length int) uint64 {
 	}
 	return uint64(r.ids[old])
 }
+
+// eachToken passes each token of a transducer, with its id, which must be below count.
+func eachToken(ctx context.Context, stored []byte, count int, use func(token []byte, id int)) error {
+	from, err := openFST(stored)
+	if err != nil {
+		return err
+	}
+	r := &tokenRenumbering{ctx: ctx, from: from}
+	var token []byte
+	var walk func(address, value uint64)
+	walk = func(address, value uint64) {
+		first := len(r.open)
+		if end := r.readNode(address, len(token)); end.final && r.err == nil {
+			if r.seen++; max(value+end.output, r.seen-1) >= uint64(count) {
+				r.err = errDamagedTokens
+				return
+			}
+			use(token, int(value+end.output))
+		}
+		for i, stop := first, len(r.open); i < stop && r.err == nil; i++ {
+			t := r.open[i]
+			token = append(token, t.input)
+			walk(t.target, value+t.output)
+			token = token[:len(token)-1]
+		}
+		r.open = r.open[:first]
+	}
+	if walk(from.root, 0); r.err == nil && r.seen != uint64(count) {
+		return errDamagedTokens
+	}
+	return r.err
+}

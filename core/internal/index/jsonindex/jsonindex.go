@@ -13,6 +13,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/zonemap"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // wrappable is the types that a JSON segment may wrap.
@@ -24,6 +25,7 @@ func New(types ...*segment.Type) segment.Type {
 	return segment.Type{
 		URL: "/lance.index.pb.JsonIndexDetails", Name: "Json",
 		CheckRemap: w.checkRemap, Remap: w.remap, HoldsAddresses: w.holdsAddresses,
+		ManySegmentsFrom: release.V8, IgnoresStaleFrom: w.ignoresStaleFrom,
 		Describe: w.describe, Statistics: w.statistics,
 	}
 }
@@ -42,7 +44,7 @@ func (w wrappable) unwrap(s *segment.Segment) (*wrapped, error) {
 		return nil, errs.New(errs.Corrupt, "the details of a JSON index do not say what it wraps")
 	}
 	inner := &wrapped{
-		Segment: segment.Segment{Folder: s.Folder, Details: details.Wrapped.Value, Version: s.Version},
+		Segment: segment.Segment{Folder: s.Folder, Details: details.Wrapped.Value, Version: details.GetWrappedVersion(), StableIDs: s.StableIDs},
 		details: details, kind: &segment.Type{URL: details.Wrapped.TypeUrl},
 	}
 	for _, kind := range w {
@@ -54,12 +56,13 @@ func (w wrappable) unwrap(s *segment.Segment) (*wrapped, error) {
 }
 
 func (w wrappable) remappable(s *segment.Segment) (*wrapped, error) {
-	if s.Version != 0 {
-		return nil, errs.New(errs.Unsupported, "JSON index version %d is not supported", s.Version)
-	}
 	inner, err := w.unwrap(s)
 	if err != nil {
 		return nil, err
+	}
+	// Version 1 holds addresses in place of stable ids.
+	if s.Version < 0 || s.Version > 1 {
+		return nil, errs.New(errs.Unsupported, "JSON index version %d is not supported", s.Version)
 	}
 	// New zones would need the values at the path.
 	if url := inner.kind.URL; inner.kind.Remap == nil || url == zonemap.Type.URL || url == bloom.Type.URL {
@@ -96,6 +99,13 @@ func (w wrappable) holdsAddresses(s *segment.Segment) bool {
 	return err != nil || s.Version != 0 || inner.kind.HoldsAddresses == nil || inner.kind.HoldsAddresses(&inner.Segment)
 }
 
+func (w wrappable) ignoresStaleFrom(s *segment.Segment) release.Version {
+	if inner, err := w.unwrap(s); err == nil && inner.kind.IgnoresStaleFrom != nil {
+		return inner.kind.IgnoresStaleFrom(&inner.Segment)
+	}
+	return release.Unknown
+}
+
 func (w wrappable) describe(ctx context.Context, s *segment.Segment) (string, map[string]any, error) {
 	inner, err := w.unwrap(s)
 	if err != nil {
@@ -110,7 +120,11 @@ func (w wrappable) describe(ctx context.Context, s *segment.Segment) (string, ma
 	if details == nil {
 		details = map[string]any{}
 	}
-	return "Json", map[string]any{"path": inner.details.Path, "target_details": details}, nil
+	shown := map[string]any{"path": inner.details.Path, "target_details": details}
+	if valueType := inner.details.ValueType; valueType != pb.JsonIndexDetails_UNSPECIFIED {
+		shown["target_data_type"] = strings.ToLower(valueType.String())
+	}
+	return "Json", shown, nil
 }
 
 func (w wrappable) statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {

@@ -7,26 +7,49 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/bitmap"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
-// version 1 added the null lists.
-const version = 1
+const (
+	// nullListsVersion promises the set of null lists. We write that in every version: older readers ignore it.
+	nullListsVersion = 1
+	// addressVersion marks a segment that holds addresses although its table has stable row ids.
+	addressVersion = 2
+)
 
 // Type is LABEL_LIST.
 var Type = segment.Type{
-	URL:        "/lance.table.LabelListIndexDetails",
-	Name:       "LabelList",
-	CheckRemap: func(ctx context.Context, s *segment.Segment) error { return s.CheckKnown(ctx, version, bitmap.Lookup) },
-	Remap:      bitmap.Remap,
-	// The known versions hold row ids. A later one is not trusted to.
-	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > version },
-	CheckField:     checkField,
-	Build: func(ctx context.Context, job *segment.Build) (segment.Written, error) {
-		return segment.Written{Version: version}, bitmap.Build(ctx, job)
+	URL:  "/lance.table.LabelListIndexDetails",
+	Name: "LabelList",
+	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
+		return s.CheckKnown(ctx, addressVersion, bitmap.Lookup)
 	},
-	Parameters: bitmap.Parameters,
-	Statistics: bitmap.Statistics,
+	Remap:            bitmap.Remap,
+	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version >= addressVersion },
+	Writers:          writers,
+	ManySegmentsFrom: release.V8,
+	IgnoresStaleFrom: segment.From(release.V15),
+	CheckField:       checkField,
+	Build:            build,
+	Parameters:       bitmap.Parameters,
+	Statistics:       bitmap.Statistics,
+}
+
+func writers(_ context.Context, s *segment.Segment) (release.Span, error) {
+	if s.Version < nullListsVersion {
+		return release.Before(release.V4), nil
+	}
+	return s.WritersByDomain(addressVersion, release.V15), nil
+}
+
+func build(ctx context.Context, job *segment.Build) (written segment.Written, _ error) {
+	if job.ByAddressFrom(release.V15) {
+		written.Version = addressVersion
+	} else if job.Readers.Oldest >= release.V4 {
+		written.Version = nullListsVersion
+	}
+	return written, bitmap.Build(ctx, job)
 }
 
 func checkField(field *schema.Field) error {

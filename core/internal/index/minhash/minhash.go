@@ -24,12 +24,9 @@ const (
 )
 
 var (
-	signaturesFile = &segment.KnownFile{
-		Name:    "signatures.lance",
-		Columns: []segment.Column{{Name: "_rowid", Type: "uint64"}, {Name: "signature"}},
-		Keys:    []string{detailsKey, versionKey},
-	}
-	bandsFile = &segment.KnownFile{
+	// signaturesFiles is by index version. Version 0 holds row ids, and version 1 addresses.
+	signaturesFiles = []*segment.KnownFile{signaturesFile("_rowid"), signaturesFile("_rowaddr")}
+	bandsFile       = &segment.KnownFile{
 		Name:      "bands.lance",
 		Columns:   []segment.Column{{Name: "band_key", Type: "uint64"}, {Name: "doc_id", Type: "uint32"}},
 		Keys:      []string{detailsKey, versionKey, documentsKey, pageRowsKey, pageTableKey},
@@ -37,15 +34,26 @@ var (
 	}
 )
 
+func signaturesFile(rowColumn string) *segment.KnownFile {
+	return &segment.KnownFile{
+		Name:    "signatures.lance",
+		Columns: []segment.Column{{Name: rowColumn, Type: "uint64"}, {Name: "signature"}},
+		Keys:    []string{detailsKey, versionKey},
+	}
+}
+
+func signaturesOf(s *segment.Segment) *segment.KnownFile {
+	return signaturesFiles[min(max(s.Version, 0), 1)]
+}
+
 // Type is MINHASHLSH.
 var Type = segment.Type{
 	URL:  "/lance.index.pb.MinHashLshIndexDetails",
 	Name: name,
 	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
-		return s.CheckKnown(ctx, 0, signaturesFile, bandsFile)
+		return s.CheckKnown(ctx, 1, signaturesOf(s), bandsFile)
 	},
-	Remap: remap,
-	// Version 0 holds row ids, and version 1 addresses.
+	Remap:          remap,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },
 	Describe:       describe,
 	Statistics:     statistics,

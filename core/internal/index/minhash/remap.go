@@ -26,7 +26,7 @@ func corrupt(f *segment.File, why string) error {
 }
 
 func remapSignatures(ctx context.Context, job *segment.Remap) (*segment.Survivors, error) {
-	from, err := signaturesFile.Open(ctx, job.From.Folder)
+	from, err := signaturesOf(job.From).Open(ctx, job.From.Folder)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func remapSignatures(ctx context.Context, job *segment.Remap) (*segment.Survivor
 	if from.Leaves[1].Width == 0 {
 		return nil, corrupt(from, "its signatures are not of a fixed size")
 	}
-	to, err := job.To.Create(ctx, signaturesFile.Name, from.Version, from.Leaves, from.Size)
+	to, err := job.To.Create(ctx, signaturesOf(job.From).Name, from.Version, from.Leaves, from.Size)
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,9 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -31,13 +33,16 @@ func checkField(field *schema.Field) error {
 }
 
 // build has workers seal what they read into runs of compact sets, which one merge then unites.
-func build(ctx context.Context, job *segment.Build) (segment.Written, error) {
+func build(ctx context.Context, job *segment.Build) (written segment.Written, _ error) {
+	if job.ByAddressFrom(release.V15) {
+		written.Version = addressVersion
+	}
 	runs := segment.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
 	defer runs.Close()
 	if err := gather(ctx, job, runs); err != nil {
-		return segment.Written{}, err
+		return written, err
 	}
-	return segment.Written{}, write(ctx, job, runs.Readers(job.MemoryBytes/4))
+	return written, write(ctx, job, runs.Readers(job.MemoryBytes/4))
 }
 
 func gather(ctx context.Context, job *segment.Build, runs *segment.SpilledRuns) error {
@@ -45,6 +50,7 @@ func gather(ctx context.Context, job *segment.Build, runs *segment.SpilledRuns) 
 	limit := min(int(job.MemoryBytes)/2/len(gatherers)/trigramBytes, maxRunTrigrams)
 	return segment.Parallel(ctx, job.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
 		g := &gatherers[w.Index]
+		g.characters = analysis.CharactersOf(job.Readers.Oldest)
 		// The spare room takes the row that fills a run.
 		g.trigrams = slices.Grow(g.trigrams, limit*9/8)
 		err := job.Rows.ScanSpan(ctx, w, spans[i], func(chunk *segment.Chunk) error {

@@ -45,6 +45,7 @@ type gatherer struct {
 	trigrams []uint32
 	ends     []int
 
+	characters      *analysis.Characters
 	lowered, folded []byte
 	next            [trigramCount + 1]uint32
 	owners          []uint16
@@ -60,8 +61,8 @@ func (g *gatherer) add(id uint64, text []byte, isNull bool) {
 	case analysis.IsASCII(text):
 		g.trigrams = asciiDigits.appendTrigrams(g.trigrams, text)
 	default:
-		g.lowered = analysis.AppendLower(g.lowered[:0], text)
-		g.folded = analysis.AppendFolded(g.folded[:0], g.lowered)
+		g.lowered = g.characters.AppendLower(g.lowered[:0], text)
+		g.folded = g.characters.AppendFolded(g.folded[:0], g.lowered)
 		g.trigrams = foldedDigits.appendTrigrams(g.trigrams, g.folded)
 	}
 	g.ids, g.ends = append(g.ids, id), append(g.ends, len(g.trigrams))

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 var postings = &segment.KnownFile{
@@ -12,17 +13,27 @@ var postings = &segment.KnownFile{
 	Columns: []segment.Column{{Name: "tokens", Type: "uint32"}, {Name: "posting_list", Type: "binary"}},
 }
 
+// addressVersion marks a segment that holds addresses although its table has stable row ids.
+const addressVersion = 1
+
 // Type is NGRAM.
 var Type = segment.Type{
-	URL:        "/lance.table.NGramIndexDetails",
-	Name:       "NGram",
-	CheckRemap: func(ctx context.Context, s *segment.Segment) error { return s.CheckKnown(ctx, 0, postings) },
-	Remap:      remap,
-	// Version 0 holds row ids. A later one is unknown, so it is not trusted to.
-	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },
-	CheckField:     checkField,
-	Build:          build,
-	Statistics:     statistics,
+	URL:  "/lance.table.NGramIndexDetails",
+	Name: "NGram",
+	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
+		return s.CheckKnown(ctx, addressVersion, postings)
+	},
+	Remap:          remap,
+	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
+	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
+		return s.WritersByDomain(addressVersion, release.V15), nil
+	},
+	ManySegmentsFrom: release.V8,
+	// Every release checks the rows that it finds.
+	IgnoresStaleFrom: segment.From(release.V0_25),
+	CheckField:       checkField,
+	Build:            build,
+	Statistics:       statistics,
 }
 
 func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {

@@ -53,7 +53,7 @@ func TestLimits(t *testing.T) {
 	rows, small := rowsOf(t, snapshot, "c", 0), smallBudget()
 	build := func(ctx context.Context, kind, parameters string) error {
 		to := outputAt(t, snapshot, small, t.TempDir(), "built")
-		_, err := types[kind].Build(ctx, &segment.Build{Budget: small, Rows: rows, Parameters: []byte(parameters), To: to})
+		_, err := types[kind].Build(ctx, &segment.Build{Readers: twintest.Readers, Budget: small, Rows: rows, Parameters: []byte(parameters), To: to})
 		require.NoError(t, to.Remove(t.Context()))
 		return err
 	}
@@ -81,7 +81,11 @@ func TestLimits(t *testing.T) {
 	t.Run("nothing left", func(t *testing.T) {
 		for _, kind := range buildable {
 			to, nothing := outputAt(t, snapshot, small, root, "empty/"+kind), new(segment.AddressMap).Keeping(roaring.New())
-			_, err := types[kind].Remap(t.Context(), &segment.Remap{Budget: small, From: segmentAt(root, kind, rows), To: to, Addresses: nothing})
+			from := segmentAt(root, kind, rows)
+			if kind == "zonemap" {
+				from.Version = 1
+			}
+			_, err := types[kind].Remap(t.Context(), &segment.Remap{Budget: small, From: from, To: to, Addresses: nothing})
 			require.NoError(t, err)
 		}
 		require.Equal(t, "[0, 0, 0, 0]", stocktest.Run(t, `

@@ -111,7 +111,7 @@ func TestSegmentsEqualThoseOfStock(t *testing.T) {
 						parameters = stock.Parameters
 					}
 					to := outputAt(t, old, small, root, "built/"+name)
-					written, err := kind.Build(t.Context(), &segment.Build{Budget: small, Rows: rows, Parameters: parameters, To: to})
+					written, err := kind.Build(t.Context(), &segment.Build{Readers: twintest.Readers, StableIDs: old.HasStableRowIDs(), Budget: small, Rows: rows, Parameters: parameters, To: to})
 					require.NoError(t, err, name)
 					requireWritten(t, from, written, name)
 				}

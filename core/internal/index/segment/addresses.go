@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
@@ -43,6 +44,8 @@ type AddressMap struct {
 	// A fragment is rewritten once, so one table holds every generation. It is paged by the top of the id.
 	pages [][]*move
 	keep  *roaring.Bitmap
+	// ids is set in a map of stable row ids, and has those to keep.
+	ids *roaring64.Bitmap
 	// observe is set in a map that only looks.
 	observe func(addresses []uint64)
 }
@@ -50,6 +53,9 @@ type AddressMap struct {
 // Observing returns a map that shows observe every address that it is asked about, and then drops the row.
 // Any goroutine calls observe. The map claims to touch no fragment, so that a remap hides no row from it.
 func Observing(observe func(addresses []uint64)) *AddressMap { return &AddressMap{observe: observe} }
+
+// KeepingIDs returns a map of stable row ids, which drops all but some.
+func KeepingIDs(ids *roaring64.Bitmap) *AddressMap { return &AddressMap{ids: ids} }
 
 const pageBits = 12
 
@@ -147,7 +153,7 @@ func (m *AddressMap) keeps(fragment uint32) bool { return m.keep == nil || m.kee
 
 // Untouched reports whether all rows of a fragment keep their addresses.
 func (m *AddressMap) Untouched(fragment uint32) bool {
-	return m.moveOf(fragment) == nil && m.keeps(fragment)
+	return m.ids == nil && m.moveOf(fragment) == nil && m.keeps(fragment)
 }
 
 func (mv *move) apply(offset uint64) uint64 {
@@ -178,6 +184,9 @@ func (m *AddressMap) Map(address uint64) uint64 {
 
 // MapAll replaces addresses in place, and returns how many are now Gone.
 func (m *AddressMap) MapAll(addresses []uint64) (gone int) {
+	if m.ids != nil {
+		return DropWhere(addresses, func(id uint64) bool { return !m.ids.Contains(id) })
+	}
 	if m.observe != nil {
 		// A copy keeps the callers' slices on their stacks.
 		m.observe(slices.Clone(addresses))
@@ -203,6 +212,17 @@ func (m *AddressMap) MapAll(addresses []uint64) (gone int) {
 			}
 		}
 		if addresses[i] = address; address == Gone {
+			gone++
+		}
+	}
+	return gone
+}
+
+// DropWhere makes some rows Gone, and returns how many are now.
+func DropWhere(rows []uint64, isDropped func(row uint64) bool) (gone int) {
+	for i, row := range rows {
+		if row == Gone || isDropped(row) {
+			rows[i] = Gone
 			gone++
 		}
 	}

@@ -50,12 +50,17 @@ func (o *Output) newSink(ctx context.Context, name string, sizeHint int64) (*fil
 
 // CopyFile copies one of another segment's files as it is.
 func (o *Output) CopyFile(ctx context.Context, from Folder, name string) error {
+	return o.CopyFileAs(ctx, from, name, name)
+}
+
+// CopyFileAs is CopyFile under a new name.
+func (o *Output) CopyFileAs(ctx context.Context, from Folder, name, newName string) error {
 	reader, err := from.Store.Open(ctx, path.Join(from.Path, name))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = reader.Close() }()
-	sink, err := o.newSink(ctx, name, reader.Size())
+	sink, err := o.newSink(ctx, newName, reader.Size())
 	if err != nil {
 		return err
 	}

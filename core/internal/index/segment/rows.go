@@ -3,18 +3,12 @@ package segment
 import (
 	"context"
 	"iter"
-	"runtime"
 	"slices"
-	"sync"
-
-	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
-	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Rows is the live values of one field in some fragments.
@@ -24,6 +18,8 @@ type Rows struct {
 	Leaf *file.Leaf
 	// Fragments rise by id.
 	Fragments []Fragment
+	// ByAddress makes a row's id its address, even in a table with stable row ids.
+	ByAddress bool
 	// Progress, which may be nil, is told of further rows read. Any goroutine calls it.
 	Progress func(rows uint64)
 
@@ -58,32 +54,6 @@ func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
 		}
 	}
 	return nil, errs.New(errs.Unsupported, "column %q is inside a packed struct or a blob, and cannot be indexed", field.Path())
-}
-
-// LiveIDs returns the id of each live row in those of the fragments that are among the given ones.
-func (r *Rows) LiveIDs(ctx context.Context, among *roaring.Bitmap) (*roaring64.Bitmap, error) {
-	var mu sync.Mutex
-	live := roaring64.New()
-	return live, work.InParallel(ctx, len(r.Fragments), runtime.GOMAXPROCS(0), func(ctx context.Context, i int) error {
-		fragment := &r.Fragments[i]
-		if !among.Contains(fragment.ID) {
-			return nil
-		}
-		source, ids, err := fragment.Load(ctx)
-		if err != nil {
-			return err
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		for from, to := range source.Live(0, int(source.Rows)) {
-			if first := Address(fragment.ID, 0); ids == nil {
-				live.AddRange(first+uint64(from), first+uint64(to))
-			} else {
-				live.AddMany(ids[from:to])
-			}
-		}
-		return nil
-	})
 }
 
 // Chunk is some consecutive live rows of one fragment. It is good until the function that got it returns.
@@ -132,7 +102,7 @@ func (r *Rows) read(ctx context.Context, w *Worker, fragment uint32, load Loader
 			return nil
 		}
 		chunk.Addresses, pending = pending[:chunk.Rows], pending[chunk.Rows:]
-		if chunk.IDs = chunk.Addresses; ids != nil {
+		if chunk.IDs = chunk.Addresses; ids != nil && !r.ByAddress {
 			w.ids = w.ids[:0]
 			for _, address := range chunk.Addresses {
 				w.ids = append(w.ids, ids[uint32(address)])

@@ -6,9 +6,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -19,11 +18,16 @@ type Segment struct {
 	Field *schema.Field
 	// Details is the type's own message, from the segment's metadata. It may be empty.
 	Details []byte
+	TypeURL string
 	Version int32
+	// StableIDs says that the table has stable row ids.
+	StableIDs bool
 }
 
 // Written is the metadata of a segment whose files have just been written.
 type Written struct {
+	// TypeURL is empty for the type's usual one.
+	TypeURL string
 	Details []byte
 	Version int32
 }
@@ -45,6 +49,11 @@ type Build struct {
 	// MemoryBytes is what the build may hold besides its workers' pages. More spills to temporary files.
 	MemoryBytes int64
 	Rows        *Rows
+	// StableIDs says that the table has stable row ids.
+	StableIDs bool
+	Readers   Readers
+	// Warn is told of what the caller should know, though the build succeeds.
+	Warn func(message string)
 	// Variant is one of the type's Variants, if it has any.
 	Variant string
 	// Parameters is a JSON object of the type's own parameters, or empty.
@@ -56,12 +65,6 @@ type Build struct {
 	// Planned says that the model is for a build on many machines, where stock Lance has a few more defaults.
 	Planned bool
 	To      *Output
-}
-
-// Earlier is a segment that is right about the live rows of some fragments of a build. It may name other rows too.
-type Earlier struct {
-	*Segment
-	Fragments *roaring.Bitmap
 }
 
 // ErrTooFewRows is in the error of a build that has too little to train a model on.
@@ -80,10 +83,19 @@ type Type struct {
 	Remap      func(ctx context.Context, job *Remap) (Written, error)
 	// HoldsAddresses reports whether a segment names rows by address even in a table with stable row ids.
 	HoldsAddresses func(s *Segment) bool
+	// Writers returns the releases that write a segment's layout. nil means all.
+	Writers func(ctx context.Context, s *Segment) (release.Span, error)
+	// These are the first releases that can search an index of several segments, and that can optimize one too.
+	SearchesManyFrom, ManySegmentsFrom release.Version
+	// IgnoresStaleFrom returns the first release whose queries ignore a segment's entries for rows that another segment
+	// covers. nil, or Unknown, means that none does.
+	IgnoresStaleFrom func(s *Segment) release.Version
 
 	// CheckField refuses, with kind Invalid, a field that the type cannot index.
 	CheckField func(field *schema.Field) error
-	Build      func(ctx context.Context, job *Build) (Written, error)
+	// CheckReaders refuses, with kind Unsupported, a build that the oldest reader could not use.
+	CheckReaders func(readers Readers, variant string, parameters []byte) error
+	Build        func(ctx context.Context, job *Build) (Written, error)
 	// Parameters returns what Build needs to make another segment like this one.
 	Parameters func(ctx context.Context, s *Segment) ([]byte, error)
 	// Model is set for a type that learns something from the rows before it indexes them.

@@ -108,7 +108,7 @@ func (m *runMaker) addNulls(chunk *Chunk) error {
 	m.numbers = m.numbers[:0]
 	for row, def := range chunk.Def {
 		if def != 0 {
-			m.numbers = append(m.numbers, chunk.Addresses[row])
+			m.numbers = append(m.numbers, chunk.IDs[row])
 		}
 	}
 	if len(m.numbers) == 0 {
@@ -122,7 +122,7 @@ func (m *runMaker) addNulls(chunk *Chunk) error {
 func (m *runMaker) addNarrow(chunk *Chunk, order Order) {
 	m.numbers = order.AppendKeys(m.numbers[:0], chunk.Data)
 	n := len(m.entries)
-	entries, addresses, defs := grow(m.entries, len(m.numbers))[:n+len(m.numbers)], chunk.Addresses, chunk.Def
+	entries, addresses, defs := grow(m.entries, len(m.numbers))[:n+len(m.numbers)], chunk.IDs, chunk.Def
 	for row, key := range m.numbers {
 		entries[n] = entry{key, addresses[row]}
 		if row >= len(defs) || defs[row] == 0 {
@@ -134,7 +134,7 @@ func (m *runMaker) addNarrow(chunk *Chunk, order Order) {
 
 func (m *runMaker) addRecords(chunk *Chunk, order Order) {
 	m.entries, m.records = grow(m.entries, chunk.Rows), grow(m.records, chunk.Rows*recordHeader+len(chunk.Data))
-	for row, address := range chunk.Addresses {
+	for row, address := range chunk.IDs {
 		if IsNull(chunk.Batch, row) {
 			continue
 		}

@@ -91,12 +91,33 @@ func RemapAddressColumn(ctx context.Context, b *budget.Budget, from *File, leaf 
 	if err != nil {
 		return nil, err
 	}
-	s := &Survivors{Rows: from.Rows, kept: slices.Concat(append(stripes, []uint64{0})...)}
+	return newSurvivors(from.Rows, stripes...), nil
+}
+
+func newSurvivors(rows int, marks ...[]uint64) *Survivors {
+	s := &Survivors{Rows: rows, kept: slices.Concat(append(marks, []uint64{0})...)}
 	s.keptBefore = make([]int, len(s.kept))
 	for i, word := range s.kept {
 		s.keptBefore[i], s.Kept = s.Kept, s.Kept+bits.OnesCount64(word)
 	}
-	return s, nil
+	return s
+}
+
+// FindSurvivors is RemapAddressColumn on one thread, which returns the new addresses in place of writing them.
+func (w *Worker) FindSurvivors(ctx context.Context, from *File, leaf *file.Leaf, mapAll MapRows) (_ *Survivors, kept []uint64, _ error) {
+	column, err := from.Column(leaf)
+	if err != nil {
+		return nil, nil, err
+	}
+	var marks []uint64
+	err = w.EachFixed(ctx, column, leaf, 0, from.Rows, func(row int, values []byte) error {
+		addresses := file.View[uint64](values)
+		mapAll(addresses)
+		marks = append(marks, make([]uint64, (row+len(addresses)+63)/64-len(marks))...)
+		kept = append(kept, addresses[:dropGone(addresses, marks, row)]...)
+		return nil
+	})
+	return newSurvivors(from.Rows, marks), kept, err
 }
 
 // dropGone moves the addresses that are not Gone to the front, sets their bits and counts them.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -183,3 +184,6 @@ func (c Case) RequireDescription(t testing.TB, kind *segment.Type, want string) 
 	require.NoError(t, err)
 	require.JSONEq(t, want, string(got))
 }
+
+// Readers are those of a table that only the tests' judge uses.
+var Readers = segment.Readers{Oldest: release.Newest, Newest: release.Newest}

@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
-
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -14,20 +12,16 @@ import (
 
 // adoptAll takes the records of earlier segments that have our model, so that their rows need not be read.
 func (b *builder) adoptAll(ctx context.Context) error {
-	for _, earlier := range b.job.Earlier {
-		adopted, err := b.adopt(ctx, earlier)
-		if err != nil {
-			return err
-		}
-		if adopted {
-			b.rows.Fragments = slices.DeleteFunc(slices.Clone(b.rows.Fragments), func(f segment.Fragment) bool { return earlier.Fragments.Contains(f.ID) })
-		}
+	adopted, rest, err := b.job.Adopt(ctx, func(s *segment.Segment) (bool, error) { return b.canAdopt(ctx, s) })
+	b.rows.Fragments = rest
+	for i := 0; i < len(adopted) && err == nil; i++ {
+		err = b.adopt(ctx, adopted[i])
 	}
-	return nil
+	return err
 }
 
-func (b *builder) adopt(ctx context.Context, earlier segment.Earlier) (bool, error) {
-	x, err := openForRemap(ctx, earlier.Segment)
+func (b *builder) canAdopt(ctx context.Context, s *segment.Segment) (bool, error) {
+	x, err := openForRemap(ctx, s)
 	theirs := *b.settings
 	if err == nil {
 		defer x.close()
@@ -39,14 +33,16 @@ func (b *builder) adopt(ctx context.Context, earlier segment.Earlier) (bool, err
 	sameColumn := func(a, b *file.Leaf) bool {
 		return a.Field.Name == b.Field.Name && a.Field.LogicalType == b.Field.LogicalType
 	}
-	if err != nil || !b.sameModel(&theirs) || !slices.EqualFunc(x.codes.Leaves, b.leaves, sameColumn) {
-		return false, nil
+	return err == nil && b.sameModel(&theirs) && slices.EqualFunc(x.codes.Leaves, b.leaves, sameColumn), nil
+}
+
+func (b *builder) adopt(ctx context.Context, earlier segment.Adopted) error {
+	x, err := open(ctx, earlier.Folder)
+	if err != nil {
+		return err
 	}
-	a := &adoption{builder: b, from: x, cursors: make([]file.Cursor, len(b.leaves))}
-	if a.wanted, err = b.rows.LiveIDs(ctx, earlier.Fragments); err != nil {
-		return false, err
-	}
-	return true, a.run(ctx)
+	defer x.close()
+	return (&adoption{builder: b, from: x, mapRows: earlier.Map, cursors: make([]file.Cursor, len(b.leaves))}).run(ctx)
 }
 
 func (s *settings) sameModel(other *settings) bool {
@@ -58,13 +54,14 @@ func (s *settings) sameModel(other *settings) bool {
 type adoption struct {
 	*builder
 	from    *index
-	wanted  *roaring64.Bitmap
+	mapRows segment.MapRows
 	cursors []file.Cursor
 	batch   file.Batch
 	// taken counts the records that were wanted.
 	taken int
 	// block is some records, and values one column of them.
 	block, values []byte
+	ids           []uint64
 }
 
 func (a *adoption) run(ctx context.Context) error {
@@ -115,8 +112,14 @@ func (a *adoption) take(partition int, at place) (err error) {
 		}
 		offset += leaf.Width
 	}
+	a.ids = a.ids[:0]
 	for record := range slices.Chunk(a.block, size) {
-		if err == nil && a.wanted.Contains(le.Uint64(record)) {
+		a.ids = append(a.ids, le.Uint64(record))
+	}
+	a.mapRows(a.ids)
+	for i, id := range a.ids {
+		if record := a.block[i*size:][:size]; err == nil && id != segment.Gone {
+			le.PutUint64(record, id)
 			a.taken, err = a.taken+1, a.records.add(partition, record)
 		}
 	}

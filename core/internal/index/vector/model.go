@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // hints is the counts that a segment's details record by name.
@@ -56,6 +57,12 @@ func (s *settings) written() (written segment.Written, err error) {
 	if s.hasGraphs {
 		d.Graph = &pb.VectorDetails_Graph{MaxConnections: uint32(s.links), ConstructionEf: uint32(s.beam), MaxLevel: uint32(s.levels)}
 	}
+	if s.reader < release.V7 {
+		written.TypeURL = oldURL
+	}
+	if s.reader < release.V0_30 {
+		written.Version = 0
+	}
 	written.Details, err = proto.MarshalOptions{Deterministic: true}.Marshal(d)
 	return written, err
 }
@@ -69,19 +76,32 @@ func (s *settings) storageText() string {
 			"codebook_position": codebookBuffer, "nbits": s.bits, "num_sub_vectors": s.subVectors, "dimension": s.dim,
 			"codebook_tensor": []int{}, "transposed": !s.byRow,
 		}
+		if s.inlinesCodebook() {
+			// Marshalling a tensor that we made cannot fail.
+			tensor, _ := proto.Marshal(s.codebook.tensor(s.dim))
+			record["codebook_position"], record["codebook_tensor"] = 0, asNumbers(tensor)
+		}
 	case "SQ":
 		record["num_bits"], record["bounds"] = s.bits, map[string]float64{"start": s.bounds[0], "end": s.bounds[1]}
 	case "RQ":
-		signs := make([]int, len(s.rotation.RotationSigns))
-		for i, eight := range s.rotation.RotationSigns {
-			signs[i] = int(eight)
-		}
 		record = map[string]any{
-			"rotate_mat_position": nil, "fast_rotation_signs": signs, "rotation_type": "fast", "code_dim": s.dim,
+			"rotate_mat_position": nil, "fast_rotation_signs": asNumbers(s.rotation.RotationSigns), "rotation_type": "fast", "code_dim": s.dim,
 			"num_bits": s.bits, "packed": !s.byRow, "query_estimator": rawQuery,
 		}
 	}
 	return jsonText(record)
+}
+
+// inlinesCodebook says that the reader looks for it in the metadata, and not in a buffer.
+func (s *settings) inlinesCodebook() bool { return s.reader < release.V0_30 }
+
+// asNumbers keeps JSON from turning bytes into base64.
+func asNumbers(data []byte) []int {
+	numbers := make([]int, len(data))
+	for i, b := range data {
+		numbers[i] = int(b)
+	}
+	return numbers
 }
 
 // jsonText is for values that always marshal.

@@ -13,10 +13,13 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/rabit"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // settings is the parameters of a build. Once they are trained, they hold the model too.
 type settings struct {
+	// reader is the oldest release that must be able to search the segment.
+	reader release.Version
 	column
 	quantizer string
 	hasGraphs bool
@@ -107,6 +110,7 @@ func settingsFor(job *segment.Build) (s *settings, err error) {
 	if job.Planned {
 		s.subVectors = usualSubVectors(s.dim)
 	}
+	s.reader = job.Readers.Oldest
 	err = s.parse(job.Parameters)
 	// Stock merges only segments of one model that are stored by row, and so builds them that way.
 	if s.byRow = job.Uncommitted && s.centroids != nil; s.skipTranspose != nil {

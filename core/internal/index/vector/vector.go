@@ -9,25 +9,50 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // Type is every IVF index.
 var Type = segment.Type{
-	URL:            "/lance.index.pb.VectorIndexDetails",
-	Name:           "Vector",
-	Variants:       []string{"IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_SQ", "IVF_HNSW_PQ"},
-	CheckField:     checkField,
-	Build:          build,
-	Parameters:     parameters,
-	Model:          &segment.Model{Train: train, Untrained: untrained},
-	CheckRemap:     checkRemap,
-	Remap:          remap,
-	HoldsAddresses: func(*segment.Segment) bool { return false },
-	Describe:       describe,
-	Statistics:     statistics,
+	URL:              "/lance.index.pb.VectorIndexDetails",
+	Name:             "Vector",
+	Variants:         []string{"IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_SQ", "IVF_HNSW_PQ"},
+	CheckField:       checkField,
+	CheckReaders:     checkReaders,
+	Build:            build,
+	Parameters:       parameters,
+	Model:            &segment.Model{Train: train, Untrained: untrained},
+	CheckRemap:       checkRemap,
+	Remap:            remap,
+	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version > newestVersion },
+	Writers:          writers,
+	IgnoresStaleFrom: segment.From(release.V11),
+	Describe:         describe,
+	Statistics:       statistics,
 }
 
-const newestVersion = 2
+const (
+	newestVersion = 2
+	// oldURL is the type URL before Lance 7.
+	oldURL = "/lance.table.VectorIndexDetails"
+)
+
+func writers(_ context.Context, s *segment.Segment) (release.Span, error) {
+	switch {
+	case s.TypeURL != oldURL:
+		return release.Since(release.V7), nil
+	case s.Version == 0:
+		return release.Before(release.V0_30), nil
+	}
+	return release.Before(release.V7), nil
+}
+
+func checkReaders(readers segment.Readers, variant string, _ []byte) error {
+	if variant == "IVF_RQ" {
+		return readers.Require(release.V8, "an IVF_RQ index")
+	}
+	return readers.Require(release.V0_25, "a vector index")
+}
 
 // IsGraph reports whether a segment has HNSW graphs, which stock Lance cannot follow through a deferred remap
 // that drops rows.

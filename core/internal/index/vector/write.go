@@ -61,7 +61,7 @@ func (b *builder) writeCodes(ctx context.Context) error {
 		return err
 	}
 	buffers := []proto.Message{layoutOf(bounds)}
-	if b.codebook != nil {
+	if b.codebook != nil && !b.inlinesCodebook() {
 		buffers = append(buffers, b.codebook.tensor(b.dim))
 	}
 	return finish(out, rows, map[string]string{"distance_type": b.metric, storageKey: jsonText([]string{b.storageText()})}, buffers...)

@@ -11,32 +11,45 @@ import (
 )
 
 // newSummary gives no bounds to nested values and dictionaries, as in stock Lance.
-func newSummary(field *schema.Field) zones.Summary {
+func newSummary(field *schema.Field, signsNaNs bool) zones.Summary {
+	none := unbounded{signsNaNs}
 	switch order, ok := segment.OrderOf(field); {
 	case !ok || isDictionary(field):
-		return unbounded{}
+		return none
 	case order.Narrow():
-		return newNumbers(order)
+		return newNumbers(none, order)
 	default:
-		return &wide{order: order}
+		return &wide{unbounded: none, order: order}
 	}
 }
 
-// appendCounts fills the two leaves that follow those of the bounds.
-func appendCounts(leaves []*file.Batch, nulls, nans uint32) {
-	leaves[len(leaves)-2].Append(file.Bytes([]uint32{nulls}))
-	leaves[len(leaves)-1].Append(file.Bytes([]uint32{nans}))
-}
-
-type unbounded struct{}
+// unbounded only counts.
+type unbounded struct{ signsNaNs bool }
 
 func (unbounded) Add(*file.Batch, int, int) {}
 
-func (unbounded) Finish(leaves []*file.Batch, nulls uint32) {
-	for _, bound := range leaves[:len(leaves)-2] {
+func (s unbounded) Finish(leaves []*file.Batch, nulls uint32) {
+	s.finish(leaves, nil, nil, nulls, 0, 0)
+}
+
+// finish appends a zone. Its bounds are null if they are nil.
+func (s unbounded) finish(leaves []*file.Batch, low, high []byte, nulls, nans, negativeNaNs uint32) {
+	counts := []uint32{nulls, nans}
+	if s.signsNaNs {
+		counts = append(counts, negativeNaNs)
+	}
+	bounds := leaves[:len(leaves)-len(counts)]
+	for i, count := range counts {
+		leaves[len(bounds)+i].Append(file.Bytes([]uint32{count}))
+	}
+	if low != nil {
+		bounds[0].Append(low)
+		bounds[1].Append(high)
+		return
+	}
+	for _, bound := range bounds {
 		appendBlank(bound)
 	}
-	appendCounts(leaves, nulls, 0)
 }
 
 // appendBlank adds a null. Format 2.0 has no null structs, so a struct gets null or else empty children.
@@ -55,6 +68,7 @@ func appendBlank(bound *file.Batch) {
 
 // wide bounds strings, binaries and decimals. It keeps them whole, however long.
 type wide struct {
+	unbounded
 	order     segment.Order
 	seen      bool
 	low, high []byte
@@ -75,31 +89,31 @@ func (s *wide) Add(values *file.Batch, from, to int) {
 
 func (s *wide) Finish(leaves []*file.Batch, nulls uint32) {
 	if !s.seen {
-		unbounded{}.Finish(leaves, nulls)
+		s.unbounded.Finish(leaves, nulls)
 		return
 	}
-	leaves[0].Append(s.low)
-	leaves[1].Append(s.high)
-	appendCounts(leaves, nulls, 0)
+	// An empty string is a bound too, so it must not be nil.
+	s.finish(leaves, append([]byte{}, s.low...), s.high, nulls, 0, 0)
 	s.seen = false
 }
 
-// numbers works on keys. A NaN of either sign is counted, and ranks above every number.
+// numbers works on keys. Unless NaNs are counted by sign, each ranks above every number.
 type numbers struct {
+	unbounded
 	order segment.Order
 	// A key below floor or above ceiling is a NaN, and nan is the usual one.
 	floor, ceiling, nan uint64
 
-	low, high uint64
-	nans      uint32
-	keys      []uint64
+	low, high          uint64
+	nans, negativeNaNs uint32
+	keys               []uint64
 }
 
 // fractionBits is by the width of a float.
 var fractionBits = map[int]int{2: 10, 4: 23, 8: 52}
 
-func newNumbers(order segment.Order) *numbers {
-	s := &numbers{order: order, ceiling: math.MaxUint64, low: math.MaxUint64}
+func newNumbers(counts unbounded, order segment.Order) *numbers {
+	s := &numbers{unbounded: counts, order: order, ceiling: math.MaxUint64, low: math.MaxUint64}
 	if order.Kind == segment.Float {
 		fraction := uint64(1)<<fractionBits[order.Width] - 1
 		s.floor, s.ceiling = fraction, math.MaxUint64>>(64-8*order.Width)-fraction
@@ -113,7 +127,9 @@ func (s *numbers) Add(values *file.Batch, from, to int) {
 	low, high, floor, span := s.low, s.high, s.floor, s.ceiling-s.floor
 	for _, key := range s.keys {
 		if key-floor > span {
-			s.nans++
+			if s.nans++; key < floor {
+				s.negativeNaNs++
+			}
 		} else {
 			low, high = min(low, key), max(high, key)
 		}
@@ -122,16 +138,14 @@ func (s *numbers) Add(values *file.Batch, from, to int) {
 }
 
 func (s *numbers) Finish(leaves []*file.Batch, nulls uint32) {
-	if s.nans > 0 {
+	if s.nans > 0 && !s.signsNaNs {
 		// Stock Lance leaves a zone of NaNs without a lower bound, and then misses them in "x > 0".
 		s.low, s.high = min(s.low, s.nan), s.nan
 	}
-	if s.low > s.high {
-		unbounded{}.Finish(leaves, nulls)
-		return
+	var low, high []byte
+	if s.low <= s.high {
+		low, high = s.order.AppendValues(nil, []uint64{s.low}), s.order.AppendValues(nil, []uint64{s.high})
 	}
-	leaves[0].Append(s.order.AppendValues(nil, []uint64{s.low}))
-	leaves[1].Append(s.order.AppendValues(nil, []uint64{s.high}))
-	appendCounts(leaves, nulls, s.nans)
-	s.low, s.high, s.nans = math.MaxUint64, 0, 0
+	s.finish(leaves, low, high, nulls, s.nans, s.negativeNaNs)
+	s.low, s.high, s.nans, s.negativeNaNs = math.MaxUint64, 0, 0, 0
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/zones"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -23,7 +24,9 @@ var Type = segment.Type{
 	URL: "/lance.table.ZoneMapIndexDetails", Name: "ZoneMap",
 	CheckRemap: checkRemap, Remap: remap,
 	HoldsAddresses: func(*segment.Segment) bool { return true },
-	CheckField:     checkField, Build: build, Parameters: parametersOf,
+	Writers:        writers, ManySegmentsFrom: release.V8, IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders: segment.ReadableFrom(release.V0_36, "a ZONEMAP index"),
+	CheckField:   checkField, Build: build, Parameters: parametersOf,
 	Statistics: statistics,
 }
 
@@ -31,6 +34,9 @@ const (
 	fileName        = "zonemap.lance"
 	zoneRowsKey     = "rows_per_zone"
 	defaultZoneRows = 8192
+
+	// signedNaNsVersion counts the negative NaNs too, and keeps all NaNs out of the bounds.
+	signedNaNsVersion = 1
 )
 
 type parameters struct {
@@ -38,15 +44,27 @@ type parameters struct {
 	UseSeeds *bool `json:"use_seeds,omitempty"`
 }
 
-func layoutFor(values segment.Column) zones.Layout {
+func layoutFor(values segment.Column, version int32) zones.Layout {
 	low, high := values, values
 	low.Name, high.Name = "min", "max"
+	layout := zones.Layout{Name: "ZONEMAP", File: fileName, Keys: []string{zoneRowsKey}}
 	own := []segment.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "nan_count", Type: "uint32"}}
-	return zones.Layout{Name: "ZONEMAP", File: fileName, Columns: slices.Concat(own, zones.Bounds), Keys: []string{zoneRowsKey}}
+	if version == signedNaNsVersion {
+		layout.Version, own = version, append(own, segment.Column{Name: "negative_nan_count", Type: "uint32", Nullable: true})
+	}
+	layout.Columns = slices.Concat(own, zones.Bounds)
+	return layout
 }
 
-func planFor(field *schema.Field, zoneRows int) zones.Plan {
-	return zones.Plan{ZoneRows: zoneRows, NewSummary: func() zones.Summary { return newSummary(field) }}
+func planFor(field *schema.Field, zoneRows int, version int32) zones.Plan {
+	return zones.Plan{ZoneRows: zoneRows, NewSummary: func() zones.Summary { return newSummary(field, version == signedNaNsVersion) }}
+}
+
+func writers(_ context.Context, s *segment.Segment) (release.Span, error) {
+	if s.Version >= signedNaNsVersion {
+		return release.Since(release.V15), nil
+	}
+	return release.Before(release.V15), nil
 }
 
 func checkField(field *schema.Field) error {
@@ -99,12 +117,15 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 		return written, err
 	}
 	metadata := map[string][]byte{zoneRowsKey: []byte(strconv.Itoa(chosen.ZoneRows))}
-	return written, layoutFor(segment.ColumnLike("", field)).Build(ctx, job, planFor(field, chosen.ZoneRows), metadata)
+	if job.Readers.Oldest >= release.V15 {
+		written.Version = signedNaNsVersion
+	}
+	return written, layoutFor(segment.ColumnLike("", field), written.Version).Build(ctx, job, planFor(field, chosen.ZoneRows, written.Version), metadata)
 }
 
 // open also makes sure that new zones can join the stored ones.
 func open(ctx context.Context, s *segment.Segment) (old *segment.File, zoneRows int, err error) {
-	if old, err = layoutFor(segment.Column{}).Open(ctx, s); err != nil {
+	if old, err = layoutFor(segment.Column{}, s.Version).Open(ctx, s); err != nil {
 		return nil, 0, err
 	}
 	if zoneRows, err = old.Count(zoneRowsKey, defaultZoneRows); err == nil {
@@ -143,7 +164,7 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 		return segment.Written{}, err
 	}
 	defer old.Close()
-	err = layoutFor(segment.Column{}).Remap(ctx, job, old, planFor(job.From.Field, zoneRows))
+	err = layoutFor(segment.Column{}, job.From.Version).Remap(ctx, job, old, planFor(job.From.Field, zoneRows, job.From.Version))
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, err
 }
 

@@ -41,6 +41,8 @@ type Plan struct {
 type Layout struct {
 	// Name is for messages.
 	Name, File string
+	// Version is the index version of this layout.
+	Version int32
 	// Columns include Bounds.
 	Columns []segment.Column
 	// Keys are those of the type's own metadata.
@@ -49,7 +51,7 @@ type Layout struct {
 
 // Open opens a segment's file for a remap, or refuses it. The caller closes it.
 func (l Layout) Open(ctx context.Context, s *segment.Segment) (*segment.File, error) {
-	if s.Version != 0 {
+	if s.Version != l.Version {
 		return nil, errs.New(errs.Unsupported, "%s version %d is not supported", l.Name, s.Version)
 	}
 	if s.Field == nil {

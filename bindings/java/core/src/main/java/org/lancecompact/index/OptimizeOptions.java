@@ -8,11 +8,15 @@ public final class OptimizeOptions {
   private final Integer numIndicesToMerge;
   private final List<String> indexNames;
   private final boolean retrain;
+  private final Long maxRowsPerSegment;
+  private final Long maxRowsToConsolidate;
 
   private OptimizeOptions(Builder builder) {
     numIndicesToMerge = builder.numIndicesToMerge;
     indexNames = builder.indexNames;
     retrain = builder.retrain;
+    maxRowsPerSegment = builder.maxRowsPerSegment;
+    maxRowsToConsolidate = builder.maxRowsToConsolidate;
   }
 
   public static Builder builder() {
@@ -31,10 +35,20 @@ public final class OptimizeOptions {
     return retrain;
   }
 
+  public Optional<Long> getMaxRowsPerSegment() {
+    return Optional.ofNullable(maxRowsPerSegment);
+  }
+
+  public Optional<Long> getMaxRowsToConsolidate() {
+    return Optional.ofNullable(maxRowsToConsolidate);
+  }
+
   public static final class Builder {
     private Integer numIndicesToMerge;
     private List<String> indexNames;
     private boolean retrain;
+    private Long maxRowsPerSegment;
+    private Long maxRowsToConsolidate;
 
     private Builder() {}
 
@@ -52,6 +66,18 @@ public final class OptimizeOptions {
     /** Rebuilds each index as one segment. */
     public Builder retrain(boolean retrain) {
       this.retrain = retrain;
+      return this;
+    }
+
+    /** Divides the new segment into several. A fragment or an older segment is never divided. */
+    public Builder maxRowsPerSegment(long rows) {
+      maxRowsPerSegment = rows;
+      return this;
+    }
+
+    /** Only merges the newest segments of each vector index, as many as have this many rows. */
+    public Builder maxRowsToConsolidate(long rows) {
+      maxRowsToConsolidate = rows;
       return this;
     }
 
