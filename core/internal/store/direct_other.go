@@ -2,6 +2,4 @@
 
 package store
 
-import "os"
-
-func openDirect(string, int64) *os.File { return nil }
+func openDirect(string, int64) *descriptor { return nil }

@@ -22,7 +22,10 @@ const (
 type local struct{ root string }
 
 // NewLocal returns the store under an absolute folder, which need not exist.
-func NewLocal(root string) Store { return local{root} }
+func NewLocal(root string) Store {
+	OpenFileLimit()
+	return local{root}
+}
 
 func (l local) Location(path string) string { return filepath.Join(l.root, path) }
 
@@ -47,6 +50,8 @@ func (l local) ReadAll(ctx context.Context, path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	briefOpen.enter()
+	defer briefOpen.leave()
 	return os.ReadFile(name)
 }
 
@@ -71,6 +76,8 @@ func (l local) List(ctx context.Context, folder string) ([]Info, error) {
 	if err != nil {
 		return nil, err
 	}
+	briefOpen.enter()
+	defer briefOpen.leave()
 	dir, err := os.Open(name)
 	var entries []fs.FileInfo
 	if err == nil {
@@ -115,11 +122,15 @@ func (l local) stage(ctx context.Context, path string, data []byte, durable bool
 	if err != nil {
 		return err
 	}
+	briefOpen.enter()
+	defer briefOpen.leave()
 	// Stock's cleanup knows this prefix, and sweeps what a crash leaves.
-	staged, err := createNew(filepath.Join(filepath.Dir(name), ".tmp"+uuid.NewString()))
+	temporary := filepath.Join(filepath.Dir(name), ".tmp"+uuid.NewString())
+	fd, err := createNew(temporary)
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", name, err)
 	}
+	staged := os.NewFile(uintptr(fd), temporary)
 	defer func() { _ = os.Remove(staged.Name()) }()
 	if _, err = staged.Write(data); err == nil && durable {
 		err = staged.Sync()
@@ -143,16 +154,15 @@ func (l local) Delete(_ context.Context, path string) error {
 }
 
 // createNew creates a file, and durably creates the folders above it if they are missing.
-func createNew(name string) (*os.File, error) {
+func createNew(name string) (fd int, err error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	created, err := os.OpenFile(name, flags, fileMode)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return created, err
+	if fd, err = openDescriptor(name, flags); !errors.Is(err, fs.ErrNotExist) {
+		return fd, err
 	}
 	if err := makeFolder(filepath.Dir(name)); err != nil {
-		return nil, err
+		return -1, err
 	}
-	return os.OpenFile(name, flags, fileMode)
+	return openDescriptor(name, flags)
 }
 
 func makeFolder(name string) error {

@@ -1,9 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -11,57 +11,43 @@ import (
 	"unsafe"
 )
 
-// localReader uses the descriptor itself: an os.File costs four more system calls to open,
-// which shows on a table of thousands of small files.
 type localReader struct {
-	name string
-	fd   int
+	descriptor
 	size int64
 }
 
-func retryInterrupted(call func() (int, error)) (int, error) {
-	for {
-		if n, err := call(); !errors.Is(err, syscall.EINTR) {
-			return n, err
-		}
-	}
-}
-
 func openLocal(name string) (Reader, error) {
-	fd, err := retryInterrupted(func() (int, error) { return syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0) })
+	briefOpen.enter()
+	defer briefOpen.leave()
+	fd, err := openDescriptor(name, syscall.O_RDONLY)
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+		return nil, err
 	}
 	var stat syscall.Stat_t
 	if err := syscall.Fstat(fd, &stat); err != nil {
 		_ = syscall.Close(fd)
-		return nil, &fs.PathError{Op: "stat", Path: name, Err: err}
+		return nil, pathError("stat", name, err)
 	}
-	return &localReader{name, fd, stat.Size}, nil
+	return &localReader{keepIfPlenty(name, syscall.O_RDONLY, fd), stat.Size}, nil
 }
 
 func (r *localReader) Size() int64 { return r.size }
 
-func (r *localReader) ReadAt(p []byte, position int64) (int, error) {
-	done := 0
-	for done < len(p) {
-		n, err := retryInterrupted(func() (int, error) { return syscall.Pread(r.fd, p[done:], position+int64(done)) })
-		if err != nil {
-			return done, &fs.PathError{Op: "read", Path: r.name, Err: err}
+func (r *localReader) ReadAt(p []byte, position int64) (done int, err error) {
+	err = r.use("read", func(fd int) error {
+		for done < len(p) {
+			n, err := retryInterrupted(func() (int, error) { return syscall.Pread(fd, p[done:], position+int64(done)) })
+			if err != nil || n == 0 {
+				return err
+			}
+			done += n
 		}
-		if n == 0 {
-			return done, io.EOF
-		}
-		done += n
+		return nil
+	})
+	if err == nil && done < len(p) {
+		err = io.EOF
 	}
-	return done, nil
-}
-
-func (r *localReader) Close() error {
-	// A second Close must not hit a descriptor that has since been reused.
-	fd := r.fd
-	r.fd = -1
-	return syscall.Close(fd)
+	return done, err
 }
 
 // directBytes is the smallest write worth a trip to the disk of its own.
@@ -70,23 +56,38 @@ const directBytes = 128 << 10
 // localWriter sends large aligned writes past the page cache: that saves a copy, starts the disk at once,
 // and does not push the table's readers out of memory.
 type localWriter struct {
-	buffered *os.File
-	// direct is nil where the file system has no direct I/O.
-	direct func() *os.File
-	opened *os.File
+	buffered descriptor
+	// direct returns nil where the file system has no direct I/O.
+	direct func() *descriptor
+	opened *descriptor
 }
 
 func createLocal(name string, sizeHint int64) (Writer, error) {
-	buffered, err := createNew(name)
+	briefOpen.enter()
+	defer briefOpen.leave()
+	fd, err := createNew(name)
 	if err != nil {
 		return nil, err
 	}
-	w := &localWriter{buffered: buffered}
-	w.direct = sync.OnceValue(func() *os.File {
+	w := &localWriter{buffered: keepIfPlenty(name, syscall.O_WRONLY, fd)}
+	w.direct = sync.OnceValue(func() *descriptor {
 		w.opened = openDirect(name, sizeHint)
 		return w.opened
 	})
 	return w, nil
+}
+
+func (d *descriptor) writeAt(p []byte, position int64) error {
+	return d.use("write", func(fd int) error {
+		for len(p) > 0 {
+			n, err := retryInterrupted(func() (int, error) { return syscall.Pwrite(fd, p, position) })
+			if err != nil || n == 0 {
+				return cmp.Or(err, io.ErrShortWrite)
+			}
+			p, position = p[n:], position+int64(n)
+		}
+		return nil
+	})
 }
 
 func (w *localWriter) WritePart(part Part, p []byte) error {
@@ -95,32 +96,38 @@ func (w *localWriter) WritePart(part Part, p []byte) error {
 	if len(p) >= directBytes && (address|position|int64(len(p)))%BlockSize == 0 {
 		if direct := w.direct(); direct != nil {
 			// EINVAL: the device wants a coarser alignment.
-			if _, err := direct.WriteAt(p, position); !errors.Is(err, syscall.EINVAL) {
+			if err := direct.writeAt(p, position); !errors.Is(err, syscall.EINVAL) {
 				return err
 			}
 		}
 	}
-	_, err := w.buffered.WriteAt(p, position)
-	return err
+	return w.buffered.writeAt(p, position)
 }
 
 func (w *localWriter) Commit(size int64) error {
-	err := w.buffered.Truncate(size)
-	if err == nil {
-		err = w.buffered.Sync()
-	}
+	err := w.buffered.use("sync", func(fd int) error {
+		_, err := retryInterrupted(func() (int, error) {
+			if err := syscall.Ftruncate(fd, size); err != nil {
+				return 0, err
+			}
+			return 0, syscall.Fsync(fd)
+		})
+		return err
+	})
 	if err = errors.Join(err, w.close()); err == nil {
-		err = syncFolder(filepath.Dir(w.buffered.Name()))
+		briefOpen.enter()
+		defer briefOpen.leave()
+		err = syncFolder(filepath.Dir(w.buffered.name))
 	}
 	if err != nil {
-		_ = os.Remove(w.buffered.Name())
+		_ = os.Remove(w.buffered.name)
 	}
 	return err
 }
 
 func (w *localWriter) Abort() {
 	_ = w.close()
-	_ = os.Remove(w.buffered.Name())
+	_ = os.Remove(w.buffered.name)
 }
 
 func (w *localWriter) close() error {

@@ -37,7 +37,9 @@ type route struct {
 	connectTimeout time.Duration
 	unverified     bool
 	authority      string
-	proxy          httpproxy.Config
+	// connections leaves half of the process's open files to its host.
+	connections int
+	proxy       httpproxy.Config
 }
 
 // transports lets tables share connections, since nothing tells us when a table is done with.
@@ -52,8 +54,8 @@ func (s *Settings) httpClient() (*http.Client, error) {
 	variable := func(name string) string { return cmp.Or(s.Variable(name), s.Variable(strings.ToLower(name))) }
 	r := route{
 		connectTimeout: s.duration("connect_timeout", 5*time.Second), unverified: s.Flag("allow_invalid_certificates"),
-		authority: s.Text("proxy_ca_certificate"),
-		proxy:     httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")},
+		authority: s.Text("proxy_ca_certificate"), connections: max(2, store.OpenFileLimit()/2),
+		proxy: httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")},
 	}
 	if proxy := s.Text("proxy_url"); proxy != "" {
 		if parsed, err := url.Parse(proxy); err != nil || parsed.Host == "" {
@@ -103,6 +105,7 @@ func (r route) transport() (*http.Transport, error) {
 		DialContext:         (&net.Dialer{Timeout: r.connectTimeout}).DialContext,
 		TLSClientConfig:     security,
 		TLSHandshakeTimeout: 2 * r.connectTimeout,
+		MaxConnsPerHost:     r.connections,
 		MaxIdleConnsPerHost: store.RemoteRequests,
 		IdleConnTimeout:     15 * time.Second,
 		DisableCompression:  true,
