@@ -28,21 +28,28 @@ type Fragment = compact.Fragment
 type Decision = compact.Decision
 
 // Compact plans on d's version, executes the tasks and commits them: at the end, and at each CommitInterval.
-// What another writer spoils is planned again. With nothing to do, it writes nothing. If it fails or is cancelled,
+// What another writer spoils is planned again. With nothing to do, it commits nothing. If it fails or is cancelled,
 // it removes the files that it has not committed, and returns the metrics of the rest beside the error.
 func (d *Dataset) Compact(ctx context.Context, options CompactionOptions, progress ProgressFunc) (_ Metrics, err error) {
 	defer errs.Recover(&err)
 	start := d.snapshot.Load()
 	committed, metrics, err := compact.Compact(ctx, start, &options, progress)
 	_ = d.advance(committed, nil)
+	d.warnAll(ctx, compact.Warnings(metrics))
 	if err == nil {
 		d.afterCompaction(ctx, start.Version(), committed, metrics, options)
 	}
 	return metrics, err
 }
 
+func (d *Dataset) warnAll(ctx context.Context, warnings []string) {
+	for _, warning := range warnings {
+		d.warner(ctx)(warning)
+	}
+}
+
 func (d *Dataset) afterCompaction(ctx context.Context, since uint64, committed *table.Snapshot, metrics Metrics, options CompactionOptions) {
-	if skip := options.SkipAutoCleanup; metrics.FragmentsRemoved > 0 && (skip == nil || !*skip) {
+	if skip := options.SkipAutoCleanup; metrics.Changed() && (skip == nil || !*skip) {
 		d.autoCleanup(ctx, since, committed)
 	}
 }
@@ -54,13 +61,15 @@ func (d *Dataset) PlanCompaction(ctx context.Context, options CompactionOptions)
 	if err != nil {
 		return nil, err
 	}
+	d.warnAll(ctx, plan.Warnings())
 	return &Plan{*plan}, nil
 }
 
 // CommitCompaction publishes any subset of a plan's results. Rows that were deleted since planning stay deleted.
 // A result that another writer has spoiled is left out, loses its files, and has its sources listed in the metrics.
 // If all are, that is an error of KindConflict. After any other error the results can be tried again.
-// They carry the options of their plan, so options may be empty.
+// Repacks are committed after rewrites: if they fail, the metrics count the rewrites, which must not be tried again.
+// Results carry the options of their plan, so options may be empty.
 func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, options CompactionOptions) (_ Metrics, err error) {
 	defer errs.Recover(&err)
 	unwrapped, err := unwrap(results)
@@ -68,7 +77,7 @@ func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, optio
 		return Metrics{}, err
 	}
 	committed, metrics, err := compact.Commit(ctx, d.snapshot.Load(), unwrapped, &options)
-	if err = d.advance(committed, err); err == nil && len(results) > 0 {
+	if _ = d.advance(committed, nil); err == nil && len(results) > 0 {
 		options.SkipAutoCleanup = cmp.Or(options.SkipAutoCleanup, unwrapped[0].Options.SkipAutoCleanup)
 		d.afterCompaction(ctx, results[0].ReadVersion(), committed, metrics, options)
 	}
@@ -121,7 +130,7 @@ func (p *Plan) MarshalJSON() ([]byte, error) { return p.plan.Encode() }
 // UnmarshalJSON reads and checks what MarshalJSON wrote. Call it directly to get KindInvalid for bad syntax too.
 func (p *Plan) UnmarshalJSON(data []byte) error { return decodeInto(&p.plan, compact.DecodePlan, data) }
 
-// Task is a run of fragments to rewrite together. It is immutable, but for UnmarshalJSON.
+// Task is a run of fragments to rewrite together, or one whose columns are to be repacked. It is immutable, but for UnmarshalJSON.
 type Task struct{ task compact.Task }
 
 // ReadVersion returns the version that was planned on.
@@ -161,8 +170,8 @@ func (r *Result) Metrics() Metrics { return r.result.Metrics() }
 // OriginalFragments describes the fragments that were rewritten.
 func (r *Result) OriginalFragments() []Fragment { return compact.Describe(r.result.Fragments) }
 
-// NewFragments describes the fragments that replace them.
-func (r *Result) NewFragments() []Fragment { return compact.Describe(r.result.NewFragments) }
+// NewFragments describes the fragments that replace them. A repack has none.
+func (r *Result) NewFragments() []Fragment { return r.result.Outputs() }
 
 // MarshalJSON writes an object with the keys format, metrics, new_fragments, read_version, original_fragments,
 // row_addrs and options. Equal results give equal bytes.

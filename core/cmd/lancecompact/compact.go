@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -67,7 +68,7 @@ func compact(ctx context.Context, dataset *core.Dataset, options core.Compaction
 	progress, erase := showProgress(out.stderr)
 	metrics, failure := dataset.Compact(ctx, options, progress)
 	erase()
-	if failure != nil && metrics.FragmentsRemoved == 0 {
+	if failure != nil && !metrics.Changed() {
 		return nil, failure
 	}
 	// A signal that comes now is too late to stop the commit, and must not hide it.
@@ -83,7 +84,15 @@ func compact(ctx context.Context, dataset *core.Dataset, options core.Compaction
 }
 
 func rewritten(metrics core.Metrics) string {
-	return fmt.Sprintf("%s rewritten as %s", counted(metrics.FragmentsRemoved, "fragment"), number(metrics.FragmentsAdded))
+	var parts []string
+	if metrics.FragmentsRemoved > 0 {
+		parts = append(parts, fmt.Sprintf("%s rewritten as %s", counted(metrics.FragmentsRemoved, "fragment"), number(metrics.FragmentsAdded)))
+	}
+	// Each new fragment has one new file, and so has each repacked one.
+	if repacked := metrics.FilesAdded - metrics.FragmentsAdded; repacked > 0 {
+		parts = append(parts, counted(repacked, "fragment")+" repacked")
+	}
+	return strings.Join(parts, ", ")
 }
 
 func leftText(metrics core.Metrics) (text string) {
@@ -100,7 +109,7 @@ func (r compactReport) text() string {
 	before, after := r.Before, r.After
 	left := leftText(r.Metrics)
 	switch {
-	case r.Metrics.FragmentsRemoved > 0:
+	case r.Metrics.Changed():
 	case left != "":
 		return fmt.Sprintf("Compacted nothing of %s.\n%s", r.Table, left)
 	default:

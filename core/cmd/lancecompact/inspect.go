@@ -150,8 +150,14 @@ func (r inspectReport) compactionText() string {
 	}
 	lines := []string{"Nothing to do."}
 	if gain.Tasks > 0 {
-		lines = []string{fmt.Sprintf("Would rewrite %s (%s) as %s, in %s, leaving %s.", counted(gain.FragmentsRemoved, "fragment"),
-			size(gain.BytesRewritten), number(gain.FragmentsAdded), counted(gain.Tasks, "task"), number(r.Fragments-gain.FragmentsRemoved+gain.FragmentsAdded))}
+		lines = nil
+	}
+	if rewrites := gain.Tasks - gain.FragmentsRepacked; rewrites > 0 {
+		lines = append(lines, fmt.Sprintf("Would rewrite %s (%s) as %s, in %s, leaving %s.", counted(gain.FragmentsRemoved, "fragment"),
+			size(gain.BytesRewritten), number(gain.FragmentsAdded), counted(rewrites, "task"), number(r.Fragments-gain.FragmentsRemoved+gain.FragmentsAdded)))
+	}
+	if gain.FragmentsRepacked > 0 {
+		lines = append(lines, fmt.Sprintf("Would repack the columns of %s.", counted(gain.FragmentsRepacked, "fragment")))
 	}
 	if gain.DeletedRowsRemoved > 0 {
 		lines = append(lines, fmt.Sprintf("Would shed %s, and about %s.", counted(gain.DeletedRowsRemoved, "deleted row"), size(gain.BytesShed)))
@@ -168,7 +174,7 @@ func (r inspectReport) compactionText() string {
 	if d := r.DroppedColumns; d != nil && d.Bytes > gain.BytesShed {
 		lines = append(lines, "--dropped-columns-threshold rewrites fragments for their dropped columns.")
 	}
-	if r.MostFilesInFragment > manyFiles && gain.Reasons["many_files"] == 0 {
+	if r.MostFilesInFragment > manyFiles && gain.Reasons["many_files"] == 0 && gain.FragmentsRepacked == 0 {
 		lines = append(lines, fmt.Sprintf("A fragment has %s; --max-files-per-fragment joins them.", counted(r.MostFilesInFragment, "data file")))
 	}
 	return "Compaction\n  " + strings.Join(lines, "\n  ") + "\n"

@@ -93,6 +93,9 @@ func (o *output) withDeletions(ctx context.Context, base *table.Snapshot, files 
 		return o.Fragment, nil
 	}
 	if o.written != nil && o.written.Equals(o.deleted) {
+		if o.recorded.DeletionFile.Inline != nil {
+			return o.recorded, nil
+		}
 		path := table.DeletionPath(o.recorded)
 		err := table.Recheck(ctx, path, func() error {
 			_, err := base.Table.Store.Stat(ctx, path)
@@ -103,8 +106,11 @@ func (o *output) withDeletions(ctx context.Context, base *table.Snapshot, files 
 		}
 	}
 	fragment := proto.CloneOf(o.Fragment)
-	fragment.DeletionFile = base.NewDeletionFile(o.deleted)
-	if err := files.put(ctx, base.Table.Store, table.DeletionPath(fragment), table.EncodeBitmap(o.deleted)); err != nil {
+	entry, contents, err := base.NewDeletions(o.deleted)
+	if fragment.DeletionFile = entry; contents != nil && err == nil {
+		err = files.put(ctx, base.Table.Store, table.DeletionPath(fragment), contents)
+	}
+	if err != nil {
 		return nil, err
 	}
 	o.recorded, o.written = fragment, o.deleted

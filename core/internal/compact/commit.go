@@ -14,7 +14,7 @@ import (
 )
 
 // commit is some results on their way into a table: first ids are reserved, then the fragments are swapped
-// and the indexes follow them.
+// and the indexes follow them. Its results are all rewrites, or else all repacks, which take one step.
 type commit struct {
 	// current is any version of the table.
 	current   *table.Snapshot
@@ -54,7 +54,9 @@ func (c *commit) run(ctx context.Context) (committed *table.Snapshot, err error)
 		c.history.note(version, other)
 		return checkNotCommitted(outputs, version, other)
 	}}
-	if len(outputs) > 0 {
+	if results[0].isRepack() {
+		return c.step(ctx, change, c.publishRepacks)
+	} else if len(outputs) > 0 {
 		if _, err := c.step(ctx, change, c.reserver()); err != nil {
 			return nil, err
 		}
@@ -113,6 +115,9 @@ func (c *commit) rebase(ctx context.Context, latest *table.Snapshot) error {
 		if err := g.unlessLost(g.rebase(ctx, latest, fields, c.history)); err != nil {
 			return err
 		}
+	}
+	if c.groups[0].isRepack() {
+		return nil
 	}
 	landing := c.landing()
 	conflicts, err := c.indexes.Conflicts(ctx, latest, rewritesOf(landing), c.policy)
@@ -193,11 +198,15 @@ func (c *commit) publish(ctx context.Context, draft *table.Draft) (*pb.Transacti
 	if err != nil {
 		return nil, err
 	}
+	c.markSettled(draft, transaction)
+	// This comes last, since the indexes can take long.
+	return transaction, checkOutputs(ctx, &draft.Snapshot, landing, func(_ *group, err error) error { return err })
+}
+
+func (c *commit) markSettled(draft *table.Draft, transaction *pb.Transaction) {
 	if c.settled != "" && c.conflict() == nil && draft.Version() == c.history.planned+c.history.own {
 		transaction.Properties = map[string]string{settledProperty: c.settled}
 	}
-	// This comes last, since the indexes can take long.
-	return transaction, checkOutputs(ctx, &draft.Snapshot, landing, func(_ *group, err error) error { return err })
 }
 
 func checkOutputs(ctx context.Context, latest *table.Snapshot, groups []*group, judge func(*group, error) error) error {
@@ -231,12 +240,17 @@ func (c *commit) swap(ctx context.Context, draft *table.Draft, landing []*group)
 		c.added = append(c.added, each.NewFragments...)
 		c.metrics.add(metricsOf(each.OldFragments, each.NewFragments))
 	}
+	c.metrics.ConflictedFragmentIDs = c.lostSources()
+	return transaction, nil
+}
+
+func (c *commit) lostSources() (ids []uint32) {
 	for _, g := range c.groups {
 		if g.conflict != nil {
-			c.metrics.ConflictedFragmentIDs = append(c.metrics.ConflictedFragmentIDs, g.sourceIDs()...)
+			ids = append(ids, g.sourceIDs()...)
 		}
 	}
-	return transaction, nil
+	return ids
 }
 
 // finish removes the deletion and index files that did not end up in the table, and returns cause, the commit's error.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/source"
@@ -18,7 +20,7 @@ import (
 // Result is a task that was executed, and the files that it wrote.
 type Result struct {
 	Task
-	// NewFragments have one data file each, and no ids yet.
+	// NewFragments have one data file each, and no ids yet. A repack has one, which only stands for its file.
 	NewFragments []*pb.Fragment
 	// deleted has, for each source, the rows that were already deleted at planning. It may hold nils.
 	deleted []*roaring.Bitmap
@@ -26,10 +28,27 @@ type Result struct {
 	sidecarBytes []int64
 	// fields is the schema that was written.
 	fields fieldTypes
+	// healed has the leaves that read differently in the new files, because a source was damaged.
+	healed []int32
+	// emptiedFiles counts the files that a repack would drop from its fragment as planned.
+	emptiedFiles int64
 }
 
 // Metrics returns what committing this result alone would report.
-func (r *Result) Metrics() Metrics { return metricsOf(r.Fragments, r.NewFragments) }
+func (r *Result) Metrics() Metrics {
+	if r.isRepack() {
+		return Metrics{FilesRemoved: r.emptiedFiles, FilesAdded: 1}
+	}
+	return metricsOf(r.Fragments, r.NewFragments)
+}
+
+// Outputs describes the fragments that the result adds. A repack adds none.
+func (r *Result) Outputs() []Fragment {
+	if r.isRepack() {
+		return []Fragment{}
+	}
+	return Describe(r.NewFragments)
+}
 
 func (t *Task) sourceIDs() []uint32 {
 	ids := make([]uint32, len(t.Fragments))
@@ -70,14 +89,14 @@ func (t *Task) onLatest(ctx context.Context, from *table.Table) (*Task, *table.S
 	if err != nil {
 		return nil, nil, err
 	}
-	fields, moved := fieldTypesOf(latest), &Task{ReadVersion: latest.Version(), Options: t.Options}
+	fields, moved := fieldTypesOf(latest), &Task{ReadVersion: latest.Version(), Options: t.Options, Repack: t.Repack}
 	for _, planned := range t.Fragments {
 		now := measured{Fragment: latest.Fragment(planned.Id)}
 		if err := t.checkSource(fields, planned, now.Fragment); err != nil {
 			return nil, nil, err
 		}
 		if now.rows, now.deleted, err = source.Count(ctx, latest, now.Fragment); err != nil {
-			return nil, nil, err
+			return nil, nil, latest.Overtaken(ctx, err)
 		}
 		moved.Fragments = append(moved.Fragments, now.withCounts())
 	}
@@ -93,7 +112,7 @@ func (j *job) executeLive(ctx context.Context, task *Task, pool *rewrite.Pool, m
 	for restarts := 0; ; restarts++ {
 		result, missing := j.execute(ctx, task, pool, meter)
 		if !errors.Is(missing, fs.ErrNotExist) || restarts == mostRestarts {
-			return result, missing
+			return result, j.snapshot.Overtaken(ctx, missing)
 		}
 		moved, latest, err := task.onLatest(ctx, j.snapshot.Table)
 		if err != nil {
@@ -145,7 +164,14 @@ var rewriteModes = map[string]rewrite.Mode{
 	modeAuto: rewrite.Auto, modeReencode: rewrite.Reencode, modeTryCopy: rewrite.TryCopy, modeForceCopy: rewrite.TryCopy,
 }
 
-func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter *work.Meter) (_ *Result, err error) {
+func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter *work.Meter) (*Result, error) {
+	if task.isRepack() {
+		return j.executeRepack(ctx, task, pool, meter)
+	}
+	layout, err := j.snapshot.LineageLayout()
+	if err != nil {
+		return nil, err
+	}
 	sources, lineages := make([]rewrite.Source, len(task.Fragments)), make([]*table.Lineage, len(task.Fragments))
 	err = work.InParallel(ctx, len(sources), work.SmallReads, func(ctx context.Context, i int) (err error) {
 		// A task that has travelled only identifies its fragments.
@@ -158,22 +184,27 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 	}
 	var outputs []rewrite.Output
 	if liveRows(task.Fragments) > 0 {
-		outputs, err = pool.Run(ctx, rewrite.Spec{
-			Schema: j.schema, Sources: sources, Table: j.snapshot.Table.Store, Version: j.version,
-			Mode:       rewriteModes[*j.options.CompactionMode],
-			TargetRows: j.options.targetRows(), TargetBytes: *j.options.TargetBytesPerFragment,
-			MaxFileBytes: *j.options.MaxBytesPerFile, Verify: *j.options.Verify,
-			Progress: func(rows uint64, bytes int64) { meter.Advance(rows, bytes, 0) },
-		})
-		if err != nil {
+		spec := j.spec(sources, meter)
+		spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return layout.Spill(lineages, from, rows) }
+		if outputs, err = pool.Run(ctx, spec); err != nil {
 			return nil, err
 		}
 	}
 	result := j.newResult(task, sources, outputs)
-	if err := j.finish(result, lineages, meter); err != nil {
+	if err := j.finish(result, layout, lineages, meter); err != nil {
 		return nil, discard(ctx, j.snapshot.Table, []*Result{result}, err)
 	}
 	return result, nil
+}
+
+func (j *job) spec(sources []rewrite.Source, meter *work.Meter) rewrite.Spec {
+	return rewrite.Spec{
+		Schema: j.schema, Sources: sources, Table: j.snapshot.Table.Store, Version: j.version,
+		Mode:       rewriteModes[*j.options.CompactionMode],
+		TargetRows: j.options.targetRows(), TargetBytes: *j.options.TargetBytesPerFragment,
+		MaxFileBytes: *j.options.MaxBytesPerFile, BufferBytes: j.options.DataCacheBytes, Verify: *j.options.Verify,
+		Progress: func(rows uint64, bytes int64) { meter.Advance(rows, bytes, 0) },
+	}
 }
 
 func (j *job) newResult(task *Task, sources []rewrite.Source, outputs []rewrite.Output) *Result {
@@ -183,22 +214,24 @@ func (j *job) newResult(task *Task, sources []rewrite.Source, outputs []rewrite.
 	}
 	major, minor := j.version.Numbers()
 	for _, output := range outputs {
-		result.sidecarBytes = append(result.sidecarBytes, output.SidecarBytes)
+		result.sidecarBytes, result.healed = append(result.sidecarBytes, output.SidecarBytes), append(result.healed, output.Healed...)
 		result.NewFragments = append(result.NewFragments, &pb.Fragment{PhysicalRows: output.Rows, Files: []*pb.DataFile{{
 			Path: output.Name, Size: uint64(output.Size), Fields: output.Fields, Columns: output.Columns,
 			MajorVersion: major, MinorVersion: minor,
 		}}})
 	}
+	slices.Sort(result.healed)
+	result.healed = slices.Compact(result.healed)
 	return result
 }
 
-func (j *job) finish(result *Result, lineages []*table.Lineage, meter *work.Meter) (err error) {
+func (j *job) finish(result *Result, layout table.LineageLayout, lineages []*table.Lineage, meter *work.Meter) (err error) {
 	defer errs.Recover(&err)
 	if read, written := liveRows(result.Fragments), liveRows(result.NewFragments); read != written {
 		return errs.New(errs.Internal, "internal error: %d rows were rewritten as %d", read, written)
 	}
 	if j.snapshot.HasStableRowIDs() {
-		if err := table.InheritLineage(result.NewFragments, lineages); err != nil {
+		if err := layout.Inherit(result.NewFragments, lineages); err != nil {
 			return err
 		}
 	}

@@ -58,6 +58,9 @@ func (h *history) note(version uint64, transaction *pb.Transaction) {
 
 // rebase brings the group up to a version, or fails with a conflict if swapping it in there would lose something.
 func (g *group) rebase(ctx context.Context, latest *table.Snapshot, fields fieldTypes, seen *history) error {
+	if g.isRepack() {
+		return g.rebaseRepack(latest, fields, seen)
+	}
 	if err := g.checkSchema(latest, fields, seen); err != nil {
 		return err
 	}
@@ -84,13 +87,17 @@ func (g *group) checkSchema(latest *table.Snapshot, fields fieldTypes, seen *his
 	if seen.merged > g.ReadVersion {
 		return table.Retryable("version %d added or changed columns", seen.merged)
 	}
+	if len(g.NewFragments) > 0 && latest.HasStableRowIDs() != table.HasRowIDs(g.NewFragments[0]) {
+		return table.Retryable("the table's use of stable row ids changed after version %d", g.ReadVersion)
+	}
+	return g.checkTypes(fields)
+}
+
+func (g *group) checkTypes(fields fieldTypes) error {
 	for id, written := range g.fields {
 		if now, exists := fields[id]; exists && now != written {
 			return table.Retryable("a column changed its type after version %d", g.ReadVersion)
 		}
-	}
-	if len(g.NewFragments) > 0 && latest.HasStableRowIDs() != (g.NewFragments[0].RowIds != nil) {
-		return table.Retryable("the table's use of stable row ids changed after version %d", g.ReadVersion)
 	}
 	return nil
 }
@@ -123,7 +130,7 @@ func (g *group) sources() []*pb.Fragment {
 
 // rewrite says how the rows moved. That is as at planning: rows deleted since have moved too.
 func (g *group) rewrite() index.Rewrite {
-	rewrite := index.Rewrite{Old: g.Fragments, Deleted: g.deleted}
+	rewrite := index.Rewrite{Old: g.Fragments, Deleted: g.deleted, HealedFields: g.healed}
 	for i, planned := range g.Fragments {
 		if g.standing[i] == nil {
 			rewrite.Emptied = append(rewrite.Emptied, uint32(planned.Id))

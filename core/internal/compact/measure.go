@@ -16,13 +16,16 @@ import (
 type measured struct {
 	*pb.Fragment
 	rows, deleted uint64
-	// dataBytes counts the files that still hold a column of the table.
+	// dataBytes counts the files that still hold a column of the table, or spilled lineage.
 	dataBytes    int64
 	sidecarBytes int64
 	// dropped is the part of those two that dropped or replaced columns hold, and unusedBytes the files that
 	// hold nothing else, with their sidecars. Both are zero until addDropped.
 	dropped     rewrite.Dropped
 	unusedBytes int64
+	// isDamaged and unchecked, which says why that is not known, are set by a damageCheck.
+	isDamaged bool
+	unchecked error
 }
 
 func (m *measured) storedBytes() int64 { return m.dataBytes + m.sidecarBytes + m.unusedBytes }
@@ -56,6 +59,14 @@ func (t fieldTypes) usedFiles(fragment *pb.Fragment) []*pb.DataFile {
 	return slices.DeleteFunc(slices.Clone(fragment.Files), unused)
 }
 
+// hasDeadFile reports a file that has dropped or replaced columns, no others, and spilled lineage.
+func (t fieldTypes) hasDeadFile(fragment *pb.Fragment) bool {
+	return slices.ContainsFunc(fragment.Files, func(data *pb.DataFile) bool {
+		return !slices.ContainsFunc(data.Fields, t.has) && table.HoldsLineage(fragment, data) &&
+			slices.ContainsFunc(data.Fields, func(id int32) bool { return id >= 0 || id == table.Tombstone })
+	})
+}
+
 // measure sizes up every fragment, without sidecars. It reads only what the manifest does not record.
 func measure(ctx context.Context, snapshot *table.Snapshot) ([]measured, error) {
 	fields, fragments := fieldTypesOf(snapshot), snapshot.Manifest.Fragments
@@ -66,7 +77,10 @@ func measure(ctx context.Context, snapshot *table.Snapshot) ([]measured, error) 
 		if m.rows, m.deleted, err = source.Count(ctx, snapshot, m.Fragment); err != nil {
 			return err
 		}
-		for _, data := range fields.usedFiles(m.Fragment) {
+		for _, data := range m.Files {
+			if !slices.ContainsFunc(data.Fields, fields.has) && !table.HoldsLineage(m.Fragment, data) {
+				continue
+			}
 			size, err := fileSize(ctx, snapshot, data)
 			if err != nil {
 				return err
@@ -114,16 +128,17 @@ func (m *measured) addSidecars(ctx context.Context, snapshot *table.Snapshot, fi
 // addDropped measures the dropped columns, and all sidecars. hasSidecars says whether the schema allows any.
 // It reads nothing of a fragment that has neither.
 func (m *measured) addDropped(ctx context.Context, snapshot *table.Snapshot, fields fieldTypes, hasSidecars bool) error {
+	isNeeded := func(id int32) bool { return fields.has(id) || table.IsSpilledField(m.Fragment, id) }
 	for _, data := range m.Files {
 		located, err := source.File(snapshot, data)
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(data.Fields, fields.has) {
+		if !slices.ContainsFunc(data.Fields, isNeeded) {
 			err = m.addUnused(ctx, snapshot, data)
 		} else {
 			var dropped rewrite.Dropped
-			dropped, err = rewrite.MeasureDropped(ctx, located, fields.has)
+			dropped, err = rewrite.MeasureDropped(ctx, located, isNeeded)
 			m.dropped = rewrite.Dropped{Data: m.dropped.Data + dropped.Data, Sidecars: m.dropped.Sidecars + dropped.Sidecars}
 		}
 		if err != nil {
@@ -182,7 +197,7 @@ func Weigh(ctx context.Context, snapshot *table.Snapshot, thorough bool) ([]Weig
 func Summarize(ctx context.Context, snapshot *table.Snapshot) (Summary, error) {
 	all, err := measure(ctx, snapshot)
 	if err != nil {
-		return Summary{}, err
+		return Summary{}, snapshot.Overtaken(ctx, err)
 	}
 	summary := Summary{Version: snapshot.Version(), Fragments: int64(len(all))}
 	for _, m := range all {

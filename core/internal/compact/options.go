@@ -1,9 +1,13 @@
 package compact
 
 import (
+	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/option"
@@ -17,19 +21,24 @@ type Options struct {
 	TargetRowsPerFragment         *int64
 	TargetBytesPerFragment        *int64
 	MaxBytesPerFile               *int64
+	MinBytesPerFile               *int64
 	MaterializeDeletions          *bool
 	MaterializeDeletionsThreshold *float64
 	DroppedColumnsThreshold       *float64
 	MaxFilesPerFragment           *int64
+	MaxDataFilesPerFragment       *int64
+	Scope                         *string
 	MaxSourceFragments            *int64
 	MaxSourceRows                 *int64
 	MaxSourceBytes                *int64
+	SourceBudgetMode              *string
 	ExcludedFragmentIDs           []uint32
 	IncludedFragmentIDs           []uint32
 	CompactionMode                *string
 	DataStorageVersion            *string
 	NumThreads                    *int64
 	MemoryLimit                   *int64
+	DataCacheBytes                *int64
 	DeferIndexRemap               *bool
 	AllowIndexCoverageLoss        *bool
 	MergeIndexSegments            *bool
@@ -63,6 +72,15 @@ const (
 	modeForceCopy = "force_binary_copy"
 )
 
+// The options that these belong to have no Default, which would put them in every plan, for older libraries to refuse.
+const (
+	scopeAll      = "all"
+	scopeRewrites = "rewrite_fragments"
+	scopeRepacks  = "repack_columns"
+	budgetHard    = "hard"
+	budgetSoft    = "soft"
+)
+
 const noEffect = "Accepted as in stock Lance; has no effect."
 
 func (o *Options) all() option.List {
@@ -73,6 +91,8 @@ func (o *Options) all() option.List {
 			Help: "Bytes that a fragment should hold, blob sidecars counted."},
 		{Name: "max_bytes_per_file", Default: "90GiB", Value: option.Size(&o.MaxBytesPerFile, 1),
 			Help: "Size at which a data file is cut short."},
+		{Name: "min_bytes_per_file", Value: option.Size(&o.MinBytesPerFile, 1),
+			Help: "Size from which a fragment's one data file is not small. Default: 75% of max_bytes_per_file."},
 		{Name: "materialize_deletions", Default: "true", Value: option.Flag(&o.MaterializeDeletions),
 			Help: "Rewrite a fragment for its deleted rows alone."},
 		{Name: "materialize_deletions_threshold", Default: "0.1", Value: option.Share(&o.MaterializeDeletionsThreshold),
@@ -81,18 +101,24 @@ func (o *Options) all() option.List {
 			Help: "Share of a fragment's bytes in dropped or replaced columns above which it is rewritten. Default: never."},
 		{Name: "max_files_per_fragment", Value: option.Count(&o.MaxFilesPerFragment, 1, math.MaxInt64),
 			Help: "Data files above which a fragment is rewritten into one. Default: no limit."},
+		{Name: "max_data_files_per_fragment", Value: option.Count(&o.MaxDataFilesPerFragment, 1, math.MaxInt64),
+			Help: "Data files above which a fragment's columns are repacked into fewer, keeping its id and its indexes. Default: no limit."},
+		{Name: "scope", CallOnly: true, Value: anyCase(&o.Scope, scopeAll, scopeRewrites, scopeRepacks),
+			Help: "The tasks to plan: all, rewrite_fragments or repack_columns. Default: all."},
 		{Name: "max_source_fragments", Value: option.Count(&o.MaxSourceFragments, 1, math.MaxInt64),
 			Help: "Most fragments to rewrite in one run."},
 		{Name: "max_source_rows", Value: option.Count(&o.MaxSourceRows, 1, math.MaxInt64),
 			Help: "Most live rows to rewrite in one run."},
 		{Name: "max_source_bytes", Value: option.Size(&o.MaxSourceBytes, 1),
 			Help: "Most bytes of data files to rewrite in one run."},
+		{Name: "source_budget_mode", Value: anyCase(&o.SourceBudgetMode, budgetHard, budgetSoft),
+			Help: "hard keeps within the max_source_* budgets; soft always takes the whole first task. Default: hard."},
 		{Name: "excluded_fragment_ids", CallOnly: true, Value: option.IDs(&o.ExcludedFragmentIDs, "fragment id", true),
 			Help: "Fragments to leave alone."},
 		{Name: "included_fragment_ids", CallOnly: true, Value: option.IDs(&o.IncludedFragmentIDs, "fragment id", true),
 			Help: "The only fragments to consider. Default: all."},
 		{Name: "compaction_mode", Default: modeAuto,
-			Value: option.Choice(&o.CompactionMode, modeAuto, modeReencode, modeTryCopy, modeForceCopy),
+			Value: anyCase(&o.CompactionMode, modeAuto, modeReencode, modeTryCopy, modeForceCopy),
 			Help:  "auto, reencode, try_binary_copy or force_binary_copy."},
 		{Name: "data_storage_version", Value: fileVersion(&o.DataStorageVersion),
 			Help: "File format of the new files: 2.0, 2.1 or 2.2. Default: the table's."},
@@ -100,6 +126,8 @@ func (o *Options) all() option.List {
 			Help: "Threads to work with. Default: one for each core."},
 		{Name: "memory_limit", CallOnly: true, Value: option.Size(&o.MemoryLimit, rewrite.MinMemoryLimit),
 			Help: "Bytes of buffers to work in. Default: grows with num_threads."},
+		{Name: "data_cache_bytes", Value: option.Size(&o.DataCacheBytes, 0),
+			Help: "Bytes of decoded values to gather for the pages of a new file. Default: what memory_limit allows."},
 		{Name: "defer_index_remap", Default: "false", Value: option.Flag(&o.DeferIndexRemap),
 			Help: "Leave indexes to catch up later. Refused with stable row ids."},
 		{Name: "allow_index_coverage_loss", Default: "false", Value: option.Flag(&o.AllowIndexCoverageLoss),
@@ -116,13 +144,23 @@ func (o *Options) all() option.List {
 			Help: "How often to plan again the fragments that another writer took from a job."},
 		{Name: "skip_auto_cleanup", CallOnly: true, Default: "false", Value: option.Flag(&o.SkipAutoCleanup),
 			Help: "Ignore the table's lance.auto_cleanup.* config."},
-		{Name: "index_remap_mode", Value: option.Choice(&o.IndexRemapMode, "compact", "direct"), Help: noEffect},
+		{Name: "index_remap_mode", Value: anyCase(&o.IndexRemapMode, "compact", "direct"), Help: noEffect},
 		{Name: "max_rows_per_group", Value: option.Count(&o.MaxRowsPerGroup, 1, math.MaxInt64), Help: noEffect},
 		{Name: "batch_size", Value: option.Count(&o.BatchSize, 1, math.MaxInt64), Help: noEffect},
 		{Name: "io_buffer_size", Value: option.Size(&o.IOBufferSize, 1), Help: noEffect},
 		{Name: "binary_copy_read_batch_bytes", Value: option.Size(&o.BinaryCopyReadBatchBytes, 1), Help: noEffect},
 		{Name: "max_overlays_per_fragment", Value: overlayLimit(&o.MaxOverlaysPerFragment), Help: noEffect},
 	}
+}
+
+// anyCase is a choice that stock Lance takes in capitals too.
+func anyCase(field **string, names ...string) option.Value {
+	return option.Scalar(field, option.String, func(text string) (string, error) {
+		if text = strings.ToLower(text); !slices.Contains(names, text) {
+			return "", fmt.Errorf("it must be one of %s", strings.Join(names, ", "))
+		}
+		return text, nil
+	})
 }
 
 func overlayLimit(field **int64) option.Value {
@@ -173,6 +211,25 @@ func (o *Options) resolve(config map[string]string) (*Options, error) {
 		}
 	}
 	return resolved, err
+}
+
+// checkTogether refuses resolved options that cannot be planned with.
+func (o *Options) checkTogether() error {
+	switch {
+	case o.MinBytesPerFile != nil && *o.MinBytesPerFile > *o.MaxBytesPerFile:
+		return errs.New(errs.Invalid, "min_bytes_per_file must be at most max_bytes_per_file, %d, but is %d", *o.MaxBytesPerFile, *o.MinBytesPerFile)
+	case is(o.Scope, scopeRepacks) && o.MaxDataFilesPerFragment == nil:
+		return errs.New(errs.Invalid, "the scope %s needs max_data_files_per_fragment, in the call or in the table's config", scopeRepacks)
+	case is(o.Scope, scopeRepacks) && *o.CompactionMode == modeForceCopy:
+		return errs.New(errs.Invalid, "the scope %s cannot be used with %s", scopeRepacks, modeForceCopy)
+	}
+	return nil
+}
+
+func is(choice *string, name string) bool { return choice != nil && *choice == name }
+
+func (o *Options) plansRepacks() bool {
+	return o.MaxDataFilesPerFragment != nil && !is(o.Scope, scopeRewrites) && *o.CompactionMode != modeForceCopy
 }
 
 func (o *Options) resources() (resources work.Resources) {

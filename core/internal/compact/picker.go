@@ -15,6 +15,7 @@ type reason uint8
 const (
 	reasonSettled reason = iota
 	reasonExcluded
+	reasonScope
 	reasonFull
 	reasonFullBytes
 	reasonIndex
@@ -26,13 +27,18 @@ const (
 	reasonDeletions
 	reasonDropped
 	reasonManyFiles
+	reasonDeadFile
+	reasonDamaged
+	// This one is given only after the rewrites are chosen.
+	reasonRepack
 )
 
 var reasonTexts = [...]struct{ word, explanation string }{
 	reasonSettled:    {"settled", "this version is the result of a complete compaction with the same options"},
 	reasonExcluded:   {"excluded", "named in excluded_fragment_ids"},
+	reasonScope:      {"scope", "not repacked, and the scope repack_columns rewrites no fragment"},
 	reasonFull:       {"full", "has target_rows_per_fragment rows, and too few deleted ones to materialize"},
-	reasonFullBytes:  {"full_bytes", "near target_bytes_per_fragment or max_bytes_per_file"},
+	reasonFullBytes:  {"full_bytes", "near target_bytes_per_fragment or max_bytes_per_file, or has min_bytes_per_file"},
 	reasonIndex:      {"index", "under an index that cannot be remapped, and allow_index_coverage_loss is off"},
 	reasonAlone:      {"alone", "small, but has no neighbour to merge with"},
 	reasonNoGain:     {"no_gain", "small, but the byte limits would give no fewer fragments"},
@@ -41,6 +47,9 @@ var reasonTexts = [...]struct{ word, explanation string }{
 	reasonDeletions:  {"deletions", "its share of deleted rows is above materialize_deletions_threshold"},
 	reasonDropped:    {"dropped_columns", "the share of its bytes in dropped or replaced columns is above dropped_columns_threshold"},
 	reasonManyFiles:  {"many_files", "has more than max_files_per_fragment data files"},
+	reasonDeadFile:   {"dead_file", "keeps a file of dropped or replaced columns only for the row lineage in it"},
+	reasonDamaged:    {"damaged", "gives values to the fields of null structs"},
+	reasonRepack:     {"repack", "has more than max_data_files_per_fragment data files, so some columns move into one"},
 }
 
 const (
@@ -77,6 +86,9 @@ type picker struct {
 	fragments []measured
 	indexes   index.Constraints
 	reasons   []reason
+	// fields is the table's, and repacks has what could be repacked, by position. Either may be nil.
+	fields  fieldTypes
+	repacks map[int]*repack
 }
 
 func (p *picker) pick() []span {
@@ -100,7 +112,22 @@ func (p *picker) pick() []span {
 			}
 		}
 	}
+	for i, why := range p.reasons {
+		if p.repacks[i] != nil && why > reasonExcluded && why < reasonSmall && !p.fragments[i].isDamaged {
+			p.reasons[i], tasks = reasonRepack, append(tasks, span{i, i + 1})
+		}
+	}
 	return p.applyBudgets(tasks)
+}
+
+// unchecked lists the fragments in which damage would change the plan. A rewrite mends its sources anyway.
+func (p *picker) unchecked() (fragments []*measured) {
+	for i, why := range p.reasons {
+		if why == reasonRepack || why > reasonScope && why < reasonOverBudget {
+			fragments = append(fragments, &p.fragments[i])
+		}
+	}
+	return fragments
 }
 
 // candidates returns the fragments that are worth rewriting, indexes aside.
@@ -127,19 +154,34 @@ func (p *picker) classify(m *measured) reason {
 	switch {
 	case o.excludes(uint32(m.Id)):
 		return reasonExcluded
+	case is(o.Scope, scopeRepacks):
+		return reasonScope
+	case m.isDamaged:
+		return reasonDamaged
 	case *o.MaterializeDeletions && deletedShare > threshold:
 		return reasonDeletions
 	case o.DroppedColumnsThreshold != nil && float64(m.droppedBytes()) > *o.DroppedColumnsThreshold*float64(m.storedBytes()):
 		return reasonDropped
 	case o.MaxFilesPerFragment != nil && int64(len(m.Files)) > *o.MaxFilesPerFragment:
 		return reasonManyFiles
+	case *o.CompactionMode != modeForceCopy && p.fields.hasDeadFile(m.Fragment):
+		return reasonDeadFile
 	case m.rows >= o.targetRows():
 		return reasonFull
-	case float64(m.dataBytes+m.sidecarBytes) >= fullShare*float64(*o.TargetBytesPerFragment),
-		float64(m.dataBytes) >= fullShare*float64(*o.MaxBytesPerFile):
+	case float64(m.dataBytes+m.sidecarBytes) >= fullShare*float64(*o.TargetBytesPerFragment), p.hasFullFile(m):
 		return reasonFullBytes
 	}
 	return reasonSmall
+}
+
+func (p *picker) hasFullFile(m *measured) bool {
+	least := p.options.MinBytesPerFile
+	if least == nil {
+		return float64(m.dataBytes) >= fullShare*float64(*p.options.MaxBytesPerFile)
+	}
+	// As in stock Lance, the size counts only if a rewrite would not change it.
+	return len(m.Files) == 1 && m.DeletionFile == nil && m.dataBytes >= *least &&
+		!slices.ContainsFunc(m.Files[0].Fields, func(id int32) bool { return id >= 0 && !p.fields.has(id) })
 }
 
 // excludes takes resolved options, whose lists are sorted.
@@ -175,6 +217,9 @@ func (p *picker) loadOf(i int) load {
 	}
 	if p.reasons[i] >= reasonDeletions {
 		l.wasteful = 1
+	}
+	if p.reasons[i] == reasonRepack {
+		l.storedData = float64(p.repacks[i].bytes)
 	}
 	return l
 }
@@ -226,7 +271,8 @@ func (p *picker) affords(l load) bool {
 	return within(l.fragments, o.MaxSourceFragments) && within(l.liveRows, o.MaxSourceRows) && within(l.storedData, o.MaxSourceBytes)
 }
 
-// applyBudgets keeps whole tasks while they fit. If not even the first does, it keeps a part of one.
+// applyBudgets keeps whole tasks while they fit. If not even the first does, it keeps that one if the budgets
+// are soft, and otherwise a part of one.
 func (p *picker) applyBudgets(tasks []span) []span {
 	var spent load
 	fitting := slices.IndexFunc(tasks, func(task span) bool {
@@ -235,6 +281,8 @@ func (p *picker) applyBudgets(tasks []span) []span {
 	})
 	if fitting < 0 {
 		return tasks
+	} else if is(p.options.SourceBudgetMode, budgetSoft) {
+		fitting = max(fitting, 1)
 	}
 	kept, dropped := tasks[:fitting:fitting], tasks[fitting:]
 	for i := 0; len(kept) == 0 && i < len(dropped); i++ {

@@ -29,14 +29,27 @@ type Plan struct {
 	// picker and spans explain a plan. They do not travel with it.
 	picker picker
 	spans  []span
+	damage *damageCheck
 }
 
-// Task is a run of fragments to rewrite together.
+// Task is a run of fragments to rewrite together, or one fragment to repack.
 type Task struct {
 	ReadVersion uint64
 	Options     *Options
 	// Fragments always have their row counts.
 	Fragments []*pb.Fragment
+	// Repack has the ids of the top-level fields to move into one new file. It is nil for a rewrite.
+	Repack []int32
+}
+
+func (t *Task) isRepack() bool { return t.Repack != nil }
+
+// rows counts the rows that the task writes.
+func (t *Task) rows() uint64 {
+	if t.isRepack() {
+		return t.Fragments[0].PhysicalRows
+	}
+	return liveRows(t.Fragments)
 }
 
 // settledProperty marks a transaction that left nothing to do, and holds the fingerprint of its options.
@@ -48,13 +61,20 @@ func (o *Options) fingerprint() string {
 	if o.IncludedFragmentIDs != nil {
 		return ""
 	}
-	text := fmt.Appendln(nil, *o.TargetRowsPerFragment, *o.TargetBytesPerFragment, *o.MaxBytesPerFile,
+	// The first word sets aside the marks of the first release, which did not look for damage.
+	text := fmt.Appendln(nil, "checked", *o.TargetRowsPerFragment, *o.TargetBytesPerFragment, *o.MaxBytesPerFile,
 		*o.MaterializeDeletions, *o.MaterializeDeletionsThreshold, o.ExcludedFragmentIDs, *o.AllowIndexCoverageLoss, *o.MergeIndexSegments)
 	if o.DroppedColumnsThreshold != nil {
 		text = fmt.Appendln(text, "dropped", *o.DroppedColumnsThreshold)
 	}
 	if o.MaxFilesPerFragment != nil {
 		text = fmt.Appendln(text, "files", *o.MaxFilesPerFragment)
+	}
+	if o.MinBytesPerFile != nil {
+		text = fmt.Appendln(text, "least", *o.MinBytesPerFile)
+	}
+	if o.plansRepacks() {
+		text = fmt.Appendln(text, "repack", *o.MaxDataFilesPerFragment, is(o.Scope, scopeRepacks))
 	}
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
@@ -92,15 +112,24 @@ func newJob(snapshot *table.Snapshot, given *Options) (j *job, err error) {
 
 // NewPlan chooses the work on one version of a table.
 func NewPlan(ctx context.Context, snapshot *table.Snapshot, options *Options) (*Plan, error) {
+	_, plan, err := planOn(ctx, snapshot, options)
+	return plan, err
+}
+
+func planOn(ctx context.Context, snapshot *table.Snapshot, options *Options) (*job, *Plan, error) {
 	j, err := newJob(snapshot, options)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = j.options.checkTogether()
 	}
-	return j.plan(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	plan, err := j.plan(ctx)
+	return j, plan, snapshot.Overtaken(ctx, err)
 }
 
 func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
-	plan := &Plan{ReadVersion: j.snapshot.Version(), Options: j.options, picker: picker{options: j.options}}
+	plan := &Plan{ReadVersion: j.snapshot.Version(), Options: j.options, picker: picker{options: j.options, fields: j.fields}}
 	picker := &plan.picker
 	if picker.fragments, err = measure(ctx, j.snapshot); err != nil {
 		return nil, err
@@ -112,18 +141,52 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 	if err := j.measureFiles(ctx, picker); err != nil {
 		return nil, err
 	}
-	if picker.indexes, err = index.Constrain(ctx, j.snapshot, picker.candidates(), j.options.indexPolicy()); err != nil {
+	j.findRepacks(picker)
+	if err := j.pick(ctx, plan); err != nil {
 		return nil, err
 	}
-	plan.spans = picker.pick()
+	plan.damage = j.newDamageCheck()
+	found, err := plan.damage.run(ctx, picker.unchecked())
+	if found && err == nil {
+		err = j.pick(ctx, plan)
+	}
+	if err != nil {
+		return nil, err
+	}
 	for _, fragments := range plan.spans {
 		task := &Task{ReadVersion: plan.ReadVersion, Options: j.options}
 		for i := fragments.start; i < fragments.end; i++ {
 			task.Fragments = append(task.Fragments, picker.fragments[i].withCounts())
 		}
+		if picker.reasons[fragments.start] == reasonRepack {
+			task.Repack = picker.repacks[fragments.start].roots
+		}
 		plan.Tasks = append(plan.Tasks, task)
 	}
 	return plan, j.checkTasks(plan.Tasks)
+}
+
+func (j *job) pick(ctx context.Context, plan *Plan) (err error) {
+	if plan.picker.indexes, err = index.Constrain(ctx, j.snapshot, plan.picker.candidates(), j.options.indexPolicy()); err == nil {
+		plan.spans = plan.picker.pick()
+	}
+	return err
+}
+
+func (j *job) findRepacks(picker *picker) {
+	if !j.options.plansRepacks() {
+		return
+	}
+	chooser := newRepacker(j.schema, j.fields, *j.options.MaxDataFilesPerFragment)
+	picker.repacks = map[int]*repack{}
+	for i, m := range picker.fragments {
+		if chosen := chooser.choose(m.Fragment); chosen != nil && m.rows > 0 {
+			if slices.ContainsFunc(m.Files, func(data *pb.DataFile) bool { return data.Size == 0 }) {
+				chosen.bytes = m.dataBytes
+			}
+			picker.repacks[i] = chosen
+		}
+	}
 }
 
 // measureFiles finds the size of sidecars and of dropped columns, in the fragments for which it can matter.
@@ -165,11 +228,38 @@ func (j *job) checkTasks(tasks []*Task) error {
 				return fmt.Errorf("fragment %d: %w", fragment.Id, err)
 			}
 		}
+		if task.isRepack() {
+			part, _, err := j.movedBy(task)
+			if err == nil {
+				err = rewrite.CheckSchema(part, j.version)
+			}
+			if err != nil {
+				return err
+			}
+		}
 	}
-	if len(tasks) == 0 {
+	// Rewrites come first.
+	if len(tasks) == 0 || tasks[0].isRepack() {
 		return nil
 	}
+	if _, err := j.snapshot.LineageLayout(); err != nil {
+		return err
+	}
 	return rewrite.CheckSchema(j.schema, j.version)
+}
+
+// copiedColumns lists the fields and columns of a fragment's files, less the spilled lineage, which is written anew.
+func copiedColumns(fragment *pb.Fragment) (files int, columns [][2]int32) {
+	for _, data := range fragment.Files {
+		before := len(columns)
+		for i, id := range data.Fields[:min(len(data.Fields), len(data.Columns))] {
+			if id >= table.Tombstone {
+				columns = append(columns, [2]int32{id, data.Columns[i]})
+			}
+		}
+		files += min(1, len(columns)-before)
+	}
+	return files, columns
 }
 
 func (j *job) checkFiles(fragment, first *pb.Fragment) error {
@@ -184,17 +274,19 @@ func (j *job) checkFiles(fragment, first *pb.Fragment) error {
 	if *j.options.CompactionMode != modeForceCopy {
 		return nil
 	}
+	files, columns := copiedColumns(fragment)
+	_, firstColumns := copiedColumns(first)
 	var obstacle string
 	switch {
 	case j.hasBlobs():
 		obstacle = "the table has a blob column"
 	case fragment.DeletionFile != nil:
 		obstacle = "it has deleted rows"
-	case len(fragment.Files) != 1:
+	case files != 1:
 		obstacle = "its columns are not in one data file"
 	case !sameVersion:
 		obstacle = "its file is not of format " + j.version.String()
-	case !slices.Equal(fragment.Files[0].Fields, first.Files[0].Fields), !slices.Equal(fragment.Files[0].Columns, first.Files[0].Columns):
+	case !slices.Equal(columns, firstColumns):
 		obstacle = fmt.Sprintf("its file holds other columns than that of fragment %d", first.Id)
 	default:
 		return nil
@@ -212,11 +304,8 @@ func (j *job) hasBlobs() bool {
 func (p *Plan) Explain() []Decision {
 	decisions := make([]Decision, len(p.picker.fragments))
 	texts := reasonTexts
-	if p.Options != nil && p.Options.IncludedFragmentIDs != nil {
-		texts[reasonExcluded].explanation += ", or not in included_fragment_ids"
-	}
-	for _, obstacle := range p.picker.indexes.Obstacles {
-		texts[reasonIndex].explanation += fmt.Sprintf("; %q: %s", obstacle.Index, obstacle.Reason)
+	for why := range texts {
+		texts[why].explanation = p.explanation(reason(why))
 	}
 	for i := range decisions {
 		m, text := &p.picker.fragments[i], texts[p.picker.reasons[i]]
@@ -230,10 +319,31 @@ func (p *Plan) Explain() []Decision {
 	return decisions
 }
 
+func (p *Plan) explanation(why reason) string {
+	text := reasonTexts[why].explanation
+	switch {
+	case why == reasonExcluded && p.Options != nil && p.Options.IncludedFragmentIDs != nil:
+		text += ", or not in included_fragment_ids"
+	case why == reasonIndex:
+		for _, obstacle := range p.picker.indexes.Obstacles {
+			text += fmt.Sprintf("; %q: %s", obstacle.Index, obstacle.Reason)
+		}
+	}
+	return text
+}
+
+// Warnings tells of work that the plan leaves undone, and that its user would not expect.
+func (p *Plan) Warnings() []string { return p.damageWarnings() }
+
+// isComplete says that carrying out the plan leaves a later one nothing to do, and nothing to warn of.
+func (p *Plan) isComplete() bool {
+	return !slices.Contains(p.picker.reasons, reasonOverBudget) && p.damageWarnings() == nil
+}
+
 // Outputs estimates how many fragments the tasks would write.
 func (p *Plan) Outputs() (count int64) {
 	for _, task := range p.spans {
-		if l := p.picker.total(task); l.liveRows > 0 {
+		if l := p.picker.total(task); l.liveRows > 0 && p.picker.reasons[task.start] != reasonRepack {
 			count += int64(p.picker.outputs(l))
 		}
 	}

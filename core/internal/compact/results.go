@@ -60,7 +60,8 @@ func outputNames(results []*Result) map[string]bool {
 	outputs := map[string]bool{}
 	for _, result := range results {
 		for _, fragment := range result.NewFragments {
-			outputs[fragment.Files[0].Path] = true
+			// A repacked fragment has its new file last.
+			outputs[fragment.Files[len(fragment.Files)-1].Path] = true
 		}
 	}
 	return outputs
@@ -68,10 +69,17 @@ func outputNames(results []*Result) map[string]bool {
 
 // checkNotCommitted refuses results whose outputs a transaction has brought into the table.
 func checkNotCommitted(outputs map[string]bool, version uint64, transaction *pb.Transaction) error {
+	var added []*pb.Fragment
 	for _, group := range transaction.GetRewrite().GetGroups() {
-		if name := firstNamed(group.NewFragments, outputs); name != "" {
-			return errs.New(errs.Refused, "the result that wrote %s is already committed, in version %d", name, version)
+		added = append(added, group.NewFragments...)
+	}
+	for _, group := range transaction.GetDataReplacement().GetGroups() {
+		if group.NewFile != nil {
+			added = append(added, &pb.Fragment{Files: []*pb.DataFile{group.NewFile}})
 		}
+	}
+	if name := firstNamed(added, outputs); name != "" {
+		return errs.New(errs.Refused, "the result that wrote %s is already committed, in version %d", name, version)
 	}
 	return nil
 }

@@ -30,10 +30,12 @@ type run struct {
 // It returns the version to go on from and what it committed, with an error too.
 func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, report func(work.Progress)) (*table.Snapshot, Metrics, error) {
 	r := &run{current: snapshot, meter: work.NewMeter(report), started: time.Now()}
-	j, plan, err := planOn(ctx, snapshot, options)
+	j, plan, err := r.firstPlan(ctx, options)
 	if err != nil {
 		return snapshot, Metrics{}, err
 	}
+	r.done.warnings = plan.Warnings()
+	plan.damage.record(ctx)
 	for replans := int64(0); err == nil; replans++ {
 		if err = r.carryOut(ctx, j, plan); err != nil || r.conflict == nil || r.isOutOfTime(j.options) {
 			break
@@ -45,13 +47,19 @@ func Compact(ctx context.Context, snapshot *table.Snapshot, options *Options, re
 	return r.current, r.done, r.withOutcome(err)
 }
 
-func planOn(ctx context.Context, snapshot *table.Snapshot, options *Options) (*job, *Plan, error) {
-	j, err := newJob(snapshot, options)
-	if err != nil {
-		return nil, nil, err
+// firstPlan turns to the latest version if a cleanup has overtaken the one given.
+func (r *run) firstPlan(ctx context.Context, options *Options) (*job, *Plan, error) {
+	for replans := int64(0); ; replans++ {
+		j, plan, err := planOn(ctx, r.current, options)
+		if !errors.Is(err, table.ErrRetryable) || replans == *j.options.MaxReplans {
+			return j, plan, err
+		}
+		latest, err := r.current.Table.Latest(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		r.current = latest
 	}
-	plan, err := j.plan(ctx)
-	return j, plan, err
 }
 
 func (r *run) replan(ctx context.Context, options Options) (*job, *Plan, error) {
@@ -82,15 +90,15 @@ func (r *run) carryOut(ctx context.Context, j *job, plan *Plan) error {
 		if err != nil {
 			return discard(ctx, r.current.Table, results, err)
 		}
-		if waiting = waiting[taken:]; len(results) == 0 {
-			continue
-		}
-		c := newCommit(r.current, results, j.options.indexPolicy(), j.options.resources(), seen)
-		if len(waiting) == 0 && r.conflict == nil && !slices.Contains(plan.picker.reasons, reasonOverBudget) {
-			c.settled = j.options.fingerprint()
-		}
-		if err := r.commit(ctx, c, results); err != nil {
-			return err
+		waiting = waiting[taken:]
+		for commits := byKind(results); len(commits) > 0; commits = commits[1:] {
+			c := newCommit(r.current, commits[0], j.options.indexPolicy(), j.options.resources(), seen)
+			if len(waiting) == 0 && len(commits) == 1 && r.conflict == nil && plan.isComplete() {
+				c.settled = j.options.fingerprint()
+			}
+			if err := r.commit(ctx, c, commits[0]); err != nil {
+				return discard(ctx, r.current.Table, slices.Concat(commits[1:]...), err)
+			}
 		}
 	}
 	r.done.TasksLeft = len(waiting)
@@ -165,6 +173,8 @@ func (r *run) withOutcome(err error) error {
 	case r.done.FragmentsRemoved > 0:
 		return fmt.Errorf("%w; before that, %d fragments were rewritten into %d and committed, by version %d",
 			err, r.done.FragmentsRemoved, r.done.FragmentsAdded, r.current.Version())
+	case r.done.Changed():
+		return fmt.Errorf("%w; before that, %d fragments were repacked and committed, by version %d", err, r.done.FilesAdded, r.current.Version())
 	case errors.Is(err, table.ErrOutcomeUnknown):
 		return fmt.Errorf("%w; nothing was committed before that", err)
 	}

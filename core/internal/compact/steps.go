@@ -3,6 +3,9 @@ package compact
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
@@ -11,6 +14,7 @@ import (
 )
 
 // Commit publishes the results that still stand, and returns the version to go on from. current is any version of the table.
+// Repacks are committed after rewrites, so a version and metrics may come with an error too.
 func Commit(ctx context.Context, current *table.Snapshot, results []*Result, options *Options) (*table.Snapshot, Metrics, error) {
 	if _, err := newJob(current, options); err != nil || len(results) == 0 {
 		return current, Metrics{}, err
@@ -22,6 +26,37 @@ func Commit(ctx context.Context, current *table.Snapshot, results []*Result, opt
 	if err != nil {
 		return nil, Metrics{}, err
 	}
+	var committed *table.Snapshot
+	var done Metrics
+	var conflict error
+	for commits := byKind(results); len(commits) > 0; commits = commits[1:] {
+		version, metrics, err := commitAlike(ctx, current, commits[0], policy, resources)
+		switch {
+		case err == nil:
+			committed = version
+			done.add(metrics)
+			done.ConflictedFragmentIDs = append(done.ConflictedFragmentIDs, metrics.ConflictedFragmentIDs...)
+		case errors.Is(err, table.ErrRetryable):
+			conflict = err
+			for _, result := range commits[0] {
+				done.ConflictedFragmentIDs = append(done.ConflictedFragmentIDs, result.sourceIDs()...)
+			}
+		case done.Changed():
+			return committed, done, fmt.Errorf("%w; before that, the rewrites were committed, by version %d", err, committed.Version())
+		case errs.KindOf(err) == errs.Conflict:
+			return nil, Metrics{}, withCleanup(err, abandon(context.WithoutCancel(ctx), current.Table, slices.Concat(commits[1:]...)))
+		default:
+			return nil, Metrics{}, err
+		}
+	}
+	if conflict != nil && !done.Changed() {
+		return nil, Metrics{}, conflict
+	}
+	return committed, done, nil
+}
+
+// commitAlike takes results of one kind.
+func commitAlike(ctx context.Context, current *table.Snapshot, results []*Result, policy index.Policy, resources work.Resources) (*table.Snapshot, Metrics, error) {
 	c := newCommit(current, results, policy, resources, newHistory(oldestReadVersion(results)))
 	committed, err := c.run(ctx)
 	switch {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -26,6 +27,7 @@ type wireHeader struct {
 
 type wireSources struct {
 	Fragments []wireFragment `json:"fragments"`
+	Repack    []int32        `json:"repack_fields,omitempty"`
 }
 
 type wirePlan struct {
@@ -46,6 +48,8 @@ type wireResult struct {
 	// RowAddrs is a 64-bit Roaring bitmap of the rows that were carried over.
 	RowAddrs   []byte     `json:"row_addrs"`
 	FieldTypes fieldTypes `json:"field_types"`
+	Healed     []int32    `json:"healed_fields,omitempty"`
+	Repack     []int32    `json:"repack_fields,omitempty"`
 }
 
 type wireFragment struct {
@@ -112,14 +116,17 @@ func (t *Task) sources() wireSources {
 	for i, fragment := range t.Fragments {
 		fragments[i] = fragmentToWire(fragment)
 	}
-	return wireSources{fragments}
+	return wireSources{fragments, t.Repack}
 }
 
-func (h wireHeader) task(fragments []wireFragment) (*Task, error) {
+func (h wireHeader) task(sources wireSources) (*Task, error) {
+	fragments := sources.Fragments
 	if len(fragments) == 0 {
 		return nil, errors.New("a task has no fragments")
+	} else if sources.Repack != nil && (len(sources.Repack) == 0 || len(fragments) > 1 || fragments[0].PhysicalRows == 0) {
+		return nil, errors.New("a repack must have fields, and one fragment with rows")
 	}
-	task := &Task{ReadVersion: h.ReadVersion, Options: h.Options}
+	task := &Task{ReadVersion: h.ReadVersion, Options: h.Options, Repack: sources.Repack}
 	for i, wire := range fragments {
 		if i > 0 && wire.ID <= fragments[i-1].ID {
 			return nil, fmt.Errorf("fragment %d is repeated or out of order", wire.ID)
@@ -170,7 +177,7 @@ func DecodePlan(data []byte) (*Plan, error) {
 		}
 		plan := &Plan{ReadVersion: wire.ReadVersion, Options: wire.Options}
 		for _, sources := range wire.Tasks {
-			task, err := wire.task(sources.Fragments)
+			task, err := wire.task(sources)
 			if err != nil {
 				return nil, err
 			}
@@ -186,7 +193,7 @@ func (t *Task) Encode() ([]byte, error) { return json.Marshal(wireTask{t.header(
 // DecodeTask reads what Encode wrote.
 func DecodeTask(data []byte) (*Task, error) {
 	var wire wireTask
-	return decode("task", data, &wire, &wire.wireHeader, func() (*Task, error) { return wire.task(wire.Task.Fragments) })
+	return decode("task", data, &wire, &wire.wireHeader, func() (*Task, error) { return wire.task(wire.Task) })
 }
 
 // Encode writes the result as JSON.
@@ -195,19 +202,22 @@ func (r *Result) Encode() ([]byte, error) {
 	for i, f := range r.NewFragments {
 		outputs[i] = wireOutput{fragmentToWire(f), r.sidecarBytes[i], f.RowIds, f.CreatedAt, f.UpdatedAt}
 	}
-	survivors := table.EncodeSurvivors(r.Fragments, r.deleted)
-	return json.Marshal(wireResult{r.header(), r.Metrics(), r.sources().Fragments, outputs, survivors, r.fields})
+	var survivors []byte
+	if !r.isRepack() {
+		survivors = table.EncodeSurvivors(r.Fragments, r.deleted)
+	}
+	return json.Marshal(wireResult{r.header(), r.Metrics(), r.sources().Fragments, outputs, survivors, r.fields, r.healed, r.Repack})
 }
 
 // DecodeResult reads what Encode wrote.
 func DecodeResult(data []byte) (*Result, error) {
 	var wire wireResult
 	return decode("result", data, &wire, &wire.wireHeader, func() (*Result, error) {
-		task, err := wire.task(wire.OriginalFragments)
+		task, err := wire.task(wireSources{wire.OriginalFragments, wire.Repack})
 		if err != nil {
 			return nil, err
 		}
-		result := &Result{Task: *task, fields: wire.FieldTypes}
+		result := &Result{Task: *task, fields: wire.FieldTypes, healed: wire.Healed}
 		for _, output := range wire.NewFragments {
 			fragment, err := output.newFragment()
 			if err != nil {
@@ -216,11 +226,22 @@ func DecodeResult(data []byte) (*Result, error) {
 			result.NewFragments = append(result.NewFragments, fragment)
 			result.sidecarBytes = append(result.sidecarBytes, output.SidecarBytes)
 		}
-		if read, written := liveRows(result.Fragments), liveRows(result.NewFragments); read != written {
+		if read, written := result.rows(), liveRows(result.NewFragments); read != written {
 			return nil, fmt.Errorf("its original fragments hold %d rows, but its new ones %d", read, written)
+		} else if result.isRepack() {
+			result.emptiedFiles = wire.Metrics.FilesRemoved
+			return result, result.checkRepack()
 		}
 		return result, result.setDeleted(wire.RowAddrs)
 	})
+}
+
+func (r *Result) checkRepack() error {
+	lacks := func(id int32) bool { return !r.fields.has(id) }
+	if len(r.NewFragments) != 1 || slices.ContainsFunc(slices.Concat(r.Repack, r.NewFragments[0].Files[0].Fields), lacks) {
+		return errors.New("a repack must have one new file, of the fields in field_types")
+	}
+	return nil
 }
 
 func (r *Result) setDeleted(survivors []byte) (err error) {
@@ -251,9 +272,10 @@ func (w wireOutput) newFragment() (*pb.Fragment, error) {
 		return nil, fmt.Errorf("the fields and columns of %s do not match", data.Path)
 	}
 	fragment, err := w.fragment()
-	if err != nil || len(w.RowIDs)+len(w.CreatedAt)+len(w.UpdatedAt) == 0 {
+	if err != nil || len(w.RowIDs)+len(w.CreatedAt)+len(w.UpdatedAt) == 0 && slices.Min(data.Fields) >= table.Tombstone {
 		return fragment, err
 	}
 	fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt = w.RowIDs, w.CreatedAt, w.UpdatedAt
+	table.MarkSpilled(fragment)
 	return fragment, table.CheckLineage(fragment)
 }

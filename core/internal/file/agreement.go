@@ -35,7 +35,7 @@ func (l *Leaf) PagesMustAgree() bool {
 
 // declares reports whether a page gives any such field the given layer.
 func (p *Page) declares(leaf *Leaf, layer pb.Layer) bool {
-	layers := slices.Concat(p.layout.GetMiniBlock().GetLayers(), p.layout.GetFullZip().GetLayers(), p.layout.GetConstant().GetLayers())
+	layers := p.layers()
 	if len(layers) != len(leaf.Path) {
 		return true
 	}

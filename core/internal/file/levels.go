@@ -16,12 +16,16 @@ type pageLevels struct {
 	toLeaf []uint16
 }
 
-func (p *pageLevels) read(leaf *Leaf, layers []pb.Layer) error {
-	// Older writers give a blob's description a layer of its own, which is never null.
-	if leaf.Blob == BlobV2 && len(layers) == len(leaf.Path)+1 && layers[0] == pb.Layer_LAYER_ITEM {
-		layers = layers[1:]
+// ownLayers leaves out the layer, never null, that older writers give a blob's description.
+func (l *Leaf) ownLayers(layers []pb.Layer) []pb.Layer {
+	if l.Blob == BlobV2 && len(layers) == len(l.Path)+1 && layers[0] == pb.Layer_LAYER_ITEM {
+		return layers[1:]
 	}
-	if len(layers) != len(leaf.Path) {
+	return layers
+}
+
+func (p *pageLevels) read(leaf *Leaf, layers []pb.Layer) error {
+	if layers = leaf.ownLayers(layers); len(layers) != len(leaf.Path) {
 		return corrupt("a page is nested %d deep where the schema says %d", len(layers), len(leaf.Path))
 	}
 	p.leaf, p.layers, p.toLeaf = leaf, layers, append(p.toLeaf[:0], 0)
@@ -127,6 +131,7 @@ func (p *pageLevels) choose(b *Batch) (hasValue bool) {
 		}
 		layers = append(layers, layer)
 	}
+	leaf.pushNullsDown(layers)
 	_ = p.read(leaf, layers) // These layers fit the leaf by construction.
 	return hasValue
 }

@@ -52,7 +52,7 @@ type File struct {
 }
 
 // HeldBytes is about the most that an open file keeps in memory. Its size may be zero, for unknown.
-// A large local file counts as the largest that is kept whole, which also bounds the descriptors in use.
+// A large local file counts as the largest that is kept whole.
 func HeldBytes(from store.Store, size int64, columns int) int64 {
 	const columnBytes = 256
 	switch {

@@ -119,6 +119,7 @@ func (c *fragmentCheck) checkFile(ctx context.Context, data *pb.DataFile, rowsKn
 func (c *fragmentCheck) checkColumns(ctx context.Context, fragment *scan.Fragment, isWhole bool) {
 	var reader scan.Reader
 	var batch file.Batch
+	problems := c.faults.count + c.unchecked.count
 	for _, leaf := range c.selection.Leaves {
 		holders := fragment.Holders(leaf)
 		if len(holders) > 1 {
@@ -131,11 +132,19 @@ func (c *fragmentCheck) checkColumns(ctx context.Context, fragment *scan.Fragmen
 			c.note(checkDataFile, c.readColumn(ctx, column, &reader, &batch))
 		}
 	}
+	leaks, err := fragment.Leaks(ctx)
+	// A column that cannot be read has been named already.
+	if problems == c.faults.count+c.unchecked.count || errs.KindOf(err) == errs.IO {
+		c.note(checkDataFile, err)
+	}
+	for _, leak := range leaks {
+		c.note(checkDataFile, fmt.Errorf("%w; filters and indexes on them go wrong until a compaction rewrites it", leak.Err()))
+	}
 }
 
 // readColumn decodes a column's live rows, and looks for their payloads if they are blobs.
 func (c *fragmentCheck) readColumn(ctx context.Context, column *scan.Column, reader *scan.Reader, batch *file.Batch) error {
-	payloads := rewrite.Payloads{Column: column}
+	payloads := rewrite.Payloads{Column: column, Root: c.snapshot.Root}
 	defer payloads.Close()
 	var lastProblem string
 	checkPayload := func(_ int, description []byte) error {

@@ -31,7 +31,7 @@ func Inspect(ctx context.Context, snapshot *table.Snapshot, options *compact.Opt
 		in.DataStorageVersion = version.String()
 	}
 	if err := in.addFragments(ctx); err != nil {
-		return Inspection{}, err
+		return Inspection{}, snapshot.Overtaken(ctx, err)
 	}
 	in.note("old_versions", in.addOldVersions(ctx))
 	coverages, err := index.Coverages(ctx, snapshot)
@@ -124,7 +124,9 @@ func (in *inspector) addCompaction(ctx context.Context, options *compact.Options
 	gain := &CompactionGain{Tasks: int64(len(plan.Tasks)), FragmentsAdded: plan.Outputs(), Reasons: map[string]int64{}}
 	for i, decision := range plan.Explain() {
 		gain.Reasons[decision.Reason]++
-		if w := in.weights[i]; decision.Task >= 0 {
+		if w := in.weights[i]; decision.Task >= 0 && plan.Tasks[decision.Task].Repack != nil {
+			gain.FragmentsRepacked++
+		} else if decision.Task >= 0 {
 			gain.FragmentsRemoved++
 			gain.RowsRewritten += w.Rows - w.DeletedRows
 			gain.DeletedRowsRemoved += w.DeletedRows

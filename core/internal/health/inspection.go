@@ -58,6 +58,8 @@ type OldVersions struct {
 type CompactionGain struct {
 	Tasks            int64 `json:"tasks"`
 	FragmentsRemoved int64 `json:"fragments_removed"`
+	// FragmentsRepacked keep their ids and rows, and count in none of the other figures.
+	FragmentsRepacked int64 `json:"fragments_repacked,omitempty"`
 	// FragmentsAdded is an estimate where a byte limit cuts the outputs.
 	FragmentsAdded     int64  `json:"fragments_added"`
 	RowsRewritten      uint64 `json:"rows_rewritten"`

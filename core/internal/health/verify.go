@@ -121,7 +121,7 @@ func (v *verifier) checkFragments(ctx context.Context, fragments []*pb.Fragment)
 		v.Fragments++
 		v.Rows += c.liveRows
 		v.DataFiles += int64(len(c.fragment.Files))
-		if c.fragment.DeletionFile != nil {
+		if entry := c.fragment.DeletionFile; entry != nil && entry.Inline == nil {
 			v.DeletionFiles++
 		}
 	}

@@ -208,7 +208,7 @@ func (x *Transaction) GetUpdateConfig() *Transaction_UpdateConfig {
 	return nil
 }
 
-func (x *Transaction) GetDataReplacement() *Transaction_Opaque {
+func (x *Transaction) GetDataReplacement() *Transaction_ReplaceFiles {
 	if x != nil {
 		if x, ok := x.Operation.(*Transaction_DataReplacement); ok {
 			return x.DataReplacement
@@ -295,7 +295,7 @@ type Transaction_UpdateConfig_ struct {
 }
 
 type Transaction_DataReplacement struct {
-	DataReplacement *Transaction_Opaque `protobuf:"bytes,111,opt,name=data_replacement,json=dataReplacement,proto3,oneof"`
+	DataReplacement *Transaction_ReplaceFiles `protobuf:"bytes,111,opt,name=data_replacement,json=dataReplacement,proto3,oneof"`
 }
 
 type Transaction_UpdateMemWalState struct {
@@ -564,6 +564,60 @@ func (x *Transaction_Rewrite) GetRewrittenIndexes() []*Transaction_Rewrite_Rewri
 	return nil
 }
 
+// Gives fragments new files for some of their columns.
+type Transaction_ReplaceFiles struct {
+	state  protoimpl.MessageState            `protogen:"open.v1"`
+	Groups []*Transaction_ReplaceFiles_Group `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Unset means true.
+	ChangesValues *bool `protobuf:"varint,2,opt,name=changes_values,json=changesValues,proto3,oneof" json:"changes_values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_ReplaceFiles) Reset() {
+	*x = Transaction_ReplaceFiles{}
+	mi := &file_transaction_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_ReplaceFiles) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_ReplaceFiles) ProtoMessage() {}
+
+func (x *Transaction_ReplaceFiles) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_ReplaceFiles.ProtoReflect.Descriptor instead.
+func (*Transaction_ReplaceFiles) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 5}
+}
+
+func (x *Transaction_ReplaceFiles) GetGroups() []*Transaction_ReplaceFiles_Group {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Transaction_ReplaceFiles) GetChangesValues() bool {
+	if x != nil && x.ChangesValues != nil {
+		return *x.ChangesValues
+	}
+	return false
+}
+
 type Transaction_CreateIndex struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Added         []*IndexMetadata       `protobuf:"bytes,1,rep,name=added,proto3" json:"added,omitempty"`
@@ -574,7 +628,7 @@ type Transaction_CreateIndex struct {
 
 func (x *Transaction_CreateIndex) Reset() {
 	*x = Transaction_CreateIndex{}
-	mi := &file_transaction_proto_msgTypes[7]
+	mi := &file_transaction_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +640,7 @@ func (x *Transaction_CreateIndex) String() string {
 func (*Transaction_CreateIndex) ProtoMessage() {}
 
 func (x *Transaction_CreateIndex) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[7]
+	mi := &file_transaction_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +653,7 @@ func (x *Transaction_CreateIndex) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_CreateIndex.ProtoReflect.Descriptor instead.
 func (*Transaction_CreateIndex) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 5}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 6}
 }
 
 func (x *Transaction_CreateIndex) GetAdded() []*IndexMetadata {
@@ -625,7 +679,7 @@ type Transaction_UpdateConfig struct {
 
 func (x *Transaction_UpdateConfig) Reset() {
 	*x = Transaction_UpdateConfig{}
-	mi := &file_transaction_proto_msgTypes[8]
+	mi := &file_transaction_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -637,7 +691,7 @@ func (x *Transaction_UpdateConfig) String() string {
 func (*Transaction_UpdateConfig) ProtoMessage() {}
 
 func (x *Transaction_UpdateConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[8]
+	mi := &file_transaction_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -650,7 +704,7 @@ func (x *Transaction_UpdateConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_UpdateConfig.ProtoReflect.Descriptor instead.
 func (*Transaction_UpdateConfig) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 6}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 7}
 }
 
 func (x *Transaction_UpdateConfig) GetTableMetadata() *Transaction_UpdateConfig_Updates {
@@ -669,7 +723,7 @@ type Transaction_ReserveFragments struct {
 
 func (x *Transaction_ReserveFragments) Reset() {
 	*x = Transaction_ReserveFragments{}
-	mi := &file_transaction_proto_msgTypes[9]
+	mi := &file_transaction_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -681,7 +735,7 @@ func (x *Transaction_ReserveFragments) String() string {
 func (*Transaction_ReserveFragments) ProtoMessage() {}
 
 func (x *Transaction_ReserveFragments) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[9]
+	mi := &file_transaction_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -694,7 +748,7 @@ func (x *Transaction_ReserveFragments) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_ReserveFragments.ProtoReflect.Descriptor instead.
 func (*Transaction_ReserveFragments) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 7}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 8}
 }
 
 func (x *Transaction_ReserveFragments) GetCount() uint32 {
@@ -714,7 +768,7 @@ type Transaction_Rewrite_Group struct {
 
 func (x *Transaction_Rewrite_Group) Reset() {
 	*x = Transaction_Rewrite_Group{}
-	mi := &file_transaction_proto_msgTypes[10]
+	mi := &file_transaction_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -726,7 +780,7 @@ func (x *Transaction_Rewrite_Group) String() string {
 func (*Transaction_Rewrite_Group) ProtoMessage() {}
 
 func (x *Transaction_Rewrite_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[10]
+	mi := &file_transaction_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -770,7 +824,7 @@ type Transaction_Rewrite_RewrittenIndex struct {
 
 func (x *Transaction_Rewrite_RewrittenIndex) Reset() {
 	*x = Transaction_Rewrite_RewrittenIndex{}
-	mi := &file_transaction_proto_msgTypes[11]
+	mi := &file_transaction_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -782,7 +836,7 @@ func (x *Transaction_Rewrite_RewrittenIndex) String() string {
 func (*Transaction_Rewrite_RewrittenIndex) ProtoMessage() {}
 
 func (x *Transaction_Rewrite_RewrittenIndex) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[11]
+	mi := &file_transaction_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -833,6 +887,58 @@ func (x *Transaction_Rewrite_RewrittenIndex) GetFiles() []*IndexMetadata_File {
 	return nil
 }
 
+type Transaction_ReplaceFiles_Group struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	FragmentId    uint64                 `protobuf:"varint,1,opt,name=fragment_id,json=fragmentId,proto3" json:"fragment_id,omitempty"`
+	NewFile       *DataFile              `protobuf:"bytes,2,opt,name=new_file,json=newFile,proto3" json:"new_file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Transaction_ReplaceFiles_Group) Reset() {
+	*x = Transaction_ReplaceFiles_Group{}
+	mi := &file_transaction_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Transaction_ReplaceFiles_Group) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Transaction_ReplaceFiles_Group) ProtoMessage() {}
+
+func (x *Transaction_ReplaceFiles_Group) ProtoReflect() protoreflect.Message {
+	mi := &file_transaction_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Transaction_ReplaceFiles_Group.ProtoReflect.Descriptor instead.
+func (*Transaction_ReplaceFiles_Group) Descriptor() ([]byte, []int) {
+	return file_transaction_proto_rawDescGZIP(), []int{0, 5, 0}
+}
+
+func (x *Transaction_ReplaceFiles_Group) GetFragmentId() uint64 {
+	if x != nil {
+		return x.FragmentId
+	}
+	return 0
+}
+
+func (x *Transaction_ReplaceFiles_Group) GetNewFile() *DataFile {
+	if x != nil {
+		return x.NewFile
+	}
+	return nil
+}
+
 type Transaction_UpdateConfig_Entry struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -843,7 +949,7 @@ type Transaction_UpdateConfig_Entry struct {
 
 func (x *Transaction_UpdateConfig_Entry) Reset() {
 	*x = Transaction_UpdateConfig_Entry{}
-	mi := &file_transaction_proto_msgTypes[12]
+	mi := &file_transaction_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +961,7 @@ func (x *Transaction_UpdateConfig_Entry) String() string {
 func (*Transaction_UpdateConfig_Entry) ProtoMessage() {}
 
 func (x *Transaction_UpdateConfig_Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[12]
+	mi := &file_transaction_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +974,7 @@ func (x *Transaction_UpdateConfig_Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_UpdateConfig_Entry.ProtoReflect.Descriptor instead.
 func (*Transaction_UpdateConfig_Entry) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 6, 0}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 7, 0}
 }
 
 func (x *Transaction_UpdateConfig_Entry) GetKey() string {
@@ -894,7 +1000,7 @@ type Transaction_UpdateConfig_Updates struct {
 
 func (x *Transaction_UpdateConfig_Updates) Reset() {
 	*x = Transaction_UpdateConfig_Updates{}
-	mi := &file_transaction_proto_msgTypes[13]
+	mi := &file_transaction_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -906,7 +1012,7 @@ func (x *Transaction_UpdateConfig_Updates) String() string {
 func (*Transaction_UpdateConfig_Updates) ProtoMessage() {}
 
 func (x *Transaction_UpdateConfig_Updates) ProtoReflect() protoreflect.Message {
-	mi := &file_transaction_proto_msgTypes[13]
+	mi := &file_transaction_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -919,7 +1025,7 @@ func (x *Transaction_UpdateConfig_Updates) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction_UpdateConfig_Updates.ProtoReflect.Descriptor instead.
 func (*Transaction_UpdateConfig_Updates) Descriptor() ([]byte, []int) {
-	return file_transaction_proto_rawDescGZIP(), []int{0, 6, 1}
+	return file_transaction_proto_rawDescGZIP(), []int{0, 7, 1}
 }
 
 func (x *Transaction_UpdateConfig_Updates) GetEntries() []*Transaction_UpdateConfig_Entry {
@@ -934,7 +1040,7 @@ var File_transaction_proto protoreflect.FileDescriptor
 const file_transaction_proto_rawDesc = "" +
 	"\n" +
 	"\x11transaction.proto\x12\flancecompact\x1a\n" +
-	"file.proto\x1a\vindex.proto\x1a\x0emanifest.proto\"\xbb\x12\n" +
+	"file.proto\x1a\vindex.proto\x1a\x0emanifest.proto\"\xb4\x14\n" +
 	"\vTransaction\x12!\n" +
 	"\fread_version\x18\x01 \x01(\x04R\vreadVersion\x12\x12\n" +
 	"\x04uuid\x18\x02 \x01(\tR\x04uuid\x12I\n" +
@@ -951,8 +1057,8 @@ const file_transaction_proto_rawDesc = "" +
 	"\x11reserve_fragments\x18k \x01(\v2*.lancecompact.Transaction.ReserveFragmentsH\x00R\x10reserveFragments\x12:\n" +
 	"\x06update\x18l \x01(\v2 .lancecompact.Transaction.UpdateH\x00R\x06update\x12<\n" +
 	"\aproject\x18m \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\aproject\x12M\n" +
-	"\rupdate_config\x18n \x01(\v2&.lancecompact.Transaction.UpdateConfigH\x00R\fupdateConfig\x12M\n" +
-	"\x10data_replacement\x18o \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x0fdataReplacement\x12S\n" +
+	"\rupdate_config\x18n \x01(\v2&.lancecompact.Transaction.UpdateConfigH\x00R\fupdateConfig\x12S\n" +
+	"\x10data_replacement\x18o \x01(\v2&.lancecompact.Transaction.ReplaceFilesH\x00R\x0fdataReplacement\x12S\n" +
 	"\x14update_mem_wal_state\x18p \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x11updateMemWalState\x128\n" +
 	"\x05clone\x18q \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\x05clone\x12E\n" +
 	"\fupdate_bases\x18r \x01(\v2 .lancecompact.Transaction.OpaqueH\x00R\vupdateBases\x1a=\n" +
@@ -975,7 +1081,15 @@ const file_transaction_proto_rawDesc = "" +
 	"\x06new_id\x18\x02 \x01(\v2\x1e.lancecompact.IndexMetadata.IdR\x05newId\x124\n" +
 	"\adetails\x18\x03 \x01(\v2\x1a.lancecompact.TypedMessageR\adetails\x12#\n" +
 	"\rindex_version\x18\x04 \x01(\rR\findexVersion\x126\n" +
-	"\x05files\x18\x05 \x03(\v2 .lancecompact.IndexMetadata.FileR\x05files\x1aw\n" +
+	"\x05files\x18\x05 \x03(\v2 .lancecompact.IndexMetadata.FileR\x05files\x1a\xf0\x01\n" +
+	"\fReplaceFiles\x12D\n" +
+	"\x06groups\x18\x01 \x03(\v2,.lancecompact.Transaction.ReplaceFiles.GroupR\x06groups\x12*\n" +
+	"\x0echanges_values\x18\x02 \x01(\bH\x00R\rchangesValues\x88\x01\x01\x1a[\n" +
+	"\x05Group\x12\x1f\n" +
+	"\vfragment_id\x18\x01 \x01(\x04R\n" +
+	"fragmentId\x121\n" +
+	"\bnew_file\x18\x02 \x01(\v2\x16.lancecompact.DataFileR\anewFileB\x11\n" +
+	"\x0f_changes_values\x1aw\n" +
 	"\vCreateIndex\x121\n" +
 	"\x05added\x18\x01 \x03(\v2\x1b.lancecompact.IndexMetadataR\x05added\x125\n" +
 	"\aremoved\x18\x02 \x03(\v2\x1b.lancecompact.IndexMetadataR\aremoved\x1a\xf8\x01\n" +
@@ -1010,7 +1124,7 @@ func file_transaction_proto_rawDescGZIP() []byte {
 	return file_transaction_proto_rawDescData
 }
 
-var file_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_transaction_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_transaction_proto_goTypes = []any{
 	(*Transaction)(nil),                        // 0: lancecompact.Transaction
 	(*TransactionHead)(nil),                    // 1: lancecompact.TransactionHead
@@ -1019,55 +1133,60 @@ var file_transaction_proto_goTypes = []any{
 	(*Transaction_Delete)(nil),                 // 4: lancecompact.Transaction.Delete
 	(*Transaction_Update)(nil),                 // 5: lancecompact.Transaction.Update
 	(*Transaction_Rewrite)(nil),                // 6: lancecompact.Transaction.Rewrite
-	(*Transaction_CreateIndex)(nil),            // 7: lancecompact.Transaction.CreateIndex
-	(*Transaction_UpdateConfig)(nil),           // 8: lancecompact.Transaction.UpdateConfig
-	(*Transaction_ReserveFragments)(nil),       // 9: lancecompact.Transaction.ReserveFragments
-	(*Transaction_Rewrite_Group)(nil),          // 10: lancecompact.Transaction.Rewrite.Group
-	(*Transaction_Rewrite_RewrittenIndex)(nil), // 11: lancecompact.Transaction.Rewrite.RewrittenIndex
-	(*Transaction_UpdateConfig_Entry)(nil),     // 12: lancecompact.Transaction.UpdateConfig.Entry
-	(*Transaction_UpdateConfig_Updates)(nil),   // 13: lancecompact.Transaction.UpdateConfig.Updates
-	nil,                                        // 14: lancecompact.TransactionHead.PropertiesEntry
-	(*IndexMetadata)(nil),                      // 15: lancecompact.IndexMetadata
-	(*Fragment)(nil),                           // 16: lancecompact.Fragment
-	(*IndexMetadata_Id)(nil),                   // 17: lancecompact.IndexMetadata.Id
-	(*TypedMessage)(nil),                       // 18: lancecompact.TypedMessage
-	(*IndexMetadata_File)(nil),                 // 19: lancecompact.IndexMetadata.File
+	(*Transaction_ReplaceFiles)(nil),           // 7: lancecompact.Transaction.ReplaceFiles
+	(*Transaction_CreateIndex)(nil),            // 8: lancecompact.Transaction.CreateIndex
+	(*Transaction_UpdateConfig)(nil),           // 9: lancecompact.Transaction.UpdateConfig
+	(*Transaction_ReserveFragments)(nil),       // 10: lancecompact.Transaction.ReserveFragments
+	(*Transaction_Rewrite_Group)(nil),          // 11: lancecompact.Transaction.Rewrite.Group
+	(*Transaction_Rewrite_RewrittenIndex)(nil), // 12: lancecompact.Transaction.Rewrite.RewrittenIndex
+	(*Transaction_ReplaceFiles_Group)(nil),     // 13: lancecompact.Transaction.ReplaceFiles.Group
+	(*Transaction_UpdateConfig_Entry)(nil),     // 14: lancecompact.Transaction.UpdateConfig.Entry
+	(*Transaction_UpdateConfig_Updates)(nil),   // 15: lancecompact.Transaction.UpdateConfig.Updates
+	nil,                                        // 16: lancecompact.TransactionHead.PropertiesEntry
+	(*IndexMetadata)(nil),                      // 17: lancecompact.IndexMetadata
+	(*Fragment)(nil),                           // 18: lancecompact.Fragment
+	(*IndexMetadata_Id)(nil),                   // 19: lancecompact.IndexMetadata.Id
+	(*TypedMessage)(nil),                       // 20: lancecompact.TypedMessage
+	(*IndexMetadata_File)(nil),                 // 21: lancecompact.IndexMetadata.File
+	(*DataFile)(nil),                           // 22: lancecompact.DataFile
 }
 var file_transaction_proto_depIdxs = []int32{
 	2,  // 0: lancecompact.Transaction.properties:type_name -> lancecompact.Transaction.PropertiesEntry
 	3,  // 1: lancecompact.Transaction.append:type_name -> lancecompact.Transaction.Opaque
 	4,  // 2: lancecompact.Transaction.delete:type_name -> lancecompact.Transaction.Delete
 	3,  // 3: lancecompact.Transaction.overwrite:type_name -> lancecompact.Transaction.Opaque
-	7,  // 4: lancecompact.Transaction.create_index:type_name -> lancecompact.Transaction.CreateIndex
+	8,  // 4: lancecompact.Transaction.create_index:type_name -> lancecompact.Transaction.CreateIndex
 	6,  // 5: lancecompact.Transaction.rewrite:type_name -> lancecompact.Transaction.Rewrite
 	3,  // 6: lancecompact.Transaction.merge:type_name -> lancecompact.Transaction.Opaque
 	3,  // 7: lancecompact.Transaction.restore:type_name -> lancecompact.Transaction.Opaque
-	9,  // 8: lancecompact.Transaction.reserve_fragments:type_name -> lancecompact.Transaction.ReserveFragments
+	10, // 8: lancecompact.Transaction.reserve_fragments:type_name -> lancecompact.Transaction.ReserveFragments
 	5,  // 9: lancecompact.Transaction.update:type_name -> lancecompact.Transaction.Update
 	3,  // 10: lancecompact.Transaction.project:type_name -> lancecompact.Transaction.Opaque
-	8,  // 11: lancecompact.Transaction.update_config:type_name -> lancecompact.Transaction.UpdateConfig
-	3,  // 12: lancecompact.Transaction.data_replacement:type_name -> lancecompact.Transaction.Opaque
+	9,  // 11: lancecompact.Transaction.update_config:type_name -> lancecompact.Transaction.UpdateConfig
+	7,  // 12: lancecompact.Transaction.data_replacement:type_name -> lancecompact.Transaction.ReplaceFiles
 	3,  // 13: lancecompact.Transaction.update_mem_wal_state:type_name -> lancecompact.Transaction.Opaque
 	3,  // 14: lancecompact.Transaction.clone:type_name -> lancecompact.Transaction.Opaque
 	3,  // 15: lancecompact.Transaction.update_bases:type_name -> lancecompact.Transaction.Opaque
-	14, // 16: lancecompact.TransactionHead.properties:type_name -> lancecompact.TransactionHead.PropertiesEntry
-	10, // 17: lancecompact.Transaction.Rewrite.groups:type_name -> lancecompact.Transaction.Rewrite.Group
-	11, // 18: lancecompact.Transaction.Rewrite.rewritten_indexes:type_name -> lancecompact.Transaction.Rewrite.RewrittenIndex
-	15, // 19: lancecompact.Transaction.CreateIndex.added:type_name -> lancecompact.IndexMetadata
-	15, // 20: lancecompact.Transaction.CreateIndex.removed:type_name -> lancecompact.IndexMetadata
-	13, // 21: lancecompact.Transaction.UpdateConfig.table_metadata:type_name -> lancecompact.Transaction.UpdateConfig.Updates
-	16, // 22: lancecompact.Transaction.Rewrite.Group.old_fragments:type_name -> lancecompact.Fragment
-	16, // 23: lancecompact.Transaction.Rewrite.Group.new_fragments:type_name -> lancecompact.Fragment
-	17, // 24: lancecompact.Transaction.Rewrite.RewrittenIndex.old_id:type_name -> lancecompact.IndexMetadata.Id
-	17, // 25: lancecompact.Transaction.Rewrite.RewrittenIndex.new_id:type_name -> lancecompact.IndexMetadata.Id
-	18, // 26: lancecompact.Transaction.Rewrite.RewrittenIndex.details:type_name -> lancecompact.TypedMessage
-	19, // 27: lancecompact.Transaction.Rewrite.RewrittenIndex.files:type_name -> lancecompact.IndexMetadata.File
-	12, // 28: lancecompact.Transaction.UpdateConfig.Updates.entries:type_name -> lancecompact.Transaction.UpdateConfig.Entry
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	16, // 16: lancecompact.TransactionHead.properties:type_name -> lancecompact.TransactionHead.PropertiesEntry
+	11, // 17: lancecompact.Transaction.Rewrite.groups:type_name -> lancecompact.Transaction.Rewrite.Group
+	12, // 18: lancecompact.Transaction.Rewrite.rewritten_indexes:type_name -> lancecompact.Transaction.Rewrite.RewrittenIndex
+	13, // 19: lancecompact.Transaction.ReplaceFiles.groups:type_name -> lancecompact.Transaction.ReplaceFiles.Group
+	17, // 20: lancecompact.Transaction.CreateIndex.added:type_name -> lancecompact.IndexMetadata
+	17, // 21: lancecompact.Transaction.CreateIndex.removed:type_name -> lancecompact.IndexMetadata
+	15, // 22: lancecompact.Transaction.UpdateConfig.table_metadata:type_name -> lancecompact.Transaction.UpdateConfig.Updates
+	18, // 23: lancecompact.Transaction.Rewrite.Group.old_fragments:type_name -> lancecompact.Fragment
+	18, // 24: lancecompact.Transaction.Rewrite.Group.new_fragments:type_name -> lancecompact.Fragment
+	19, // 25: lancecompact.Transaction.Rewrite.RewrittenIndex.old_id:type_name -> lancecompact.IndexMetadata.Id
+	19, // 26: lancecompact.Transaction.Rewrite.RewrittenIndex.new_id:type_name -> lancecompact.IndexMetadata.Id
+	20, // 27: lancecompact.Transaction.Rewrite.RewrittenIndex.details:type_name -> lancecompact.TypedMessage
+	21, // 28: lancecompact.Transaction.Rewrite.RewrittenIndex.files:type_name -> lancecompact.IndexMetadata.File
+	22, // 29: lancecompact.Transaction.ReplaceFiles.Group.new_file:type_name -> lancecompact.DataFile
+	14, // 30: lancecompact.Transaction.UpdateConfig.Updates.entries:type_name -> lancecompact.Transaction.UpdateConfig.Entry
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_transaction_proto_init() }
@@ -1095,14 +1214,15 @@ func file_transaction_proto_init() {
 		(*Transaction_Clone)(nil),
 		(*Transaction_UpdateBases)(nil),
 	}
-	file_transaction_proto_msgTypes[12].OneofWrappers = []any{}
+	file_transaction_proto_msgTypes[7].OneofWrappers = []any{}
+	file_transaction_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_transaction_proto_rawDesc), len(file_transaction_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

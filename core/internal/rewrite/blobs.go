@@ -16,15 +16,34 @@ const (
 	packedBlob
 	dedicatedBlob
 	externalBlob
+	// A managed blob is a range of an object that outlives data files. Its path is under the base of its data file,
+	// or under the base that its id names.
+	managedBlob
+	managedBlobWithBase
 )
 
 // Where a version 2 description has its parts; its kind is byte 0.
 const (
 	positionAt = 1
 	idAt       = 17
+	uriAt      = 25
 )
 
 var le = binary.LittleEndian
+
+// isReference reports a kind of blob whose payload stays where it is when its row moves.
+func isReference(kind byte) bool {
+	return kind == externalBlob || kind == managedBlob || kind == managedBlobWithBase
+}
+
+// withBase changes a reference, read from some file, so that it means the same in a file under the table's root.
+func withBase(description []byte, holder *SourceFile) []byte {
+	if description[0] == managedBlob && holder.BaseID != nil {
+		description[0] = managedBlobWithBase
+		le.PutUint32(description[idAt:], *holder.BaseID)
+	}
+	return description
+}
 
 // blobMover copies the payloads that a batch describes, and points the descriptions at the copies.
 type blobMover struct {
@@ -95,7 +114,8 @@ func (m *blobMover) move(ctx context.Context, description []byte) error {
 	switch kind {
 	case inlineBlob:
 		return m.moveInline(description[positionAt:])
-	case externalBlob:
+	case externalBlob, managedBlob, managedBlobWithBase:
+		withBase(description, m.source.Column.Holder)
 		return nil
 	case packedBlob, dedicatedBlob:
 	default:

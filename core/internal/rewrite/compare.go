@@ -41,6 +41,12 @@ func (r *run) compareOutput(ctx context.Context, written Output, first int) erro
 		return err
 	}
 	defer copied.Close()
+	// The levels that are compared below do not show this, but a reader of one leaf alone would see it.
+	if leaks, err := copied.Leaks(ctx); err != nil {
+		return err
+	} else if len(leaks) > 0 {
+		return leaks[0].Err()
+	}
 	for from, to := first, first+int(written.Rows); from < to; {
 		pieces, cost, end := r.nextStripe(from, to)
 		if err := r.open.Acquire(ctx, cost); err != nil {
@@ -155,8 +161,8 @@ func (c *leafComparison) sameBlob(ctx context.Context, want, got []byte) (bool, 
 	oldKind, oldWhere := splitBlob(c.leaf, want)
 	newKind, newWhere := splitBlob(c.leaf, got)
 	switch size := le.Uint64(oldWhere[8:]); {
-	case oldKind == externalBlob:
-		return bytes.Equal(want, got), nil
+	case isReference(oldKind):
+		return bytes.Equal(withBase(bytes.Clone(want), c.old.Column.Holder), got), nil
 	case oldKind != newKind || size != le.Uint64(newWhere[8:]):
 		return false, nil
 	case c.leaf.Blob == file.BlobV2 && oldKind == inlineBlob && size == 0:

@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"context"
+
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
@@ -59,10 +61,13 @@ type columnPlan struct {
 	zipped job
 }
 
-func (r *run) planColumn(leaf *file.Leaf, pieces []piece) ([]job, error) {
-	plan := columnPlan{run: r, leaf: leaf}
+func (o *output) planColumn(ctx context.Context, leaf *file.Leaf, pieces []piece) ([]job, error) {
+	plan := columnPlan{run: o.run, leaf: leaf}
 	for _, p := range pieces {
 		column, err := p.fragment.Column(leaf)
+		if err == nil {
+			err = o.noteHealed(ctx, column)
+		}
 		if err == nil {
 			err = plan.addColumn(column, p.from, p.to)
 		}
@@ -99,7 +104,7 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 		page := &stored.Pages[i]
 		if first, end := max(from, page.First), min(to, page.First+page.Rows); first < end {
 			s := newSpan(column, page, first, end, float64(page.Bytes())/float64(page.Rows))
-			p.add(p.choose(s, portable && column.SelfContained() && page.Agrees(p.leaf)), s)
+			p.add(p.choose(s, portable && column.SelfContained() && page.Agrees(p.leaf) && !page.MayLeak(p.leaf)), s)
 		}
 	}
 	return err
@@ -154,8 +159,18 @@ func (p *columnPlan) endZipped() {
 }
 
 func (p *columnPlan) extendLast(m method, s span) {
-	if n := len(p.jobs); n == 0 || p.jobs[n-1].method != m || p.jobs[n-1].bytes >= 2*int64(p.PageBytes) || p.jobs[n-1].rows >= 2*maxJobRows {
+	if n := len(p.jobs); n == 0 || !p.mayExtend(&p.jobs[n-1], m, s) {
 		p.jobs = append(p.jobs, job{method: m})
 	}
 	p.jobs[len(p.jobs)-1].add(s)
 }
+
+func (p *columnPlan) mayExtend(j *job, m method, s span) bool {
+	// Lance 4 reads the fields of a null packed struct as null only from a page without values.
+	if p.leaf.Field.IsPacked() && j.spans[0].isAllNull() != s.isAllNull() {
+		return false
+	}
+	return j.method == m && j.bytes < 2*int64(p.PageBytes) && j.rows < 2*maxJobRows
+}
+
+func (s span) isAllNull() bool { return s.column.Stored == nil || s.page != nil && s.page.IsAllNull() }

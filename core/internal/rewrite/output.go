@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/google/uuid"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
@@ -39,13 +42,22 @@ type output struct {
 	sidecars *sidecars
 	// noted is the size that progress has been told of.
 	noted atomic.Int64
+	// healed is written by one goroutine at a time, which plans the columns.
+	healed []int32
 }
 
 // newFileName starts with random binary digits, as stock's names do, which spreads load on object stores.
+// It is a UUID of version 8, where theirs and those of our first release are of version 4.
 func newFileName() string {
 	id := uuid.New()
+	id[6] = id[6]&0x0f | 0x80
 	return fmt.Sprintf("%08b%08b%08b%x.lance", id[0], id[1], id[2], id[3:])
 }
+
+var ownName = regexp.MustCompile(`^[01]{24}[0-9a-f]{6}8[0-9a-f]{19}\.lance$`)
+
+// IsKnownSound says whether a data file's name shows that we wrote it, and that its null structs have null fields.
+func IsKnownSound(name string) bool { return ownName.MatchString(name) }
 
 func (r *run) newOutput(ctx context.Context, sizeHint int64) (*output, error) {
 	o := &output{run: r, name: newFileName()}
@@ -75,6 +87,35 @@ func (r *run) writeWithinLimit(ctx context.Context, from, rows int) (Output, err
 	}
 }
 
+func (o *output) addHidden(ctx context.Context, from, rows int) error {
+	if o.Hidden == nil {
+		return nil
+	}
+	return o.do(ctx, func(w *workspace) error {
+		columns, err := o.Hidden(uint64(from), uint64(rows))
+		for i := 0; i < len(columns) && err == nil; i++ {
+			err = o.AddNumbers(&w.encoder, &w.batch, columns[i], o.pageBytes())
+		}
+		return err
+	})
+}
+
+// noteHealed looks whether re-encoding a source's column changes what its readers see.
+func (o *output) noteHealed(ctx context.Context, column *scan.Column) error {
+	leaf := column.Leaf
+	if column.Stored == nil || !leaf.InStruct() || slices.Contains(o.healed, leaf.Field.Id) {
+		return nil
+	}
+	row, err := column.Stored.FirstLeak(ctx, leaf)
+	if row >= 0 {
+		o.healed = append(o.healed, leaf.Field.Id)
+		for _, child := range leaf.Field.Children {
+			o.healed = append(o.healed, child.Id)
+		}
+	}
+	return err
+}
+
 // writeOutput returns no rows if the file came out too large.
 func (r *run) writeOutput(ctx context.Context, cut *cutter) (written Output, err error) {
 	sizeHint := int64(r.weights.data(cut.from, cut.from+cut.rows))
@@ -95,6 +136,9 @@ func (r *run) writeOutput(ctx context.Context, cut *cutter) (written Output, err
 	if err != nil || rows == 0 {
 		return written, err
 	}
+	if err := o.addHidden(ctx, cut.from, rows); err != nil {
+		return written, err
+	}
 	sidecarBytes, err := o.sidecars.commit()
 	if err == nil {
 		err = o.Finish(uint64(rows), r.Schema.Metadata)
@@ -103,7 +147,7 @@ func (r *run) writeOutput(ctx context.Context, cut *cutter) (written Output, err
 		return written, err
 	}
 	o.noteProgress(0)
-	written = Output{Name: o.name, Size: o.Size(), SidecarBytes: sidecarBytes, Rows: uint64(rows), Fields: o.FieldIDs()}
+	written = Output{Name: o.name, Size: o.Size(), SidecarBytes: sidecarBytes, Rows: uint64(rows), Fields: o.FieldIDs(), Healed: o.healed}
 	for column := range written.Fields {
 		written.Columns = append(written.Columns, int32(column))
 	}

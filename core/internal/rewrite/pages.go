@@ -38,6 +38,14 @@ func (s span) liveRows() file.Rows {
 	}}
 }
 
+// pageBytes is how many decoded bytes make a page.
+func (r *run) pageBytes() int {
+	if r.BufferBytes == nil {
+		return r.PageBytes
+	}
+	return int(min(int64(r.PageBytes), max(goodPageBytes, *r.BufferBytes/int64(r.Workers))))
+}
+
 func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *file.Segment) error {
 	leaf, batch := j.spans[0].column.Leaf, &w.batch
 	blobs := blobMover{output: o, batch: batch}
@@ -60,7 +68,7 @@ func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *fil
 	}
 	for _, s := range j.spans {
 		blobs.switchTo(s.column)
-		if err := w.reader.Read(ctx, s.column, s.from, s.to, batch, o.PageBytes, writePage); err != nil {
+		if err := w.reader.Read(ctx, s.column, s.from, s.to, batch, o.pageBytes(), writePage); err != nil {
 			return err
 		}
 		if err := blobs.moveNew(ctx); err != nil {

@@ -17,10 +17,13 @@ var ErrExternalBlob = errors.New("the blob is external")
 // Payloads finds the blobs of one column of one fragment. The caller closes it.
 type Payloads struct {
 	Column *scan.Column
+	// Root gives the storage at a base path. Only managed blobs need it.
+	Root func(baseID *uint32) (store.Store, error)
 
-	// The sidecar that was read last stays open, since neighbours share a pack.
+	// The sidecar that was read last stays open, since neighbours share a pack. A managed one goes by its name.
 	sidecar   store.Reader
 	sidecarID uint32
+	managed   string
 	naming    sidecarNaming
 }
 
@@ -28,7 +31,7 @@ type Payloads struct {
 func (p *Payloads) Close() {
 	if p.sidecar != nil {
 		_ = p.sidecar.Close()
-		p.sidecar = nil
+		p.sidecar, p.managed = nil, ""
 	}
 }
 
@@ -59,6 +62,11 @@ func (p *Payloads) Open(ctx context.Context, description []byte) (*io.SectionRea
 			return nil, err
 		}
 		return section(p.sidecar, name, p.sidecar.Size(), position, size)
+	case managedBlob, managedBlobWithBase:
+		if err := p.openManaged(ctx, description); err != nil {
+			return nil, err
+		}
+		return section(p.sidecar, p.managed, p.sidecar.Size(), position, size)
 	}
 	return nil, errs.New(errs.Unsupported, "%s: a blob of kind %d is not supported", data.Name, kind)
 }
@@ -70,9 +78,25 @@ func section(from io.ReaderAt, name string, fileSize int64, position, size uint6
 	return io.NewSectionReader(from, int64(position), int64(size)), nil
 }
 
+func (p *Payloads) openManaged(ctx context.Context, description []byte) error {
+	base, path := p.Column.Holder.BaseID, string(description[uriAt:])
+	if description[0] == managedBlobWithBase {
+		base = new(le.Uint32(description[idAt:]))
+	}
+	root, err := p.Root(base)
+	if err != nil || root.Location(path) == p.managed {
+		return err
+	}
+	p.Close()
+	if p.sidecar, err = root.Open(ctx, path); err == nil {
+		p.managed = root.Location(path)
+	}
+	return err
+}
+
 func (p *Payloads) openSidecar(ctx context.Context, id uint32) (name string, err error) {
 	holder := p.Column.Holder
-	if p.sidecar == nil || p.sidecarID != id {
+	if p.sidecar == nil || p.managed != "" || p.sidecarID != id {
 		p.Close()
 		p.sidecarID = id
 		if p.sidecar, p.naming, err = openSidecar(ctx, holder.Store, SidecarFolder(holder.Path), id); err != nil {

@@ -40,6 +40,10 @@ type Spec struct {
 	TargetBytes int64
 	// MaxFileBytes cuts a data file short, unless it holds a single row.
 	MaxFileBytes int64
+	// BufferBytes, if it is set, bounds the decoded values that all threads hold for pages, as far as useful pages allow.
+	BufferBytes *int64
+	// Hidden, which may be nil, gives further columns for the file that holds some of the live rows, from one on.
+	Hidden func(from, rows uint64) ([]file.Numbers, error)
 	// Verify decodes the sources and the finished outputs, and fails the rewrite if they differ.
 	Verify bool
 	// Progress, which may be nil, is told of further live rows done and bytes written. Any goroutine calls it.
@@ -55,4 +59,6 @@ type Output struct {
 	Rows         uint64
 	Fields       []int32
 	Columns      []int32
+	// Healed has the ids of the leaves to which a source gave values in null structs, and of their packed children.
+	Healed []int32
 }

@@ -107,7 +107,7 @@ func (o *output) startStripe(ctx context.Context, group *errgroup.Group, pieces 
 	for _, leaf := range o.selection.Leaves {
 		var jobs []job
 		err := o.do(ctx, func(*workspace) (err error) {
-			jobs, err = o.planColumn(leaf, pieces)
+			jobs, err = o.planColumn(ctx, leaf, pieces)
 			return err
 		})
 		if err != nil {

@@ -23,6 +23,8 @@ type SourceFile struct {
 	Size    int64
 	Fields  []int32
 	Columns []int32
+	// BaseID is set if Store is one of the manifest's base paths.
+	BaseID *uint32
 }
 
 // Source is one fragment.

@@ -20,7 +20,7 @@ func File(snapshot *table.Snapshot, data *pb.DataFile) (scan.SourceFile, error) 
 		return scan.SourceFile{}, errs.New(errs.Corrupt, "the manifest gives %s a size of %d bytes", data.Path, data.Size)
 	}
 	from, path, err := snapshot.LocateData(data)
-	return scan.SourceFile{Store: from, Path: path, Size: int64(data.Size), Fields: data.Fields, Columns: data.Columns}, err
+	return scan.SourceFile{Store: from, Path: path, Size: int64(data.Size), Fields: data.Fields, Columns: data.Columns, BaseID: data.BaseId}, err
 }
 
 // Open loads the deletions of a fragment that has the given rows, and its lineage if row ids are stable.

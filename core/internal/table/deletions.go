@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -17,6 +18,9 @@ func (s *Snapshot) Deletions(ctx context.Context, fragment *pb.Fragment, rows ui
 	entry := fragment.DeletionFile
 	if entry == nil {
 		return nil, nil
+	}
+	if entry.Inline != nil {
+		return decodeDeletions(decodeBitmap, entry.Inline, entry, rows, fmt.Sprintf("the inline deletion vector of fragment %d", fragment.Id))
 	}
 	decode := decodeArrowOffsets
 	if entry.Format == pb.DeletionFile_ROARING {
@@ -32,12 +36,16 @@ func (s *Snapshot) Deletions(ctx context.Context, fragment *pb.Fragment, rows ui
 	if err != nil {
 		return nil, err
 	}
+	return decodeDeletions(decode, data, entry, rows, "the deletion file "+from.Location(path))
+}
+
+func decodeDeletions(decode func([]byte, uint64) (*roaring.Bitmap, error), data []byte, entry *pb.DeletionFile, rows uint64, name string) (*roaring.Bitmap, error) {
 	deleted, err := decode(data, rows)
 	if err == nil && entry.DeletedRows != 0 && deleted.GetCardinality() != entry.DeletedRows {
 		err = fmt.Errorf("it holds %d rows, but the manifest says %d", deleted.GetCardinality(), entry.DeletedRows)
 	}
 	if err != nil {
-		return nil, errs.New(errs.Corrupt, "the deletion file %s is corrupt: %w", from.Location(path), err)
+		return nil, errs.New(errs.Corrupt, "%s is corrupt: %w", name, err)
 	}
 	return deleted, nil
 }
@@ -55,9 +63,15 @@ func DeletionPath(fragment *pb.Fragment) string {
 	return deletionsFolder + "/" + deletionName(fragment)
 }
 
-// NewDeletionFile describes a file that is yet to hold EncodeBitmap(deleted), for the version after this one.
-func (s *Snapshot) NewDeletionFile(deleted *roaring.Bitmap) *pb.DeletionFile {
-	return &pb.DeletionFile{Format: pb.DeletionFile_ROARING, ReadVersion: s.Version(), Id: rand.Uint64(), DeletedRows: deleted.GetCardinality()}
+// NewDeletions records some deleted rows for the version after this one. Unless the table's config lets the entry
+// hold them itself, it also returns what its file is yet to hold.
+func (s *Snapshot) NewDeletions(deleted *roaring.Bitmap) (entry *pb.DeletionFile, contents []byte, _ error) {
+	entry = &pb.DeletionFile{Format: pb.DeletionFile_ROARING, ReadVersion: s.Version(), Id: rand.Uint64(), DeletedRows: deleted.GetCardinality()}
+	budget, err := s.configBytes("lance.deletions.inline_max_bytes", 0)
+	if contents = EncodeBitmap(deleted); uint64(len(contents)) <= budget {
+		entry.Inline, contents = contents, nil
+	}
+	return entry, contents, err
 }
 
 // decodeBitmap reads a Roaring bitmap whose values must be below limit.
@@ -96,7 +110,17 @@ func cutBitmap(data []byte, limit uint64) (_ *roaring.Bitmap, rest []byte, err e
 
 // recoverParser turns the panic of a library that met bad bytes into an error.
 func recoverParser(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%v", cause)
+	switch cause := recover().(type) {
+	case nil:
+		// Arrow's reader recovers some itself.
+		if *err != nil && strings.Contains((*err).Error(), "runtime error") {
+			*err = errMalformed
+		}
+	case oversized:
+		*err = cause
+	default:
+		*err = errMalformed
 	}
 }
+
+var errMalformed = errors.New("an offset, length or type in it is not valid")

@@ -50,12 +50,18 @@ func (c cappedAllocator) Allocate(size int) []byte { return c.Reallocate(size, n
 
 func (c cappedAllocator) Reallocate(size int, old []byte) []byte {
 	if uint64(size) > uint64(c) {
-		panic(fmt.Sprintf("a buffer of %d bytes is too large for the fragment", size))
+		panic(oversized(size))
 	}
 	return memory.NewGoAllocator().Reallocate(size, old)
 }
 
 func (cappedAllocator) Free([]byte) {}
+
+type oversized int
+
+func (size oversized) Error() string {
+	return fmt.Sprintf("a buffer of %d bytes is too large for the fragment", int(size))
+}
 
 // Positions in the vtables of Arrow's flatbuffers.
 const (

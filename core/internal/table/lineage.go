@@ -1,10 +1,12 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
@@ -25,37 +27,56 @@ type versionRun struct{ version, count uint64 }
 
 // Lineage loads and checks the lineage of a fragment that has the given rows. deleted may be nil.
 func (s *Snapshot) Lineage(ctx context.Context, fragment *pb.Fragment, rows uint64, deleted *roaring.Bitmap) (*Lineage, error) {
-	sequences := [][]byte{fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt}
-	for i, external := range []*pb.FileRange{fragment.ExternalRowIds, fragment.ExternalCreatedAt, fragment.ExternalUpdatedAt} {
-		if external == nil {
-			continue
-		}
+	var encoded [3][]byte
+	lineage := &Lineage{deleted: cmp.Or(deleted, roaring.New())}
+	spills := spillReader{snapshot: s, fragment: fragment, rows: rows}
+	defer spills.close()
+	for i, each := range sequencesOf(fragment) {
 		var err error
-		if sequences[i], err = readRange(ctx, s.Table.Store, external.Path, external); err != nil {
+		switch {
+		case each.external != nil:
+			encoded[i], err = readRange(ctx, s.Table.Store, each.external.Path, each.external)
+		case *each.spilled == nil:
+			encoded[i] = *each.inline
+		case each.leaf == rowIDLeaf:
+			lineage.ids, err = spills.ids(ctx)
+		case each.leaf == createdAtLeaf:
+			lineage.created, err = spills.versions(ctx, each.leaf)
+		default:
+			lineage.updated, err = spills.versions(ctx, each.leaf)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("cannot read the row ids of fragment %d: %w", fragment.Id, err)
 		}
 	}
-	lineage, err := decodeLineage(sequences[0], sequences[1], sequences[2], rows)
-	if err != nil {
+	if err := lineage.decodeRest(encoded[0], encoded[1], encoded[2], rows); err != nil {
 		return nil, errs.New(errs.Corrupt, "the row ids or row versions of fragment %d are corrupt: %w", fragment.Id, err)
-	}
-	if deleted != nil {
-		lineage.deleted = deleted
 	}
 	return lineage, nil
 }
 
 // IDs lists the id of each row, deleted ones too.
 func (l *Lineage) IDs(rows uint64) []uint64 {
-	ids := make([]uint64, 0, rows)
+	return slices.AppendSeq(make([]uint64, 0, rows), l.eachID)
+}
+
+func (l *Lineage) eachID(yield func(uint64) bool) {
 	for _, segment := range l.ids {
 		for each := range segmentRuns(segment) {
 			for id := each.start; id < each.end(); id++ {
-				ids = append(ids, id)
+				if !yield(id) {
+					return
+				}
 			}
 		}
 	}
-	return ids
+}
+
+func (l *Lineage) liveRows() (rows uint64) {
+	for _, each := range l.created {
+		rows += each.count
+	}
+	return rows - l.deleted.GetCardinality()
 }
 
 // HasUpdatesAcross says whether any row, deleted or not, existed at a version and was updated after it.
@@ -78,28 +99,45 @@ func (l *Lineage) HasUpdatesAcross(version uint64) bool {
 	return false
 }
 
-// CheckLineage makes sure that a fragment holds an id for each of its rows, and versions for all or none.
+// HasRowIDs says whether a new fragment has stable row ids.
+func HasRowIDs(fragment *pb.Fragment) bool {
+	return fragment.RowIds != nil || fragment.SpilledRowIds != nil
+}
+
+// CheckLineage makes sure that a new fragment holds an id for each of its rows, and versions for all or none.
+// It takes spilled sequences on trust.
 func CheckLineage(fragment *pb.Fragment) error {
-	if _, err := decodeLineage(fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt, fragment.PhysicalRows); err != nil {
+	lineage := new(Lineage)
+	if fragment.SpilledRowIds != nil {
+		lineage.ids = []*pb.IdSegment{rangeSegment(run{0, fragment.PhysicalRows})}
+	}
+	if err := lineage.decodeRest(fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt, fragment.PhysicalRows); err != nil {
 		return errs.New(errs.Corrupt, "its row ids or row versions are corrupt: %w", err)
 	}
 	return nil
 }
 
-func decodeLineage(rowIDs, createdAt, updatedAt []byte, rows uint64) (_ *Lineage, err error) {
-	ids := new(pb.RowIdSequence)
-	if err := proto.Unmarshal(rowIDs, ids); err != nil {
-		return nil, err
+func decodeLineage(rowIDs, createdAt, updatedAt []byte, rows uint64) (*Lineage, error) {
+	lineage := &Lineage{deleted: roaring.New()}
+	return lineage, lineage.decodeRest(rowIDs, createdAt, updatedAt, rows)
+}
+
+// decodeRest fills in the sequences that the lineage does not have yet.
+func (l *Lineage) decodeRest(rowIDs, createdAt, updatedAt []byte, rows uint64) (err error) {
+	if l.ids == nil {
+		ids := new(pb.RowIdSequence)
+		if err := proto.Unmarshal(rowIDs, ids); err != nil {
+			return err
+		}
+		l.ids = ids.Segments
 	}
-	if _, err := segmentLengths(ids.Segments, rows); err != nil {
-		return nil, err
+	if _, err = segmentLengths(l.ids, rows); err == nil && l.created == nil {
+		l.created, err = decodeVersions(createdAt, rows, []versionRun{{1, rows}})
 	}
-	lineage := &Lineage{ids: ids.Segments, deleted: roaring.New()}
-	if lineage.created, err = decodeVersions(createdAt, rows, []versionRun{{1, rows}}); err != nil {
-		return nil, err
+	if err == nil && l.updated == nil {
+		l.updated, err = decodeVersions(updatedAt, rows, l.created)
 	}
-	lineage.updated, err = decodeVersions(updatedAt, rows, lineage.created)
-	return lineage, err
+	return err
 }
 
 // segmentLengths checks that some segments hold one value for each row.
@@ -135,9 +173,10 @@ func decodeVersions(data []byte, rows uint64, ifAbsent []versionRun) ([]versionR
 	return runs, err
 }
 
-// InheritLineage deals the lineage of the sources' live rows out, in order, to fragments that hold just those rows.
-func InheritLineage(fragments []*pb.Fragment, sources []*Lineage) error {
-	ids := idWriter{dealer: dealer{fragments: fragments}, sequences: make([]pb.RowIdSequence, len(fragments))}
+// Inherit deals the lineage of the sources' live rows out, in order, to fragments that hold just those rows.
+// A sequence that a fragment's file has as a column stays out of the fragment.
+func (l LineageLayout) Inherit(fragments []*pb.Fragment, sources []*Lineage) error {
+	ids := idWriter{dealer: dealer{fragments: fragments}, ranges: l.ranges, sequences: make([]pb.RowIdSequence, len(fragments))}
 	created, updated := newVersionWriter(fragments), newVersionWriter(fragments)
 	for _, source := range sources {
 		ids.copyLive(source.ids, source.deleted)
@@ -152,6 +191,7 @@ func InheritLineage(fragments []*pb.Fragment, sources []*Lineage) error {
 		if err := errors.Join(failures[:]...); err != nil {
 			return errs.New(errs.Internal, "cannot encode row ids: %w", err)
 		}
+		MarkSpilled(fragment)
 	}
 	return nil
 }
@@ -203,8 +243,12 @@ func (w *versionWriter) copyLive(runs []versionRun, deleted *roaring.Bitmap) {
 // maxPendingRuns bounds the memory that one segment takes while it is built.
 const maxPendingRuns = 1 << 16
 
+// rangeBytes is about what a segment that is a plain range takes in a manifest.
+const rangeBytes = 16
+
 type idWriter struct {
 	dealer
+	ranges    bool
 	sequences []pb.RowIdSequence
 	// pending is the next segment of the fragment pendingFor.
 	pending    []run
@@ -258,5 +302,12 @@ func (w *idWriter) flush() {
 			return
 		}
 	}
-	sequence.Segments = append(sequence.Segments, encodeSegment(runs))
+	segment := encodeSegment(runs)
+	if !w.ranges || rangeBytes*len(runs) >= len(segment.GetWithBitmap().GetBitmap()) {
+		sequence.Segments = append(sequence.Segments, segment)
+		return
+	}
+	for _, each := range runs {
+		sequence.Segments = append(sequence.Segments, rangeSegment(each))
+	}
 }

@@ -51,7 +51,7 @@ func inherit(t *testing.T, sources []*Lineage, rows, size int) (got []rowLineage
 	for ; rows > 0; rows -= size {
 		fragments = append(fragments, &pb.Fragment{PhysicalRows: uint64(min(rows, size))})
 	}
-	require.NoError(t, InheritLineage(fragments, sources))
+	require.NoError(t, LineageLayout{}.Inherit(fragments, sources))
 	for _, fragment := range fragments {
 		lineage, err := decodeLineage(fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt, fragment.PhysicalRows)
 		require.NoError(t, err)
@@ -127,7 +127,7 @@ func TestRangesJoinWithoutVisitingRows(t *testing.T) {
 		sources = append(sources, &Lineage{[]*pb.IdSegment{rangeSegment(run{i * rows, rows})}, versions, versions, roaring.New()})
 	}
 	fragment := &pb.Fragment{PhysicalRows: 3 * rows}
-	require.NoError(t, InheritLineage([]*pb.Fragment{fragment}, sources))
+	require.NoError(t, LineageLayout{}.Inherit([]*pb.Fragment{fragment}, sources))
 	assert.Equal(t, encodeIDs(t, rangeSegment(run{0, 3 * rows})), fragment.RowIds)
 	assert.Less(t, len(fragment.CreatedAt), 20)
 }

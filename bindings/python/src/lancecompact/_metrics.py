@@ -39,7 +39,8 @@ def read(value: Any) -> CompactionMetrics:
 
 
 def unless_idle(metrics: CompactionMetrics | None) -> CompactionMetrics | None:
-    return metrics if metrics and metrics.fragments_removed else None
+    """A repack of columns adds files, and removes no fragment."""
+    return metrics if metrics and (metrics.fragments_removed or metrics.files_added) else None
 
 
 def add(first: CompactionMetrics | None, second: CompactionMetrics | None) -> CompactionMetrics | None:

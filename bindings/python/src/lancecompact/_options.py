@@ -26,19 +26,24 @@ class CompactionOptions(TypedDict, total=False):
     target_rows_per_fragment: int | None
     target_bytes_per_fragment: int | None
     max_bytes_per_file: int | None
+    min_bytes_per_file: int | None
     materialize_deletions: bool | None
     materialize_deletions_threshold: float | None
     dropped_columns_threshold: float | None
     max_files_per_fragment: int | None
+    max_data_files_per_fragment: int | None
+    scope: str | None
     max_source_fragments: int | None
     max_source_rows: int | None
     max_source_bytes: int | None
+    source_budget_mode: str | None
     excluded_fragment_ids: Sequence[int] | None
     included_fragment_ids: Sequence[int] | None
     compaction_mode: str | None
     data_storage_version: str | None
     num_threads: int | None
     memory_limit: int | None
+    data_cache_bytes: int | None
     verify: bool | None
     commit_interval: Duration | None
     max_duration: Duration | None

@@ -131,7 +131,11 @@ class TableJob:
     def _tell_what_was_committed(self, error: Exception) -> Exception:
         vars(error)["metrics"] = metrics = self.metrics
         if self._batch is not None and len(error.args) == 1:  # a TaskError has more, and has told
-            what = f"the rewrite of {metrics.fragments_removed} fragments" if metrics else "nothing"
+            what = "nothing"
+            if metrics and metrics.fragments_removed:
+                what = f"the rewrite of {metrics.fragments_removed} fragments"
+            elif metrics:
+                what = f"the repack of {metrics.files_added} fragments"
             error.args = (f"{error}; before that, {what} was committed",)
         return error
 

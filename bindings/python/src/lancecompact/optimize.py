@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from json import loads
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from . import _dataset, _job, _metrics, _native, _options
 from ._dataset import Dataset, OpenDataset
@@ -116,13 +116,23 @@ class RewriteResult(_Step):
 
 
 class CompactionTask(_Step):
-    """A run of fragments to rewrite together."""
+    """A run of fragments to rewrite together, or one whose columns are to be repacked."""
 
     _describer = "compaction_describe_task"
 
     @property
     def fragments(self) -> list[FragmentMetadata]:
         return self._fragments("fragments")
+
+    @property
+    def kind(self) -> Literal["rewrite_fragments", "repack_columns"]:
+        return "rewrite_fragments" if self.repack_files is None else "repack_columns"
+
+    @property
+    def repack_files(self) -> list[list[int]] | None:
+        """The ids of the top-level fields in each file that a repack writes. It writes one."""
+        fields = loads(self._json)["task"].get("repack_fields")
+        return None if fields is None else [fields]
 
     def execute(self, dataset: OpenDataset, *, progress_callback: _job.ProgressCallback | None = None) -> RewriteResult:
         """Writes the new files and commits nothing. dataset may be at any version of the planned table."""
@@ -209,6 +219,6 @@ def _ours(dataset: OpenDataset) -> Dataset:
 
 
 def _advance(dataset: OpenDataset, metrics: CompactionMetrics) -> CompactionMetrics:
-    if metrics.fragments_removed and hasattr(dataset, "checkout_latest"):
+    if _metrics.unless_idle(metrics) and hasattr(dataset, "checkout_latest"):
         dataset.checkout_latest()
     return metrics

@@ -15,7 +15,7 @@ public final class CommittedWork extends Exception {
 
   /** For those who run a plan's tasks and commit them in parts. */
   public static void attach(Throwable failure, CompactionMetrics committed) {
-    if (committed.getFragmentsRemoved() > 0) {
+    if (committed.getFragmentsRemoved() > 0 || committed.getFilesAdded() > 0) {
       failure.addSuppressed(new CommittedWork(committed));
     }
   }

@@ -82,6 +82,34 @@ public final class CompactionOptions implements Serializable {
     return get("compaction_mode");
   }
 
+  public Optional<Long> getMinBytesPerFile() {
+    return get("min_bytes_per_file").map(Long::valueOf);
+  }
+
+  public Optional<Long> getMaxSourceRows() {
+    return get("max_source_rows").map(Long::valueOf);
+  }
+
+  public Optional<Long> getMaxSourceBytes() {
+    return get("max_source_bytes").map(Long::valueOf);
+  }
+
+  public Optional<String> getSourceBudgetMode() {
+    return get("source_budget_mode");
+  }
+
+  public Optional<Long> getMaxDataFilesPerFragment() {
+    return get("max_data_files_per_fragment").map(Long::valueOf);
+  }
+
+  public Optional<String> getScope() {
+    return get("scope");
+  }
+
+  public Optional<Long> getDataCacheBytes() {
+    return get("data_cache_bytes").map(Long::valueOf);
+  }
+
   private Optional<String> get(String name) {
     return Optional.ofNullable(values.get(name));
   }
@@ -144,6 +172,34 @@ public final class CompactionOptions implements Serializable {
 
     public Builder withCompactionMode(CompactionMode mode) {
       return withOption("compaction_mode", mode.getValue());
+    }
+
+    public Builder withMinBytesPerFile(long value) {
+      return withOption("min_bytes_per_file", String.valueOf(value));
+    }
+
+    public Builder withMaxSourceRows(long value) {
+      return withOption("max_source_rows", String.valueOf(value));
+    }
+
+    public Builder withMaxSourceBytes(long value) {
+      return withOption("max_source_bytes", String.valueOf(value));
+    }
+
+    public Builder withSourceBudgetMode(SourceBudgetMode value) {
+      return withOption("source_budget_mode", value.getValue());
+    }
+
+    public Builder withMaxDataFilesPerFragment(long value) {
+      return withOption("max_data_files_per_fragment", String.valueOf(value));
+    }
+
+    public Builder withScope(CompactionScope value) {
+      return withOption("scope", value.getValue());
+    }
+
+    public Builder withDataCacheBytes(long value) {
+      return withOption("data_cache_bytes", String.valueOf(value));
     }
 
     public Builder withDroppedColumnsThreshold(double value) {

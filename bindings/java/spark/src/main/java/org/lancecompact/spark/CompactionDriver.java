@@ -156,9 +156,12 @@ final class CompactionDriver {
     if (failure instanceof InterruptedException) {
       Thread.currentThread().interrupt();
     }
-    String outcome = committed.getFragmentsRemoved() == 0
-        ? "nothing"
-        : committed.getFragmentsAdded() + " fragments in place of " + committed.getFragmentsRemoved();
+    String outcome = "nothing";
+    if (committed.getFragmentsRemoved() > 0) {
+      outcome = committed.getFragmentsAdded() + " fragments in place of " + committed.getFragmentsRemoved();
+    } else if (committed.getFilesAdded() > 0) {
+      outcome = "the repack of " + committed.getFilesAdded() + " fragments";
+    }
     String cause = Objects.requireNonNullElse(failure.getMessage(), failure.toString());
     SparkException told =
         new SparkException("OPTIMIZE " + table + " had committed " + outcome + " when it failed: " + cause, failure);

@@ -1,0 +1,217 @@
+package table
+
+import (
+	"context"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
+
+// A sequence that is too large for the manifest is spilled: it is a hidden column of one of the fragment's files.
+var (
+	rowIDLeaf     = file.NumberLeaf(-3, "_rowid")
+	createdAtLeaf = file.NumberLeaf(-4, "_row_created_at_version")
+	updatedAtLeaf = file.NumberLeaf(-5, "_row_last_updated_at_version")
+)
+
+// sequence is the places where a fragment may keep one of its three sequences.
+type sequence struct {
+	leaf     *file.Leaf
+	inline   *[]byte
+	external *pb.FileRange
+	spilled  **pb.Fragment_Spilled
+}
+
+func sequencesOf(f *pb.Fragment) [3]sequence {
+	return [...]sequence{
+		{rowIDLeaf, &f.RowIds, f.ExternalRowIds, &f.SpilledRowIds},
+		{createdAtLeaf, &f.CreatedAt, f.ExternalCreatedAt, &f.SpilledCreatedAt},
+		{updatedAtLeaf, &f.UpdatedAt, f.ExternalUpdatedAt, &f.SpilledUpdatedAt},
+	}
+}
+
+// IsSpilledField says whether a field id in a fragment's files is that of one of its spilled sequences.
+func IsSpilledField(fragment *pb.Fragment, id int32) bool {
+	for _, each := range sequencesOf(fragment) {
+		if each.leaf.Field.Id == id {
+			return *each.spilled != nil
+		}
+	}
+	return false
+}
+
+// HoldsLineage says whether one of a fragment's files has any of its spilled sequences.
+func HoldsLineage(fragment *pb.Fragment, data *pb.DataFile) bool {
+	return slices.ContainsFunc(data.Fields, func(id int32) bool { return id < 0 && IsSpilledField(fragment, id) })
+}
+
+// MarkSpilled takes out of a new fragment the sequences that its one file has as columns.
+func MarkSpilled(fragment *pb.Fragment) {
+	for _, each := range sequencesOf(fragment) {
+		if len(fragment.Files) > 0 && slices.Contains(fragment.Files[0].Fields, each.leaf.Field.Id) {
+			*each.inline, *each.spilled = nil, new(pb.Fragment_Spilled)
+		}
+	}
+}
+
+// spillReader reads the spilled sequences of one fragment, which are usually in one file.
+type spillReader struct {
+	snapshot *Snapshot
+	fragment *pb.Fragment
+	rows     uint64
+	entry    *pb.DataFile
+	open     *file.File
+}
+
+func (r *spillReader) close() {
+	if r.open != nil {
+		r.open.Close()
+	}
+}
+
+func (r *spillReader) read(ctx context.Context, leaf *file.Leaf, use func([]uint64) error) error {
+	holds := func(data *pb.DataFile) bool { return slices.Contains(data.Fields, leaf.Field.Id) }
+	at := slices.IndexFunc(r.fragment.Files, holds)
+	if at < 0 || slices.ContainsFunc(r.fragment.Files[at+1:], holds) || len(r.fragment.Files[at].Fields) != len(r.fragment.Files[at].Columns) {
+		return errs.New(errs.Corrupt, "the manifest does not give the column %s one place in its files", leaf.Field.Name)
+	}
+	data := r.fragment.Files[at]
+	if data != r.entry {
+		r.close()
+		from, path, err := r.snapshot.LocateData(data)
+		if err != nil {
+			return err
+		}
+		if r.open, err = file.OpenMetadata(ctx, from, path, int64(data.Size)); err != nil {
+			return err
+		}
+		r.entry = data
+	}
+	return r.open.ReadNumbers(ctx, leaf, int(data.Columns[slices.Index(data.Fields, leaf.Field.Id)]), r.rows, use)
+}
+
+// longStretch is the number of close, rising ids that are worth a segment of their own.
+const longStretch = 256
+
+func (r *spillReader) ids(ctx context.Context) (segments []*pb.IdSegment, _ error) {
+	var pending []run
+	var stretch int
+	err := r.read(ctx, rowIDLeaf, func(ids []uint64) error {
+		for _, id := range ids {
+			if id == math.MaxUint64 {
+				return errs.New(errs.Corrupt, "%s has the row id %d", r.open.Name, id)
+			}
+			if last := len(pending) - 1; last >= 0 {
+				next := pending[last].end()
+				if stretch++; id == next {
+					pending[last].count++
+					continue
+				}
+				jumps := id < next || id-next > longStretch
+				if jumps && stretch >= longStretch || len(pending) == maxPendingRuns {
+					segments, pending = append(segments, encodeSegment(pending)), pending[:0]
+				}
+				if jumps {
+					stretch = 0
+				}
+			}
+			pending = append(pending, run{id, 1})
+		}
+		return nil
+	})
+	if len(pending) > 0 {
+		segments = append(segments, encodeSegment(pending))
+	}
+	return segments, err
+}
+
+func (r *spillReader) versions(ctx context.Context, leaf *file.Leaf) (runs []versionRun, _ error) {
+	err := r.read(ctx, leaf, func(versions []uint64) error {
+		for _, version := range versions {
+			if len(runs) == 0 || runs[len(runs)-1].version != version {
+				runs = append(runs, versionRun{version: version})
+			}
+			runs[len(runs)-1].count++
+		}
+		return nil
+	})
+	return runs, err
+}
+
+// LineageLayout is how a table's config asks for the lineage of new fragments to be stored.
+// The zero value keeps all of it in the manifest.
+type LineageLayout struct {
+	spills      bool
+	inlineBytes uint64
+	// ranges writes ids with few gaps as many plain ranges, which older readers are slow on.
+	ranges bool
+}
+
+// LineageLayout reads the table's config as stock Lance does.
+func (s *Snapshot) LineageLayout() (layout LineageLayout, err error) {
+	config := s.Manifest.Config
+	layout.ranges = slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(config["lance.row_ids.range_segments"]))
+	if layout.spills = s.HasStableRowIDs() && strings.EqualFold(config["lance.row_lineage.spill"], "true"); layout.spills {
+		layout.inlineBytes, err = s.configBytes("lance.row_lineage.inline_max_bytes", 200<<10)
+	}
+	return layout, err
+}
+
+func (s *Snapshot) configBytes(key string, ifAbsent uint64) (uint64, error) {
+	text, isSet := s.Manifest.Config[key]
+	if !isSet {
+		return ifAbsent, nil
+	}
+	bytes, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(text), "+"), 10, 64)
+	if err != nil {
+		return 0, errs.New(errs.Invalid, "the table's config key %s must be a number of bytes, but is %q", key, text)
+	}
+	return bytes, nil
+}
+
+// Spill returns the hidden columns for a new file that holds some of the sources' live rows, from one on.
+func (l LineageLayout) Spill(sources []*Lineage, from, rows uint64) (columns []file.Numbers, _ error) {
+	if !l.spills {
+		return nil, nil
+	}
+	for ; sources[0].liveRows() <= from; sources = sources[1:] {
+		from -= sources[0].liveRows()
+	}
+	var needed, held uint64
+	for ; held < from+rows; needed++ {
+		held += sources[needed].liveRows()
+	}
+	own := &pb.Fragment{PhysicalRows: rows}
+	if err := l.Inherit([]*pb.Fragment{{PhysicalRows: from}, own, {PhysicalRows: held - from - rows}}, sources[:needed]); err != nil {
+		return nil, err
+	}
+	lineage, err := decodeLineage(own.RowIds, own.CreatedAt, own.UpdatedAt, rows)
+	if err != nil {
+		return nil, errs.New(errs.Internal, "internal error: new row ids do not decode: %w", err)
+	}
+	values := [...]iter.Seq[uint64]{lineage.eachID, eachVersion(lineage.created), eachVersion(lineage.updated)}
+	for i, each := range sequencesOf(own) {
+		if uint64(len(*each.inline)) > l.inlineBytes {
+			columns = append(columns, file.Numbers{Leaf: each.leaf, Values: values[i]})
+		}
+	}
+	return columns, nil
+}
+
+func eachVersion(runs []versionRun) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for _, each := range runs {
+			for range each.count {
+				if !yield(each.version) {
+					return
+				}
+			}
+		}
+	}
+}
