@@ -24,6 +24,7 @@ var planOptions = []string{
 	"materialize_deletions_threshold", "dropped_columns_threshold", "max_files_per_fragment", "max_source_fragments",
 	"max_source_rows", "max_source_bytes", "excluded_fragment_ids", "included_fragment_ids", "compaction_mode",
 	"data_storage_version", "defer_index_remap", "allow_index_coverage_loss", "merge_index_segments",
+	"min_bytes_per_file", "max_data_files_per_fragment", "scope", "source_budget_mode",
 }
 
 func newInspect(out *console) *cobra.Command {

@@ -24,12 +24,15 @@ def pick(rng, choices):
     return choices[rng.integers(len(choices))]
 
 
-def random_field(rng, name, version, depth=0):
+def random_field(rng, name, version, depth=0, more_structs=False):
+    """more_structs adds, outside lists, packed structs in structs and fixed-size lists of structs."""
     kinds = ["fixed", "variable", "variable", "vector", "dictionary"]
     if depth < 3:
         kinds += ["list", "list", "struct"] + ["map"] * (version == "2.2")
     if depth == 0:
         kinds += ["packed"]
+    if more_structs and depth < 3:
+        kinds += ["struct"] * 2 + ["packed"] * (version != "2.0" and depth > 0) + ["structs"] * (version == "2.2")
     kind, metadata = pick(rng, kinds), None
     if kind in ("fixed", "variable"):
         data_type = pick(rng, FIXED if kind == "fixed" else VARIABLE)
@@ -44,7 +47,10 @@ def random_field(rng, name, version, depth=0):
     elif kind == "map":
         data_type = pa.map_(pa.string(), random_field(rng, "value", version, depth + 1).type)
     elif kind == "struct":
-        data_type = pa.struct([random_field(rng, f"f{i}", version, depth + 1) for i in range(rng.integers(1, 4))])
+        names = [f"f{i}" for i in range(rng.integers(1, 4))]
+        data_type = pa.struct([random_field(rng, each, version, depth + 1, more_structs) for each in names])
+    elif kind == "structs":
+        data_type = pa.list_(pa.struct([("a", pick(rng, FIXED)), ("b", pa.struct([("c", pick(rng, VARIABLE))]))]), 2)
     else:
         children = [pa.int16(), pa.float64()] + [pa.string()] * (version == "2.2" and rng.random() < 0.5)
         data_type = pa.struct([(f"p{i}", child) for i, child in enumerate(children)])

@@ -31,10 +31,40 @@ def plain(table):
     return table.cast(pa.schema([plain_field(field) for field in table.schema], table.schema.metadata))
 
 
+def each_alone(path, column):
+    """A column and every field below it, as a reader sees that field alone: a null struct does not hide its fields."""
+    yield path, column
+    kind = column.type
+    if pa.types.is_struct(kind):
+        for i, field in enumerate(kind):
+            children = pa.chunked_array([chunk.field(i) for chunk in column.chunks], field.type)
+            yield from each_alone(f"{path}.{field.name}", children)
+    elif pa.types.is_map(kind):
+        yield from each_alone(path, column.cast(pa.list_(kind.field(0))))
+    elif pa.types.is_nested(kind):
+        yield from each_alone(f"{path}[]", pa.chunked_array([each.flatten() for each in column.chunks], kind.value_type))
+
+
 def assert_same_rows(got, want):
     assert got.schema.equals(want.schema, check_metadata=True)
     for name in want.column_names:
-        assert got[name].equals(want[name]), f"column {name} differs: {want.schema.field(name).type}"
+        for (path, a), (_, b) in zip(each_alone(name, got[name]), each_alone(name, want[name]), strict=True):
+            assert a.equals(b), f"{path} differs: {want.schema.field(name).type}"
+
+
+def struct_fields(fields, prefix=""):
+    for field in fields:
+        if prefix:
+            yield prefix + field.name
+        # Stock Lance misreads a lone field of a packed struct in format 2.0, even in its own files.
+        if pa.types.is_struct(field.type) and b"lance-encoding:packed" not in (field.metadata or {}):
+            yield from struct_fields(field.type, f"{prefix}{field.name}.")
+
+
+def projections(uri):
+    """Each field of a struct, from a scan that reads none of the others."""
+    paths = struct_fields(lance.dataset(uri).schema)
+    return [in_id_order(read(uri, columns={"id": "id", "it": path})) for path in paths]
 
 
 def read(uri, **scan):
@@ -46,14 +76,16 @@ def in_id_order(table):
 
 
 def compact(uri, **options):
-    """Compacts a table with an id column, and has stock scan it, seek in it and validate it."""
-    want = in_id_order(read(uri))
+    """Compacts a table with an id column, and has stock scan it, project it, seek in it and validate it."""
+    want, want_alone = in_id_order(read(uri)), projections(uri)
     metrics = lancecompact.dataset(uri).optimize.compact_files(**{"verify": True} | options)
-    assert metrics.fragments_removed > 0
+    assert metrics.files_removed > 0
     after = lance.dataset(uri)
     after.validate()
     got = read(uri)
     assert_same_rows(in_id_order(got), want)
+    for got_field, want_field in zip(projections(uri), want_alone, strict=True):
+        assert got_field["it"].equals(want_field["it"])
     if got.num_rows:
         picks = np.unique(np.random.default_rng(1).integers(0, got.num_rows, 40))
         assert_same_rows(plain(after.take(picks)), got.take(picks))

@@ -4,6 +4,7 @@ import os
 
 import lance
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import lancecompact
@@ -31,15 +32,21 @@ def random_options(rng, version):
 def test_rows_survive(uri, seed):
     rng = np.random.default_rng(seed)
     version = VERSIONS[seed % 3]
-    fields = [random_field(rng, f"c{i}", version) for i in range(rng.integers(1, 5))]
+    fields = [random_field(rng, f"c{i}", version, more_structs=True) for i in range(rng.integers(1, 5))]
     written, start = [], 0
     for rows in [3, 50, *rng.choice([1, 2, 130, 1025, 5000], rng.integers(0, 4))]:
         written.append(random_table(rng, fields, start, rows, version))
         ds = lance.write_dataset(written[-1], uri, mode="append" if start else "create", data_storage_version=version)
         start += rows
+    if version != "2.0" and rng.random() < 0.3:
+        # A column that only the last fragment has a file for.
+        late = pa.field("late", pa.struct([random_field(rng, "f", version, 2)]))
+        ds.add_columns(late)
+        ds.insert(random_table(rng, [*fields, late], start, 20, version))
     if rng.random() < 0.6:
         ds.delete(f"({pick(rng, DELETES)}) AND id <> 1 AND id <> 50")
     options = random_options(rng, version)
+    assert lancecompact.dataset(uri).verify()["ok"]
     want = in_id_order(read(uri))
 
     compact(uri, verify=seed % 2 == 0, **options)
