@@ -31,7 +31,7 @@ const (
 // soundKey identifies a data file and the fields that were checked in it. Data files never change.
 type soundKey [8]byte
 
-// damageCheck finds the fragments whose files give values to the fields of null structs.
+// damageCheck finds the fragments with files that stock Lance misreads, as our first release wrote some.
 type damageCheck struct {
 	*job
 	// selection is the columns with a struct in them, and inStructs the ids of the leaves below those structs.
@@ -49,11 +49,11 @@ func (j *job) newDamageCheck() *damageCheck {
 	// A column of a type that we cannot read has never been through a compaction of ours.
 	roots := slices.DeleteFunc(slices.Clone(j.schema.Roots), func(root *schema.Field) bool {
 		leaves, err := file.Leaves([]*schema.Field{root})
-		return err != nil || !slices.ContainsFunc(leaves, (*file.Leaf).InStruct)
+		return err != nil || !slices.ContainsFunc(leaves, (*file.Leaf).MayBeDamaged)
 	})
 	c.selection, _ = scan.Select(roots)
 	for _, leaf := range c.selection.Leaves {
-		c.inStructs[leaf.Field.Id] = leaf.InStruct()
+		c.inStructs[leaf.Field.Id] = leaf.MayBeDamaged()
 	}
 	return c
 }
@@ -123,8 +123,8 @@ func (c *damageCheck) checkFile(ctx context.Context, m *measured, data *pb.DataF
 		return err
 	}
 	defer fragment.Close()
-	leaks, err := fragment.Leaks(ctx)
-	if m.isDamaged = m.isDamaged || leaks != nil; leaks == nil && err == nil {
+	faults, err := fragment.Damage(ctx)
+	if m.isDamaged = m.isDamaged || faults != nil; faults == nil && err == nil {
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
 		c.sound[key] = true
@@ -174,11 +174,11 @@ func (p *Plan) damageWarnings() (warnings []string) {
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(left)) {
-		warnings = append(warnings, fmt.Sprintf("fragments that give values to the fields of null structs stay damaged until a compaction "+
+		warnings = append(warnings, fmt.Sprintf("fragments whose structs stock Lance misreads stay damaged until a compaction "+
 			"rewrites them: %d, from fragment %d on (%s)", len(left[why]), left[why][0], why))
 	}
 	if unchecked != nil {
-		warnings = append(warnings, fmt.Sprintf("fragments could not be checked for damaged null structs: %d, from fragment %d on (%v); "+
+		warnings = append(warnings, fmt.Sprintf("fragments could not be checked for damage: %d, from fragment %d on (%v); "+
 			"verify the table", len(unchecked), unchecked[0].Id, unchecked[0].unchecked))
 	}
 	return warnings

@@ -48,7 +48,7 @@ var reasonTexts = [...]struct{ word, explanation string }{
 	reasonDropped:    {"dropped_columns", "the share of its bytes in dropped or replaced columns is above dropped_columns_threshold"},
 	reasonManyFiles:  {"many_files", "has more than max_files_per_fragment data files"},
 	reasonDeadFile:   {"dead_file", "keeps a file of dropped or replaced columns only for the row lineage in it"},
-	reasonDamaged:    {"damaged", "gives values to the fields of null structs"},
+	reasonDamaged:    {"damaged", "has structs that stock Lance misreads; verify says which"},
 	reasonRepack:     {"repack", "has more than max_data_files_per_fragment data files, so some columns move into one"},
 }
 

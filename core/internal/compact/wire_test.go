@@ -23,6 +23,9 @@ const (
 	storedResult    = `{` + storedHeader + `,"metrics":{"fragments_removed":1,"fragments_added":1,"files_removed":2,"files_added":1},` +
 		`"original_fragments":[` + storedFragment + `],"new_fragments":[{"id":0,"files":[{"path":"b.lance",` + storedFile +
 		`}],"physical_rows":3,"row_ids":"CgQKAhAD"}],"row_addrs":"` + storedAddresses + `","field_types":{"0":"int64"}}`
+	storedRepack = `{` + storedHeader + `,"metrics":{"fragments_removed":0,"fragments_added":0,"files_removed":2,"files_added":1},` +
+		`"original_fragments":[` + storedFragment + `],"new_fragments":[{"id":0,"files":[{"path":"b.lance",` + storedFile +
+		`}],"physical_rows":5}],"row_addrs":null,"field_types":{"0":"int64"},"repack_fields":[0]}`
 )
 
 func reencode[T encoder](t *testing.T, data string, decode func([]byte) (T, error)) string {
@@ -41,6 +44,8 @@ func TestStoredJSONIsRead(t *testing.T) {
 	assert.Equal(t, storedPlan, reencode(t, storedPlan, DecodePlan))
 	assert.Equal(t, storedTask, reencode(t, storedTask, DecodeTask))
 	assert.Equal(t, storedResult, reencode(t, storedResult, DecodeResult))
+	assert.Equal(t, storedRepack, reencode(t, storedRepack, DecodeResult))
+	assert.Empty(t, reencode(t, strings.Replace(storedRepack, `"repack_fields":[0]`, `"repack_fields":[1]`, 1), DecodeResult))
 	assert.Empty(t, reencode(t, storedTask, DecodePlan))
 	assert.Empty(t, reencode(t, storedPlan, DecodeTask))
 	assert.Empty(t, reencode(t, storedTask, DecodeResult))
@@ -72,6 +77,7 @@ func FuzzJSON(f *testing.F) {
 	f.Add(storedPlan)
 	f.Add(storedTask)
 	f.Add(storedResult)
+	f.Add(storedRepack)
 	f.Add(`{"format":1,"read_version":1,"tasks":[],"options":{"memory_limit":"1.5GiB","excluded_fragment_ids":[1],"compaction_mode":"auto"}}`)
 	f.Fuzz(func(t *testing.T, data string) {
 		reencode(t, data, DecodePlan)

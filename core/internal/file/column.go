@@ -2,6 +2,7 @@ package file
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"google.golang.org/protobuf/proto"
@@ -106,6 +107,11 @@ func (c *Column) Bytes() int64 {
 
 // PagesHoldRows reports whether Pages count the leaf's rows. Under a list of format 2.0 they count its items.
 func (c *Column) PagesHoldRows() bool { return len(c.lists) == 0 }
+
+// SplitsRows reports a page that ends inside a fixed-size list of structs. The first release of lancecompact wrote those.
+func (c *Column) SplitsRows(leaf *Leaf) bool {
+	return slices.ContainsFunc(c.Pages, func(page Page) bool { return page.Rows%leaf.Fanout != 0 })
+}
 
 func (c *Column) pageOf(row int) int {
 	return sort.Search(len(c.Pages), func(i int) bool { return c.Pages[i].First+c.Pages[i].Rows > row })

@@ -56,9 +56,13 @@ type encodedPage struct {
 }
 
 // Write encodes a batch as the segment's next page, or pages. It may flatten the batch.
+// Lance 15 refuses a page that ends inside a fixed-size list of structs, so the batch must not.
 func (s *Segment) Write(e *Encoder, b *Batch) error {
 	if b.Rows == 0 {
 		return nil
+	}
+	if b.Rows%s.leaf.Fanout != 0 {
+		return unsupported("column %q: a row with more distinct values than its dictionary's keys can count", s.leaf.Field.Path())
 	}
 	e.version = s.writer.Version
 	write := s.writeLayouts
@@ -78,7 +82,7 @@ var errChunkOverflow = unsupported("a row with this many null or empty lists, or
 func (s *Segment) writeLayouts(e *Encoder, b *Batch) error {
 	page, err := e.encode(b)
 	if errors.Is(err, errChunkOverflow) {
-		if b.Rows > 1 && b.Levels() > b.Slots() {
+		if b.Rows > b.Leaf.Fanout && b.Levels() > b.Slots() {
 			return s.writeHalves(e, b)
 		}
 		if b.Leaf.canZip(b) {
@@ -93,7 +97,8 @@ func (s *Segment) writeLayouts(e *Encoder, b *Batch) error {
 
 func (s *Segment) writeHalves(e *Encoder, b *Batch) error {
 	var half Batch
-	for _, rows := range [][2]int{{0, b.Rows / 2}, {b.Rows / 2, b.Rows}} {
+	middle := b.Rows / b.Leaf.Fanout / 2 * b.Leaf.Fanout
+	for _, rows := range [][2]int{{0, middle}, {middle, b.Rows}} {
 		half.Reset(b.Leaf)
 		half.AppendRows(b, rows[0], rows[1])
 		if err := s.writeLayouts(e, &half); err != nil {

@@ -40,6 +40,9 @@ func (l *Leaf) InStruct() bool {
 	return slices.ContainsFunc(l.Path[:len(l.Path)-1], (*schema.Field).IsStruct)
 }
 
+// MayBeDamaged reports a leaf of which FirstLeak or SplitsRows could find anything.
+func (l *Leaf) MayBeDamaged() bool { return l.InStruct() || l.Fanout > 1 }
+
 // layers returns a page's layers, from the leaf outward. A page of format 2.0 has none.
 func (p *Page) layers() []pb.Layer {
 	return slices.Concat(p.layout.GetMiniBlock().GetLayers(), p.layout.GetFullZip().GetLayers(),

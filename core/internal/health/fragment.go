@@ -132,13 +132,13 @@ func (c *fragmentCheck) checkColumns(ctx context.Context, fragment *scan.Fragmen
 			c.note(checkDataFile, c.readColumn(ctx, column, &reader, &batch))
 		}
 	}
-	leaks, err := fragment.Leaks(ctx)
+	faults, err := fragment.Damage(ctx)
 	// A column that cannot be read has been named already.
 	if problems == c.faults.count+c.unchecked.count || errs.KindOf(err) == errs.IO {
 		c.note(checkDataFile, err)
 	}
-	for _, leak := range leaks {
-		c.note(checkDataFile, fmt.Errorf("%w; filters and indexes on them go wrong until a compaction rewrites it", leak.Err()))
+	for _, fault := range faults {
+		c.note(checkDataFile, fmt.Errorf("%w; a compaction mends that", fault))
 	}
 }
 

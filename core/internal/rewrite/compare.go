@@ -42,10 +42,10 @@ func (r *run) compareOutput(ctx context.Context, written Output, first int) erro
 	}
 	defer copied.Close()
 	// The levels that are compared below do not show this, but a reader of one leaf alone would see it.
-	if leaks, err := copied.Leaks(ctx); err != nil {
+	if faults, err := copied.Damage(ctx); err != nil {
 		return err
-	} else if len(leaks) > 0 {
-		return leaks[0].Err()
+	} else if len(faults) > 0 {
+		return faults[0]
 	}
 	for from, to := first, first+int(written.Rows); from < to; {
 		pieces, cost, end := r.nextStripe(from, to)

@@ -56,7 +56,7 @@ func newFileName() string {
 
 var ownName = regexp.MustCompile(`^[01]{24}[0-9a-f]{6}8[0-9a-f]{19}\.lance$`)
 
-// IsKnownSound says whether a data file's name shows that we wrote it, and that its null structs have null fields.
+// IsKnownSound says whether a data file's name shows that we wrote it, and so that it has no scan.Fragment.Damage.
 func IsKnownSound(name string) bool { return ownName.MatchString(name) }
 
 func (r *run) newOutput(ctx context.Context, sizeHint int64) (*output, error) {

@@ -51,8 +51,6 @@ func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *fil
 	blobs := blobMover{output: o, batch: batch}
 	defer blobs.source.Close()
 	batch.Reset(leaf)
-	// A fixed-size list's items may be cut anywhere, so rows are reported as they complete.
-	written := 0
 	writePage := func() error {
 		if err := blobs.moveNew(ctx); err != nil {
 			return err
@@ -60,8 +58,7 @@ func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *fil
 		if err := segment.Write(&w.encoder, batch); err != nil {
 			return err
 		}
-		o.noteProgress((written+batch.Rows)/leaf.Fanout - written/leaf.Fanout)
-		written += batch.Rows
+		o.noteProgress(batch.Rows / leaf.Fanout)
 		batch.Reset(leaf)
 		blobs.level, blobs.slot = 0, 0
 		return nil

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"math"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
 )
@@ -25,7 +26,8 @@ func (r *Reader) Capacity() int {
 }
 
 // Read appends a column's live rows among offsets [from, to) to dst. Whenever dst has about maxBytes it calls
-// full, which must empty it. Rows that remain in dst at the end are the caller's.
+// full, which must empty it. Rows that remain in dst at the end are the caller's. Only a full dictionary
+// makes it stop inside a fixed-size list of structs.
 func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *file.Batch, maxBytes int, full func() error) error {
 	for start, end := range c.Fragment.Live(from, to) {
 		start, end = start*c.Leaf.Fanout, end*c.Leaf.Fanout
@@ -34,7 +36,11 @@ func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *file.Ba
 		}
 		for start < end {
 			n, err := r.readSome(ctx, c, dst, end-start, maxBytes)
-			if start += n; err == nil && start < end {
+			if start += n; err == nil && start%c.Leaf.Fanout != 0 {
+				n, err = r.readSome(ctx, c, dst, c.Leaf.Fanout-start%c.Leaf.Fanout, math.MaxInt)
+				start += n
+			}
+			if err == nil && start < end {
 				err = full()
 			}
 			if err != nil {

@@ -63,6 +63,22 @@ ds.delete("id >= 210000 AND id < 290000")`, root)
 	}
 }
 
+func TestInlineDeletionsAreChecked(t *testing.T) {
+	snapshot := &Snapshot{Manifest: &pb.Manifest{Config: map[string]string{"lance.deletions.inline_max_bytes": "20"}}}
+	entry, contents, err := snapshot.NewDeletions(roaring.BitmapOf(3, 9))
+	require.NoError(t, err)
+	assert.Nil(t, contents)
+	fragment := &pb.Fragment{Id: 7, DeletionFile: entry}
+	deleted, err := snapshot.Deletions(t.Context(), fragment, 10)
+	require.NoError(t, err)
+	assert.Equal(t, []uint32{3, 9}, deleted.ToArray())
+	_, err = snapshot.Deletions(t.Context(), fragment, 9)
+	assertKind(t, err, errs.Corrupt, "the inline deletion vector of fragment 7 is corrupt")
+	entry.Inline = []byte{}
+	_, err = snapshot.Deletions(t.Context(), fragment, 10)
+	assertKind(t, err, errs.Corrupt, "the inline deletion vector of fragment 7 is corrupt")
+}
+
 func arrowOffsets(t testing.TB, options ...ipc.Option) []byte {
 	t.Helper()
 	schema := arrow.NewSchema([]arrow.Field{{Name: "row_id", Type: arrow.PrimitiveTypes.Uint32}}, nil)
@@ -83,6 +99,8 @@ func checkDeletions(t *testing.T, data []byte) {
 	for _, decode := range []func([]byte, uint64) (*roaring.Bitmap, error){decodeArrowOffsets, decodeBitmap} {
 		if deleted, err := decode(data, fuzzedRows); err == nil {
 			require.Equal(t, deleted.GetCardinality(), deleted.CardinalityInRange(0, fuzzedRows))
+		} else {
+			require.NotRegexp(t, "runtime|slice bounds|index out of range|nil pointer|interface conversion", err.Error())
 		}
 	}
 }

@@ -1,4 +1,4 @@
-"""Limits in bytes: on memory, on files and on fragments."""
+"""Limits in bytes: on memory, on files and on fragments. Also the limit on open files."""
 
 import os
 import shutil
@@ -121,3 +121,27 @@ def test_small_pages_are_merged_and_good_ones_copied(uri):
     lance.write_dataset(data, uri, max_rows_per_file=40_000)
     compact(uri)
     assert (len(pages(uri, 0)), len(pages(uri, 1))) == (1, 3)
+
+
+FEW_FILES = """
+import resource, sys, lancecompact
+resource.setrlimit(resource.RLIMIT_NOFILE, (int(sys.argv[2]),) * 2)
+taken = [open(sys.executable, "rb") for _ in range(int(sys.argv[3]))]
+dataset = lancecompact.dataset(sys.argv[1])
+assert dataset.verify(deep=True, num_threads=32)["ok"] and not dataset.inspect()["unavailable"]
+dataset.create_scalar_index("id", "BTREE", num_threads=32)
+dataset.optimize.compact_files(num_threads=32, verify=True, target_rows_per_fragment=800)
+dataset.cleanup_old_versions(retain_versions=1)
+"""
+
+
+@pytest.mark.parametrize(("limit", "taken"), [(32, 0), (256, 200)])
+def test_a_low_limit_on_open_files(uri, limit, taken):
+    rows, per_file = 2400, 20
+    blobs = lance.blob_array([b"b" * 70_000 if i % per_file == 1 else b"" for i in range(rows)])
+    schema = pa.schema([("id", pa.int64()), ("wide", pa.large_binary()), lance.blob_field("blob")])
+    data = pa.table([np.arange(rows), noise(rows, 4000), blobs], schema=schema)
+    lance.write_dataset(data, uri, max_rows_per_file=per_file).delete(f"id % {per_file} = 0")
+    want = lance.dataset(uri).to_table(blob_handling="all_binary")
+    run_python(FEW_FILES, uri, str(limit), str(taken))
+    assert len(data_files(uri)) == 2 and lance.dataset(uri).to_table(blob_handling="all_binary") == want

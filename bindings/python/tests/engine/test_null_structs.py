@@ -8,17 +8,18 @@ import pyarrow as pa
 import pytest
 
 import lancecompact
-from engine.judge import assert_same_rows, compact, data_files, each_alone, in_id_order, read, with_ids
+from engine.judge import assert_same_rows, compact, data_files, each_alone, in_id_order, pages, read, with_ids
 from lancecompact.optimize import Compaction, RewriteResult
 from support import COMMAND, ROOT, run, snapshot
 
 FULL = {"target_rows_per_fragment": 12}
 NULL_ROWS = [1, 5, 10]
+FIXTURES = ROOT / "core/internal/compact/testdata/damaged"
 
 
 def damaged(uri, version="2.2"):
     """A table that the first release compacted with FULL. Its fragment 4 is damaged, and 5 is sound."""
-    shutil.copytree(ROOT / "core/internal/compact/testdata/damaged" / version, uri)
+    shutil.copytree(FIXTURES / version, uri)
     assert null_ids(uri) == []
     return lance.dataset(uri)
 
@@ -109,6 +110,17 @@ def test_a_repack_refuses_a_damaged_column(uri):
     with pytest.raises(OSError, match="rewritten and not repacked"):
         type(rewrite).from_json(json.dumps(forced)).execute(ds)
     assert snapshot(uri) == before
+
+
+def test_pages_that_end_inside_a_row_are_mended_too(uri):
+    shutil.copytree(FIXTURES / "split", uri)
+    with pytest.raises(pa.ArrowInvalid, match="not divisible"):
+        read(uri)
+    (fault,) = lancecompact.dataset(uri).verify()["faults"]
+    assert 'end inside a row, which Lance 15 refuses, in "triple.item.x"' in fault["message"]
+    lancecompact.dataset(uri).optimize.compact_files(memory_limit=4 << 20)
+    assert len(pages(uri, 0)) > 1
+    assert read(uri)["triple"].to_pylist() == [[{"x": 1}] * 3] * 20_000
 
 
 def test_a_struct_that_format_2_0_lacks(uri):

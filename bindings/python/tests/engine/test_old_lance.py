@@ -7,8 +7,14 @@ PRELUDE = """
 import pickle, sys
 import lance, numpy as np, pyarrow as pa
 folder = sys.argv[1]
+def paths(fields, prefix=""):
+    for field in fields:
+        yield prefix + field.name
+        if pa.types.is_struct(field.type) and not field.metadata:
+            yield from paths(field.type, f"{prefix}{field.name}.")
 def rows(uri):
-    return lance.dataset(uri).to_table().to_pylist()
+    ds = lance.dataset(uri)
+    return ds.to_table(columns={f"f{i}": path for i, path in enumerate(paths(ds.schema))}).to_pylist()
 """
 
 WRITE_RANDOM = """
@@ -58,6 +64,19 @@ for version in ["2.0", "2.1", "2.2"]:
 """
 
 
+WRITE_PACKED = """
+packed = pa.field("s", pa.struct([("x", pa.int32())]), metadata={"lance-encoding:packed": "true"})
+ds = lance.write_dataset(pa.table({"id": [0]}), folder, data_storage_version="2.1")
+ds.add_columns(packed)
+for i, value in enumerate([{"x": 7}, None, {"x": 8}], 1):
+    ds.insert(pa.table({"id": [i], "s": [value]}, ds.schema))
+"""
+
+CHECK_PACKED = """
+assert lance.dataset(folder).to_table(columns={"x": "s.x"})["x"].to_pylist() == [None, 7, None, 8]
+"""
+
+
 def old(python, script, *args):
     return run(python, "-c", PRELUDE + script, *args, cwd=ROOT / "bindings/python/tests").stdout
 
@@ -69,6 +88,12 @@ def test_random_tables(old_python, tmp_path):
         mode = [None, "reencode", "try_binary_copy", None][i % 4]
         lancecompact.dataset(uri).optimize.compact_files(compaction_mode=mode)
     old(old_python, CHECK_RANDOM, tmp_path)
+
+
+def test_fields_of_packed_structs_stay_null(old_python, tmp_path):
+    old(old_python, WRITE_PACKED + CHECK_PACKED, tmp_path)
+    assert lancecompact.dataset(tmp_path).optimize.compact_files().fragments_added == 1
+    old(old_python, CHECK_PACKED, tmp_path)
 
 
 def test_blobs(old_python, tmp_path):

@@ -1,6 +1,7 @@
 """Wrote the tables in damaged/, with the command line of lancecompact at commit eba1cea: write_damaged.py COMMAND.
 
-Each has two full fragments of 12 rows, and that release marked it as settled. Only the first has null structs.
+2.1 and 2.2 have two full fragments of 12 rows, and that release marked them as settled. Only the first has null
+structs. In split, pages end inside a fixed-size list of structs.
 """
 
 import shutil
@@ -38,9 +39,15 @@ def table(version):
     return pa.table(columns)
 
 
-for version in ("2.1", "2.2"):
-    uri = Path(__file__).parent / "damaged" / version
+def write(name, data, version, files, *flags):
+    uri = Path(__file__).parent / "damaged" / name
     shutil.rmtree(uri, ignore_errors=True)
-    lance.write_dataset(table(version), uri, max_rows_per_file=6, data_storage_version=version)
-    subprocess.run([sys.argv[1], "compact", uri, "--target-rows-per-fragment=12"], check=True)
+    lance.write_dataset(data, uri, max_rows_per_file=len(data) // files, data_storage_version=version)
+    subprocess.run([sys.argv[1], "compact", uri, *flags], check=True)
     lance.dataset(uri).cleanup_old_versions(timedelta(0))
+
+
+for version in ("2.1", "2.2"):
+    write(version, table(version), version, 4, "--target-rows-per-fragment=12")
+triples = pa.array([[{"x": 1}] * 3] * 20_000, pa.list_(pa.struct([("x", pa.int64())]), 3))
+write("split", pa.table({"triple": triples}), "2.2", 2, "--memory-limit=4MiB")
