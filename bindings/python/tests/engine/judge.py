@@ -42,7 +42,9 @@ def each_alone(path, column):
     elif pa.types.is_map(kind):
         yield from each_alone(path, column.cast(pa.list_(kind.field(0))))
     elif pa.types.is_nested(kind):
-        yield from each_alone(f"{path}[]", pa.chunked_array([each.flatten() for each in column.chunks], kind.value_type))
+        yield from each_alone(
+            f"{path}[]", pa.chunked_array([each.flatten() for each in column.chunks], kind.value_type)
+        )
 
 
 def assert_same_rows(got, want):

@@ -194,6 +194,7 @@ def test_sidecars_of_a_table_that_turned_to_managed_blobs(uri):
 
 def test_files_with_zone_seeds(uri):
     ds = lance.write_dataset(with_ids(text=[f"{i:04}" for i in range(100)]), uri)
+    ds.update_config({"lance.zone_write_seeds.version": "1"})
     ds.create_scalar_index("text", "ZONEMAP")
     for start in (100, 200):
         ds.insert(with_ids(start, text=[f"{i:04}" for i in range(start, start + 100)]))

@@ -27,7 +27,9 @@ def widened(uri, **options):
 
 
 def layout(uri):
-    return [(f.fragment_id, f.physical_rows, [d.fields for d in f.data_files()]) for f in lance.dataset(uri).get_fragments()]
+    return [
+        (f.fragment_id, f.physical_rows, [d.fields for d in f.data_files()]) for f in lance.dataset(uri).get_fragments()
+    ]
 
 
 def counts(metrics):
@@ -141,7 +143,9 @@ def test_rewrites_and_repacks_of_one_plan_keep_an_index_whole(uri):
     ds.delete("id < 10 OR id = 40")
     ds.update_config({"lance.compaction.max_data_files_per_fragment": "1"})
     ours, want = lancecompact.dataset(uri), read(uri).sort_by("id")
-    tasks, stocks = (side.plan(ds, {"target_rows_per_fragment": 30}).tasks for side in (Compaction, lance.optimize.Compaction))
+    tasks, stocks = (
+        side.plan(ds, {"target_rows_per_fragment": 30}).tasks for side in (Compaction, lance.optimize.Compaction)
+    )
     assert [(task.kind, task.repack_files) for task in tasks] == [(task.kind, task.repack_files) for task in stocks]
     results = [task.execute(ours) for task in tasks]
     assert (counts(results[1].metrics), results[1].new_fragments) == ((0, 0, 3, 1), [])
@@ -160,7 +164,9 @@ def test_a_repack_lands_beside_writers_but_not_over_a_rewritten_column(uri):
     results = execute(uri, **REPACK)
     ds.delete("id = 3 OR id >= 60")
     ds.add_columns({"c": "id"})
-    ds.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(pa.table({"id": [31], "a": [0]}))
+    ds.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns").execute(
+        pa.table({"id": [31], "a": [0]})
+    )
     want, stale = read(uri), lance.dataset(uri)
     metrics = Compaction.commit(lancecompact.dataset(uri), results)
     assert (counts(metrics), metrics.conflicted_fragment_ids) == ((0, 0, 3, 1), [1])

@@ -19,8 +19,10 @@ import org.lancecompact.compaction.CompactionMetrics;
 import org.lancecompact.compaction.CompactionMode;
 import org.lancecompact.compaction.CompactionOptions;
 import org.lancecompact.compaction.CompactionPlan;
+import org.lancecompact.compaction.CompactionScope;
 import org.lancecompact.compaction.CompactionTask;
 import org.lancecompact.compaction.RewriteResult;
+import org.lancecompact.compaction.SourceBudgetMode;
 import org.lancecompact.errors.CancelledException;
 import org.lancecompact.errors.CorruptException;
 import org.lancecompact.errors.InvalidArgumentException;
@@ -105,11 +107,27 @@ class CompactionTest {
         .withBinaryCopyReadBatchBytes(1 << 20).withMaxSourceFragments(9).withExcludedFragmentIds(List.of(0))
         .withDroppedColumnsThreshold(0.5).withMaxFilesPerFragment(4).withVerify(true).withMaxReplans(1)
         .withSkipAutoCleanup(true).withOption("memory_limit", "256MiB")
+        .withMinBytesPerFile(1 << 29).withMaxSourceRows(1000).withMaxSourceBytes(1 << 30).withDataCacheBytes(0)
+        .withSourceBudgetMode(SourceBudgetMode.SOFT).withScope(CompactionScope.ALL).withMaxDataFilesPerFragment(2)
         .build();
     assertEquals(Optional.of(1e-5f), options.getMaterializeDeletionsThreshold());
     try (Dataset dataset = Dataset.open(Stock.table(folder, 4))) {
       assertEquals(3, dataset.compact(options).getFragmentsRemoved());
     }
+  }
+
+  @Test
+  void aRepackJoinsTheFilesOfEachFragment() {
+    String uri = Stock.table(folder, 3);
+    Stock.addColumn(uri, "twice");
+    List<String> rows = Stock.rows(uri);
+    CompactionOptions options =
+        CompactionOptions.builder().withScope(CompactionScope.REPACK_COLUMNS).withMaxDataFilesPerFragment(1).build();
+    try (Dataset dataset = Dataset.open(uri)) {
+      assertEquals(new CompactionMetrics(0, 0, 6, 3).toString(), dataset.compact(options).toString());
+    }
+    assertEquals(3, Stock.fragments(uri));
+    assertEquals(rows, Stock.rows(uri));
   }
 
   @Test
