@@ -36,7 +36,7 @@ func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *file.Ba
 		}
 		for start < end {
 			n, err := r.readSome(ctx, c, dst, end-start, maxBytes)
-			if start += n; err == nil && start%c.Leaf.Fanout != 0 {
+			if start += n; err == nil && start < end && start%c.Leaf.Fanout != 0 {
 				n, err = r.readSome(ctx, c, dst, c.Leaf.Fanout-start%c.Leaf.Fanout, math.MaxInt)
 				start += n
 			}

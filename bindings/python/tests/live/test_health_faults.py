@@ -12,6 +12,7 @@ import lancecompact
 from engine.judge import data_files
 from engine.test_blobs import MIXED, modern
 from indexes.kinds import KINDS, TARGET, indexed, rows, write
+from releases import python_with
 from support import COMMAND, run, write_table
 
 
@@ -147,11 +148,14 @@ def test_index_files(uri):
     assert "damaged fragment 1" in note["message"]
 
 
-def test_stocks_eager_compaction_after_a_deferred_one_empties_a_btree(uri):
+def test_an_eager_compaction_of_lance_14_after_a_deferred_one_empties_a_btree(uri):
     ds = indexed(uri, KINDS["BTREE"])
     ds.optimize.compact_files(**TARGET, defer_index_remap=True)
     assert_faults(uri)
-    ds.optimize.compact_files(target_rows_per_fragment=10_000)
+    # Lance 15 refuses this.
+    script = "import lance, sys; lance.dataset(sys.argv[1]).optimize.compact_files(target_rows_per_fragment=10_000)"
+    run(python_with("pylance==14.0.2", "numpy", "pytest"), "-c", script, uri)
+    ds = lance.dataset(uri)
     lost = ds.count_rows() - ds.count_rows("number >= 0") - ds.count_rows("number IS NULL")
     assert lost > 0
     assert_faults(uri, ("index", "ix", f"it lacks {lost} of the live rows"))
