@@ -161,8 +161,7 @@ func lancecompact_namespace_compact_database(
 	handle *C.const_namespace, database, options *C.const_string, job *C.lancecompact_job, errOut **C.lancecompact_error,
 ) C.lancecompact_status {
 	return call(errOut, func() error {
-		committed := func(metrics core.Metrics) bool { return metrics.FragmentsRemoved > 0 }
-		return walkDatabase(handle, database, options, job, "metrics", committed, (*core.Namespace).CompactDatabase)
+		return walkDatabase(handle, database, options, job, "metrics", core.Metrics.Changed, (*core.Namespace).CompactDatabase)
 	})
 }
 

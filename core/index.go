@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
@@ -115,12 +116,15 @@ func (d *Dataset) CommitIndexSegments(ctx context.Context, name, column string, 
 }
 
 // OptimizeIndices extends indexes over the rows of d's version that they lack, in one commit.
-// With nothing to do, it writes nothing.
+// With nothing to do, it writes nothing. Each index that it skips is also a warning.
 func (d *Dataset) OptimizeIndices(ctx context.Context, options OptimizeOptions, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
 	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
 		committed, report, err = job.Optimize(ctx, options)
 		return committed, err
 	})
+	for _, skipped := range report.Skipped {
+		d.warner(ctx)(fmt.Sprintf("the index %q was skipped: %s", skipped.Index, skipped.Reason))
+	}
 	return report, err
 }
 
@@ -159,6 +163,7 @@ func (d *Dataset) runIndexJob(ctx context.Context, resources Resources, progress
 	return d.commit(ctx, func(s *table.Snapshot) (*table.Snapshot, error) {
 		job := index.NewJob(s, checked, progress)
 		job.Warn = d.warner(ctx)
-		return run(job)
+		committed, err := run(job)
+		return committed, s.Overtaken(ctx, err)
 	})
 }

@@ -93,7 +93,7 @@ func (m *maintenance) resources() (resources Resources) {
 func (m *maintenance) compact(ctx context.Context, outcome *MaintainStep) (bool, error) {
 	metrics, err := m.dataset.Compact(ctx, m.options.Compaction, m.progress)
 	outcome.Metrics = &metrics
-	return metrics.FragmentsRemoved > 0, err
+	return metrics.Changed(), err
 }
 
 func (m *maintenance) remap(ctx context.Context, outcome *MaintainStep) (bool, error) {

@@ -275,7 +275,8 @@ lancecompact_status lancecompact_index_create(lancecompact_dataset *dataset, con
 
 /* Extends indexes over the rows that they lack, in one commit. With nothing to do, it writes nothing.
  * `options` is NULL, or an object with any of "index_names" (by default all), "num_indices_to_merge" (how many of
- * the newest segments are merged with the new rows; by default 1) and "retrain" (rebuild as one segment). */
+ * the newest segments are merged with the new rows; by default 1), "retrain" (rebuild as one segment),
+ * "max_rows_per_segment" and "max_rows_to_consolidate". Each index that is skipped is also a warning of the job. */
 lancecompact_status lancecompact_index_optimize(lancecompact_dataset *dataset, const char *options,
                                                 const char *const *resources, lancecompact_job *job, char **report,
                                                 lancecompact_error **error);

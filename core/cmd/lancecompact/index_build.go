@@ -141,11 +141,13 @@ do, nothing is written.`
 func newOptimize(out *console) *cobra.Command {
 	var options core.OptimizeOptions
 	var merged int
+	var perTask, perSegment, toConsolidate int64
 	var command *cobra.Command
 	command = jobCommand(out, "optimize TABLE", optimizeHelp, func(ctx context.Context, job indexJob) (report, error) {
-		if command.Flags().Changed("num-indices-to-merge") {
-			options.NumIndicesToMerge = &merged
-		}
+		options.NumIndicesToMerge = ifGiven(command, "num-indices-to-merge", merged)
+		options.MaxRowsPerTask = ifGiven(command, "max-rows-per-task", perTask)
+		options.MaxRowsPerSegment = ifGiven(command, "max-rows-per-segment", perSegment)
+		options.MaxRowsToConsolidate = ifGiven(command, "max-rows-to-consolidate", toConsolidate)
 		changes, err := job.dataset.OptimizeIndices(ctx, options, job.resources, job.progress)
 		return job.changes("Optimized", changes), err
 	})
@@ -154,7 +156,17 @@ func newOptimize(out *console) *cobra.Command {
 	flags.IntVar(&merged, "num-indices-to-merge", 0,
 		"Merge the `N` newest segments with the new rows; 0 gives those a segment of their own. Default: 1.")
 	flags.BoolVar(&options.Retrain, "retrain", false, "Rebuild each index as one segment.")
+	flags.Int64Var(&perSegment, "max-rows-per-segment", 0, "Divide the new segment into ones of at most `N` rows.")
+	flags.Int64Var(&toConsolidate, "max-rows-to-consolidate", 0, "Only merge the newest segments of each vector index, up to `N` rows.")
+	flags.Int64Var(&perTask, "max-rows-per-task", 0, "Accepted as in stock Lance; `N` has no effect.")
 	return command
+}
+
+func ifGiven[T any](command *cobra.Command, flag string, value T) *T {
+	if !command.Flags().Changed(flag) {
+		return nil
+	}
+	return &value
 }
 
 const remapHelp = `Catch up with compactions that deferred their index remap.

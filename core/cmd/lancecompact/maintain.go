@@ -96,7 +96,7 @@ func spaced(word string) string { return strings.ReplaceAll(word, "_", " ") }
 
 func stepDetail(step core.MaintainStep) string {
 	switch {
-	case step.Metrics != nil && step.Metrics.FragmentsRemoved > 0:
+	case step.Metrics != nil && step.Metrics.Changed():
 		return rewritten(*step.Metrics)
 	case step.Indices != nil && len(step.Indices.Changed) > 0:
 		return printable(strings.Join(step.Indices.Changed, ", "))

@@ -333,11 +333,11 @@ func (p *Plan) explanation(why reason) string {
 }
 
 // Warnings tells of work that the plan leaves undone, and that its user would not expect.
-func (p *Plan) Warnings() []string { return p.damageWarnings() }
+func (p *Plan) Warnings() []string { return slices.Concat(p.damageWarnings(), p.indexWarnings()) }
 
 // isComplete says that carrying out the plan leaves a later one nothing to do, and nothing to warn of.
 func (p *Plan) isComplete() bool {
-	return !slices.Contains(p.picker.reasons, reasonOverBudget) && p.damageWarnings() == nil
+	return !slices.Contains(p.picker.reasons, reasonOverBudget) && len(p.Warnings()) == 0
 }
 
 // Outputs estimates how many fragments the tasks would write.

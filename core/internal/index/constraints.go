@@ -25,8 +25,15 @@ type Constraints struct {
 	// Obstacles are the indexes for whose sake some fragments must stay.
 	Obstacles []Skipped
 	pinned    roaring.Bitmap
-	// borders are sets of fragments. A task must lie wholly inside or outside each.
-	borders []*roaring.Bitmap
+	borders   []border
+}
+
+// border is a set of fragments. A task must lie wholly inside or outside it.
+type border struct {
+	*roaring.Bitmap
+	index string
+	// indexed is all that the index covers.
+	indexed *roaring.Bitmap
 }
 
 // Pins says whether a fragment must stay as it is.
@@ -34,7 +41,21 @@ func (c *Constraints) Pins(fragment uint32) bool { return c.pinned.Contains(frag
 
 // MayJoin says whether two fragments may be rewritten together.
 func (c *Constraints) MayJoin(a, b uint32) bool {
-	return !slices.ContainsFunc(c.borders, func(border *roaring.Bitmap) bool { return border.Contains(a) != border.Contains(b) })
+	return !slices.ContainsFunc(c.borders, func(each border) bool { return each.Contains(a) != each.Contains(b) })
+}
+
+// Separations says, for each index that keeps two fragments apart, why it does and what would end that.
+func (c *Constraints) Separations(a, b uint32) (found []Skipped) {
+	for _, each := range c.borders {
+		reason := "it covers only some of them; optimize_indices or maintain extends it"
+		if each.indexed.Contains(a) && each.indexed.Contains(b) {
+			reason = "different segments of it cover them; merge_index_segments merges those, if the index is of a type that can be built"
+		}
+		if each.Contains(a) != each.Contains(b) {
+			found = slices.Compact(append(found, Skipped{each.index, reason}))
+		}
+	}
+	return found
 }
 
 // Constrain examines the segments that cover any of a plan's candidates.
@@ -68,14 +89,15 @@ func (c *Constraints) add(ctx context.Context, v *view, entries []*entry, policy
 			c.Obstacles = slices.Compact(append(c.Obstacles, Skipped{e.Name, obstacle}))
 		}
 	}
-	if policy.Merge {
+	indexed := coveredBy(movable)
+	if policy.Merge && len(movable) > 0 {
 		if mergeable, err := v.canMerge(ctx, movable); mergeable || err != nil {
-			c.borders = append(c.borders, coveredBy(movable))
+			c.borders = append(c.borders, border{indexed, movable[0].Name, indexed})
 			return err
 		}
 	}
 	for _, e := range movable {
-		c.borders = append(c.borders, e.covered)
+		c.borders = append(c.borders, border{e.covered, e.Name, indexed})
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 		built, changes, err := j.extend(ctx, v, name, options)
 		switch {
 		case err != nil && (errs.KindOf(err) == errs.IndexType || errs.KindOf(err) == errs.NoIndex || errors.Is(err, segment.ErrTooFewRows)):
-			report.Skipped = append(report.Skipped, Skipped{name, err.Error()})
+			report.Skipped = append(report.Skipped, Skipped{name, err.Error() + cureFor(err)})
 		case err != nil:
 			return nil, err
 		case changes:
@@ -67,6 +67,17 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 		}
 	}
 	return additions, nil
+}
+
+// cureFor completes the reason for skipping an index.
+func cureFor(err error) string {
+	switch {
+	case errors.Is(err, segment.ErrTooFewRows):
+		return "; a later run trains it, once the table has more rows"
+	case errs.KindOf(err) == errs.IndexType:
+		return "; queries scan the rows that it lacks until stock Lance's optimize_indices extends it"
+	}
+	return ""
 }
 
 // extend builds segments over an index's missing rows and those of its newest segments.

@@ -90,8 +90,7 @@ func (v *view) mayHoldStale(ctx context.Context, e *entry, fragments *roaring.Bi
 	if err != nil && errs.KindOf(err) != errs.NotFound {
 		return false, err
 	}
-	const replacedField = -2
-	hasReplaced := func(data *pb.DataFile) bool { return slices.Contains(data.Fields, replacedField) }
+	hasReplaced := func(data *pb.DataFile) bool { return slices.Contains(data.Fields, table.Tombstone) }
 	for id := range roaring.Values(fragments) {
 		now := v.Fragment(uint64(id))
 		if built == nil && slices.ContainsFunc(now.Files, hasReplaced) {

@@ -3,10 +3,8 @@ package table
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -114,17 +112,6 @@ func (s *Snapshot) LocateData(data *pb.DataFile) (store.Store, string, error) {
 func (s *Snapshot) Root(baseID *uint32) (store.Store, error) {
 	root, _, err := s.locate(baseID, "", "of a managed blob")
 	return root, err
-}
-
-// Overtaken turns the error for a missing file into a conflict if the table has moved on from this version,
-// whose files a cleanup may then remove at any time. It returns any other error as it is.
-func (s *Snapshot) Overtaken(ctx context.Context, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		if listed, listErr := s.Table.list(ctx); listErr == nil && listed.latest > s.Version() {
-			return Retryable("files of version %d are gone, as after a cleanup, and the table is at version %d", s.Version(), listed.latest)
-		}
-	}
-	return err
 }
 
 func (s *Snapshot) locate(baseID *uint32, folder, name string) (store.Store, string, error) {

@@ -135,13 +135,14 @@ class DatasetOptimizer:
             "max_rows_to_consolidate": max_rows_to_consolidate,
         }
         options = _index_json.write({}, given)
-        _reports.announce(_indexing.work("index_optimize", self._dataset._handle, options, keywords=keywords))
+        _indexing.work("index_optimize", self._dataset._handle, options, keywords=keywords, details=_reports.details)
 
     def remap_indices(self, **keywords: Unpack[_indexing.Keywords]) -> IndexReport:
         """Catches up with every compaction that deferred its remap, in one commit on the latest version."""
         if unknown := keywords.keys() - _indexing.Keywords.__annotations__.keys():
             raise TypeError(f"remap_indices() got an unexpected keyword argument {min(unknown)!r}")
-        return _reports.announce(_indexing.work("index_remap", self._dataset._handle, keywords=keywords))
+        answer = _indexing.work("index_remap", self._dataset._handle, keywords=keywords, details=_reports.details)
+        return _reports.read(answer)
 
 
 def dataset(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import byref, c_int32, c_uint64
 from typing import TYPE_CHECKING, Any, TypedDict
 
-from . import _index_json, _job, _native, _options
+from . import _index_json, _job, _native, _options, _reports
 from .indices import Index, IndexDescription
 
 if TYPE_CHECKING:
@@ -24,12 +24,16 @@ class Keywords(TypedDict, total=False):
 
 
 def work(
-    name: str, *args: object, keywords: Mapping[str, Any], call: Callable[..., Any] = _native.call_for_json
+    name: str,
+    *args: object,
+    keywords: Mapping[str, Any],
+    call: Callable[..., Any] = _native.call_for_json,
+    details: Callable[[Any], Sequence[_reports.Detail]] = lambda _: (),
 ) -> Any:
-    """Runs a call that writes index files. As in pylance, a keyword without meaning for it is ignored."""
+    """Runs a call that writes index files. Of keywords, it reads those in Keywords."""
     resources = _options.encode({key: keywords.get(key) for key in ("num_threads", "memory_limit")})
-    stage = name.removeprefix("index_")
-    return _job.run_stage(stage, lambda job: call(name, *args, resources, job), keywords.get("progress_callback"))
+    stage, watch = name.removeprefix("index_"), keywords.get("progress_callback")
+    return _job.run_stage(stage, lambda job: call(name, *args, resources, job), watch, details)
 
 
 def _text(name: str, value: object) -> bytes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ctypes import byref
 from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
@@ -54,19 +54,28 @@ class MaintenanceWarning(UserWarning):
 
 
 def run(
-    work: Work[T], progress_callback: ProgressCallback | None = None, warning: type[Warning] = MaintenanceWarning
+    work: Work[T],
+    progress_callback: ProgressCallback | None = None,
+    warning: type[Warning] = MaintenanceWarning,
+    details: Callable[[T], Sequence[_reports.Detail]] = lambda _: (),
 ) -> T:
     """Runs work on a thread of its own, since Python handles no signal during a C call.
 
     Any exception in the caller's thread cancels the work, and is raised once the work has cleaned up.
-    The library's warnings are given after a failure too, which they may explain.
+    The library's warnings are given after a failure too, which they may explain. details finds in the result what is
+    amiss with indexes, each of which is an IndexWarning in place of the library's own.
     """
     _check_callable(progress_callback)
     job = _Job(work, progress_callback)
+    found: Sequence[_reports.Detail] = ()
     try:
-        return job.run()
+        result = job.run()
+        found = details(result)
+        return result
     finally:
-        _reports.emit(map(warning, _native.call_for_json("job_warnings", job.handle)))
+        messages = _native.call_for_json("job_warnings", job.handle)
+        _reports.emit(warning(text) for text in messages if not any(each.reason in text for each in found))
+        _reports.warn(found)
 
 
 def cancel_on(stop: threading.Event) -> None:
@@ -80,6 +89,7 @@ def run_reported(
     attribute: str,
     read: Callable[[Any], T],
     progress_callback: ProgressCallback | None = None,
+    details: Callable[[Any], Sequence[_reports.Detail]] = lambda _: (),
 ) -> T:
     """Runs a call that may fail with part of its work done. Whatever ends it, Ctrl-C too, gets that as attribute."""
     report = None
@@ -92,17 +102,22 @@ def run_reported(
             report = _native.call_for_json("job_report", job)
 
     try:
-        run(work, progress_callback)
+        run(work, progress_callback, details=lambda _: details(report))
     except BaseException as error:
         vars(error)[attribute] = report and read(report)
         raise
     return read(report)
 
 
-def run_stage(stage: str, work: Work[T], progress_callback: IndexProgressCallback | None) -> T:
+def run_stage(
+    stage: str,
+    work: Work[T],
+    progress_callback: IndexProgressCallback | None,
+    details: Callable[[T], Sequence[_reports.Detail]] = lambda _: (),
+) -> T:
     """Is run, with the events that pylance's index calls report."""
     if progress_callback is None:
-        return run(work)
+        return run(work, details=details)
     _check_callable(progress_callback)
     latest = IndexProgress("start", stage, 0)
 
@@ -112,7 +127,7 @@ def run_stage(stage: str, work: Work[T], progress_callback: IndexProgressCallbac
         progress_callback(latest)
 
     progress_callback(latest)
-    result = run(work, report)
+    result = run(work, report, details=details)
     progress_callback(replace(latest, event="complete"))
     return result
 

@@ -42,10 +42,13 @@ class IndexReport:
     lost_coverage: list[LostCoverage]
 
 
+Detail = LostCoverage | SkippedIndex
+
+
 class IndexWarning(UserWarning):
     """A call succeeded, but skipped an index or took coverage from one."""
 
-    def __init__(self, detail: LostCoverage | SkippedIndex) -> None:
+    def __init__(self, detail: Detail) -> None:
         super().__init__(detail)
         self.detail = detail
 
@@ -54,15 +57,26 @@ def lost_coverage(entries: list[Any] | None) -> list[LostCoverage]:
     return [LostCoverage(entry["index"], entry["fragment_ids"] or [], entry["reason"]) for entry in entries or ()]
 
 
-def announce(answer: Any) -> IndexReport:
-    """Reads the library's report, and warns of all that is amiss in it."""
+def read(answer: Any) -> IndexReport:
     skipped = [SkippedIndex(entry["index"], entry["reason"]) for entry in answer["skipped"] or ()]
-    report = IndexReport(answer["changed"] or [], skipped, lost_coverage(answer["lost_coverage"]))
-    warn([*report.skipped, *report.lost_coverage])
-    return report
+    return IndexReport(answer["changed"] or [], skipped, lost_coverage(answer["lost_coverage"]))
 
 
-def warn(details: Iterable[LostCoverage | SkippedIndex]) -> None:
+def details(answer: Any) -> list[Detail]:
+    """All that is amiss in the library's report of an index call."""
+    report = read(answer)
+    return [*report.skipped, *report.lost_coverage]
+
+
+def maintenance_details(answer: Any) -> list[Detail]:
+    found: list[Detail] = []
+    for step in answer["steps"]:
+        found += lost_coverage(step.get("metrics", {}).get("lost_coverage"))
+        found += details(step["indices"]) if "indices" in step else ()
+    return found
+
+
+def warn(details: Iterable[Detail]) -> None:
     emit(IndexWarning(detail) for detail in details)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _job, _native, _options, _retention
+from . import _job, _native, _options, _reports, _retention
 
 if TYPE_CHECKING:
     from datetime import timedelta
@@ -148,7 +148,12 @@ class UpkeepCalls:
         with _options.as_keywords("maintain", options, "maintain"):
             arguments = self._handle, _options.encode(options, "maintain")
             return _job.run_reported(
-                "dataset_maintain", *arguments, attribute="report", read=dict, progress_callback=progress_callback
+                "dataset_maintain",
+                *arguments,
+                attribute="report",
+                read=dict,
+                progress_callback=progress_callback,
+                details=_reports.maintenance_details,
             )
 
     def inspect(self, **options: Unpack[_options.CompactionOptions]) -> dict[str, Any]:

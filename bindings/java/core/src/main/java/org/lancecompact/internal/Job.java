@@ -125,19 +125,17 @@ public final class Job {
 
   private void logWarnings() {
     Json.array(Native.jobWarnings(job)).forEach(message -> warn(message.getAsString()));
-    warnOfEach(Json.array(Native.jobLostCoverage(job)), "serves fewer rows");
+    warnOfLosses(Json.array(Native.jobLostCoverage(job)));
   }
 
-  /** Logs what the report of an index call says was left undone. */
+  /** Logs the coverage that the report of an index call says was lost. */
   public static void logReport(String report) {
-    JsonObject parsed = Json.object(report);
-    warnOfEach(parsed.get("skipped"), "was skipped");
-    warnOfEach(parsed.get("lost_coverage"), "serves fewer rows");
+    warnOfLosses(Json.object(report).get("lost_coverage"));
   }
 
-  private static void warnOfEach(JsonElement notes, String fate) {
+  private static void warnOfLosses(JsonElement notes) {
     for (JsonObject note : Json.objects(notes)) {
-      warn("the index " + note.get("index") + " " + fate + ": " + note.get("reason").getAsString());
+      warn("the index " + note.get("index") + " serves fewer rows: " + note.get("reason").getAsString());
     }
   }
 
