@@ -13,6 +13,8 @@ import lance
 import numpy as np
 import pyarrow as pa
 
+from releases import LANCE_14, python_with
+
 ROOT = Path(__file__).resolve().parents[3]
 TOOLS = Path(sys.executable).parent
 COMMAND = TOOLS / "lancecompact"
@@ -72,6 +74,12 @@ def run(*command, check=True, timeout=PATIENCE, **options):
 
 def run_python(script, *args, **options):
     return run(sys.executable, "-c", script, *args, **options)
+
+
+def run_in_lance_14(script, *args):
+    """The script can import the tests' own modules."""
+    paths = os.pathsep.join(str(ROOT / each) for each in ("bindings/python/tests", "bindings/python/src", "scripts"))
+    return run(python_with(*LANCE_14), "-c", script, *args, env=os.environ | {"PYTHONPATH": paths})
 
 
 def flags(options):

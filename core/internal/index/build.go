@@ -73,7 +73,7 @@ func (r recipe) request(ctx context.Context, v *view, fragments *roaring.Bitmap,
 	return &segment.Build{
 		Budget: budget.New(threads, buffers), MemoryBytes: held, Rows: rows,
 		StableIDs: v.HasStableRowIDs(), Readers: r.readers,
-		Variant: r.variant, Parameters: r.parameters, Earlier: r.earlier, Uncommitted: r.uncommitted,
+		Variant: r.variant, Parameters: r.parameters, Earlier: r.earlier, Whole: r.whole, Uncommitted: r.uncommitted,
 	}, err
 }
 

@@ -79,7 +79,7 @@ func (j *Job) buildSpec(ctx context.Context, spec Spec, replace bool) (*part, er
 	if err != nil {
 		return nil, err
 	}
-	r.uncommitted = spec.FragmentIDs != nil
+	r.whole, r.uncommitted = spec.FragmentIDs == nil, spec.FragmentIDs != nil
 	return j.buildPart(ctx, v, r, id, fragments)
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
-// followsReuseFrom is the first release whose every index type follows the fragment reuse index.
+// followsReuseFrom is the first release whose text, vector and BTREE indexes all follow the fragment reuse index.
 const followsReuseFrom = release.V9
 
 // canRecord says whether the rewrites may go into the reuse index at all. Readers apply that to every segment,
@@ -75,7 +75,11 @@ func (v *view) canDefer(ctx context.Context, e *entry, dropsRows bool) (bool, er
 		isGraph, err := v.isGraph(ctx, e)
 		return !isGraph || !dropsRows, err
 	}
-	// Lance 4 finds nothing in zones that have moved. Its files are those that do not list their nulls.
+	// Earlier releases miss rows in zones that have moved.
+	readers, err := v.readersOf(ctx, v.named(e.Name))
+	if err != nil || readers.Oldest < release.V14 {
+		return false, err
+	}
 	opened, err := v.open(e.IndexMetadata)
 	deferrable := false
 	if err == nil {
@@ -84,7 +88,7 @@ func (v *view) canDefer(ctx context.Context, e *entry, dropsRows bool) (bool, er
 	return deferrable, inIndex(e.Name, err)
 }
 
-// listsNulls looks at the one file of a ZONEMAP or BLOOMFILTER segment.
+// listsNulls looks at the one file of a ZONEMAP or BLOOMFILTER segment. Lance 8 and earlier list none.
 func listsNulls(ctx context.Context, zoned *segment.Segment) (bool, error) {
 	listed, err := zoned.Store.List(ctx, zoned.Path)
 	if err != nil || len(listed) != 1 {

@@ -17,14 +17,14 @@ import (
 
 // recipe is how to build a segment.
 type recipe struct {
-	name        string
-	kind        *segment.Type
-	variant     string
-	field       *schema.Field
-	parameters  []byte
-	readers     segment.Readers
-	earlier     []segment.Earlier
-	uncommitted bool
+	name               string
+	kind               *segment.Type
+	variant            string
+	field              *schema.Field
+	parameters         []byte
+	readers            segment.Readers
+	earlier            []segment.Earlier
+	whole, uncommitted bool
 }
 
 // metadata starts the metadata of a segment that is built from a view.

@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -28,6 +29,7 @@ func exportSegment(metadata *pb.IndexMetadata, covered *roaring.Bitmap) Segment 
 		UUID: table.SegmentID(metadata.Id), Name: metadata.Name, Fields: metadata.Fields, DatasetVersion: metadata.DatasetVersion,
 		FragmentIDs: covered.ToArray(), IndexVersion: metadata.GetIndexVersion(), CreatedAtMillis: metadata.CreatedAt,
 		IndexDetails: &Details{metadata.Details.TypeUrl, append([]byte{}, metadata.Details.Value...)}, CoveringFields: []int32{},
+		ClusteringID: metadata.ClusteringId, Metadata: metadata.Metadata,
 	}
 	for _, file := range metadata.Files {
 		exported.Files = append(exported.Files, File{file.Path, file.Size})
@@ -45,6 +47,7 @@ func (s *Segment) entry() (*entry, error) {
 	metadata := &pb.IndexMetadata{
 		Id: id, Name: s.Name, Fields: slices.Clone(s.Fields), DatasetVersion: s.DatasetVersion, FragmentBitmap: table.EncodeBitmap(covered),
 		IndexVersion: new(s.IndexVersion), CreatedAt: new(uint64(time.Now().UnixMilli())), BaseId: s.BaseID, CoveringFields: s.CoveringFields,
+		ClusteringId: s.ClusteringID, Metadata: maps.Clone(s.Metadata),
 	}
 	if s.CreatedAtMillis != nil {
 		*metadata.CreatedAt = *s.CreatedAtMillis

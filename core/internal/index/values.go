@@ -54,6 +54,9 @@ type Segment struct {
 	Files           []File   `json:"files"`
 	IndexDetails    *Details `json:"index_details"`
 	CoveringFields  []int32  `json:"covering_fields"`
+	// ClusteringID and Metadata are the builder's own. A commit and a remap keep them.
+	ClusteringID *uint32           `json:"clustering_id,omitempty"`
+	Metadata     map[string]string `json:"metadata,omitempty"`
 }
 
 // File is one file of a segment.

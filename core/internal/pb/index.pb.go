@@ -197,6 +197,9 @@ type IndexMetadata struct {
 	// Empty if unknown.
 	Files          []*IndexMetadata_File `protobuf:"bytes,10,rep,name=files,proto3" json:"files,omitempty"`
 	CoveringFields []int32               `protobuf:"varint,11,rep,packed,name=covering_fields,json=coveringFields,proto3" json:"covering_fields,omitempty"`
+	// A remapped segment keeps these two. A merged one has neither.
+	ClusteringId *uint32           `protobuf:"varint,12,opt,name=clustering_id,json=clusteringId,proto3,oneof" json:"clustering_id,omitempty"`
+	Metadata     map[string]string `protobuf:"bytes,13,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Orders the segments of one name, from 1. The commit gives it, and no number is given twice.
 	// A remapped segment keeps it. Stock Lance does not know this field, and its next commit drops it.
 	SegmentSeq    *uint64 `protobuf:"varint,1001,opt,name=segment_seq,json=segmentSeq,proto3,oneof" json:"segment_seq,omitempty"`
@@ -307,6 +310,20 @@ func (x *IndexMetadata) GetFiles() []*IndexMetadata_File {
 func (x *IndexMetadata) GetCoveringFields() []int32 {
 	if x != nil {
 		return x.CoveringFields
+	}
+	return nil
+}
+
+func (x *IndexMetadata) GetClusteringId() uint32 {
+	if x != nil && x.ClusteringId != nil {
+		return *x.ClusteringId
+	}
+	return 0
+}
+
+func (x *IndexMetadata) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
 	}
 	return nil
 }
@@ -479,7 +496,7 @@ type FragmentReuse_History struct {
 
 func (x *FragmentReuse_History) Reset() {
 	*x = FragmentReuse_History{}
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +508,7 @@ func (x *FragmentReuse_History) String() string {
 func (*FragmentReuse_History) ProtoMessage() {}
 
 func (x *FragmentReuse_History) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[6]
+	mi := &file_index_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -525,7 +542,7 @@ type FragmentReuse_Step struct {
 
 func (x *FragmentReuse_Step) Reset() {
 	*x = FragmentReuse_Step{}
-	mi := &file_index_proto_msgTypes[7]
+	mi := &file_index_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -537,7 +554,7 @@ func (x *FragmentReuse_Step) String() string {
 func (*FragmentReuse_Step) ProtoMessage() {}
 
 func (x *FragmentReuse_Step) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[7]
+	mi := &file_index_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -579,7 +596,7 @@ type FragmentReuse_Group struct {
 
 func (x *FragmentReuse_Group) Reset() {
 	*x = FragmentReuse_Group{}
-	mi := &file_index_proto_msgTypes[8]
+	mi := &file_index_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +608,7 @@ func (x *FragmentReuse_Group) String() string {
 func (*FragmentReuse_Group) ProtoMessage() {}
 
 func (x *FragmentReuse_Group) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[8]
+	mi := &file_index_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +656,7 @@ type FragmentReuse_Member struct {
 
 func (x *FragmentReuse_Member) Reset() {
 	*x = FragmentReuse_Member{}
-	mi := &file_index_proto_msgTypes[9]
+	mi := &file_index_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -651,7 +668,7 @@ func (x *FragmentReuse_Member) String() string {
 func (*FragmentReuse_Member) ProtoMessage() {}
 
 func (x *FragmentReuse_Member) ProtoReflect() protoreflect.Message {
-	mi := &file_index_proto_msgTypes[9]
+	mi := &file_index_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -700,7 +717,7 @@ const file_index_proto_rawDesc = "" +
 	"\x14LogicalIndexMetadata\x12\x1d\n" +
 	"\n" +
 	"index_name\x18\x01 \x01(\tR\tindexName\x12&\n" +
-	"\x0fmax_segment_seq\x18\x02 \x01(\x04R\rmaxSegmentSeq\"\xee\x04\n" +
+	"\x0fmax_segment_seq\x18\x02 \x01(\x04R\rmaxSegmentSeq\"\xae\x06\n" +
 	"\rIndexMetadata\x12.\n" +
 	"\x02id\x18\x01 \x01(\v2\x1e.lancecompact.IndexMetadata.IdR\x02id\x12\x16\n" +
 	"\x06fields\x18\x02 \x03(\x05R\x06fields\x12\x12\n" +
@@ -714,18 +731,24 @@ const file_index_proto_rawDesc = "" +
 	"\abase_id\x18\t \x01(\rH\x02R\x06baseId\x88\x01\x01\x126\n" +
 	"\x05files\x18\n" +
 	" \x03(\v2 .lancecompact.IndexMetadata.FileR\x05files\x12'\n" +
-	"\x0fcovering_fields\x18\v \x03(\x05R\x0ecoveringFields\x12%\n" +
-	"\vsegment_seq\x18\xe9\a \x01(\x04H\x03R\n" +
+	"\x0fcovering_fields\x18\v \x03(\x05R\x0ecoveringFields\x12(\n" +
+	"\rclustering_id\x18\f \x01(\rH\x03R\fclusteringId\x88\x01\x01\x12E\n" +
+	"\bmetadata\x18\r \x03(\v2).lancecompact.IndexMetadata.MetadataEntryR\bmetadata\x12%\n" +
+	"\vsegment_seq\x18\xe9\a \x01(\x04H\x04R\n" +
 	"segmentSeq\x88\x01\x01\x1a\x18\n" +
 	"\x02Id\x12\x12\n" +
 	"\x04uuid\x18\x01 \x01(\fR\x04uuid\x1a.\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
-	"\x04size\x18\x02 \x01(\x04R\x04sizeB\x10\n" +
+	"\x04size\x18\x02 \x01(\x04R\x04size\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
 	"\x0e_index_versionB\r\n" +
 	"\v_created_atB\n" +
 	"\n" +
-	"\b_base_idB\x0e\n" +
+	"\b_base_idB\x10\n" +
+	"\x0e_clustering_idB\x0e\n" +
 	"\f_segment_seq\"\xcc\x04\n" +
 	"\rFragmentReuse\x12;\n" +
 	"\x06inline\x18\x01 \x01(\v2#.lancecompact.FragmentReuse.HistoryR\x06inline\x123\n" +
@@ -761,7 +784,7 @@ func file_index_proto_rawDescGZIP() []byte {
 }
 
 var file_index_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_index_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_index_proto_goTypes = []any{
 	(WriterFlag)(0),               // 0: lancecompact.WriterFlag
 	(*IndexSection)(nil),          // 1: lancecompact.IndexSection
@@ -770,30 +793,32 @@ var file_index_proto_goTypes = []any{
 	(*FragmentReuse)(nil),         // 4: lancecompact.FragmentReuse
 	(*IndexMetadata_Id)(nil),      // 5: lancecompact.IndexMetadata.Id
 	(*IndexMetadata_File)(nil),    // 6: lancecompact.IndexMetadata.File
-	(*FragmentReuse_History)(nil), // 7: lancecompact.FragmentReuse.History
-	(*FragmentReuse_Step)(nil),    // 8: lancecompact.FragmentReuse.Step
-	(*FragmentReuse_Group)(nil),   // 9: lancecompact.FragmentReuse.Group
-	(*FragmentReuse_Member)(nil),  // 10: lancecompact.FragmentReuse.Member
-	(*TypedMessage)(nil),          // 11: lancecompact.TypedMessage
-	(*FileRange)(nil),             // 12: lancecompact.FileRange
+	nil,                           // 7: lancecompact.IndexMetadata.MetadataEntry
+	(*FragmentReuse_History)(nil), // 8: lancecompact.FragmentReuse.History
+	(*FragmentReuse_Step)(nil),    // 9: lancecompact.FragmentReuse.Step
+	(*FragmentReuse_Group)(nil),   // 10: lancecompact.FragmentReuse.Group
+	(*FragmentReuse_Member)(nil),  // 11: lancecompact.FragmentReuse.Member
+	(*TypedMessage)(nil),          // 12: lancecompact.TypedMessage
+	(*FileRange)(nil),             // 13: lancecompact.FileRange
 }
 var file_index_proto_depIdxs = []int32{
 	3,  // 0: lancecompact.IndexSection.segments:type_name -> lancecompact.IndexMetadata
 	2,  // 1: lancecompact.IndexSection.logical_indexes:type_name -> lancecompact.LogicalIndexMetadata
 	5,  // 2: lancecompact.IndexMetadata.id:type_name -> lancecompact.IndexMetadata.Id
-	11, // 3: lancecompact.IndexMetadata.details:type_name -> lancecompact.TypedMessage
+	12, // 3: lancecompact.IndexMetadata.details:type_name -> lancecompact.TypedMessage
 	6,  // 4: lancecompact.IndexMetadata.files:type_name -> lancecompact.IndexMetadata.File
-	7,  // 5: lancecompact.FragmentReuse.inline:type_name -> lancecompact.FragmentReuse.History
-	12, // 6: lancecompact.FragmentReuse.external:type_name -> lancecompact.FileRange
-	8,  // 7: lancecompact.FragmentReuse.History.steps:type_name -> lancecompact.FragmentReuse.Step
-	9,  // 8: lancecompact.FragmentReuse.Step.groups:type_name -> lancecompact.FragmentReuse.Group
-	10, // 9: lancecompact.FragmentReuse.Group.old_fragments:type_name -> lancecompact.FragmentReuse.Member
-	10, // 10: lancecompact.FragmentReuse.Group.new_fragments:type_name -> lancecompact.FragmentReuse.Member
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	7,  // 5: lancecompact.IndexMetadata.metadata:type_name -> lancecompact.IndexMetadata.MetadataEntry
+	8,  // 6: lancecompact.FragmentReuse.inline:type_name -> lancecompact.FragmentReuse.History
+	13, // 7: lancecompact.FragmentReuse.external:type_name -> lancecompact.FileRange
+	9,  // 8: lancecompact.FragmentReuse.History.steps:type_name -> lancecompact.FragmentReuse.Step
+	10, // 9: lancecompact.FragmentReuse.Step.groups:type_name -> lancecompact.FragmentReuse.Group
+	11, // 10: lancecompact.FragmentReuse.Group.old_fragments:type_name -> lancecompact.FragmentReuse.Member
+	11, // 11: lancecompact.FragmentReuse.Group.new_fragments:type_name -> lancecompact.FragmentReuse.Member
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_index_proto_init() }
@@ -810,7 +835,7 @@ func file_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_proto_rawDesc), len(file_index_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -98,8 +98,12 @@ type Manifest struct {
 	// Lance 4 reads only this one.
 	OldTransactionOffset *uint64 `protobuf:"varint,21,opt,name=old_transaction_offset,json=oldTransactionOffset,proto3,oneof" json:"old_transaction_offset,omitempty"`
 	TransactionOffset    *uint64 `protobuf:"varint,23,opt,name=transaction_offset,json=transactionOffset,proto3,oneof" json:"transaction_offset,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	MaxAllocatedFieldId  *int32  `protobuf:"varint,24,opt,name=max_allocated_field_id,json=maxAllocatedFieldId,proto3,oneof" json:"max_allocated_field_id,omitempty"`
+	// Definitions of the orders that fragments and segments may say they have.
+	Clusterings     [][]byte `protobuf:"bytes,25,rep,name=clusterings,proto3" json:"clusterings,omitempty"`
+	MaxClusteringId uint32   `protobuf:"varint,26,opt,name=max_clustering_id,json=maxClusteringId,proto3" json:"max_clustering_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Manifest) Reset() {
@@ -279,6 +283,27 @@ func (x *Manifest) GetTransactionOffset() uint64 {
 	return 0
 }
 
+func (x *Manifest) GetMaxAllocatedFieldId() int32 {
+	if x != nil && x.MaxAllocatedFieldId != nil {
+		return *x.MaxAllocatedFieldId
+	}
+	return 0
+}
+
+func (x *Manifest) GetClusterings() [][]byte {
+	if x != nil {
+		return x.Clusterings
+	}
+	return nil
+}
+
+func (x *Manifest) GetMaxClusteringId() uint32 {
+	if x != nil {
+		return x.MaxClusteringId
+	}
+	return 0
+}
+
 // The fields of a Manifest that lead to its transaction. Parsing this skips the fragments.
 type ManifestHead struct {
 	state                protoimpl.MessageState `protogen:"open.v1"`
@@ -423,8 +448,11 @@ type Fragment struct {
 	SpilledRowIds     *Fragment_Spilled `protobuf:"bytes,12,opt,name=spilled_row_ids,json=spilledRowIds,proto3" json:"spilled_row_ids,omitempty"`
 	SpilledUpdatedAt  *Fragment_Spilled `protobuf:"bytes,13,opt,name=spilled_updated_at,json=spilledUpdatedAt,proto3" json:"spilled_updated_at,omitempty"`
 	SpilledCreatedAt  *Fragment_Spilled `protobuf:"bytes,14,opt,name=spilled_created_at,json=spilledCreatedAt,proto3" json:"spilled_created_at,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// These two stay with the fragment. One that replaces it has neither.
+	ClusteringId  *uint32           `protobuf:"varint,15,opt,name=clustering_id,json=clusteringId,proto3,oneof" json:"clustering_id,omitempty"`
+	Metadata      map[string]string `protobuf:"bytes,16,rep,name=metadata,proto3" json:"metadata,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Fragment) Reset() {
@@ -544,6 +572,20 @@ func (x *Fragment) GetSpilledUpdatedAt() *Fragment_Spilled {
 func (x *Fragment) GetSpilledCreatedAt() *Fragment_Spilled {
 	if x != nil {
 		return x.SpilledCreatedAt
+	}
+	return nil
+}
+
+func (x *Fragment) GetClusteringId() uint32 {
+	if x != nil && x.ClusteringId != nil {
+		return *x.ClusteringId
+	}
+	return 0
+}
+
+func (x *Fragment) GetMetadata() map[string]string {
+	if x != nil {
+		return x.Metadata
 	}
 	return nil
 }
@@ -957,7 +999,7 @@ type Fragment_Spilled struct {
 
 func (x *Fragment_Spilled) Reset() {
 	*x = Fragment_Spilled{}
-	mi := &file_manifest_proto_msgTypes[13]
+	mi := &file_manifest_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1011,7 @@ func (x *Fragment_Spilled) String() string {
 func (*Fragment_Spilled) ProtoMessage() {}
 
 func (x *Fragment_Spilled) ProtoReflect() protoreflect.Message {
-	mi := &file_manifest_proto_msgTypes[13]
+	mi := &file_manifest_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,14 +1024,14 @@ func (x *Fragment_Spilled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fragment_Spilled.ProtoReflect.Descriptor instead.
 func (*Fragment_Spilled) Descriptor() ([]byte, []int) {
-	return file_manifest_proto_rawDescGZIP(), []int{3, 0}
+	return file_manifest_proto_rawDescGZIP(), []int{3, 1}
 }
 
 var File_manifest_proto protoreflect.FileDescriptor
 
 const file_manifest_proto_rawDesc = "" +
 	"\n" +
-	"\x0emanifest.proto\x12\flancecompact\x1a\fschema.proto\"\xf9\v\n" +
+	"\x0emanifest.proto\x12\flancecompact\x1a\fschema.proto\"\x9c\r\n" +
 	"\bManifest\x12+\n" +
 	"\x06fields\x18\x01 \x03(\v2\x13.lancecompact.FieldR\x06fields\x124\n" +
 	"\tfragments\x18\x02 \x03(\v2\x16.lancecompact.FragmentR\tfragments\x12\x18\n" +
@@ -1014,7 +1056,10 @@ const file_manifest_proto_rawDesc = "" +
 	"\x0etable_metadata\x18\x13 \x03(\v2).lancecompact.Manifest.TableMetadataEntryR\rtableMetadata\x12\x1b\n" +
 	"\x06branch\x18\x14 \x01(\tH\x02R\x06branch\x88\x01\x01\x129\n" +
 	"\x16old_transaction_offset\x18\x15 \x01(\x04H\x03R\x14oldTransactionOffset\x88\x01\x01\x122\n" +
-	"\x12transaction_offset\x18\x17 \x01(\x04H\x04R\x11transactionOffset\x88\x01\x01\x1aA\n" +
+	"\x12transaction_offset\x18\x17 \x01(\x04H\x04R\x11transactionOffset\x88\x01\x01\x128\n" +
+	"\x16max_allocated_field_id\x18\x18 \x01(\x05H\x05R\x13maxAllocatedFieldId\x88\x01\x01\x12 \n" +
+	"\vclusterings\x18\x19 \x03(\fR\vclusterings\x12*\n" +
+	"\x11max_clustering_id\x18\x1a \x01(\rR\x0fmaxClusteringId\x1aA\n" +
 	"\x13SchemaMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a9\n" +
@@ -1038,7 +1083,8 @@ const file_manifest_proto_rawDesc = "" +
 	"\x10_max_fragment_idB\t\n" +
 	"\a_branchB\x19\n" +
 	"\x17_old_transaction_offsetB\x15\n" +
-	"\x13_transaction_offset\"\xda\x01\n" +
+	"\x13_transaction_offsetB\x19\n" +
+	"\x17_max_allocated_field_id\"\xda\x01\n" +
 	"\fManifestHead\x12)\n" +
 	"\x10transaction_file\x18\f \x01(\tR\x0ftransactionFile\x129\n" +
 	"\x16old_transaction_offset\x18\x15 \x01(\x04H\x00R\x14oldTransactionOffset\x88\x01\x01\x122\n" +
@@ -1048,7 +1094,7 @@ const file_manifest_proto_rawDesc = "" +
 	"\bBasePath\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\"\n" +
 	"\ris_table_root\x18\x03 \x01(\bR\visTableRoot\x12\x10\n" +
-	"\x03uri\x18\x04 \x01(\tR\x03uri\"\x82\x06\n" +
+	"\x03uri\x18\x04 \x01(\tR\x03uri\"\xbd\a\n" +
 	"\bFragment\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12,\n" +
 	"\x05files\x18\x02 \x03(\v2\x16.lancecompact.DataFileR\x05files\x12?\n" +
@@ -1065,12 +1111,18 @@ const file_manifest_proto_rawDesc = "" +
 	" \x01(\v2\x17.lancecompact.FileRangeR\x11externalCreatedAt\x12F\n" +
 	"\x0fspilled_row_ids\x18\f \x01(\v2\x1e.lancecompact.Fragment.SpilledR\rspilledRowIds\x12L\n" +
 	"\x12spilled_updated_at\x18\r \x01(\v2\x1e.lancecompact.Fragment.SpilledR\x10spilledUpdatedAt\x12L\n" +
-	"\x12spilled_created_at\x18\x0e \x01(\v2\x1e.lancecompact.Fragment.SpilledR\x10spilledCreatedAt\x1a\t\n" +
+	"\x12spilled_created_at\x18\x0e \x01(\v2\x1e.lancecompact.Fragment.SpilledR\x10spilledCreatedAt\x12(\n" +
+	"\rclustering_id\x18\x0f \x01(\rH\x03R\fclusteringId\x88\x01\x01\x12@\n" +
+	"\bmetadata\x18\x10 \x03(\v2$.lancecompact.Fragment.MetadataEntryR\bmetadata\x1a;\n" +
+	"\rMetadataEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a\t\n" +
 	"\aSpilledB\n" +
 	"\n" +
 	"\b_row_idsB\r\n" +
 	"\v_updated_atB\r\n" +
-	"\v_created_at\"\xd8\x01\n" +
+	"\v_created_atB\x10\n" +
+	"\x0e_clustering_id\"\xd8\x01\n" +
 	"\bDataFile\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06fields\x18\x02 \x03(\x05R\x06fields\x12\x18\n" +
@@ -1112,7 +1164,7 @@ func file_manifest_proto_rawDescGZIP() []byte {
 }
 
 var file_manifest_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_manifest_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_manifest_proto_goTypes = []any{
 	(DeletionFile_Format)(0),    // 0: lancecompact.DeletionFile.Format
 	(*Manifest)(nil),            // 1: lancecompact.Manifest
@@ -1128,11 +1180,12 @@ var file_manifest_proto_goTypes = []any{
 	(*Manifest_Instant)(nil),    // 11: lancecompact.Manifest.Instant
 	(*Manifest_Writer)(nil),     // 12: lancecompact.Manifest.Writer
 	(*Manifest_DataFormat)(nil), // 13: lancecompact.Manifest.DataFormat
-	(*Fragment_Spilled)(nil),    // 14: lancecompact.Fragment.Spilled
-	(*Field)(nil),               // 15: lancecompact.Field
+	nil,                         // 14: lancecompact.Fragment.MetadataEntry
+	(*Fragment_Spilled)(nil),    // 15: lancecompact.Fragment.Spilled
+	(*Field)(nil),               // 16: lancecompact.Field
 }
 var file_manifest_proto_depIdxs = []int32{
-	15, // 0: lancecompact.Manifest.fields:type_name -> lancecompact.Field
+	16, // 0: lancecompact.Manifest.fields:type_name -> lancecompact.Field
 	4,  // 1: lancecompact.Manifest.fragments:type_name -> lancecompact.Fragment
 	8,  // 2: lancecompact.Manifest.schema_metadata:type_name -> lancecompact.Manifest.SchemaMetadataEntry
 	11, // 3: lancecompact.Manifest.committed_at:type_name -> lancecompact.Manifest.Instant
@@ -1146,15 +1199,16 @@ var file_manifest_proto_depIdxs = []int32{
 	7,  // 11: lancecompact.Fragment.external_row_ids:type_name -> lancecompact.FileRange
 	7,  // 12: lancecompact.Fragment.external_updated_at:type_name -> lancecompact.FileRange
 	7,  // 13: lancecompact.Fragment.external_created_at:type_name -> lancecompact.FileRange
-	14, // 14: lancecompact.Fragment.spilled_row_ids:type_name -> lancecompact.Fragment.Spilled
-	14, // 15: lancecompact.Fragment.spilled_updated_at:type_name -> lancecompact.Fragment.Spilled
-	14, // 16: lancecompact.Fragment.spilled_created_at:type_name -> lancecompact.Fragment.Spilled
-	0,  // 17: lancecompact.DeletionFile.format:type_name -> lancecompact.DeletionFile.Format
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	15, // 14: lancecompact.Fragment.spilled_row_ids:type_name -> lancecompact.Fragment.Spilled
+	15, // 15: lancecompact.Fragment.spilled_updated_at:type_name -> lancecompact.Fragment.Spilled
+	15, // 16: lancecompact.Fragment.spilled_created_at:type_name -> lancecompact.Fragment.Spilled
+	14, // 17: lancecompact.Fragment.metadata:type_name -> lancecompact.Fragment.MetadataEntry
+	0,  // 18: lancecompact.DeletionFile.format:type_name -> lancecompact.DeletionFile.Format
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_manifest_proto_init() }
@@ -1174,7 +1228,7 @@ func file_manifest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_manifest_proto_rawDesc), len(file_manifest_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -78,7 +78,7 @@ func (d *Draft) seal(transaction *pb.Transaction) {
 	if manifest.WriterFlags&flagNoTransactionFile == 0 {
 		manifest.TransactionFile = fmt.Sprintf("%d-%s.txn", transaction.ReadVersion, transaction.Uuid)
 	}
-	refreshFlags(manifest)
+	d.refreshFlags()
 	d.sign(transaction)
 }
 

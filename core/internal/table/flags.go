@@ -38,17 +38,15 @@ const (
 	// We never give out a field id, and the seeds in a data file are only a shortcut for a ZONEMAP's build.
 	supportedFlags = flagDeletions | flagStableRowIDs | flagObsoleteFormat2 | flagConfig | flagBasePaths |
 		flagNoTransactionFile | flagMixedFileVersions | flagSpilledLineage | flagManagedBlobs | flagNonReusableFieldIDs |
-		flagZoneSeeds | flagAddressIndexes | flagInlineDeletions
+		flagZoneSeeds | flagCoveringIndexes | flagObjectMetadata | flagAddressIndexes | flagInlineDeletions
 )
 
 var refusedFlagNames = map[uint64]string{
 	flagOverlays:            "data overlay files",
-	flagCoveringIndexes:     "covering indexes",
 	flagReuseWithStableIDs:  "fragment reuse with stable row ids",
 	flagTaggedReuse:         "tagged fragment reuse",
 	flagFragmentTree:        "fragment trees",
 	flagIndependentCovering: "independent covering fields",
-	flagObjectMetadata:      "clustering, or metadata on fragments and index segments",
 	flagRetentionLeases:     "retention leases",
 }
 
@@ -80,7 +78,9 @@ func (d *Draft) FenceAddressIndexes(on bool) {
 }
 
 // refreshFlags recomputes the flags that follow from a manifest's contents. The others are inherited.
-func refreshFlags(manifest *pb.Manifest) {
+func (s *Snapshot) refreshFlags() {
+	manifest := s.Manifest
+	anySegment := func(has func(*pb.IndexMetadata) bool) bool { return slices.ContainsFunc(s.Indexes.GetSegments(), has) }
 	anyFragment := func(has func(*pb.Fragment) bool) bool { return slices.ContainsFunc(manifest.Fragments, has) }
 	for flag, isNeeded := range map[uint64]bool{
 		flagDeletions:       anyFragment(func(f *pb.Fragment) bool { return f.DeletionFile != nil }),
@@ -88,13 +88,17 @@ func refreshFlags(manifest *pb.Manifest) {
 		flagSpilledLineage: anyFragment(func(f *pb.Fragment) bool {
 			return f.SpilledRowIds != nil || f.SpilledCreatedAt != nil || f.SpilledUpdatedAt != nil
 		}),
-		flagBasePaths: len(manifest.BasePaths) > 0,
+		flagCoveringIndexes: anySegment(func(each *pb.IndexMetadata) bool { return len(each.CoveringFields) > 0 }),
+		flagBasePaths:       len(manifest.BasePaths) > 0,
 	} {
 		setFlag(&manifest.ReaderFlags, flag, isNeeded)
 		setFlag(&manifest.WriterFlags, flag, isNeeded)
 	}
 	setFlag(&manifest.ReaderFlags, flagConfig, false)
 	setFlag(&manifest.WriterFlags, flagConfig, len(manifest.Config) > 0)
+	setFlag(&manifest.WriterFlags, flagObjectMetadata, len(manifest.Clusterings) > 0 || manifest.MaxClusteringId > 0 ||
+		anyFragment(func(f *pb.Fragment) bool { return f.ClusteringId != nil || len(f.Metadata) > 0 }) ||
+		anySegment(func(each *pb.IndexMetadata) bool { return each.ClusteringId != nil || len(each.Metadata) > 0 }))
 }
 
 func setFlag(word *uint64, flag uint64, on bool) {

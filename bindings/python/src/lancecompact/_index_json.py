@@ -58,6 +58,8 @@ def read_description(value: Any) -> IndexDescription:
 def read_segment(value: Any) -> Index:
     details = value["index_details"]
     return Index(
+        clustering_id=value.get("clustering_id"),
+        metadata=value.get("metadata", {}),
         name=value["name"],
         fields=value["fields"],
         dataset_version=value["dataset_version"],
@@ -85,6 +87,8 @@ def write_segment(segment: Any) -> str:
             "files": files and [{"path": file.path, "size_bytes": file.size_bytes} for file in files],
             "index_details": details and {"type_url": details[0], "value": base64.b64encode(details[1]).decode()},
             "covering_fields": list(getattr(segment, "covering_fields", ())),
+            "clustering_id": getattr(segment, "clustering_id", None),
+            "metadata": dict(getattr(segment, "metadata", {})),
         }
     )
 

@@ -52,6 +52,8 @@ class Index:
     index_details: tuple[str, bytes] | None = None
     covering_fields: list[int] = field(default_factory=list)
     segment_seq: int | None = None
+    clustering_id: int | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

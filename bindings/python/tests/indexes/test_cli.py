@@ -53,10 +53,12 @@ def test_optimize(uri):
     assert answer("optimize", uri, "--name=ix")["changed"] == ["ix"]
     assert (unindexed_rows(uri), answer("optimize", uri)["changed"]) == (0, [])
     lance.dataset(uri).insert(rows(1800, 1900, ["number", "text"]))
-    printed = text("optimize", uri, "--num-indices-to-merge=0")
-    assert printed.startswith("Optimized ix ") and has_line(printed, "Skipped fm: .+")
+    done = run(COMMAND, "index", "optimize", uri, "--num-indices-to-merge=0")
+    assert done.stdout.startswith("Optimized ix ") and has_line(done.stdout, "Skipped fm: .+")
+    assert has_line(done.stderr, 'lancecompact: warning: the index "fm" was skipped: .+ until stock Lance.+')
     assert len(described(lance, uri).segments) == 2
-    assert [skipped["index"] for skipped in answer("optimize", uri, "--retrain")["skipped"]] == ["fm"]
+    report = json.loads(run(COMMAND, "index", "optimize", uri, "--retrain", "--json").stdout)
+    assert [skipped["index"] for skipped in report["skipped"]] == ["fm"]
     assert len(described(lance, uri).segments) == 1
 
 

@@ -42,6 +42,7 @@ ONE_OF_EACH = [name for name in REMAPPABLE if name not in TEXT | VECTOR] + [
     "IVF_PQ",
     "IVF_HNSW_SQ",
 ]
+from support import run_in_lance_14
 
 
 def compact(uri, engine=lancecompact, **options):
@@ -185,8 +186,10 @@ def test_catching_up_takes_moved_fragments_from_such_an_index(uri, name):
     assert kind.check(lance.dataset(uri)) == answers
 
 
-def test_with_stable_row_ids_an_rtree_needs_no_remap_but_fm_does(uri):
-    answers = FIXED["RTREE"].check(indexed(uri, FIXED["RTREE"], enable_stable_row_ids=True))
+def test_with_stable_row_ids_an_rtree_of_lance_14_needs_no_remap_but_fm_does(uri):
+    script = "from indexes.kinds import *; indexed(sys.argv[1], FIXED['RTREE'], enable_stable_row_ids=True)"
+    run_in_lance_14("import sys; " + script, uri)
+    answers = FIXED["RTREE"].check(lance.dataset(uri))
     compact(uri)
     assert_intact(uri, FIXED["RTREE"], answers)
     ds = indexed(uri + ".fm", FIXED["FM"], enable_stable_row_ids=True)

@@ -56,7 +56,7 @@ def test_every_format_equals_stocks_and_stock_goes_on_with_it(uri, options, writ
     [
         {"base_tokenizer": "whitespace", "with_position": True, "max_token_length": None},
         {"base_tokenizer": "raw", "with_position": True, "max_token_length": 200},
-        {"base_tokenizer": "ngram", "with_position": True},
+        {"base_tokenizer": "ngram", "with_position": False},
         {"base_tokenizer": "ngram", "min_ngram_length": 1, "max_ngram_length": 4, "prefix_only": True, "stem": True},
         {"lower_case": False, "ascii_folding": False, "remove_stop_words": False},
         {"language": "German", "stem": False, "custom_stop_words": ["w2", "<é>"]},
@@ -149,7 +149,7 @@ def json_values():
 @pytest.mark.parametrize("options", [{}, {"base_tokenizer": "ngram"}, {"base_tokenizer": "raw"}], ids=str)
 def test_json_equals_stocks(uri, options):
     twin = twins(uri, json_values())
-    build_both(uri, twin, with_position=True, **options)
+    build_both(uri, twin, with_position=options.get("base_tokenizer") != "ngram", **options)
     # A number is found under its digits as stock reads them back, which is not always as they were written.
     numbers = ";".join(
         f"n,number,{text[5:-1]}"

@@ -63,7 +63,7 @@ def model(uri, segment=-1):
 def search(ds, query, k=10, column="v", **options):
     """The distance of each id that is found."""
     scanner = ds.scanner(["id", "_distance"], nearest={"column": column, "q": query, "k": k, **options})
-    assert ("ANN" in scanner.explain_plan()) == options.get("use_index", True)
+    assert any(node in scanner.explain_plan() for node in ("ANN", "Warp")) == options.get("use_index", True)
     found = scanner.to_table()
     distances = dict(zip(*found.to_pydict().values(), strict=True))
     assert len(distances) == found.num_rows

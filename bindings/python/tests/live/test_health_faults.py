@@ -12,8 +12,7 @@ import lancecompact
 from engine.judge import data_files
 from engine.test_blobs import MIXED, modern
 from indexes.kinds import KINDS, TARGET, indexed, rows, write
-from releases import python_with
-from support import COMMAND, run, write_table
+from support import COMMAND, run, run_in_lance_14, write_table
 
 
 def faults(uri, **options):
@@ -154,7 +153,7 @@ def test_an_eager_compaction_of_lance_14_after_a_deferred_one_empties_a_btree(ur
     assert_faults(uri)
     # Lance 15 refuses this.
     script = "import lance, sys; lance.dataset(sys.argv[1]).optimize.compact_files(target_rows_per_fragment=10_000)"
-    run(python_with("pylance==14.0.2", "numpy", "pytest"), "-c", script, uri)
+    run_in_lance_14(script, uri)
     ds = lance.dataset(uri)
     lost = ds.count_rows() - ds.count_rows("number >= 0") - ds.count_rows("number IS NULL")
     assert lost > 0

@@ -11,8 +11,7 @@ import lance_namespace
 import pytest
 
 import lancecompact
-from releases import python_with
-from support import run, run_python, snapshot, write_table
+from support import run_in_lance_14, run_python, snapshot, write_table
 
 from .lake import MANAGED, SECRET, Lake, Plugin
 
@@ -78,7 +77,7 @@ for table_id in json.loads(sys.argv[2]):
     lance.write_dataset(pa.table({"id": ["/".join(table_id)]}), namespace_client=client, table_id=table_id)
 """
     ids = [["my_db", "a$b"], ["my_db", "c%24d"], ["root$t"], ["unmade", "t"], ["unmade", "deeper", "u"]]
-    run(python_with("pylance==14.0.2", "numpy", "pytest"), "-c", script, lake.properties["root"], json.dumps(ids))
+    run_in_lance_14(script, lake.properties["root"], json.dumps(ids))
     for is_escaped in (False, True):
         assert bool(lance.dataset(lake.properties["root"] + "/__manifest").metadata) == is_escaped
         for table_id in ids:

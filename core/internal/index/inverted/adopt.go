@@ -32,8 +32,8 @@ type stagedToken struct {
 	at    int64
 }
 
-// outweighs is how many times larger than all that is left a partition must be to stay as it is. So a segment has
-// few partitions, and a large one is copied as files.
+// outweighs is how many times larger than all that is left a partition must be to stay as it is, unless it is
+// tiny. So a segment has few partitions, and a large one is copied as files.
 const outweighs = 4
 
 func (b *builder) adoptAll(ctx context.Context) error {
@@ -127,7 +127,7 @@ func (b *builder) adopt(ctx context.Context, earlier earlierPartition, left int6
 			return err
 		}
 	}
-	isSmall := earlier.docs <= outweighs*left && b.open.hasRoomFor(earlier.docs, earlier.tokens)
+	isSmall := earlier.docs <= max(outweighs*left, maxRunDocs) && b.open.hasRoomFor(earlier.docs, earlier.tokens)
 	if isSmall || b.open.docs > 0 || !earlier.sameFormat {
 		return b.stage(ctx, p, earlier.mapRows)
 	}

@@ -30,6 +30,7 @@ var Type = segment.Type{
 	Writers:          writers,
 	ManySegmentsFrom: release.V8,
 	IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders:     segment.ReadableFrom(release.V0_25, "a LABEL_LIST index"),
 	CheckField:       checkField,
 	Build:            build,
 	Parameters:       bitmap.Parameters,

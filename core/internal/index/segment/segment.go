@@ -60,6 +60,8 @@ type Build struct {
 	Parameters []byte
 	// Earlier is segments that a type may copy from, if that is cheaper than reading their rows.
 	Earlier []Earlier
+	// Whole says that the segment is a new index of all the table's rows.
+	Whole bool
 	// Uncommitted says that the segment goes back to the caller, who may have stock Lance merge it.
 	Uncommitted bool
 	// Planned says that the model is for a build on many machines, where stock Lance has a few more defaults.

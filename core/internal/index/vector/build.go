@@ -8,6 +8,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // builder is one build: it trains on a sample, encodes every row into the bucket of its partition, and
@@ -48,6 +49,10 @@ func build(ctx context.Context, job *segment.Build) (segment.Written, error) {
 }
 
 func (b *builder) run(ctx context.Context) (err error) {
+	// Without a size, Lance 15's optimize would join the partitions that the user asked for.
+	if b.job.Whole && b.reader >= release.V15 && b.partitions > 0 && b.partitionRows == 0 && !b.several {
+		b.partitionRows = int(math.Ceil(b.live / float64(b.partitions)))
+	}
 	if err := b.train(ctx); err != nil {
 		return err
 	}

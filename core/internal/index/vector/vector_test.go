@@ -32,7 +32,7 @@ def ivf(kind, partitions=5, dim=40, **options):
 
 def nearest(ds, q, where=None, **search):
     scanner = ds.scanner(["id", "_distance"], filter=where, prefilter=True, nearest={"column": "c", "q": q, "k": 10, **search})
-    assert not where or "ANN" in scanner.explain_plan()
+    assert not where or any(node in scanner.explain_plan() for node in ("ANN", "Warp"))
     return scanner.to_table()
 
 def queries(ds):
