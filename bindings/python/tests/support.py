@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import lance
+import lance.debug
 import numpy as np
 import pyarrow as pa
 
@@ -58,6 +59,12 @@ def damage(uri, fragment):
     content = path.read_bytes()
     path.write_bytes(bytes(len(content)))
     return lambda: path.write_bytes(content)
+
+
+def feature_flags(uri):
+    """The reader and writer flags of the latest version."""
+    text = lance.debug.format_manifest(lance.dataset(uri))
+    return tuple(int(re.search(rf"{word}_feature_flags: (\d+)", text)[1]) for word in ("reader", "writer"))
 
 
 def has_line(printed, pattern):

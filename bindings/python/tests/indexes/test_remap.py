@@ -27,7 +27,7 @@ from indexes.kinds import (
     unindexed_rows,
     write,
 )
-from support import snapshot
+from support import run_in_lance_14, snapshot
 
 WAYS = ["eager", "deferred", "stable_ids"]
 # Each kind meets each file format once. Stock refuses a JSON index with stable row ids.
@@ -42,7 +42,6 @@ ONE_OF_EACH = [name for name in REMAPPABLE if name not in TEXT | VECTOR] + [
     "IVF_PQ",
     "IVF_HNSW_SQ",
 ]
-from support import run_in_lance_14
 
 
 def compact(uri, engine=lancecompact, **options):

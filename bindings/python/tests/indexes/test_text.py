@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import lance
 import numpy as np
@@ -22,7 +23,7 @@ from indexes.texts import (
     texts,
     twins,
 )
-from support import run, snapshot
+from support import damage, run, snapshot
 
 
 @pytest.mark.parametrize(
@@ -257,3 +258,55 @@ def test_optimize_skips_an_index_that_only_stock_can_build(uri):
     with pytest.warns(lancecompact.IndexWarning, match="'ix' was skipped.*German"):
         lancecompact.dataset(uri).optimize.optimize_indices()
     assert unindexed_rows(uri) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"with_position": True},
+        {"with_position": True, "format_version": 1},
+        {"with_position": True, "block_size": 256},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("stable_ids", [False, True])
+def test_extending_and_merging_copy_the_postings_without_reading_their_rows(uri, stable_ids, options):
+    twin = twins(uri, texts(1500), enable_stable_row_ids=stable_ids)
+    lance.dataset(uri).create_scalar_index("c", "INVERTED", "ix", **options)
+    for each in uri, twin:
+        lance.dataset(each).delete("id % 7 = 3")
+        lance.write_dataset(table(texts(300, 1), 10_000), each, mode="append")
+    repair = damage(uri, 0)
+    lancecompact.dataset(uri).optimize.optimize_indices()
+    repair()
+    lance.dataset(twin).create_scalar_index("c", "INVERTED", "ix", **options)
+    assert_same_answers(uri, twin, queries(with_position="with_position" in options))
+
+    for each in uri, twin:
+        lance.write_dataset(table(texts(200, 2), 20_000), each, mode="append")
+    lancecompact.dataset(uri).optimize.optimize_indices(num_indices_to_merge=0)
+    for each in uri, twin:
+        lance.dataset(each).delete("id % 5 = 1")
+    lancecompact.dataset(uri).optimize.compact_files(merge_index_segments=True)
+    lance.dataset(twin).create_scalar_index("c", "INVERTED", "ix", **options)
+    assert_same_description(uri, twin)
+    assert_same_answers(uri, twin, queries(with_position="with_position" in options))
+
+
+def test_a_large_partition_stays_whole_and_small_ones_merge(uri):
+    def add(start, count):
+        words = [f"common w{i % 1000} only{i}" for i in range(start, start + count)]
+        lance.write_dataset(pa.table({"id": range(start, start + count), "c": words}), uri, mode="append")
+
+    add(0, 70_000)
+    lancecompact.dataset(uri).create_scalar_index("c", "INVERTED", "ix", with_position=True)
+    lance.dataset(uri).delete("id = 7")
+    for start in (70_000, 71_000, 72_000):
+        add(start, 1000)
+        lancecompact.dataset(uri).optimize.optimize_indices()
+    ds = lance.dataset(uri)
+    assert len(list(Path(uri, "_indices", ds.describe_indices()[0].segments[0].uuid).glob("*_docs.lance"))) == 2
+    found = ds.to_table(["id", "_score"], full_text_query=lance.query.PhraseQuery("common w7", "c"))
+    assert sorted(found["id"].to_pylist()) == list(range(1007, 73_000, 1000))
+    assert len(set(found["_score"].to_pylist())) == 1
