@@ -2,6 +2,7 @@ package compact
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -138,7 +139,7 @@ func TestStockWritesBetweenOurTwoCommits(t *testing.T) {
 		require.NoError(t, err)
 		committed, _, err := Compact(t.Context(), snapshot, new(Options), nil)
 		require.NoError(t, err)
-		assert.Empty(t, committed.Properties)
+		assert.ElementsMatch(t, []string{"lancecompact.version", "lancecompact.last_lance"}, slices.Collect(maps.Keys(committed.Properties)))
 		assert.Len(t, files(t, uri+"/_transactions"), 4)
 	}
 	stock(t, root, `

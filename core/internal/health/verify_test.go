@@ -110,6 +110,8 @@ func TestFaultsOfAManifest(t *testing.T) {
 }
 
 func TestRowsThatAnIndexLacksAreCountedInAnyMemory(t *testing.T) {
+	// Its BITMAP holds stable ids, where that of Lance 15 holds addresses.
+	stocktest.UseRelease(t, "pylance==14.0.2")
 	root := writeTables(t)
 	for name, last := range map[string]int{"stable": 4, "deferred": 5} {
 		snapshot := open(t, root+"/"+name, nil)

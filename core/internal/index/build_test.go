@@ -143,7 +143,8 @@ func TestOptimizeAndMerge(t *testing.T) {
 	}
 	report := optimize(uri, index.OptimizeOptions{}, "[0 1]#1 [2]#2 [3 4 5]#4")
 	assert.Equal(t, []string{"id_idx", "ix"}, report.Changed)
-	assert.Equal(t, []index.Skipped{{Index: "hashes", Reason: "segments of type MinHashLsh cannot be built"}}, report.Skipped)
+	assert.Equal(t, []index.Skipped{{Index: "hashes", Reason: "segments of type MinHashLsh cannot be built; " +
+		"queries scan the rows that it lacks until stock Lance's optimize_indices extends it"}}, report.Skipped)
 	before := files(t, uri)
 	assert.Empty(t, optimize(uri, index.OptimizeOptions{}, "[0 1]#1 [2]#2 [3 4 5]#4").Changed)
 	assert.Equal(t, before, files(t, uri))

@@ -50,7 +50,7 @@ func layoutFor(values segment.Column, version int32) zones.Layout {
 	layout := zones.Layout{Name: "ZONEMAP", File: fileName, Keys: []string{zoneRowsKey}}
 	own := []segment.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "nan_count", Type: "uint32"}}
 	if version == signedNaNsVersion {
-		layout.Version, own = version, append(own, segment.Column{Name: "negative_nan_count", Type: "uint32", Nullable: true})
+		layout.Version, own = version, append(own, segment.Column{Name: "negative_nan_count", Type: "uint32"})
 	}
 	layout.Columns = slices.Concat(own, zones.Bounds)
 	return layout
