@@ -32,7 +32,7 @@ func (r *request) commit(out *C.lancecompact_compaction_metrics, work func() (co
 		return err
 	}
 	metrics, err := work()
-	if _, err := r.keep(metrics, err); err != nil && !metrics.Changed() {
+	if _, err = r.keep(metrics, err); err != nil && !metrics.Changed() {
 		return err
 	}
 	weakened := map[string]bool{}

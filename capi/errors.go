@@ -20,8 +20,37 @@ var (
 )
 
 type failure struct {
-	status  C.lancecompact_status
+	details errorDetails
 	message *C.char
+}
+
+// errorDetails is what a caller may act on, so that none has to read a message.
+type errorDetails struct {
+	Status         int32  `json:"status"`
+	Message        string `json:"message"`
+	Retryable      bool   `json:"retryable"`
+	OutcomeUnknown bool   `json:"outcome_unknown"`
+	Report         any    `json:"report,omitempty"`
+}
+
+func detailsOf(err error) errorDetails {
+	partial, _ := errors.AsType[partialError](err)
+	return errorDetails{int32(statusOf(err)), err.Error(), core.IsRetryable(err), core.IsOutcomeUnknown(err), partial.report}
+}
+
+// partialError is the failure of a call that reports what it had done.
+type partialError struct {
+	error
+	report any
+}
+
+func (e partialError) Unwrap() error { return e.error }
+
+func withReport(err error, report any) error {
+	if err == nil {
+		return nil
+	}
+	return partialError{err, report}
 }
 
 func statusOf(err error) C.lancecompact_status {
@@ -43,7 +72,7 @@ func call(out **C.lancecompact_error, body func() error) C.lancecompact_status {
 	}
 	status := statusOf(err)
 	if out != nil {
-		*out = (*C.lancecompact_error)(newHandle(&failure{status, C.CString(err.Error())}))
+		*out = (*C.lancecompact_error)(newHandle(&failure{detailsOf(err), C.CString(err.Error())}))
 	}
 	return status
 }
@@ -99,7 +128,18 @@ func lancecompact_error_status(handle *C.const_error) C.lancecompact_status {
 	if err != nil {
 		return statusOf(err)
 	}
-	return found.status
+	return C.lancecompact_status(found.details.Status)
+}
+
+//export lancecompact_error_details
+func lancecompact_error_details(handle *C.const_error, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return produce(out, "details", errOut, func() (*C.char, error) {
+		found, err := lookUp[*failure](unsafe.Pointer(handle), "error")
+		if err != nil {
+			return nil, err
+		}
+		return cJSON(found.details, nil)
+	})
 }
 
 //export lancecompact_error_message

@@ -35,7 +35,7 @@ func (j *job) report(progress core.Progress) { j.progress.Store(&progress) }
 // keep remembers what a call did, since it returns nothing if it fails.
 func (j *job) keep(done any, err error) (any, error) {
 	j.kept.Store(&done)
-	return done, err
+	return done, withReport(err, done)
 }
 
 func (j *job) warn(message string) {

@@ -119,11 +119,6 @@ func lancecompact_namespace_open_table(
 	})
 }
 
-type tableFailure struct {
-	Status  int32  `json:"status"`
-	Message string `json:"message"`
-}
-
 // tableOutcome has "table_id", "error", and one more key for what was done.
 type tableOutcome = map[string]any
 
@@ -149,7 +144,7 @@ func walkDatabase[O, T any, P settable[O]](
 			described[i][key] = outcome.Value
 		}
 		if outcome.Err != nil {
-			described[i]["error"] = tableFailure{int32(statusOf(outcome.Err)), outcome.Err.Error()}
+			described[i]["error"] = detailsOf(outcome.Err)
 		}
 	}
 	job.outcomes.Store(&described)

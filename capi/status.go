@@ -19,4 +19,5 @@ var _ = [1]struct{}{}[(C.LANCECOMPACT_IO^core.KindIO)|
 	(C.LANCECOMPACT_COLUMN_TYPE^core.KindColumnType)|
 	(C.LANCECOMPACT_INDEX_TYPE^core.KindIndexType)|
 	(C.LANCECOMPACT_NO_INDEX^core.KindNoIndex)|
-	(C.LANCECOMPACT_EXISTS^core.KindExists)]
+	(C.LANCECOMPACT_EXISTS^core.KindExists)|
+	(C.LANCECOMPACT_DECLARED^core.KindDeclared)]

@@ -6,62 +6,35 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
-
-// Metrics are stock Lance's four counts: fragments and files, removed and added. Beside them are
-// LostCoverage, the indexes that serve fewer rows than before, and ConflictedFragmentIDs and TasksLeft, the work not done.
-type Metrics = compact.Metrics
-
-// Progress says how many rows and tasks are done, of how many, and the bytes written.
-type Progress = work.Progress
-
-// ProgressFunc is told of progress, from any goroutine but one call at a time. It must return quickly.
-// A nil one is allowed.
-type ProgressFunc = func(Progress)
-
-// Fragment describes one fragment: its id, rows and data files.
-type Fragment = compact.Fragment
-
-// Decision says why a fragment is in a plan or not.
-type Decision = compact.Decision
 
 // Compact plans on d's version, executes the tasks and commits them: at the end, and at each CommitInterval.
 // What another writer spoils is planned again. With nothing to do, it commits nothing. If it fails or is cancelled,
 // it removes the files that it has not committed, and returns the metrics of the rest beside the error.
 func (d *Dataset) Compact(ctx context.Context, options CompactionOptions, progress ProgressFunc) (_ Metrics, err error) {
 	defer errs.Recover(&err)
-	start := d.snapshot.Load()
-	committed, metrics, err := compact.Compact(ctx, start, &options, progress)
-	_ = d.advance(committed, nil)
-	d.warnAll(ctx, compact.Warnings(metrics))
-	if err == nil {
-		d.afterCompaction(ctx, start.Version(), committed, metrics, options)
+	release, err := d.leaseFor(ctx, options.internal())
+	if err != nil {
+		return Metrics{}, err
 	}
-	return metrics, err
-}
-
-func (d *Dataset) warnAll(ctx context.Context, warnings []string) {
-	for _, warning := range warnings {
-		d.warner(ctx)(warning)
-	}
-}
-
-func (d *Dataset) afterCompaction(ctx context.Context, since uint64, committed *table.Snapshot, metrics Metrics, options CompactionOptions) {
-	if skip := options.SkipAutoCleanup; metrics.Changed() && (skip == nil || !*skip) {
-		d.autoCleanup(ctx, since, committed)
-	}
+	defer release()
+	listener := &work.Listener{Progress: reporter(progress), Warn: d.warner(ctx)}
+	committed, metrics, err := compact.Compact(ctx, d.snapshot.Load(), options.internal(), listener)
+	d.advance(committed)
+	return newMetrics(metrics), err
 }
 
 // PlanCompaction chooses the work on d's version. It reads no rows and writes nothing.
 func (d *Dataset) PlanCompaction(ctx context.Context, options CompactionOptions) (_ *Plan, err error) {
 	defer errs.Recover(&err)
-	plan, err := compact.NewPlan(ctx, d.snapshot.Load(), &options)
+	plan, err := compact.NewPlan(ctx, d.snapshot.Load(), options.internal())
 	if err != nil {
 		return nil, err
 	}
-	d.warnAll(ctx, plan.Warnings())
+	for _, warning := range plan.Warnings() {
+		d.warner(ctx)(warning)
+	}
 	return &Plan{*plan}, nil
 }
 
@@ -76,12 +49,22 @@ func (d *Dataset) CommitCompaction(ctx context.Context, results []*Result, optio
 	if err != nil {
 		return Metrics{}, err
 	}
-	committed, metrics, err := compact.Commit(ctx, d.snapshot.Load(), unwrapped, &options)
-	if _ = d.advance(committed, nil); err == nil && len(results) > 0 {
-		options.SkipAutoCleanup = cmp.Or(options.SkipAutoCleanup, unwrapped[0].Options.SkipAutoCleanup)
-		d.afterCompaction(ctx, results[0].ReadVersion(), committed, metrics, options)
+	if len(results) > 0 {
+		planned := unwrapped[0].Options
+		options.NumThreads, options.MemoryLimit = cmp.Or(options.NumThreads, planned.NumThreads), cmp.Or(options.MemoryLimit, planned.MemoryLimit)
+		options.SkipAutoCleanup = cmp.Or(options.SkipAutoCleanup, planned.SkipAutoCleanup)
 	}
-	return metrics, err
+	release, err := d.leaseFor(ctx, options.internal())
+	if err != nil {
+		return Metrics{}, err
+	}
+	defer release()
+	committed, metrics, err := compact.Commit(ctx, d.snapshot.Load(), unwrapped, options.internal())
+	d.advance(committed)
+	if skip := options.SkipAutoCleanup; err == nil && metrics.Changed() && (skip == nil || !*skip) {
+		d.autoCleanup(ctx, results[0].ReadVersion(), committed)
+	}
+	return newMetrics(metrics), err
 }
 
 // DiscardCompaction removes the files of results that nobody is committing, or ever will. It refuses results that
@@ -122,7 +105,7 @@ func (p *Plan) Tasks() []*Task {
 }
 
 // Explain gives a decision for each fragment of the table, in order. A plan read from JSON has none.
-func (p *Plan) Explain() []Decision { return p.plan.Explain() }
+func (p *Plan) Explain() []Decision { return convertAll(p.plan.Explain(), newDecision) }
 
 // MarshalJSON writes an object with the keys format, tasks, read_version and options. Equal plans give equal bytes.
 func (p *Plan) MarshalJSON() ([]byte, error) { return p.plan.Encode() }
@@ -137,7 +120,7 @@ type Task struct{ task compact.Task }
 func (t *Task) ReadVersion() uint64 { return t.task.ReadVersion }
 
 // Fragments describes the fragments to rewrite.
-func (t *Task) Fragments() []Fragment { return compact.Describe(t.task.Fragments) }
+func (t *Task) Fragments() []Fragment { return newFragments(compact.Describe(t.task.Fragments)) }
 
 // Execute writes the task's new files and commits nothing. dataset may be at any version of the planned table.
 func (t *Task) Execute(ctx context.Context, dataset *Dataset, progress ProgressFunc) (_ *Result, err error) {
@@ -145,10 +128,18 @@ func (t *Task) Execute(ctx context.Context, dataset *Dataset, progress ProgressF
 	if t.ReadVersion() == 0 || dataset == nil {
 		return nil, errs.New(errs.Invalid, "the task is empty, or the dataset is nil")
 	}
-	result, err := t.task.Execute(ctx, dataset.snapshot.Load(), progress)
+	task := t.task
+	task.Options = new(*task.Options)
+	release, err := dataset.leaseFor(ctx, task.Options)
 	if err != nil {
 		return nil, err
 	}
+	defer release()
+	result, err := task.Execute(ctx, dataset.snapshot.Load(), reporter(progress))
+	if err != nil {
+		return nil, err
+	}
+	result.Options = t.task.Options
 	return &Result{*result}, nil
 }
 
@@ -165,13 +156,15 @@ type Result struct{ result compact.Result }
 func (r *Result) ReadVersion() uint64 { return r.result.ReadVersion }
 
 // Metrics returns what committing this result alone would report.
-func (r *Result) Metrics() Metrics { return r.result.Metrics() }
+func (r *Result) Metrics() Metrics { return newMetrics(r.result.Metrics()) }
 
 // OriginalFragments describes the fragments that were rewritten.
-func (r *Result) OriginalFragments() []Fragment { return compact.Describe(r.result.Fragments) }
+func (r *Result) OriginalFragments() []Fragment {
+	return newFragments(compact.Describe(r.result.Fragments))
+}
 
 // NewFragments describes the fragments that replace them. A repack has none.
-func (r *Result) NewFragments() []Fragment { return r.result.Outputs() }
+func (r *Result) NewFragments() []Fragment { return newFragments(r.result.Outputs()) }
 
 // MarshalJSON writes an object with the keys format, metrics, new_fragments, read_version, original_fragments,
 // row_addrs and options. Equal results give equal bytes.

@@ -77,7 +77,7 @@ func lookAfter(ctx context.Context, uri string, version uint64, before, after fa
 	if err != nil {
 		return err
 	}
-	dataset := newDataset(snapshot, func(string) {})
+	dataset := defaultEngine().newDataset(snapshot, func(string) {})
 	options := MaintainOptions{Compaction: CompactionOptions{TargetRowsPerFragment: new(int64(60)), CommitInterval: new(time.Duration(0))}}
 	if _, err := dataset.Compact(ctx, options.Compaction, nil); err != nil {
 		return err

@@ -30,8 +30,11 @@ type OpenOptions struct {
 // Dataset is one version of a table. A call that commits advances it in place.
 // It is safe for concurrent use, and holds nothing that needs closing.
 type Dataset struct {
-	snapshot atomic.Pointer[table.Snapshot]
+	engine   *Engine
+	snapshot *atomic.Pointer[table.Snapshot]
 	warn     func(message string)
+	// skipAutoCleanup is set in the copy that Maintain works on, which sees to the cleanup itself.
+	skipAutoCleanup bool
 }
 
 // Summary gives the size of one version.
@@ -47,9 +50,14 @@ type Summary struct {
 }
 
 // Open opens the table at a local path, or at a file://, s3://, gs://, az:// or abfss:// URI.
-func Open(ctx context.Context, uri string, options OpenOptions) (_ *Dataset, err error) {
+func Open(ctx context.Context, uri string, options OpenOptions) (*Dataset, error) {
+	return defaultEngine().Open(ctx, uri, options)
+}
+
+// Open is the function [Open], for a dataset whose jobs keep to e's limits.
+func (e *Engine) Open(ctx context.Context, uri string, options OpenOptions) (_ *Dataset, err error) {
 	defer errs.Recover(&err)
-	stores, err := connect.New(connect.Config{Options: options.StorageOptions, Environment: options.Environment, Warn: options.Warn})
+	stores, err := connect.New(e.storage(options.StorageOptions, options.Environment, options.Warn))
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +66,15 @@ func Open(ctx context.Context, uri string, options OpenOptions) (_ *Dataset, err
 	if err != nil {
 		return nil, err
 	}
-	return newDataset(snapshot, options.Warn), nil
+	return e.newDataset(snapshot, options.Warn), nil
 }
 
-func newDataset(snapshot *table.Snapshot, warn func(message string)) *Dataset {
-	dataset := &Dataset{warn: warn}
+func (e *Engine) storage(options, environment map[string]string, warn func(message string)) connect.Config {
+	return connect.Config{Options: options, Environment: environment, Warn: warn, Transports: &e.transports}
+}
+
+func (e *Engine) newDataset(snapshot *table.Snapshot, warn func(message string)) *Dataset {
+	dataset := &Dataset{engine: e, snapshot: new(atomic.Pointer[table.Snapshot]), warn: warn}
 	dataset.snapshot.Store(snapshot)
 	return dataset
 }
@@ -81,14 +93,13 @@ func (d *Dataset) Summary(ctx context.Context) (_ Summary, err error) {
 }
 
 // advance moves d on to the version that a call committed, if any, unless a concurrent call has gone further.
-func (d *Dataset) advance(committed *table.Snapshot, err error) error {
-	for err == nil && committed != nil {
+func (d *Dataset) advance(committed *table.Snapshot) {
+	for committed != nil {
 		current := d.snapshot.Load()
 		if current.Version() >= committed.Version() || d.snapshot.CompareAndSwap(current, committed) {
 			break
 		}
 	}
-	return err
 }
 
 // commit runs a job of one commit on d's version, and then does what follows any job: advance, and clean up if that is due.
@@ -96,7 +107,8 @@ func (d *Dataset) commit(ctx context.Context, job func(*table.Snapshot) (*table.
 	defer errs.Recover(&err)
 	start := d.snapshot.Load()
 	committed, err := job(start)
-	if err = d.advance(committed, err); err == nil {
+	if err == nil {
+		d.advance(committed)
 		d.autoCleanup(ctx, start.Version(), committed)
 	}
 	return err

@@ -9,34 +9,11 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
-// The values of the index calls. All are plain data, with JSON keys that follow pylance's names.
-type (
-	// IndexDescription is one index: a name and its segments.
-	IndexDescription = index.Description
-	// IndexSegmentDescription is one committed segment.
-	IndexSegmentDescription = index.SegmentDescription
-	// IndexSegment names the files of an uncommitted segment. It has the attributes of pylance's Index.
-	IndexSegment = index.Segment
-	// IndexFile is one file of a segment.
-	IndexFile = index.File
-	// IndexDetails is the protobuf message that says what type a segment has.
-	IndexDetails = index.Details
-	// IndexSpec says what to build.
-	IndexSpec = index.Spec
-	// OptimizeOptions steer OptimizeIndices.
-	OptimizeOptions = index.OptimizeOptions
-	// IndexReport says which indexes a call changed, skipped or weakened.
-	IndexReport = index.Report
-	// SkippedIndex is an index that a call left as it was, and why.
-	SkippedIndex = index.Skipped
-	// LostCoverage is rows that an index no longer serves, and why.
-	LostCoverage = index.LostCoverage
-)
-
 // DescribeIndices describes every index of d's version, whatever its type, in order of name.
 func (d *Dataset) DescribeIndices(ctx context.Context) (_ []IndexDescription, err error) {
 	defer errs.Recover(&err)
-	return index.Describe(ctx, d.snapshot.Load())
+	descriptions, err := index.Describe(ctx, d.snapshot.Load())
+	return convertAll(descriptions, newIndexDescription), err
 }
 
 // IndexStatistics returns what stock Lance's index_stats does, ready for json.Marshal.
@@ -53,8 +30,9 @@ func (d *Dataset) DropIndex(ctx context.Context, name string) error {
 // RemapIndices catches up with every compaction that deferred its remap, in one commit, and trims the
 // fragment reuse index. It works on the latest version. With nothing to do, it writes nothing.
 func (d *Dataset) RemapIndices(ctx context.Context, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
-	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
-		committed, report, err = job.CatchUp(ctx)
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) {
+		committed, done, err := job.CatchUp(ctx)
+		report = newIndexReport(done)
 		return committed, err
 	})
 	return report, err
@@ -63,10 +41,10 @@ func (d *Dataset) RemapIndices(ctx context.Context, resources Resources, progres
 // CreateIndex builds an index over all rows of d's version and commits it as one segment. It returns the index's name.
 func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) (name string, err error) {
 	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
-		if spec.Name, err = job.NameFor(ctx, spec); err != nil {
+		if spec.Name, err = job.NameFor(ctx, index.Spec(spec)); err != nil {
 			return nil, err
 		}
-		return job.Create(ctx, spec)
+		return job.Create(ctx, index.Spec(spec))
 	})
 	if err != nil {
 		return "", err
@@ -74,14 +52,12 @@ func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Res
 	return spec.Name, nil
 }
 
-// IndexPlan is an index divided into segments. Its method Segment(i) gives the spec of one, for BuildIndexSegment.
-type IndexPlan = index.Plan
-
 // PlanIndexSegments checks the spec of an index, and divides it into at most count segments. It writes nothing.
 // A vector index is trained here, so that they share one model.
 func (d *Dataset) PlanIndexSegments(ctx context.Context, spec IndexSpec, count int, resources Resources, progress ProgressFunc) (plan IndexPlan, err error) {
-	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
-		plan, err = job.Split(ctx, spec, count)
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) {
+		split, err := job.Split(ctx, index.Spec(spec), count)
+		plan = IndexPlan{IndexSpec(split.Spec), split.FragmentIDs}
 		return nil, err
 	})
 	return plan, err
@@ -89,8 +65,9 @@ func (d *Dataset) PlanIndexSegments(ctx context.Context, spec IndexSpec, count i
 
 // BuildIndexSegment writes a segment over spec.FragmentIDs of d's version, and commits nothing.
 func (d *Dataset) BuildIndexSegment(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) (built IndexSegment, err error) {
-	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
-		built, err = job.Build(ctx, spec)
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) {
+		segment, err := job.Build(ctx, index.Spec(spec))
+		built = newIndexSegment(segment)
 		return nil, err
 	})
 	return built, err
@@ -99,8 +76,9 @@ func (d *Dataset) BuildIndexSegment(ctx context.Context, spec IndexSpec, resourc
 // MergeIndexSegments writes one segment that covers what some disjoint segments of one column and type do.
 // It commits nothing, and leaves their files alone.
 func (d *Dataset) MergeIndexSegments(ctx context.Context, segments []IndexSegment, resources Resources, progress ProgressFunc) (merged IndexSegment, err error) {
-	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
-		merged, err = job.Merge(ctx, segments)
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) {
+		segment, err := job.Merge(ctx, convertAll(segments, IndexSegment.internal))
+		merged = newIndexSegment(segment)
 		return nil, err
 	})
 	return merged, err
@@ -111,15 +89,16 @@ func (d *Dataset) MergeIndexSegments(ctx context.Context, segments []IndexSegmen
 // refused with KindConflict. Committing an index's own segments again only numbers those that have no number.
 func (d *Dataset) CommitIndexSegments(ctx context.Context, name, column string, segments []IndexSegment, resources Resources, progress ProgressFunc) error {
 	return d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) {
-		return job.Commit(ctx, name, column, segments)
+		return job.Commit(ctx, name, column, convertAll(segments, IndexSegment.internal))
 	})
 }
 
 // OptimizeIndices extends indexes over the rows of d's version that they lack, in one commit.
 // With nothing to do, it writes nothing. Each index that it skips is also a warning.
 func (d *Dataset) OptimizeIndices(ctx context.Context, options OptimizeOptions, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
-	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
-		committed, report, err = job.Optimize(ctx, options)
+	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) {
+		committed, done, err := job.Optimize(ctx, index.OptimizeOptions(options))
+		report = newIndexReport(done)
 		return committed, err
 	})
 	for _, skipped := range report.Skipped {
@@ -156,12 +135,13 @@ func (d *Dataset) EnforceSegmentSeq(ctx context.Context, enforce bool) error {
 
 // runIndexJob advances d to the version that run returns, if it returns one.
 func (d *Dataset) runIndexJob(ctx context.Context, resources Resources, progress ProgressFunc, run func(*index.Job) (*table.Snapshot, error)) error {
-	checked, err := resources.check()
-	if err != nil {
-		return err
-	}
 	return d.commit(ctx, func(s *table.Snapshot) (*table.Snapshot, error) {
-		job := index.NewJob(s, checked, progress)
+		granted, release, err := d.leaseResources(ctx, resources)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		job := index.NewJob(s, granted, reporter(progress))
 		job.Warn = d.warner(ctx)
 		committed, err := run(job)
 		return committed, s.Overtaken(ctx, err)

@@ -7,9 +7,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index"
 )
 
-// CommittedIndexSegment is an IndexSegment with its type and its number.
-type CommittedIndexSegment = index.CommittedSegment
-
 // FragmentIDs lists the fragments of d's version.
 func (d *Dataset) FragmentIDs() []uint64 {
 	ids := []uint64{}
@@ -22,5 +19,6 @@ func (d *Dataset) FragmentIDs() []uint64 {
 // ListIndexSegments lists every segment of d's version, in a form that can be merged or committed again.
 func (d *Dataset) ListIndexSegments(ctx context.Context) (_ []CommittedIndexSegment, err error) {
 	defer errs.Recover(&err)
-	return index.ListSegments(ctx, d.snapshot.Load())
+	segments, err := index.ListSegments(ctx, d.snapshot.Load())
+	return convertAll(segments, newCommittedIndexSegment), err
 }

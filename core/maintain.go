@@ -124,10 +124,11 @@ func (d *Dataset) Maintain(ctx context.Context, options MaintainOptions, progres
 		return report, err
 	}
 	if !options.SkipCleanup {
-		cleanup.WarnOfBareAge(options.Cleanup, d.warner(ctx))
+		cleanup.WarnOfBareAge(options.Cleanup.internal(), d.warner(ctx))
 	}
-	m := &maintenance{dataset: d, options: options, progress: progress}
-	steps := m.run(cleanup.WithoutAuto(ctx))
+	m := &maintenance{dataset: new(*d), options: options, progress: progress}
+	m.dataset.skipAutoCleanup, m.options.Compaction.SkipAutoCleanup = true, new(true)
+	steps := m.run(ctx)
 	return MaintainReport{d.Version(), steps}, cmp.Or(ctx.Err(), m.failure())
 }
 

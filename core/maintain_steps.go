@@ -63,9 +63,11 @@ func (m *maintenance) step(ctx context.Context, outcome *MaintainStep, skip bool
 
 func (m *maintenance) onLatest(ctx context.Context, outcome *MaintainStep, do stepFunc) (changed bool, err error) {
 	defer errs.Recover(&err)
-	if err := m.dataset.advance(m.dataset.snapshot.Load().Table.Latest(ctx)); err != nil {
+	latest, err := m.dataset.snapshot.Load().Table.Latest(ctx)
+	if err != nil {
 		return false, err
 	}
+	m.dataset.advance(latest)
 	return do(ctx, outcome)
 }
 
@@ -77,17 +79,11 @@ func (m *maintenance) failure() error {
 	for _, failure := range m.failures {
 		lines = append(lines, failure.Error())
 	}
-	return errs.New(KindOf(m.failures[0]), "%s", strings.Join(lines, "; "))
+	return errs.Like(m.failures[0], "%s", strings.Join(lines, "; "))
 }
 
-func (m *maintenance) resources() (resources Resources) {
-	if threads := m.options.Compaction.NumThreads; threads != nil {
-		resources.NumThreads = *threads
-	}
-	if limit := m.options.Compaction.MemoryLimit; limit != nil {
-		resources.MemoryLimit = *limit
-	}
-	return resources
+func (m *maintenance) resources() Resources {
+	return Resources(m.options.Compaction.internal().Resources())
 }
 
 func (m *maintenance) compact(ctx context.Context, outcome *MaintainStep) (bool, error) {
@@ -123,12 +119,13 @@ func (s *MaintainStep) addIndices(report IndexReport, err error) (changed bool, 
 func (m *maintenance) clean(ctx context.Context, outcome *MaintainStep) (bool, error) {
 	outcome.Stats = new(CleanupStats)
 	latest, warn := m.dataset.snapshot.Load(), m.dataset.warner(ctx)
-	options, err := cleanup.Unattended(latest, m.options.Cleanup)
+	options, err := cleanup.Unattended(latest, m.options.Cleanup.internal())
 	if err != nil {
 		warn(fmt.Sprintf("the cleanup of %s was skipped: %v", m.dataset.URI(), err))
 		return false, err
 	}
-	*outcome.Stats, err = cleanup.Run(ctx, latest, options, warn)
+	stats, err := cleanup.Run(ctx, latest, options, warn)
+	*outcome.Stats = CleanupStats(stats)
 	if failed := outcome.Stats.FailedDeletes; err == nil && failed > 0 {
 		err = errs.New(errs.IO, "%d files could not be removed", failed)
 	}

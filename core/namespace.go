@@ -7,14 +7,13 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/namespace"
-	"github.com/lancecompact/lancecompact/core/internal/store/connect"
 )
 
 // NamespaceClient answers one operation of the Lance Namespace specification: namespace_exists, list_tables,
 // describe_table, list_table_versions, describe_table_version or create_table_version. Request and response are that
 // operation's JSON, and the response to one that failed is {"error": text, "code": number}.
 // It is called from any goroutine.
-type NamespaceClient = namespace.Client
+type NamespaceClient func(ctx context.Context, operation string, request []byte) (response []byte, err error)
 
 // NamespaceOptions say how to reach a namespace and its tables.
 type NamespaceOptions struct {
@@ -31,23 +30,29 @@ type NamespaceOptions struct {
 // Namespace is a catalog of tables. An id is a list of names: those of a database, then the table's own.
 // It is safe for concurrent use, and holds nothing that needs closing.
 type Namespace struct {
+	engine    *Engine
 	namespace *namespace.Namespace
 	warn      func(message string)
 }
 
 // ConnectNamespace checks the options for the implementation "dir" or "rest", or for a Client. It sends no request.
-func ConnectNamespace(impl string, options NamespaceOptions) (_ *Namespace, err error) {
+func ConnectNamespace(impl string, options NamespaceOptions) (*Namespace, error) {
+	return defaultEngine().ConnectNamespace(impl, options)
+}
+
+// ConnectNamespace is the function [ConnectNamespace], for tables whose jobs keep to e's limits.
+func (e *Engine) ConnectNamespace(impl string, options NamespaceOptions) (_ *Namespace, err error) {
 	defer errs.Recover(&err)
 	connected, err := namespace.Connect(impl, namespace.Config{
 		Properties:    options.Properties,
-		Storage:       connect.Config{Options: options.StorageOptions, Environment: options.Environment, Warn: options.Warn},
-		Client:        options.Client,
+		Storage:       e.storage(options.StorageOptions, options.Environment, options.Warn),
+		Client:        namespace.Client(options.Client),
 		WriterVersion: Version,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Namespace{connected, options.Warn}, nil
+	return &Namespace{e, connected, options.Warn}, nil
 }
 
 // Tables returns the full ids of a database's own tables, in order of name. The root's id is empty.
@@ -61,15 +66,15 @@ func (n *Namespace) Tables(ctx context.Context, database []string) (_ [][]string
 // if that manages its versions. Storage options add to the namespace's.
 func (n *Namespace) Open(ctx context.Context, id []string, options OpenOptions) (_ *Dataset, err error) {
 	defer errs.Recover(&err)
-	storage := connect.Config{Options: options.StorageOptions, Environment: options.Environment, Warn: options.Warn}
+	storage := n.engine.storage(options.StorageOptions, options.Environment, options.Warn)
 	snapshot, err := n.namespace.Open(ctx, id, storage, options.Version, options.Tag)
 	if err != nil {
 		return nil, err
 	}
 	if options.Warn == nil {
-		return newDataset(snapshot, n.warn), nil
+		return n.engine.newDataset(snapshot, n.warn), nil
 	}
-	return newDataset(snapshot, options.Warn), nil
+	return n.engine.newDataset(snapshot, options.Warn), nil
 }
 
 // TableOutcome is what became of one table of a database: a Value, or else an error.
@@ -115,20 +120,20 @@ func visitTable[T any](ctx context.Context, n *Namespace, id []string, visit fun
 }
 
 func failuresOf[T any](database []string, outcomes []TableOutcome[T]) error {
-	var kind Kind
+	var first error
 	var lines []string
 	for _, outcome := range outcomes {
 		if outcome.Err == nil {
 			continue
 		} else if lines == nil {
-			kind = KindOf(outcome.Err)
+			first = outcome.Err
 		}
 		lines = append(lines, fmt.Sprintf("\n  %s: %v", namespace.Quote(outcome.ID), outcome.Err))
 	}
 	if lines == nil {
 		return nil
 	}
-	return errs.New(kind, "%d of the %d tables of %s failed:%s", len(lines), len(outcomes), namespace.Quote(database), strings.Join(lines, ""))
+	return errs.Like(first, "%d of the %d tables of %s failed:%s", len(lines), len(outcomes), namespace.Quote(database), strings.Join(lines, ""))
 }
 
 // CompactDatabase compacts each table of a database, as ForEachTable describes. Progress starts anew with each.

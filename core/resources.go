@@ -1,8 +1,10 @@
 package core
 
 import (
+	"context"
 	"strconv"
 
+	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -47,4 +49,31 @@ func (r Resources) check() (work.Resources, error) {
 		}
 	}
 	return work.Resources(r), nil
+}
+
+func (d *Dataset) lease(ctx context.Context, asked work.Resources) (_ work.Resources, release func(), _ error) {
+	return d.engine.lease(ctx, d.snapshot.Load().Table.Store, asked)
+}
+
+func (d *Dataset) leaseResources(ctx context.Context, asked Resources) (_ work.Resources, release func(), _ error) {
+	checked, err := asked.check()
+	if err != nil {
+		return checked, nil, err
+	}
+	return d.lease(ctx, checked)
+}
+
+// leaseFor lowers the options to what the engine can spare.
+func (d *Dataset) leaseFor(ctx context.Context, options *compact.Options) (release func(), _ error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	granted, release, err := d.lease(ctx, options.Resources())
+	if granted.NumThreads > 0 {
+		options.NumThreads = &granted.NumThreads
+	}
+	if granted.MemoryLimit > 0 {
+		options.MemoryLimit = &granted.MemoryLimit
+	}
+	return release, err
 }

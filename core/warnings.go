@@ -2,13 +2,12 @@ package core
 
 import (
 	"context"
-	"log/slog"
 )
 
 type warningsKey struct{}
 
 // WithWarnings returns a context whose calls tell warn of trouble that does not fail them, such as an automatic
-// cleanup that failed after a commit. Without it, they tell the Warn that the dataset was opened with, or else log/slog.
+// cleanup that failed after a commit. Without it, they tell the Warn that the dataset was opened with, or else its engine's logger.
 func WithWarnings(ctx context.Context, warn func(message string)) context.Context {
 	return context.WithValue(ctx, warningsKey{}, warn)
 }
@@ -19,5 +18,5 @@ func (d *Dataset) warner(ctx context.Context) func(message string) {
 	} else if d.warn != nil {
 		return d.warn
 	}
-	return func(message string) { slog.WarnContext(ctx, message, "table", d.URI()) }
+	return func(message string) { d.engine.log(ctx, message, d.URI()) }
 }

@@ -58,6 +58,12 @@ lancecompact_status lancecompact_error_status(const lancecompact_error *error);
 /* Names the cause. Never NULL; valid until the error is freed. */
 const char *lancecompact_error_message(const lancecompact_error *error);
 
+/* What a program may act on, as JSON: {"status", "message", "retryable", "outcome_unknown"}. A conflict is retryable if
+ * planning the same work again may succeed. If the outcome is unknown, a commit may have landed, and its files were
+ * kept. A call that commits in parts adds "report": what it had done. Release *details with lancecompact_free. */
+lancecompact_status lancecompact_error_details(const lancecompact_error *cause, char **details,
+                                               lancecompact_error **error);
+
 void lancecompact_error_free(lancecompact_error *error);
 
 /* ---- Jobs ----
@@ -104,8 +110,8 @@ lancecompact_status lancecompact_job_warnings(const lancecompact_job *job, char 
                                               lancecompact_error **error);
 
 /* What became of each table in the latest call on a database with this job, as JSON: a list of {"table_id",
- * "metrics", "error"}, with "report" in place of "metrics" after a maintenance. "error" is null or {"status",
- * "message"}. Beside an error, the other is null unless part of the work was done.
+ * "metrics", "error"}, with "report" in place of "metrics" after a maintenance. "error" is null, or as
+ * lancecompact_error_details gives it. Beside an error, the other is null unless part of the work was done.
  * Release *outcomes with lancecompact_free. */
 lancecompact_status lancecompact_job_outcomes(const lancecompact_job *job, char **outcomes,
                                               lancecompact_error **error);
@@ -218,6 +224,55 @@ lancecompact_status lancecompact_compaction_describe_task(const char *task, char
 /* {"json", "read_version", "metrics", "original_fragments", "new_fragments"} */
 lancecompact_status lancecompact_compaction_describe_result(const char *result, char **description,
                                                             lancecompact_error **error);
+
+/* ---- Runs ----
+ * A run is a compaction whose tasks the caller has executed elsewhere. It decides when to commit, what to plan again,
+ * when to stop and when to clean up. The caller repeats lancecompact_run_next until the run is over.
+ * Only start, tick and finish block. Release each returned string with lancecompact_free. */
+
+typedef struct lancecompact_run lancecompact_run;
+
+/* Plans on the dataset's version, which the run then advances. `policy` is NULL, or an object with any of:
+ *   "keep_going"     commit the other tasks when one fails; otherwise that ends the run
+ *   "queued"         a task may wait for a worker, so it carries the time at which max_duration ends
+ *   "task_cpus"      the threads of a task, unless num_threads is set
+ *   "executor_cpus"  what fewer tasks than that may divide among them
+ *   "hold_to_cpus"   a task keeps to "task_cpus", whatever num_threads says
+ *   "driver_cpus"    the threads of a commit, unless num_threads is set
+ * End *run with lancecompact_run_finish, and release it with lancecompact_run_free. */
+lancecompact_status lancecompact_run_start(lancecompact_dataset *dataset, const char *const *options,
+                                           const char *policy, lancecompact_job *job, lancecompact_run **run,
+                                           lancecompact_error **error);
+
+/* Gives {"tasks": [{"id", "read_version", "text"}], "waiting", "due", "over"}: tasks to start now, how many more wait
+ * for a slot, whether to call lancecompact_run_tick, and whether only lancecompact_run_finish is left.
+ * `request` is NULL, or an object with any of "slots" (the most tasks to take) and "elapsed_seconds" (stands in for the
+ * time since the start, from this call on). */
+lancecompact_status lancecompact_run_next(lancecompact_run *run, const char *request, char **step,
+                                          lancecompact_error **error);
+
+/* Does the work in a task's "text" on any machine, and commits nothing. `dataset` may be at any version of the table.
+ * Unless `repeated` is 0, an earlier attempt may have begun, so that this one is never too late to. */
+lancecompact_status lancecompact_run_execute(const lancecompact_dataset *dataset, const char *task, int32_t repeated,
+                                             lancecompact_job *job, char **outcome, lancecompact_error **error);
+
+/* Removes the files of an outcome that will never reach lancecompact_run_done. */
+lancecompact_status lancecompact_run_discard(const lancecompact_dataset *dataset, const char *outcome,
+                                             lancecompact_job *job, lancecompact_error **error);
+
+/* Each task comes back once, through one of these. The run does not report a failed task again. */
+lancecompact_status lancecompact_run_done(lancecompact_run *run, const char *outcome, lancecompact_error **error);
+lancecompact_status lancecompact_run_failed(lancecompact_run *run, int64_t id, lancecompact_error **error);
+
+/* Commits the finished tasks and plans again what other writers spoiled, if either is due. After a failure, finish. */
+lancecompact_status lancecompact_run_tick(lancecompact_run *run, lancecompact_job *job, lancecompact_error **error);
+
+/* Ends the run. If all went well, the table's automatic cleanup follows. If not, the tasks that await a commit lose
+ * their files. *metrics is what was committed, as lancecompact_job_report gives it. `metrics` may be NULL. */
+lancecompact_status lancecompact_run_finish(lancecompact_run *run, lancecompact_job *job, char **metrics,
+                                            lancecompact_error **error);
+
+void lancecompact_run_free(lancecompact_run *run);
 
 /* ---- Indexes ----
  * An index is a name and its segments. Structured values are JSON. Objects that the library returns may gain keys;

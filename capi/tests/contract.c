@@ -148,6 +148,52 @@ static int has(char *returned, const char *text) {
   return found;
 }
 
+/* Cuts the next task's text out of a step. Its only escapes are those of quotes. */
+static char *task_text(char *step) {
+  char *from = strstr(step, "\"text\":\""), *to = step;
+  CHECK(from != NULL);
+  for (from += strlen("\"text\":\""); *from != '"'; from++) *to++ = *from == '\\' ? *++from : *from;
+  *to = '\0';
+  return step;
+}
+
+static void a_run(void) {
+  lancecompact_dataset *dataset = open_table();
+  const char *options[] = {"target_rows_per_fragment", "40", NULL};
+  lancecompact_run *run;
+  char *text, *outcome;
+  FAILS(lancecompact_run_start(dataset, options, "{\"keep_on\": true}", NULL, &run, &error), INVALID, "keep_on");
+  OK(lancecompact_run_start(dataset, options, "{\"keep_going\": true}", NULL, &run, &error));
+  OK(lancecompact_run_next(run, "{\"slots\": 1}", &text, &error));
+  CHECK(strstr(text, "\"waiting\":1,\"due\":false,\"over\":false") != NULL);
+  OK(lancecompact_run_execute(dataset, task_text(text), 0, NULL, &outcome, &error));
+  OK(lancecompact_run_done(run, outcome, &error));
+  FAILS(lancecompact_run_done(run, outcome, &error), INVALID, "no task 0");
+  lancecompact_free(text);
+  OK(lancecompact_run_next(run, NULL, &text, &error));
+  CHECK(has(text, "\"id\":1"));
+  OK(lancecompact_run_failed(run, 1, &error));
+  OK(lancecompact_run_tick(run, NULL, &error));
+  FAILS(lancecompact_run_discard(dataset, outcome, NULL, &error), REFUSED, "already committed");
+  OK(lancecompact_run_next(run, NULL, &text, &error));
+  CHECK(has(text, "\"over\":true"));
+  OK(lancecompact_run_finish(run, NULL, &text, &error));
+  CHECK(has(text, "\"fragments_removed\":4"));
+  lancecompact_run_free(run);
+  FAILS(lancecompact_run_tick(run, NULL, &error), INVALID, "run");
+}
+
+static void error_details(void) {
+  lancecompact_dataset *stale = open_table();
+  const char *options[] = {"max_replans", "0", NULL};
+  char *text;
+  OK(lancecompact_dataset_compact(open_table(), NULL, NULL, NULL, &error));
+  CHECK(lancecompact_dataset_compact(stale, options, NULL, NULL, &error) == LANCECOMPACT_CONFLICT);
+  CHECK(lancecompact_error_details(error, &text, NULL) == LANCECOMPACT_OK);
+  CHECK(has(text, "\"retryable\":true,\"outcome_unknown\":false,\"report\":{\"fragments_removed\":0"));
+  FAILS(lancecompact_error_details(NULL, &text, &error), INVALID, "error");
+}
+
 static void indexes(void) {
   lancecompact_dataset *dataset = open_table();
   const char *resources[] = {"memory_limit", "16MiB", NULL};
@@ -376,7 +422,7 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } cases[] = {CASE(bad_handles), CASE(bad_arguments), CASE(other_struct_sizes), CASE(three_steps), CASE(cancel),
                CASE(indexes), CASE(bad_index_calls), CASE(lost_coverage), CASE(namespaces), CASE(upkeep),
-               CASE(bad_upkeep_calls), CASE(partial_work), CASE(vector_and_text)};
+               CASE(bad_upkeep_calls), CASE(partial_work), CASE(vector_and_text), CASE(a_run), CASE(error_details)};
   CHECK(argc == 3);
   uri = argv[2];
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

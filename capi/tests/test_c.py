@@ -92,6 +92,8 @@ def test_every_part_has_one_version(prefix):
         ("namespaces", 1),
         ("upkeep", 1),
         ("bad_upkeep_calls", 8),
+        ("a_run", 5),
+        ("error_details", 1),
     ],
 )
 def test_the_contract_holds(contract, tmp_path, case, fragments):

@@ -66,9 +66,11 @@ func cancelOnSignal() context.Context {
 }
 
 type failure struct {
-	Kind     string `json:"kind"`
-	Message  string `json:"message"`
-	ExitCode int    `json:"exit_code"`
+	Kind           string `json:"kind"`
+	Message        string `json:"message"`
+	ExitCode       int    `json:"exit_code"`
+	Retryable      bool   `json:"retryable,omitempty"`
+	OutcomeUnknown bool   `json:"outcome_unknown,omitempty"`
 }
 
 // partialError is a failure that came after part of the work, which its report describes.
@@ -102,6 +104,7 @@ func (r errorReport) text() string {
 
 func failureOf(ctx context.Context, err error) failure {
 	kind, code := core.KindOf(err), exitFailure
+	retryable, unknown := core.IsRetryable(err), core.IsOutcomeUnknown(err)
 	stop, signalled := errors.AsType[interruption](context.Cause(ctx))
 	switch {
 	case kind == core.KindInvalid:
@@ -111,7 +114,7 @@ func failureOf(ctx context.Context, err error) failure {
 	case kind == core.KindCancelled && signalled:
 		code, err = exitSignal+int(stop.signal), stop
 	}
-	return failure{kindNames[kind], strings.TrimSpace(err.Error()), code}
+	return failure{kindNames[kind], strings.TrimSpace(err.Error()), code, retryable, unknown}
 }
 
 // fail reports err and returns the exit code for it.

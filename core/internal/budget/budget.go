@@ -7,6 +7,10 @@ import "math/bits"
 const (
 	// MinLimit is the smallest limit that leaves room for one worker.
 	MinLimit = 4 << 20
+	// MinRemoteLimit has room for a few parts of an upload too.
+	MinRemoteLimit = 48 << 20
+	// ModelBytes has room for a usual sample to train on, or for a large graph.
+	ModelBytes = 320 << 20
 
 	maxPageBytes  = 4 << 20
 	minPageBytes  = 256 << 10
@@ -18,7 +22,6 @@ const (
 
 	// On an object store, bytes on their way are what hides the time that a request takes.
 	remoteBytes      = 160 << 20
-	minRemoteLimit   = 48 << 20
 	maxRemoteOpen    = 64 << 20
 	maxAheadBytes    = 512 << 20
 	minPartBytes     = 5 << 20
@@ -33,6 +36,9 @@ func DefaultLimit(threads int) int64 {
 
 // DefaultRemoteLimit is DefaultLimit for a table on an object store.
 func DefaultRemoteLimit(threads int) int64 { return DefaultLimit(threads) + remoteBytes }
+
+// LargestDefault is the most that any job takes when it is given no limit.
+func LargestDefault(threads int) int64 { return DefaultLimit(threads) + max(remoteBytes, ModelBytes) }
 
 // Budget is one job's memory.
 type Budget struct {
@@ -71,7 +77,7 @@ func newParts(limit int64) *Blocks {
 
 // NewRemote is New for a table on an object store. It raises a limit that has no room for a few parts.
 func NewRemote(threads int, limit int64) *Budget {
-	limit = max(limit, minRemoteLimit)
+	limit = max(limit, MinRemoteLimit)
 	b := New(threads, limit)
 	parts := b.Blocks.parts
 	b.OpenBytes, b.AheadBytes = min(maxRemoteOpen, limit/5), min(maxAheadBytes, limit/4)

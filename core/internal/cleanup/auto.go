@@ -11,7 +11,7 @@ import (
 // Auto cleans as the table's config asks, if that is due. It follows the last commit of a job that began at the version since.
 func Auto(ctx context.Context, committed *table.Snapshot, since uint64, warn func(message string)) error {
 	// A job with nothing to do gives back the version that it found.
-	if committed.Version() <= since || !committed.IsOurs() || ctx.Value(withoutAuto{}) != nil {
+	if committed.Version() <= since || !committed.IsOurs() {
 		return nil
 	}
 	options, err := optionsIfDue(committed, since)
@@ -24,11 +24,11 @@ func Auto(ctx context.Context, committed *table.Snapshot, since uint64, warn fun
 	return err
 }
 
-type withoutAuto struct{}
-
-// WithoutAuto returns a context under which Auto does nothing, for a job that sees to the cleanup itself.
-func WithoutAuto(ctx context.Context) context.Context {
-	return context.WithValue(ctx, withoutAuto{}, true)
+// AfterCommit is Auto for a commit that has landed, so that a failure is only a warning.
+func AfterCommit(ctx context.Context, committed *table.Snapshot, since uint64, warn func(message string)) {
+	if err := Auto(ctx, committed, since, warn); err != nil {
+		warn("the commit landed, but the automatic cleanup after it failed: " + err.Error())
+	}
 }
 
 // optionsIfDue returns nil unless the config asks for a cleanup at a version after since, up to the snapshot's.

@@ -50,8 +50,8 @@ type Options struct {
 	IncludeFiles *bool
 	MaxFiles     *int64
 
-	// bareAge is the OlderThan that was given as a number with no unit.
-	bareAge *time.Duration
+	// BareAge is the OlderThan that was given as a number with no unit.
+	BareAge *time.Duration
 	// leastAge spares younger versions, whatever selects them.
 	leastAge time.Duration
 }
@@ -109,7 +109,7 @@ func (o *Options) set(name, origin, text string) error {
 		return err
 	}
 	if err = found.Set(origin, text); err == nil && name == "older_than" && option.IsBareNumber(text) {
-		o.bareAge = o.OlderThan
+		o.BareAge = o.OlderThan
 	}
 	return err
 }
@@ -127,7 +127,7 @@ func (o *Options) Check() error {
 
 // WarnOfBareAge warns if older_than was given with no unit, since people who write 7 often mean days.
 func WarnOfBareAge(o Options, warn func(message string)) {
-	if o.OlderThan != nil && o.OlderThan == o.bareAge {
+	if o.OlderThan != nil && o.OlderThan == o.BareAge {
 		number := strconv.FormatFloat(o.OlderThan.Seconds(), 'f', -1, 64)
 		warn(fmt.Sprintf("older_than is %[1]s with no unit, which means %[1]s seconds: write %[1]sd for days, or %[1]ss for seconds", number))
 	}

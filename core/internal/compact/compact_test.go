@@ -212,8 +212,8 @@ func TestProgressAddsUp(t *testing.T) {
 	root := t.TempDir()
 	stock(t, root, `write("t", 400).delete("id < 5")`)
 	var reports []work.Progress
-	_, _, err := Compact(t.Context(), open(t, root+"/t"), options(t, "target_rows_per_fragment=100"), func(p work.Progress) {
-		reports = append(reports, p)
+	_, _, err := Compact(t.Context(), open(t, root+"/t"), options(t, "target_rows_per_fragment=100"), &work.Listener{
+		Progress: func(p work.Progress) { reports = append(reports, p) },
 	})
 	require.NoError(t, err)
 	last := reports[len(reports)-1]

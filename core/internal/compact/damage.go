@@ -90,7 +90,7 @@ func (c *damageCheck) run(ctx context.Context, fragments []*measured) (bool, err
 	if err := c.load(ctx); err != nil {
 		return false, err
 	}
-	err := work.InParallel(ctx, len(fragments), c.options.resources().Readers(), func(ctx context.Context, i int) error {
+	err := work.InParallel(ctx, len(fragments), c.options.Resources().Readers(), func(ctx context.Context, i int) error {
 		m := fragments[i]
 		for _, data := range m.Files {
 			// A broken file is no reason to hold up the rest of the table.

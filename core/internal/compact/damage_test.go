@@ -13,6 +13,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // filesOpened compacts a table whose fragments are full, and counts the data files that this opens.
@@ -71,10 +72,13 @@ func TestAFileThatCannotBeCheckedHoldsUpNoOther(t *testing.T) {
 	uri := copyDamaged(t)
 	require.NoError(t, os.Truncate(filepath.Join(uri, table.DataPath(open(t, uri).Fragment(5).Files[0].Path)), 100))
 	for _, removed := range []int64{1, 0} {
-		metrics := compact(t, uri, "target_rows_per_fragment=12")
+		var warnings []string
+		listener := &work.Listener{Warn: func(message string) { warnings = append(warnings, message) }}
+		_, metrics, err := Compact(t.Context(), open(t, uri), options(t, "target_rows_per_fragment=12"), listener)
+		require.NoError(t, err)
 		assert.Equal(t, removed, metrics.FragmentsRemoved)
-		require.Len(t, Warnings(metrics), 1)
-		assert.Contains(t, Warnings(metrics)[0], "could not be checked for damage: 1, from fragment 5")
+		require.Len(t, warnings, 1)
+		assert.Contains(t, warnings[0], "could not be checked for damage: 1, from fragment 5")
 	}
 }
 

@@ -59,7 +59,7 @@ func (t *Task) sourceIDs() []uint32 {
 }
 
 func (j *job) newPool() *rewrite.Pool {
-	return rewrite.NewPool(j.snapshot.Table.Store, j.options.resources())
+	return rewrite.NewPool(j.snapshot.Table.Store, j.options.Resources())
 }
 
 // Execute writes the task's new files. current is any version of the table.

@@ -232,7 +232,8 @@ func (o *Options) plansRepacks() bool {
 	return o.MaxDataFilesPerFragment != nil && !is(o.Scope, scopeRewrites) && *o.CompactionMode != modeForceCopy
 }
 
-func (o *Options) resources() (resources work.Resources) {
+// Resources returns num_threads and memory_limit.
+func (o *Options) Resources() (resources work.Resources) {
 	if o.NumThreads != nil {
 		resources.NumThreads = *o.NumThreads
 	}

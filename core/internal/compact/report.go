@@ -19,15 +19,10 @@ type Metrics struct {
 	ConflictedFragmentIDs []uint32 `json:"conflicted_fragment_ids,omitempty"`
 	// TasksLeft counts the tasks that max_duration left for a later run.
 	TasksLeft int `json:"tasks_left,omitempty"`
-
-	warnings []string
 }
 
 // Changed says whether anything was committed. A repack of columns removes no fragment.
 func (m Metrics) Changed() bool { return m.FragmentsRemoved > 0 || m.FilesAdded > 0 }
-
-// Warnings returns those of the plans that led to some metrics.
-func Warnings(m Metrics) []string { return m.warnings }
 
 // Fragment describes one fragment of a table.
 type Fragment struct {

@@ -102,17 +102,18 @@ func TestMaxDurationStopsBetweenTasks(t *testing.T) {
 	assert.Equal(t, Metrics{TasksLeft: 3}, compact(t, uri, pairs, "max_duration=0"))
 	assert.Equal(t, before, files(t, uri))
 
-	j, planned, err := planOn(t.Context(), open(t, uri), options(t, pairs, "max_duration=1h", "commit_interval=0"))
+	var elapsed time.Duration
+	snapshot, policy := open(t, uri), Policy{inProcess: true, Elapsed: func() time.Duration { return elapsed }}
+	c, err := Start(t.Context(), snapshot, options(t, pairs, "max_duration=1h", "commit_interval=0"), policy, nil)
 	require.NoError(t, err)
-	r := &run{current: j.snapshot, meter: startMeter(nil, nil), started: time.Now()}
-	j.snapshot.Table.Store.(*faulty.Store).After = func(op faulty.Op) error {
+	snapshot.Table.Store.(*faulty.Store).After = func(op faulty.Op) error {
 		if isCommit(op) {
-			r.started = r.started.Add(-time.Hour)
+			elapsed += time.Hour
 		}
 		return nil
 	}
-	require.NoError(t, r.carryOut(t.Context(), j, planned))
-	assert.Equal(t, Metrics{FragmentsRemoved: 2, FragmentsAdded: 1, FilesRemoved: 2, FilesAdded: 1, TasksLeft: 2}, r.done)
+	require.NoError(t, c.runHere(t.Context(), nil))
+	assert.Equal(t, Metrics{FragmentsRemoved: 2, FragmentsAdded: 1, FilesRemoved: 2, FilesAdded: 1, TasksLeft: 2}, c.Metrics())
 	assert.Len(t, plan(t, uri, pairs).Tasks, 2)
 	stock(t, root, `unchanged("t", 1)`)
 }

@@ -86,7 +86,7 @@ func commitChoices(results []*Result, given *Options) (policy index.Policy, reso
 		}
 		own := resolved.indexPolicy()
 		policy = index.Policy{Defer: policy.Defer && own.Defer, AllowLoss: policy.AllowLoss || own.AllowLoss, Merge: policy.Merge || own.Merge}
-		resources = resolved.resources()
+		resources = resolved.Resources()
 	}
 	return policy, resources, nil
 }

@@ -74,3 +74,16 @@ func Recover(err *error) {
 		*err = New(Internal, "internal error: %v\n%s", cause, debug.Stack())
 	}
 }
+
+type reworded struct {
+	text  string
+	cause error
+}
+
+func (e *reworded) Error() string { return e.text }
+func (e *reworded) Unwrap() error { return e.cause }
+
+// Like makes an error with words of its own that is in every other way its cause.
+func Like(cause error, format string, args ...any) error {
+	return &reworded{fmt.Sprintf(format, args...), cause}
+}

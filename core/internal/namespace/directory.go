@@ -77,9 +77,9 @@ func (o fixedOptions) StorageOptions(context.Context) (map[string]string, error)
 // layered leaves the merging to the stores, which know that one option has several names.
 func layered(storage connect.Config, under, over map[string]string) connect.Config {
 	if len(under) == 0 || len(over) == 0 {
-		return connect.Config{Options: merged(under, over), Environment: storage.Environment}
+		return connect.Config{Options: merged(under, over), Environment: storage.Environment, Transports: storage.Transports}
 	}
-	return connect.Config{Options: under, Environment: storage.Environment, Credentials: fixedOptions(over)}
+	return connect.Config{Options: under, Environment: storage.Environment, Transports: storage.Transports, Credentials: fixedOptions(over)}
 }
 
 // objects reads the register, which a root-level id can do without.

@@ -104,7 +104,9 @@ func (n *Namespace) Open(ctx context.Context, id []string, own connect.Config, v
 	if _, err := connect.New(own); err != nil {
 		return nil, err
 	}
-	found, err := n.catalog.find(ctx, id, connect.Config{Options: merged(n.config.Storage.Options, own.Options), Environment: own.Environment})
+	found, err := n.catalog.find(ctx, id, connect.Config{
+		Options: merged(n.config.Storage.Options, own.Options), Environment: own.Environment, Transports: n.config.Storage.Transports,
+	})
 	if err != nil {
 		return nil, err
 	}

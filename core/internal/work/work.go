@@ -105,3 +105,24 @@ func InParallel(ctx context.Context, count, workers int, job func(ctx context.Co
 func Together(ctx context.Context, jobs ...func(ctx context.Context) error) error {
 	return InParallel(ctx, len(jobs), len(jobs), func(ctx context.Context, i int) error { return jobs[i](ctx) })
 }
+
+// Listener is told how a job goes. It may be nil, and so may its fields.
+type Listener struct {
+	Progress func(Progress)
+	Warn     func(message string)
+}
+
+// Meter makes a meter that reports to the listener.
+func (l *Listener) Meter() *Meter {
+	if l == nil {
+		return NewMeter(nil)
+	}
+	return NewMeter(l.Progress)
+}
+
+// Warning tells of trouble that does not fail the job.
+func (l *Listener) Warning(message string) {
+	if l != nil && l.Warn != nil {
+		l.Warn(message)
+	}
+}

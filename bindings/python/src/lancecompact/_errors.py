@@ -3,6 +3,9 @@
 Where pylance and lance_ray raise different types for one cause, the class here is each of them.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 
 class InvalidError(ValueError, OSError):
     """A bad argument, option or config value."""
@@ -17,12 +20,12 @@ class CorruptError(ValueError, OSError):
 
 
 class CommitConflictError(OSError):
-    """Another writer changed the same fragments first."""
+    """Another writer changed the same fragments first.
 
-    @property
-    def retryable(self) -> bool:
-        """Whether planning the same work again may succeed. It cannot after an overwrite or a restore."""
-        return "Incompatible transaction: " not in str(self)  # stock Lance's words, which the library keeps
+    retryable says whether planning the same work again may succeed. It cannot after an overwrite or a restore.
+    """
+
+    retryable: bool = True
 
 
 class NotFoundError(KeyError, RuntimeError, ValueError):
@@ -64,5 +67,8 @@ _BY_STATUS: dict[int, type[Exception]] = {
 }
 
 
-def exception_for(status: int, message: str) -> Exception:
-    return _BY_STATUS.get(status, OSError)(message)
+def exception_for(details: Mapping[str, Any]) -> Exception:
+    """Takes what lancecompact_error_details gives."""
+    error = _BY_STATUS.get(details["status"], OSError)(details["message"])
+    vars(error).update(retryable=details["retryable"], outcome_unknown=details["outcome_unknown"])
+    return error

@@ -118,5 +118,5 @@ def compact_database(
 def _read_outcome(outcome: Any) -> TableOutcome:
     metrics = outcome["metrics"] and _metrics.read(outcome["metrics"])
     _reports.warn(metrics.lost_coverage if metrics else ())
-    error = outcome["error"] and exception_for(**outcome["error"])
+    error = outcome["error"] and exception_for(outcome["error"])
     return {"table_id": outcome["table_id"], "metrics": _metrics.unless_idle(metrics), "error": error}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import _job, _reports
@@ -41,14 +41,6 @@ def read(value: Any) -> CompactionMetrics:
 def unless_idle(metrics: CompactionMetrics | None) -> CompactionMetrics | None:
     """A repack of columns adds files, and removes no fragment."""
     return metrics if metrics and (metrics.fragments_removed or metrics.files_added) else None
-
-
-def add(first: CompactionMetrics | None, second: CompactionMetrics | None) -> CompactionMetrics | None:
-    if first is None or second is None:
-        return unless_idle(first or second)
-    return replace(
-        first, **{name: getattr(first, name) + getattr(second, name) for name in (*_COUNTS, "lost_coverage")}
-    )
 
 
 def call(name: str, *args: object, progress_callback: _job.ProgressCallback | None = None) -> CompactionMetrics:

@@ -85,9 +85,13 @@ def call(name: str, *args: object) -> None:
     loaded, error = library(), c_void_p()
     status = getattr(loaded, f"lancecompact_{name}")(*args, byref(error))
     if status:
+        # A path in the message may not be UTF-8, and JSON would lose its bytes.
         message = loaded.lancecompact_error_message(error).decode(errors="backslashreplace")
-        loaded.lancecompact_error_free(error)
-        raise exception_for(status, message)
+        try:
+            details = call_for_json("error_details", error)
+        finally:
+            loaded.lancecompact_error_free(error)
+        raise exception_for(details | {"message": message})
 
 
 def call_for_bytes(name: str, *args: object) -> bytes:

@@ -1,136 +1,113 @@
-"""The driver's part in compacting tables on Ray: it plans, commits at an interval, and plans again after conflicts."""
+"""Carries tasks between Ray's workers and the library's run of each table."""
 
 from __future__ import annotations
 
-import json
 import threading
-import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent import futures
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from . import _job, _maintenance, _metrics, _native
+from . import _job, _maintenance, _run
 from ._dataset import Dataset
-from ._errors import CommitConflictError
 from ._metrics import CompactionMetrics
-from ._ray_workers import Batch, Workers, driver_threads, task_error
-from .optimize import Compaction, CompactionPlan, CompactionTask, RewriteResult
+from ._ray_workers import Batch, TaskError, Workers, driver_threads, task_error
+from ._run import Run
 
 # How many tables the driver plans or commits at once.
 _DRIVER_THREADS = 4
-# How long it waits for Ray before it looks at those again, and if there are none, at the clock.
+# How long it waits for Ray before it looks at those again, and if there are none, at the runs.
 _POLL_SECONDS, _IDLE_SECONDS = 0.002, 0.1
 
-# Yields a call to have it run on a thread and get its result, or None to wait for the workers.
-_Steps = Generator[Callable[[], Any] | None, Any, None]
 
-
-def _execute(table: Dataset, task: CompactionTask, _shared: None) -> RewriteResult:
-    return task.execute(table)
+def _execute(table: Dataset, task: str, _shared: None) -> bytes:
+    return _run.execute(table, task)
 
 
 class TableJob:
     """The compaction of one table. Once it has ended, metrics has what was committed, and error may say why not all."""
 
     def __init__(self, driver: Driver, open_table: Callable[[], Dataset]) -> None:
+        self.metrics: CompactionMetrics | None = None
         self.error: Exception | None = None
-        self.call: futures.Future[Any] | None = None
-        self._driver, self._steps = driver, self._compact(open_table)
-        self._batch: Batch | None = None
-        self._committed: CompactionMetrics | None = None
-        self._conflicted: list[int] = []
-
-    @property
-    def metrics(self) -> CompactionMetrics | None:
-        if self._committed is None or self._batch is None:
-            return None
-        return replace(
-            self._committed, conflicted_fragment_ids=sorted(self._conflicted), tasks_left=self._batch.unstarted
-        )
+        # The blocking call that one of the driver's threads is making for it.
+        self.call: futures.Future[None] | None = None
+        self.backlog = 0
+        self._driver, self._open_table = driver, open_table
+        self._started: tuple[Run, Batch] | None = None
+        self._failures: dict[int, Exception] = {}
+        self._is_over = False
 
     def advance(self, pool: futures.Executor) -> bool:
         """Goes as far as it can without waiting, and returns whether there is more to do."""
-        if self.call is not None and not self.call.done():
-            return True
-        ended, self.call = self.call, None
         try:
-            call = self._steps.send(ended and ended.result())
-        except StopIteration:
-            return False
+            if self.call is not None and self.call.done():
+                ended, self.call = self.call, None
+                ended.result()
+            if self._started is None:
+                self.call = self.call or pool.submit(self._start)
+            elif not self._is_over:
+                self._step(*self._started, pool)
         except Exception as error:
-            self.error = self._tell_what_was_committed(error)
             self.abandon()
+            self.error = self._tell_what_was_committed(error)
             return False
-        self.call = call and pool.submit(call)
-        return True
+        return not self._is_over or self.call is not None
 
     def abandon(self) -> None:
         """Stops its tasks, and removes the files of the finished ones. Whatever stays is a cleanup's to remove."""
-        if (batch := self._batch) is None:
+        if self._started is None:
             return
+        run, batch = self._started
         self._driver.workers.cancel(batch)
-        if results := batch.take_results():
-            texts = _native.c_strings(result.json() for result in results)
+        if self.call is not None:
+            futures.wait([self.call])
+        with suppress(OSError, ValueError):
+            self._hand_back(run, batch)
+        if not self._is_over:
+            self._is_over = True
             with suppress(OSError, ValueError):
-                _job.run(lambda job: _native.call("compaction_discard", batch.table._handle, texts, job))
+                self._finish_run(run)
 
-    def _compact(self, open_table: Callable[[], Dataset]) -> _Steps:
-        started, options = time.monotonic(), self._driver.options
-        table, plan = yield partial(_plan, open_table, options)
-        # The plan has the options as the table's config and the defaults complete them.
-        resolved = json.loads(plan.json())["options"]
-        deadline = started + float(resolved.get("max_duration", "inf"))
-        for replans_left in range(int(resolved["max_replans"]), -1, -1):
-            yield from self._run(Batch(table, plan.tasks, deadline=deadline), float(resolved["commit_interval"]))
-            if not self._conflicted or time.monotonic() >= deadline:
-                break
-            if not replans_left:
-                raise CommitConflictError(
-                    f"other writers changed {len(self._conflicted)} fragments of {table.uri} while they were being "
-                    f"compacted, and max_replans is {resolved['max_replans']}"
-                )
-            again, self._conflicted = options | {"included_fragment_ids": self._conflicted}, []
-            table, plan = yield partial(_plan, table._opener(), again)
+    def _start(self) -> None:
+        table = self._open_table()
+        self._started = Run(table, self._driver.options, self._driver.policy), Batch(table)
 
-    def _run(self, batch: Batch, interval: float) -> _Steps:
-        self._batch, due = batch, time.monotonic() + interval
-        self._driver.workers.add(batch)
-        while batch.unfinished:
-            if batch.results and time.monotonic() >= due:
-                yield partial(self._commit, batch.table, batch.take_results(), last=False)
-                due = time.monotonic() + interval
-            else:
-                yield None
-        for position, failure in list(batch.failures.items()):
-            if isinstance(failure, CommitConflictError) and failure.retryable:
-                self._conflicted += [fragment.id for fragment in batch.pieces[position].fragments]
-                del batch.failures[position]
-        if batch.results:
-            yield partial(self._commit, batch.table, batch.take_results(), last=True)
+    def _step(self, run: Run, batch: Batch, pool: futures.Executor) -> None:
+        self._hand_back(run, batch)
+        step = run.next(slots=self._driver.workers.free)
+        self.backlog = step["waiting"]
+        for task in step["tasks"]:
+            self._driver.workers.submit(batch, task["id"], task["text"], task["read_version"])
+        if self.call is None and step["over"]:
+            self._is_over, self.call = True, pool.submit(self._finish, run, batch)
+        elif self.call is None and step["due"]:
+            self.call = pool.submit(run.tick)
+
+    def _hand_back(self, run: Run, batch: Batch) -> None:
+        for outcome in batch.take_results():
+            run.done(outcome)
+        for task_id in batch.failures.keys() - self._failures.keys():
+            self._failures[task_id] = batch.failures[task_id]
+            run.failed(task_id)
+
+    def _finish(self, run: Run, batch: Batch) -> None:
+        self._finish_run(run)
         if batch.failures:
             consequence = "the others were committed" if self.metrics else "nothing was committed"
             raise task_error(batch, consequence, self.metrics)
 
-    def _commit(self, table: Dataset, results: list[RewriteResult], last: bool) -> None:
-        options: Any = {"num_threads": self._driver.threads, "skip_auto_cleanup": None if last else True}
+    def _finish_run(self, run: Run) -> None:
         try:
-            committed = Compaction.commit(table, results, options)
+            self.metrics = run.finish()
         except BaseException as error:
-            self._committed = _metrics.add(self._committed, getattr(error, "metrics", None))
-            if not (isinstance(error, CommitConflictError) and error.retryable):
-                raise
-            self._conflicted += [fragment.id for result in results for fragment in result.original_fragments]
-        else:
-            self._committed = _metrics.add(self._committed, committed)
-            self._conflicted += committed.conflicted_fragment_ids
+            self.metrics = getattr(error, "metrics", None)
+            raise
 
     def _tell_what_was_committed(self, error: Exception) -> Exception:
         vars(error)["metrics"] = metrics = self.metrics
-        if self._batch is not None and len(error.args) == 1:  # a TaskError has more, and has told
+        if self._started is not None and len(error.args) == 1 and not isinstance(error, TaskError):
             what = "nothing"
             if metrics and metrics.fragments_removed:
                 what = f"the rewrite of {metrics.fragments_removed} fragments"
@@ -140,21 +117,20 @@ class TableJob:
         return error
 
 
-def _plan(open_table: Callable[[], Dataset], options: Any) -> tuple[Dataset, CompactionPlan]:
-    table = open_table()
-    return table, Compaction.plan(table, options)
-
-
 class Driver:
-    """Plans and commits tables on a few threads, while the calling one keeps the workers supplied."""
+    """Makes the runs' blocking calls on a few threads, while the calling one keeps the workers supplied."""
 
     def __init__(
         self, options: Mapping[str, Any] | None, num_workers: int, ray_remote_args: Mapping[str, Any] | None
     ) -> None:
         self.options = _maintenance.checked_options(options)
         self.workers = Workers(_execute, "lancecompact.compact", num_workers, ray_remote_args)
-        self.threads = driver_threads(self.options.get("num_threads"))
-        self.options["num_threads"] = self.workers.threads(self.options.get("num_threads"))
+        self.policy = {
+            "keep_going": True,
+            "task_cpus": self.workers.cpus,
+            "hold_to_cpus": True,
+            "driver_cpus": driver_threads(None),
+        }
         self._active: list[TableJob] = []
 
     def run(self, jobs: Iterable[TableJob]) -> None:
@@ -173,16 +149,15 @@ class Driver:
             for job in self._active:
                 job.abandon()
 
-    def _calls(self) -> list[futures.Future[Any]]:
+    def _calls(self) -> list[futures.Future[None]]:
         return [job.call for job in self._active if job.call is not None]
 
     def _has_room(self) -> bool:
         """Plans no further ahead than the workers need, since a plan that waits can be overtaken by writers."""
-        return len(self._calls()) < _DRIVER_THREADS and self.workers.backlog < self.workers.limit
+        return len(self._calls()) < _DRIVER_THREADS and sum(job.backlog for job in self._active) < self.workers.limit
 
     def _wait(self) -> None:
-        self.workers.fill()  # a job that failed has left room
         if self.workers.busy:
             self.workers.wait(_POLL_SECONDS if self._calls() else _IDLE_SECONDS)
         else:
-            futures.wait(self._calls(), return_when=futures.FIRST_COMPLETED)
+            futures.wait(self._calls(), _IDLE_SECONDS, futures.FIRST_COMPLETED)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import os
 import pickle
-import time
 import warnings
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import ray
@@ -23,11 +21,11 @@ from ._storage import IgnoredOptionWarning
 Step = Callable[[Dataset, Any, Any], Any]
 
 
-def _open(pickled_table: bytes) -> Dataset:
+def _open(pickled_opener: bytes, version: int) -> Dataset:
     """Opening the table here, and not while Ray unpacks the arguments, makes a failure this task's own."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", IgnoredOptionWarning)  # the driver has warned
-        opener, version = pickle.loads(pickled_table)
+        opener = pickle.loads(pickled_opener)
         try:
             table: Dataset = opener(version=version)
         except ValueError as error:
@@ -38,8 +36,8 @@ def _open(pickled_table: bytes) -> Dataset:
 
 
 def _as_remote(step: Step, name: str) -> Any:
-    def task(pickled_table: bytes, piece: Any, shared: Any) -> Any:
-        return step(_open(pickled_table), piece, shared)
+    def task(pickled_opener: bytes, version: int, piece: Any, shared: Any) -> Any:
+        return step(_open(pickled_opener, version), piece, shared)
 
     task.__name__ = task.__qualname__ = name
     return ray.remote(task)
@@ -47,18 +45,18 @@ def _as_remote(step: Step, name: str) -> Any:
 
 @dataclass(eq=False)
 class Batch:
-    """The pieces of work of one table, and what has come of them, by their position."""
+    """What has come of the pieces of work of one table, by their position."""
 
     table: Dataset
-    pieces: list[Any]
-    # Goes to each node once, and not with each piece.
+    # A reference to what goes to each node once, and not with each piece.
     shared: object = None
-    # The time.monotonic() after which no piece is started.
-    deadline: float = math.inf
+    count: int = 0
     results: dict[int, Any] = field(default_factory=dict)
     failures: dict[int, Exception] = field(default_factory=dict)
-    unfinished: int = 0
-    unstarted: int = 0
+
+    @cached_property
+    def pickled_opener(self) -> bytes:
+        return pickle.dumps(self.table._opener())
 
     def take_results(self) -> list[Any]:
         return [self.results.pop(position) for position in sorted(self.results)]
@@ -79,7 +77,7 @@ class TaskError(RuntimeError):
 def task_error(batch: Batch, consequence: str, metrics: CompactionMetrics | None = None) -> TaskError:
     failures = [batch.failures[position] for position in sorted(batch.failures)]
     error = TaskError(
-        f"{len(failures)} of {len(batch.pieces)} tasks for {batch.table.uri} failed, and {consequence}. "
+        f"{len(failures)} of {batch.count} tasks for {batch.table.uri} failed, and {consequence}. "
         f"Task {min(batch.failures)}: {type(failures[0]).__name__}: {failures[0]}",
         failures,
         metrics,
@@ -96,31 +94,26 @@ class Workers:
         arguments = dict(ray_remote_args or {})
         self._remote = _as_remote(step, name).options(**arguments)
         cpus = arguments.get("num_cpus")
-        self._cpus = max(1, int(1 if cpus is None else cpus))
-        self._waiting: deque[tuple[Batch, int, bytes, object]] = deque()
+        self.cpus = max(1, int(1 if cpus is None else cpus))
         self._running: dict[Any, tuple[Batch, int]] = {}
 
     def threads(self, wanted: int | None) -> int:
         """Ray does not hold a task to its CPUs, so the task must."""
-        return self._cpus if wanted is None else min(wanted, self._cpus)
+        return self.cpus if wanted is None else min(wanted, self.cpus)
 
     @property
-    def backlog(self) -> int:
-        return len(self._waiting)
+    def free(self) -> int:
+        return self.limit - len(self._running)
 
     @property
     def busy(self) -> bool:
         return bool(self._running)
 
-    def add(self, batch: Batch) -> None:
-        pickled_table = pickle.dumps((batch.table._opener(), batch.table.version))
-        shared = None if batch.shared is None else ray.put(batch.shared)
-        batch.unfinished = len(batch.pieces)
-        self._waiting.extend((batch, position, pickled_table, shared) for position in range(len(batch.pieces)))
-        self.fill()
+    def submit(self, batch: Batch, position: int, piece: Any, version: int) -> None:
+        self._running[self._remote.remote(batch.pickled_opener, version, piece, batch.shared)] = batch, position
+        batch.count += 1
 
     def cancel(self, batch: Batch) -> None:
-        self._waiting = deque(entry for entry in self._waiting if entry[0] is not batch)
         for task in [task for task, (owner, _) in self._running.items() if owner is batch]:
             del self._running[task]
             ray.cancel(task)
@@ -129,8 +122,6 @@ class Workers:
         """Waits for one task, and puts what came of it in its batch."""
         for task in ray.wait(list(self._running), timeout=timeout)[0]:
             batch, position = self._running.pop(task)
-            batch.unfinished -= 1
-            self.fill()
             try:
                 batch.results[position] = ray.get(task)
             except ray.exceptions.RayTaskError as error:
@@ -138,22 +129,18 @@ class Workers:
             except ray.exceptions.RayError as error:
                 batch.failures[position] = error
 
-    def run(self, batch: Batch) -> None:
+    def run(self, table: Dataset, pieces: Sequence[Any], shared: object) -> Batch:
+        batch, version = Batch(table, ray.put(shared)), table.version
         try:
-            self.add(batch)
+            for position, piece in enumerate(pieces):
+                if not self.free:
+                    self.wait(None)
+                self.submit(batch, position, piece, version)
             while self.busy:
                 self.wait(None)
         finally:
             self.cancel(batch)
-
-    def fill(self) -> None:
-        while self._waiting and len(self._running) < self.limit:
-            batch, position, pickled_table, shared = self._waiting.popleft()
-            if time.monotonic() >= batch.deadline:
-                batch.unfinished -= 1
-                batch.unstarted += 1
-            else:
-                self._running[self._remote.remote(pickled_table, batch.pieces[position], shared)] = batch, position
+        return batch
 
 
 def driver_threads(wanted: int | None) -> int:

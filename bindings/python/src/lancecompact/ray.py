@@ -18,7 +18,7 @@ from .indices import IndexConfig
 
 try:
     from ._ray_compaction import Driver, TableJob
-    from ._ray_workers import Batch, TaskError, Workers, driver_threads, task_error
+    from ._ray_workers import TaskError, Workers, driver_threads, task_error
 except ModuleNotFoundError as error:
     if error.name != "ray":
         raise
@@ -125,13 +125,12 @@ def create_scalar_index(
     table = _open(uri, table_id, storage_options, namespace_impl, namespace_properties)
     plan = _indexing.work("index_plan_segments", table._handle, spec, count, keywords=on_driver)
     on_worker = resources | {"num_threads": workers.threads(resources["num_threads"])}
-    batch = Batch(table, [(fragment_ids, on_worker) for fragment_ids in plan["fragment_ids"]])
-    batch.shared = plan["spec"]
-    if not batch.pieces:
+    pieces = [(fragment_ids, on_worker) for fragment_ids in plan["fragment_ids"]]
+    if not pieces:
         empty = json.dumps(json.loads(spec) | {"train": False, "fragment_ids": None}).encode()
         _indexing.work("index_create", table._handle, empty, keywords=on_driver, call=_native.call)
         return table
-    workers.run(batch)
+    batch = workers.run(table, pieces, plan["spec"])
     if batch.failures:
         raise task_error(batch, "nothing was committed")
     segments = [_index_json.read_segment(each) for each in batch.take_results()]

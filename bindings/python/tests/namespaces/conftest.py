@@ -1,6 +1,7 @@
 import importlib
 import os
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -33,6 +34,11 @@ def lr():
 @pytest.fixture
 def pieces(lr, monkeypatch):
     """What is sent to workers."""
-    sent, add = [], lr.Workers.add
-    monkeypatch.setattr(lr.Workers, "add", lambda self, batch: (sent.extend(batch.pieces), add(self, batch)))
+    sent, submit = [], lr.Workers.submit
+
+    def recorded(self, batch, position, piece, version):
+        sent.append(SimpleNamespace(piece=piece, json=lambda: piece))
+        submit(self, batch, position, piece, version)
+
+    monkeypatch.setattr(lr.Workers, "submit", recorded)
     return sent

@@ -8,24 +8,37 @@ import pyarrow as pa
 import pytest
 
 import lancecompact
-from lancecompact.optimize import Compaction, CompactionMetrics
-from support import SLOW, fragment_count, read_rows, snapshot, write_slow_table, write_table
+from lancecompact._run import Run
+from lancecompact.optimize import CompactionMetrics
+from support import SLOW, damage, fragment_count, read_rows, snapshot, write_slow_table, write_table
 
 FOUR_TASKS = {"target_rows_per_fragment": 20}
 
 
 @pytest.fixture
-def commits(monkeypatch):
-    """Records the driver's commits. before(n) runs ahead of the nth, from 0."""
-    record, commit = SimpleNamespace(sizes=[], skipped_cleanup=[], before=lambda n: None), Compaction.commit
+def commits(monkeypatch, uri):
+    """Records the driver's commits, and for each if the first version outlived it. before(n) runs ahead of the nth."""
+    record = SimpleNamespace(sizes=[], skipped_cleanup=[], before=lambda n: None, ready=0)
+    done, tick, finish = Run.done, Run.tick, Run.finish
 
-    def recorded(table, results, options):
+    def count(self, outcome):
+        record.ready += 1
+        done(self, outcome)
+
+    def commit(self):
         record.before(len(record.sizes))
-        record.sizes.append(len(results))
-        record.skipped_cleanup.append(bool(options["skip_auto_cleanup"]))
-        return commit(table, results, options)
+        record.sizes.append(record.ready)
+        record.ready = 0
+        tick(self)
+        record.skipped_cleanup.append(lance.dataset(uri).versions()[0]["version"] == 1)
 
-    monkeypatch.setattr(Compaction, "commit", recorded)
+    def end(self):
+        metrics = finish(self)
+        record.skipped_cleanup[-1:] = [lance.dataset(uri).versions()[0]["version"] == 1]
+        return metrics
+
+    for name, method in {"done": count, "tick": commit, "finish": end}.items():
+        monkeypatch.setattr(Run, name, method)
     return record
 
 
@@ -38,6 +51,9 @@ def minute_tasks(lr, monkeypatch):
         clock.now += 60
         wait(self, None)
 
+    def next_by_the_clock(self, next_step=Run.next, **request):
+        return next_step(self, elapsed_seconds=clock.now - vars(self).setdefault("started", clock.now), **request)
+
     def advance_to_a_wait(self, pool):
         while (alive := advance(self, pool)) and self.call is not None:
             self.call.exception()
@@ -45,8 +61,7 @@ def minute_tasks(lr, monkeypatch):
 
     monkeypatch.setattr(lr.Workers, "wait", wait_a_minute)
     monkeypatch.setattr(lr.TableJob, "advance", advance_to_a_wait)
-    for module in ("_ray_compaction", "_ray_workers"):
-        monkeypatch.setattr(f"lancecompact.{module}.time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(Run, "next", next_by_the_clock)
 
 
 def rewrite_a_column(uri, row):
@@ -118,14 +133,15 @@ def test_an_overwrite_is_not_planned_again(lr, uri, commits):
 
 
 def test_a_cleanup_of_the_planned_version_fails_no_task(lr, uri, monkeypatch):
-    add = lr.Workers.add
+    submit = lr.Workers.submit
 
-    def clean_up_first(self, batch):
-        write_table(uri, fragments=1, mode="append").cleanup_old_versions(retain_versions=1)
-        add(self, batch)
+    def clean_up_first(self, batch, *task):
+        if not batch.count:
+            write_table(uri, fragments=1, mode="append").cleanup_old_versions(retain_versions=1)
+        submit(self, batch, *task)
 
     write_table(uri)
-    monkeypatch.setattr(lr.Workers, "add", clean_up_first)
+    monkeypatch.setattr(lr.Workers, "submit", clean_up_first)
     assert lr.compact_files(uri, compaction_options=FOUR_TASKS) == CompactionMetrics(8, 4, 8, 4)
     assert (fragment_count(uri), len(read_rows(uri))) == (5, 90)
 
@@ -136,8 +152,22 @@ def test_an_interrupt_cancels_what_the_drivers_threads_are_doing(lr, uri, monkey
 
     write_slow_table(uri)
     files = snapshot(uri)
-    monkeypatch.setattr(Compaction, "plan", lambda table, options: table.optimize.compact_files(**SLOW))
+    monkeypatch.setattr(Run, "__init__", lambda self, table, *given: table.optimize.compact_files(**SLOW))
     monkeypatch.setattr(lr.Driver, "_wait", interrupt)
     with pytest.raises(KeyboardInterrupt):
         lr.compact_files(uri)
     assert snapshot(uri) == files
+
+
+def test_a_run_on_ray_is_recorded_as_settled(lr, uri):
+    write_table(uri)
+    lr.compact_files(uri, compaction_options=FOUR_TASKS)
+    assert lancecompact.dataset(uri).inspect(**FOUR_TASKS)["compaction"]["reasons"] == {"settled": 4}
+
+
+def test_the_cleanup_follows_even_if_the_last_task_commits_nothing(lr, uri, commits, minute_tasks):
+    write_table(uri).update_config({"lance.auto_cleanup.interval": "1", "lance.auto_cleanup.retain_versions": "1"})
+    damage(uri, 7)
+    with pytest.raises(lr.TaskError, match="others were committed"):
+        lr.compact_files(uri, compaction_options={"commit_interval": 0, **FOUR_TASKS}, num_workers=1)
+    assert (commits.sizes, commits.skipped_cleanup) == ([1, 1, 1], [True, True, False])

@@ -66,7 +66,7 @@ func (b *Store) connect(ctx context.Context) (_ *session, err error) {
 		s.expiresAt = time.UnixMilli(millis)
 		s.refreshAt = time.UnixMilli(millis - settings.number(refreshOffset, 60_000))
 	}
-	client, err := settings.httpClient()
+	client, err := settings.httpClient(b.Transports)
 	if err == nil && settings.Err() == nil {
 		bounded, cancel := context.WithTimeout(ctx, s.timeout)
 		defer cancel()

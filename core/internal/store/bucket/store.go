@@ -23,6 +23,7 @@ type Config struct {
 	// BaseID is set for one of a table's base paths.
 	BaseID               *uint32
 	Options, Environment map[string]string
+	Transports           *Transports
 	// Vend, which may be nil, gives options that override the others and may expire.
 	Vend func(ctx context.Context) (map[string]string, error)
 }

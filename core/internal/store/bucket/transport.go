@@ -42,10 +42,10 @@ type route struct {
 	proxy       httpproxy.Config
 }
 
-// transports lets tables share connections, since nothing tells us when a table is done with.
-var transports sync.Map
+// Transports lets tables share connections, since nothing tells us when a table is done with. Its zero value is ready.
+type Transports struct{ byRoute sync.Map }
 
-func (s *Settings) httpClient() (*http.Client, error) {
+func (s *Settings) httpClient(transports *Transports) (*http.Client, error) {
 	for name, value := range s.headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value[0]) {
 			return nil, errs.New(errs.Invalid, "the storage option %q is not a valid HTTP header", headerPrefix+name)
@@ -63,13 +63,13 @@ func (s *Settings) httpClient() (*http.Client, error) {
 		}
 		r.proxy = httpproxy.Config{HTTPProxy: proxy, HTTPSProxy: proxy, NoProxy: s.Text("proxy_excludes")}
 	}
-	transport, known := transports.Load(r)
+	transport, known := transports.byRoute.Load(r)
 	if !known {
 		made, err := r.transport()
 		if err != nil {
 			return nil, err
 		}
-		transport, _ = transports.LoadOrStore(r, made)
+		transport, _ = transports.byRoute.LoadOrStore(r, made)
 	}
 	// A redirect would take credentials to a host that nobody chose.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

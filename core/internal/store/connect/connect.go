@@ -2,6 +2,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -32,6 +33,8 @@ type Config struct {
 	Environment map[string]string
 	// Credentials may be nil.
 	Credentials CredentialSource
+	// Transports has the connections to share. If it is nil, these stores have their own.
+	Transports *bucket.Transports
 	// Warn is told of each option that no store supports, before New returns. It may be nil.
 	Warn func(message string)
 }
@@ -42,6 +45,7 @@ type Stores struct{ config bucket.Config }
 // New checks the names of the options. It sends no request.
 func New(config Config) (*Stores, error) {
 	s := &Stores{bucket.Config{Options: maps.Clone(config.Options), Environment: maps.Clone(config.Environment)}}
+	s.config.Transports = cmp.Or(config.Transports, new(bucket.Transports))
 	if config.Environment == nil {
 		s.config.Environment = processEnvironment()
 	}

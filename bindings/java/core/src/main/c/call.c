@@ -67,8 +67,10 @@ void call_end(call *c) {
     free(c->blocks);
   }
   if (!c->error) return;
-  jstring message = call_string(c, lancecompact_error_message(c->error));
-  ask_java(c, "fail", "(ILjava/lang/String;)Ljava/lang/Object;", lancecompact_error_status(c->error), message);
+  char *details = NULL;
+  lancecompact_error_details(c->error, &details, NULL);
+  ask_java(c, "fail", "(Ljava/lang/String;)Ljava/lang/Object;", call_string(c, details));
+  lancecompact_free(details);
   lancecompact_error_free(c->error);
 }
 

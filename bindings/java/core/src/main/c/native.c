@@ -196,6 +196,49 @@ METHOD(jstring, compactionDescribeResult, jstring result) {
   RETURN_STRING(compaction_describe_result, text);
 }
 
+METHOD(jlong, runStart, jlong dataset, jobjectArray options, jstring policy, jlong job) {
+  BEGIN;
+  const char *text = TEXT(policy), *const *pairs = LIST(options);
+  lancecompact_run *run = NULL;
+  CALL(run_start, HANDLE(dataset), pairs, text, HANDLE(job), &run);
+  return (intptr_t)run;
+}
+
+METHOD(jstring, runNext, jlong run) {
+  BEGIN;
+  RETURN_STRING(run_next, HANDLE(run), NULL);
+}
+
+METHOD(jstring, runExecute, jlong dataset, jstring task, jboolean repeated, jlong job) {
+  BEGIN;
+  const char *text = TEXT(task);
+  RETURN_STRING(run_execute, HANDLE(dataset), text, repeated, HANDLE(job));
+}
+
+METHOD(void, runDiscard, jlong dataset, jstring outcome, jlong job) {
+  BEGIN;
+  const char *text = TEXT(outcome);
+  CALL(run_discard, HANDLE(dataset), text, HANDLE(job));
+}
+
+METHOD(void, runDone, jlong run, jstring outcome) {
+  BEGIN;
+  const char *text = TEXT(outcome);
+  CALL(run_done, HANDLE(run), text);
+}
+
+METHOD(void, runTick, jlong run, jlong job) {
+  BEGIN;
+  CALL(run_tick, HANDLE(run), HANDLE(job));
+}
+
+METHOD(void, runFinish, jlong run, jlong job) {
+  BEGIN;
+  CALL(run_finish, HANDLE(run), HANDLE(job), NULL);
+}
+
+METHOD(void, runFree, jlong run) { lancecompact_run_free(HANDLE(run)); }
+
 METHOD(jstring, datasetCleanup, jlong dataset, jobjectArray options, jlong job) {
   BEGIN;
   const char *const *pairs = LIST(options);

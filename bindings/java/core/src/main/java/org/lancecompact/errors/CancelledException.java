@@ -4,7 +4,19 @@ package org.lancecompact.errors;
 public final class CancelledException extends LanceCompactException {
   private static final long serialVersionUID = 1;
 
+  private final boolean outcomeUnknown;
+
   public CancelledException(String message) {
+    this(message, false);
+  }
+
+  public CancelledException(String message, boolean outcomeUnknown) {
     super(message);
+    this.outcomeUnknown = outcomeUnknown;
+  }
+
+  /** Whether a commit may have landed all the same. Its files were kept. */
+  public boolean isOutcomeUnknown() {
+    return outcomeUnknown;
   }
 }

@@ -4,12 +4,19 @@ package org.lancecompact.errors;
 public final class CommitConflictException extends LanceCompactException {
   private static final long serialVersionUID = 1;
 
+  private final boolean retryable;
+
   public CommitConflictException(String message) {
+    this(message, false);
+  }
+
+  public CommitConflictException(String message, boolean retryable) {
     super(message);
+    this.retryable = retryable;
   }
 
   /** Whether planning again makes sense. It does not after an overwrite or a restore, say. */
   public boolean isRetryable() {
-    return getMessage().contains("Retryable commit conflict");
+    return retryable;
   }
 }

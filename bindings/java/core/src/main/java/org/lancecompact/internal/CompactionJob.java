@@ -3,7 +3,6 @@ package org.lancecompact.internal;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.util.concurrent.atomic.AtomicReference;
-import org.lancecompact.Dataset;
 import org.lancecompact.ProgressListener;
 import org.lancecompact.compaction.CommittedWork;
 import org.lancecompact.compaction.CompactionMetrics;
@@ -12,10 +11,10 @@ import org.lancecompact.compaction.CompactionMetrics;
 public final class CompactionJob {
   private CompactionJob() {}
 
-  public static CompactionMetrics run(Dataset dataset, ProgressListener listener, Job.Action action) {
+  public static CompactionMetrics run(Handle owner, ProgressListener listener, Job.Action action) {
     AtomicReference<CompactionMetrics> committed = new AtomicReference<>(CompactionMetrics.NONE);
     try {
-      return Job.run(dataset, listener, (handle, job) -> {
+      return Job.run(owner, listener, (handle, job) -> {
         try {
           action.apply(handle, job);
         } finally {

@@ -1,5 +1,6 @@
 package org.lancecompact.internal;
 
+import com.google.gson.JsonObject;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
@@ -83,6 +84,22 @@ public final class Native {
 
   public static native String compactionDescribeResult(String result);
 
+  public static native long runStart(long dataset, String[] options, String policy, long job);
+
+  public static native String runNext(long run);
+
+  public static native String runExecute(long dataset, String task, boolean repeated, long job);
+
+  public static native void runDiscard(long dataset, String outcome, long job);
+
+  public static native void runDone(long run, String outcome);
+
+  public static native void runTick(long run, long job);
+
+  public static native void runFinish(long run, long job);
+
+  public static native void runFree(long run);
+
   public static native String datasetCleanup(long dataset, String[] options, long job);
 
   public static native String datasetExplainCleanup(long dataset, String[] options, long job);
@@ -143,10 +160,13 @@ public final class Native {
     return new String(bytes, StandardCharsets.UTF_8);
   }
 
-  private static Object fail(int status, String message) {
-    switch (status) {
+  private static Object fail(String json) {
+    JsonObject details = Json.object(json);
+    String message = details.get("message").getAsString();
+    boolean outcomeUnknown = details.get("outcome_unknown").getAsBoolean();
+    switch (details.get("status").getAsInt()) {
       case 1:
-        throw new StorageException(message);
+        throw new StorageException(message, outcomeUnknown);
       case 2:
         throw new InvalidArgumentException(message);
       case 3:
@@ -158,9 +178,9 @@ public final class Native {
       case 6:
         throw new CorruptException(message);
       case 7:
-        throw new CommitConflictException(message);
+        throw new CommitConflictException(message, details.get("retryable").getAsBoolean());
       case 8:
-        throw new CancelledException(message);
+        throw new CancelledException(message, outcomeUnknown);
       case 10:
         throw new ColumnNotFoundException(message);
       case 11:

@@ -31,7 +31,7 @@ final class SparkTasks<R> {
   private final FutureAction<BoxedUnit> job;
   private int unfinished;
 
-  /** There must be some pieces. The work may return null for "no result". */
+  /** There must be some pieces. */
   <P> SparkTasks(SparkContext context, List<P> pieces, Function<P, R> work) {
     unfinished = pieces.size();
     RDD<R> rdd = JavaSparkContext.fromSparkContext(context).parallelize(pieces, pieces.size()).map(work).rdd();
@@ -51,15 +51,20 @@ final class SparkTasks<R> {
 
   /** Left alone, each of an executor's tasks would take threads and buffers for all of the machine's cores. */
   static int threadsForEach(SparkContext context, int tasks) {
-    int cores = context.isLocal() ? context.defaultParallelism() : context.getConf().getInt("spark.executor.cores", 1);
-    return Math.max(context.getConf().getInt("spark.task.cpus", 1), cores / Math.max(tasks, 1));
+    return Math.max(taskCpus(context), executorCpus(context) / Math.max(tasks, 1));
+  }
+
+  static int taskCpus(SparkContext context) {
+    return context.getConf().getInt("spark.task.cpus", 1);
+  }
+
+  static int executorCpus(SparkContext context) {
+    return context.isLocal() ? context.defaultParallelism() : context.getConf().getInt("spark.executor.cores", 1);
   }
 
   private synchronized BoxedUnit keep(Object partition, R result) {
     unfinished--;
-    if (result != null) {
-      results.put((Integer) partition, result);
-    }
+    results.put((Integer) partition, result);
     return BoxedUnit.UNIT;
   }
 
