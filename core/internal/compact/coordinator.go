@@ -93,7 +93,7 @@ type round struct {
 	late int
 	// conflict is why a group was lost, or nil.
 	conflict error
-	// periodStart is when the last commit ended, and periodTasks counts the tasks handed out since.
+	// periodStart is when the first task started or the last commit ended, and periodTasks counts the tasks handed out since.
 	periodStart time.Duration
 	periodTasks int
 }
@@ -132,7 +132,7 @@ func (c *Coordinator) begin(j *job, plan *Plan) {
 	c.current, c.metrics.ConflictedFragmentIDs = j.snapshot, nil
 	c.round = &round{
 		job: j, plan: plan, history: newHistory(plan.ReadVersion), waiting: plan.Tasks,
-		running: map[int]*Task{}, results: map[int]*Result{}, periodStart: c.policy.Elapsed(),
+		running: map[int]*Task{}, results: map[int]*Result{},
 	}
 }
 
@@ -142,6 +142,9 @@ func (c *Coordinator) Next() *Assignment {
 	defer c.mutex.Unlock()
 	if c.stopped || c.startable() == 0 || c.policy.inProcess && c.periodTasks > 0 && c.isPeriodOver() {
 		return nil
+	}
+	if len(c.waiting) == len(c.plan.Tasks) {
+		c.periodStart = c.policy.Elapsed()
 	}
 	next := &Assignment{ID: c.nextID, Task: c.waiting[0]}
 	if limit := c.plan.Options.MaxDuration; limit != nil && c.policy.Queued {

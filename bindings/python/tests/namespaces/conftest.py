@@ -37,7 +37,7 @@ def pieces(lr, monkeypatch):
     sent, submit = [], lr.Workers.submit
 
     def recorded(self, batch, position, piece, version):
-        sent.append(SimpleNamespace(piece=piece, json=lambda: piece))
+        sent.append(SimpleNamespace(json=lambda: piece) if isinstance(piece, str) else piece)
         submit(self, batch, position, piece, version)
 
     monkeypatch.setattr(lr.Workers, "submit", recorded)
