@@ -5,6 +5,10 @@ FUZZTIME ?= 10s
 export GO
 
 BIN := .venv/bin
+TOOLS := $(CURDIR)/tests/tools
+# The packages in which goroutines share state.
+CONCURRENT := ./core ./core/internal/work ./core/internal/budget ./core/internal/compact ./core/internal/rewrite \
+	./core/internal/table/... ./core/internal/cleanup ./core/internal/extsort ./core/internal/index
 PIP := -m pip install --quiet --disable-pip-version-check
 JAVA_TARGETS := bindings/java/core/target bindings/java/spark/*/target
 MVN := mvn --batch-mode --no-transfer-progress --file bindings/java -Dlancecompact.prebuilt="$(CURDIR)/build"
@@ -12,7 +16,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers demo test test-go test-python test-java lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
+.PHONY: build dev venv servers demo test test-go test-python test-java generate lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -24,15 +28,16 @@ dev: build .venv/.editable ## rebuild what .venv imports and runs
 venv: .venv/.installed ## .venv with stock Lance and the tools
 
 servers: .venv/.installed ## install the S3, Azure and Google servers that tests start
-	$(BIN)/python scripts/servers.py install
+	$(BIN)/python tests/tools/servers.py install
 
 demo: dev ## compact a fragmented table and show before and after
-	@$(BIN)/python scripts/demo.py
+	@$(BIN)/python bench/demo.py
 
 test: test-go test-python test-java ## all tests
 
 test-go: venv servers
-	$(GO) test ./...
+	$(GO) test $$($(GO) list ./... | grep -vxF "$$($(GO) list $(CONCURRENT))")
+	$(GO) test -race -timeout 20m $(CONCURRENT)
 
 test-python: venv dev ## the Python, command line, C and packaging tests; ARGS="-k name"
 	$(BIN)/python -m pytest $(ARGS)
@@ -41,7 +46,11 @@ test-java: dev ## the Java and Spark tests; installs the jars in your Maven repo
 	$(MVN) install
 	$(BIN)/python -m pytest bindings/java/tests
 
-lint: .venv/.installed $(GOLANGCI) lint-java ## golangci-lint, ruff, mypy and javac
+generate: .venv/.installed ## make the generated files again
+	scripts/generate.sh
+
+lint: .venv/.installed $(GOLANGCI) lint-java ## golangci-lint, ruff, mypy and javac, and that generated files are current
+	scripts/generate.sh --check
 	$(GOLANGCI) run
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -52,22 +61,22 @@ lint-java: ## compile all Java afresh, with javac's warnings as errors
 	$(MVN) --quiet -Dexec.skip -Dmaven.compiler.failOnWarning test-compile
 
 bench: dev ## time us beside stock Lance; ARGS="trickle --scale 0.1 --rounds 1"
-	@$(BIN)/python scripts/bench.py $(ARGS)
+	@$(BIN)/python bench/bench.py $(ARGS)
 
 bench-s3: dev ## time us beside stock Lance on an S3 server; ARGS="trickle --delay 50"
-	@$(BIN)/python scripts/bench_s3.py $(ARGS)
+	@PYTHONPATH="$(TOOLS)" $(BIN)/python bench/bench_s3.py $(ARGS)
 
 bench-ray: dev build/lance-ray/.installed ## time us beside lance-ray on a local cluster; ARGS="database --rounds 1"
-	@PYTHONPATH="$(CURDIR)/bindings/python/src" build/lance-ray/bin/python scripts/bench_ray.py $(ARGS)
+	@PYTHONPATH="$(CURDIR)/bindings/python/src:$(TOOLS)" build/lance-ray/bin/python bench/bench_ray.py $(ARGS)
 
 bench-java: dev ## time Spark beside the Lance connector, and Java beside C; ARGS="spark --rounds 1"
 	@$(MVN) --quiet -DskipTests --projects spark/spark-3.5 --also-make \
 		-Dmdep.outputFile="$(CURDIR)/bindings/java/spark/spark-3.5/target/classpath" \
 		package org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath
-	@$(BIN)/python scripts/bench_java.py $(ARGS)
+	@$(BIN)/python bench/bench_java.py $(ARGS)
 
 soak: dev ## ten minutes beside stock writers, locally and then on S3; ARGS="--seconds 60 --store local --engine stock"
-	@$(BIN)/python scripts/soak.py $(ARGS)
+	@PYTHONPATH="$(TOOLS)" $(BIN)/python tests/soak/soak.py $(ARGS)
 
 fuzz: .venv/.installed ## run each Go fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)

@@ -1,7 +1,5 @@
 """Records how stock Lance's tokenisers treat every Unicode character, in the table that our own read.
 
-    python scripts/generate_characters.py > core/internal/index/analysis/characters.txt
-
 Go's tables would not do: they follow another version of Unicode, and change with the compiler.
 """
 

@@ -35,7 +35,7 @@ func Python() string { return cmp.Or(os.Getenv(pythonVariable), inCheckout(".ven
 // UseRelease has the rest of a test run another release, such as "pylance==4.0.0". The first use installs it.
 func UseRelease(t testing.TB, requirement string) {
 	t.Helper()
-	command := exec.CommandContext(t.Context(), inCheckout(".venv/bin/python"), inCheckout("scripts/releases.py"), requirement)
+	command := exec.CommandContext(t.Context(), inCheckout(".venv/bin/python"), inCheckout("tests/tools/releases.py"), requirement)
 	command.Stderr = os.Stderr
 	python, err := command.Output()
 	require.NoError(t, err, "cannot install %s", requirement)

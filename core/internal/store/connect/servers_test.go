@@ -56,7 +56,7 @@ func TestMain(m *testing.M) {
 }
 
 func startServer(scheme string) (options map[string]string, err error) {
-	command := exec.Command(stocktest.Python(), "../../../../scripts/servers.py", "run", scheme)
+	command := exec.Command(stocktest.Python(), "../../../../tests/tools/servers.py", "run", scheme)
 	command.Stderr = os.Stderr
 	input, _ := command.StdinPipe()
 	output, _ := command.StdoutPipe()

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parents[1] / "build" / "releases"
+FOLDER = Path(__file__).resolve().parents[2] / "build" / "releases"
 # The release before the judge, with what the tests need to run under it.
 LANCE_14 = ("pylance==14.0.2", "numpy", "pytest")
 

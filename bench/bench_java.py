@@ -39,7 +39,7 @@ def spark_commands(scratch: Path) -> Commands:
     target = JAVA / "spark" / "spark-3.5" / "target"
     jars = f"{next(target.glob('lancecompact-*.jar'))}:{(target / 'classpath').read_text()}"
     opens = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED]
-    run: list[str | Path] = ["java", *opens, "-cp", jars, JAVA / "bench" / "SparkRun.java", scratch]
+    run: list[str | Path] = ["java", *opens, "-cp", jars, ROOT / "bench" / "java" / "SparkRun.java", scratch]
     return {"lancecompact": [*run, f"{CONNECTOR},{EXTENSION}"], "connector": [*run, CONNECTOR]}
 
 
@@ -47,9 +47,11 @@ def java_commands(scratch: Path) -> Commands:
     target, program = JAVA / "core" / "target", scratch / "c_run"
     library = next(target.glob("classes/**/liblancecompact.so")).parent
     linking = [f"-I{ROOT}/include", f"-L{library}", "-llancecompact", f"-Wl,-rpath,{library}"]
-    subprocess.run([os.environ.get("CC", "cc"), JAVA / "bench" / "c_run.c", *linking, "-o", program], check=True)
+    subprocess.run(
+        [os.environ.get("CC", "cc"), ROOT / "bench" / "java" / "c_run.c", *linking, "-o", program], check=True
+    )
     jar = next(target.glob("lancecompact-*.jar"))
-    return {"C": [program], "Java": ["java", "-cp", jar, JAVA / "bench" / "JavaRun.java"]}
+    return {"C": [program], "Java": ["java", "-cp", jar, ROOT / "bench" / "java" / "JavaRun.java"]}
 
 
 JOBS: dict[str, Callable[[Path], Commands]] = {"spark": spark_commands, "java": java_commands}

@@ -24,7 +24,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parents[1] / "build" / "servers"
+FOLDER = Path(__file__).resolve().parents[2] / "build" / "servers"
 HOST = "127.0.0.1"
 BUCKET = "bucket"
 USER = "tester"

@@ -1,6 +1,5 @@
 import importlib
 import os
-from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -8,6 +7,7 @@ import pytest
 
 import local_ray
 import servers
+from support import IMPORTS
 
 from .lake import Lake
 
@@ -27,7 +27,7 @@ def s3():
 @pytest.fixture(scope="package")
 def lr():
     """lancecompact.ray, on one real cluster."""
-    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])), local_ray.cluster(4):
+    with mock.patch.dict(os.environ, IMPORTS), local_ray.cluster(4):
         yield importlib.import_module("lancecompact.ray")
 
 

@@ -6,14 +6,14 @@ from support import ROOT, run
 
 
 def test_demo():
-    printed = run(sys.executable, ROOT / "scripts/demo.py").stdout
+    printed = run(sys.executable, ROOT / "bench/demo.py").stdout
     assert "fragments: 1,000 " in printed and "fragments: 1 " in printed
     assert printed.endswith("Every row is the same.\n")
 
 
 def test_benchmark(tmp_path):
     arguments = ["scalars", "--scale=0.01", "--rounds=1", "--tables", tmp_path]
-    lines = run(sys.executable, ROOT / "scripts/bench.py", *arguments).stdout.splitlines()
+    lines = run(sys.executable, ROOT / "bench/bench.py", *arguments).stdout.splitlines()
     rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("| scalars")]
     assert [(row[1], row[5]) for row in rows] == [
         ("lancecompact", "1"),
@@ -24,14 +24,14 @@ def test_benchmark(tmp_path):
 
 def test_benchmark_of_indexes(tmp_path):
     arguments = ["inverted", "bitmap", "--scale=0.01", "--rounds=1", "--tables", tmp_path]
-    lines = run(sys.executable, ROOT / "scripts/bench.py", *arguments).stdout.splitlines()
+    lines = run(sys.executable, ROOT / "bench/bench.py", *arguments).stdout.splitlines()
     rows = [line.strip("| ").split(" | ") for line in lines if "| lancecompact" in line]
     assert [(row[0], float(row[7]) > 0) for row in rows] == [("inverted", True), ("bitmap", True)]
 
 
 def test_benchmark_of_vector_and_text_builds_and_cleanup(tmp_path):
     arguments = ["ivf_pq", "ngram", "cleanup", "--scale=0.01", "--rounds=1", "--tables", tmp_path]
-    lines = run(sys.executable, ROOT / "scripts/bench.py", *arguments).stdout.splitlines()
+    lines = run(sys.executable, ROOT / "bench/bench.py", *arguments).stdout.splitlines()
     rows = {tuple(row[:2]): row for row in (line.strip("| ").split(" | ") for line in lines)}
     for engine in ("lancecompact", "stock"):
         assert 0.3 < float(rows["ivf_pq", engine][11]) <= 1

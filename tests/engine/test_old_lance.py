@@ -78,7 +78,7 @@ assert lance.dataset(folder).to_table(columns={"x": "s.x"})["x"].to_pylist() == 
 
 
 def old(python, script, *args):
-    return run(python, "-c", PRELUDE + script, *args, cwd=ROOT / "bindings/python/tests").stdout
+    return run(python, "-c", PRELUDE + script, *args, cwd=ROOT / "tests").stdout
 
 
 def test_random_tables(old_python, tmp_path):

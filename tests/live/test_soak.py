@@ -1,18 +1,21 @@
 """A short soak, and proof that its checks can fail."""
 
+import os
 import sys
 
 import pytest
 
 import soak_table
 from soak_users import Reader, Writer
-from support import ROOT, run
+from support import IMPORTS, ROOT, run
 
 
 def test_a_short_soak_loses_no_row():
     """How many compactions land, or how much is done at all, depends on the machine's load."""
     arguments = ["--seconds=20", "--store=local", "--least-landed=0"]
-    printed = run(sys.executable, ROOT / "scripts/soak.py", *arguments, timeout=1200).stdout
+    printed = run(
+        sys.executable, ROOT / "tests/soak/soak.py", *arguments, timeout=1200, env=os.environ | IMPORTS
+    ).stdout
     assert "rows match the acknowledged writes" in printed and "versions queried through four indexes" in printed
 
 

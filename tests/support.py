@@ -16,7 +16,9 @@ import pyarrow as pa
 
 from releases import LANCE_14, python_with
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).resolve().parents[1]
+# The environment of a program that imports the tests' own modules, and the package from its sources.
+IMPORTS = {"PYTHONPATH": os.pathsep.join(str(ROOT / each) for each in ("tests", "tests/tools", "bindings/python/src"))}
 TOOLS = Path(sys.executable).parent
 COMMAND = TOOLS / "lancecompact"
 # Only a hang takes this long.
@@ -84,9 +86,7 @@ def run_python(script, *args, **options):
 
 
 def run_in_lance_14(script, *args):
-    """The script can import the tests' own modules."""
-    paths = os.pathsep.join(str(ROOT / each) for each in ("bindings/python/tests", "bindings/python/src", "scripts"))
-    return run(python_with(*LANCE_14), "-c", script, *args, env=os.environ | {"PYTHONPATH": paths})
+    return run(python_with(*LANCE_14), "-c", script, *args, env=os.environ | IMPORTS)
 
 
 def flags(options):

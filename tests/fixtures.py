@@ -1,3 +1,5 @@
+"""A plugin of pytest, so that the tests of each binding have these too."""
+
 import pytest
 
 from releases import python_with

@@ -56,7 +56,7 @@ class Run:
 @contextmanager
 def delayed(endpoint: str, delay_ms: int) -> Iterator[Route]:
     program = servers.FOLDER / "proxy"
-    subprocess.run([os.environ.get("GO", "go"), "build", "-o", program, "./scripts/proxy"], cwd=ROOT, check=True)
+    subprocess.run([os.environ.get("GO", "go"), "build", "-o", program, "./bench/proxy"], cwd=ROOT, check=True)
     command = [str(program), f"-port={urlsplit(endpoint).port}", f"-delay={delay_ms}ms"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as proxy:
         assert proxy.stdout
@@ -90,7 +90,7 @@ class Uploaded:
 
 
 def run_once(contender: Contender, uri: str, route: Route) -> Run:
-    runner, keywords = ROOT / "scripts" / "bench_run.py", json.dumps(contender.keywords)
+    runner, keywords = ROOT / "bench" / "bench_run.py", json.dumps(contender.keywords)
     os.sync()
     route.traffic()
     printed = subprocess.check_output(

@@ -1,0 +1,26 @@
+#!/bin/sh
+# Usage: generate.sh [--check]. Makes the generated files again: core/internal/pb, the assembly and the table of
+# characters. They are committed. With --check, it works on a copy, and fails if anything comes out differently.
+set -eu
+cd "$(dirname "$0")/.."
+root=$PWD
+go=${GO:-go}
+python=$root/.venv/bin/python
+protoc=$("$python" tests/tools/releases.py grpcio-tools==1.86.0)
+GOBIN="$root/build/tools" "$go" install google.golang.org/protobuf/cmd/protoc-gen-go
+
+if [ "${1:-}" = --check ]; then
+  copy=$(mktemp -d)
+  trap 'rm -rf "$copy"' EXIT
+  cp -R core protos go.mod go.sum "$copy"
+  cd "$copy"
+fi
+rm -f core/internal/pb/*.pb.go
+"$protoc" -m grpc_tools.protoc --plugin="$root/build/tools/protoc-gen-go" --proto_path=protos \
+  --go_out=core/internal/pb --go_opt=paths=source_relative protos/*.proto
+"$go" generate ./core/...
+PYTHONPATH="$root/tests/tools" "$python" "$root/scripts/generate_characters.py" >core/internal/index/analysis/characters.txt
+if [ "$PWD" != "$root" ] && ! diff -rq "$root/core" core; then
+  echo "generated files are out of date: run make generate" >&2
+  exit 1
+fi
