@@ -12,7 +12,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers demo test test-go test-python test-java lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
+.PHONY: build dev venv servers demo test test-go test-python test-java test-release lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -29,7 +29,7 @@ servers: .venv/.installed ## install the S3, Azure and Google servers that tests
 demo: dev ## compact a fragmented table and show before and after
 	@$(BIN)/python scripts/demo.py
 
-test: test-go test-python test-java ## all tests
+test: test-go test-python test-java test-release ## all tests
 
 test-go: venv servers
 	$(GO) test ./...
@@ -40,6 +40,9 @@ test-python: venv dev ## the Python, command line, C and packaging tests; ARGS="
 test-java: dev ## the Java and Spark tests; installs the jars in your Maven repository
 	$(MVN) install
 	$(BIN)/python -m pytest bindings/java/tests
+
+test-release: venv dev ## fail if a program or a file of the last release would break; ARGS="-k java"
+	$(BIN)/python -m pytest tests/release $(ARGS)
 
 lint: .venv/.installed $(GOLANGCI) lint-java ## golangci-lint, ruff, mypy and javac
 	$(GOLANGCI) run
