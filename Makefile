@@ -16,7 +16,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers demo test test-go test-python test-java generate lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
+.PHONY: build dev venv servers demo test test-go test-python test-java test-release generate lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -33,18 +33,21 @@ servers: .venv/.installed ## install the S3, Azure and Google servers that tests
 demo: dev ## compact a fragmented table and show before and after
 	@$(BIN)/python bench/demo.py
 
-test: test-go test-python test-java ## all tests
+test: test-go test-python test-java test-release ## all tests
 
 test-go: venv servers
 	$(GO) test $$($(GO) list ./... | grep -vxF "$$($(GO) list $(CONCURRENT))")
 	$(GO) test -race -timeout 20m $(CONCURRENT)
 
 test-python: venv dev ## the Python, command line, C and packaging tests; ARGS="-k name"
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --ignore tests/release $(ARGS)
 
 test-java: dev ## the Java and Spark tests; installs the jars in your Maven repository
 	$(MVN) install
 	$(BIN)/python -m pytest bindings/java/tests
+
+test-release: venv dev ## fail if a program or a file of the last release would break; ARGS="-k java"
+	$(BIN)/python -m pytest tests/release $(ARGS)
 
 generate: .venv/.installed ## make the generated files again
 	scripts/generate.sh

@@ -48,9 +48,8 @@ type CleanupOptions struct {
 	// IncludeFiles has a dry run list the files, and MaxFiles, 1000 by default, bounds that list.
 	IncludeFiles *bool
 	MaxFiles     *int64
-
-	// bareAge is the OlderThan that was given as a number with no unit.
-	bareAge *time.Duration
+	// BareOlderThan says that Set was given older_than with no unit, of which the cleanup warns.
+	BareOlderThan bool
 }
 
 func (o *CleanupOptions) internal() cleanup.Options {
@@ -60,7 +59,7 @@ func (o *CleanupOptions) internal() cleanup.Options {
 		DeleteUnverified: o.DeleteUnverified, ErrorIfTaggedOldVersions: o.ErrorIfTaggedOldVersions,
 		CleanReferencedBranches: o.CleanReferencedBranches, DeleteRateLimit: o.DeleteRateLimit,
 		DeleteConcurrency: o.DeleteConcurrency, IncludeFiles: o.IncludeFiles, MaxFiles: o.MaxFiles,
-		BareAge: o.bareAge, Policy: convertAll(o.Policy, func(r CleanupRule) cleanup.Rule { return cleanup.Rule(r) }),
+		BareOlderThan: o.BareOlderThan, Policy: convertAll(o.Policy, func(r CleanupRule) cleanup.Rule { return cleanup.Rule(r) }),
 	}
 }
 
@@ -71,7 +70,7 @@ func newCleanupOptions(o cleanup.Options) CleanupOptions {
 		DeleteUnverified: o.DeleteUnverified, ErrorIfTaggedOldVersions: o.ErrorIfTaggedOldVersions,
 		CleanReferencedBranches: o.CleanReferencedBranches, DeleteRateLimit: o.DeleteRateLimit,
 		DeleteConcurrency: o.DeleteConcurrency, IncludeFiles: o.IncludeFiles, MaxFiles: o.MaxFiles,
-		bareAge: o.BareAge, Policy: convertAll(o.Policy, func(r cleanup.Rule) CleanupRule { return CleanupRule(r) }),
+		BareOlderThan: o.BareOlderThan, Policy: convertAll(o.Policy, func(r cleanup.Rule) CleanupRule { return CleanupRule(r) }),
 	}
 }
 

@@ -42,15 +42,12 @@ func fill(value reflect.Value, count *int) {
 	}
 }
 
-func assertKeepsAll[From, To any](t *testing.T, convert func(From) To, ignored ...string) {
+func assertKeepsAll[From, To any](t *testing.T, convert func(From) To) {
 	t.Helper()
 	asMap := func(value any) (fields map[string]any) {
 		text, err := json.Marshal(value)
 		require.NoError(t, err)
 		require.NoError(t, json.Unmarshal(text, &fields))
-		for _, name := range ignored {
-			delete(fields, name)
-		}
 		return fields
 	}
 	var from From
@@ -63,7 +60,7 @@ func TestConversionsKeepEveryField(t *testing.T) {
 	assertKeepsAll(t, newMetrics)
 	assertKeepsAll(t, newDecision)
 	assertKeepsAll(t, newOptionInfo)
-	assertKeepsAll(t, newCleanupOptions, "BareAge")
+	assertKeepsAll(t, newCleanupOptions)
 	assertKeepsAll(t, func(o CleanupOptions) CleanupOptions { return newCleanupOptions(o.internal()) })
 	assertKeepsAll(t, newCleanupExplanation)
 	assertKeepsAll(t, newInspection)

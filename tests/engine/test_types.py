@@ -41,6 +41,14 @@ def write(uri, *parts, version=None, metadata=None):
     return ds
 
 
+def test_empty_structs_go_to_a_later_format_unless_they_are_in_a_list(uri):
+    write(uri, *[RARE["empty struct in a struct"]] * 2, version="2.0")
+    compact(uri, data_storage_version="2.2")
+    write(uri + "2", *[pa.array([[{}], []], pa.list_(pa.struct([])))] * 2, version="2.0")
+    with pytest.raises(lancecompact.UnsupportedError, match="an empty struct inside a list"):
+        compact(uri + "2", data_storage_version="2.2")
+
+
 @every_version
 @pytest.mark.parametrize("name", RARE)
 def test_rare_types(uri, name, version):

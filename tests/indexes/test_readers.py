@@ -14,7 +14,7 @@ from releases import LANCE_14, python_with
 from support import run
 
 KEY = "lancecompact.oldest_reader"
-LANCEDB_0_21 = ("lancedb==0.21.2", "numpy")
+LANCEDB_0_21 = ("lancedb==0.21.2", "numpy", "pandas")
 # It runs under each release, and takes a table's path and some steps. "ask" prints what the queries find.
 APPLICATION = """
 import json, os, sys

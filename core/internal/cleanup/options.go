@@ -50,8 +50,8 @@ type Options struct {
 	IncludeFiles *bool
 	MaxFiles     *int64
 
-	// BareAge is the OlderThan that was given as a number with no unit.
-	BareAge *time.Duration
+	// BareOlderThan says that OlderThan was given as a number with no unit.
+	BareOlderThan bool
 	// leastAge spares younger versions, whatever selects them.
 	leastAge time.Duration
 }
@@ -108,8 +108,8 @@ func (o *Options) set(name, origin, text string) error {
 	if err != nil {
 		return err
 	}
-	if err = found.Set(origin, text); err == nil && name == "older_than" && option.IsBareNumber(text) {
-		o.BareAge = o.OlderThan
+	if err = found.Set(origin, text); err == nil && name == "older_than" {
+		o.BareOlderThan = option.IsBareNumber(text)
 	}
 	return err
 }
@@ -127,7 +127,7 @@ func (o *Options) Check() error {
 
 // WarnOfBareAge warns if older_than was given with no unit, since people who write 7 often mean days.
 func WarnOfBareAge(o Options, warn func(message string)) {
-	if o.OlderThan != nil && o.OlderThan == o.BareAge {
+	if o.OlderThan != nil && o.BareOlderThan {
 		number := strconv.FormatFloat(o.OlderThan.Seconds(), 'f', -1, 64)
 		warn(fmt.Sprintf("older_than is %[1]s with no unit, which means %[1]s seconds: write %[1]sd for days, or %[1]ss for seconds", number))
 	}

@@ -145,7 +145,8 @@ func (l *Leaf) canZip(b *Batch) bool {
 func (e *Encoder) nullPage(b *Batch) encodedPage {
 	constant := &pb.Layout_Constant{Layers: e.levels.layers}
 	page := encodedPage{layout: &pb.Layout{Kind: &pb.Layout_Constant_{Constant: constant}}}
-	if len(constant.Layers) == 1 {
+	// Stock Lance gives an empty struct this one layer at any depth, and reads it as null from a page with more.
+	if len(constant.Layers) == 1 || b.Leaf.isEmptyStruct() {
 		constant.Layers = []pb.Layer{pb.Layer_LAYER_ITEM_WITH_NULLS}
 		return page
 	}

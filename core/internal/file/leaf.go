@@ -105,6 +105,8 @@ type Leaf struct {
 	ownedFrom int
 }
 
+func (l *Leaf) isEmptyStruct() bool { return l.Field.IsStruct() && len(l.Field.Children) == 0 }
+
 // NullDef is the definition level at which the field at a place in Path is null. A list is empty at one more.
 func (l *Leaf) NullDef(depth int) uint16 { return l.nullDefs[depth] }
 
@@ -274,6 +276,8 @@ func shapeOfType(dataType arrow.DataType) (Shape, error) {
 func (l *Leaf) CheckVersion(version Version) error {
 	feature := ""
 	switch {
+	case version != V2_0 && l.isEmptyStruct() && l.MaxRep > 0:
+		feature = "an empty struct inside a list"
 	case version == V2_2:
 	case l.Blob == BlobV2:
 		feature = "a version 2 blob"

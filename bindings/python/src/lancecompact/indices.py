@@ -55,6 +55,10 @@ class Index:
     clustering_id: int | None = None
     metadata: dict[str, str] = field(default_factory=dict)
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """An earlier release pickled no metadata."""
+        vars(self).update({"metadata": {}} | state)
+
 
 @dataclass(frozen=True)
 class IndexSegmentDescription:
