@@ -8,6 +8,7 @@ from .step import Ids
 from .upkeep import BuildSegments, Commit, Compact, CreateIndex, DropIndex, ExecuteTasks, OptimizeIndices, RemapIndices
 from .versions import Branch, Clone, Restore, Switch, Tag
 from .writes import (
+    FIRST_ROWS,
     AddColumn,
     Append,
     Configure,
@@ -69,7 +70,7 @@ class Generator:
         ]
         *self.others, self.spare = rng.sample(others, rng.randint(2, 4))
         self.stable_ids = rng.random() < 0.4
-        self.appended = 320
+        self.appended, self.turn = FIRST_ROWS, sum(divmod(seed, len(SUBJECTS)))
 
     def history(self):
         steps = [Create([self.subject, *self.others], self.format, self.stable_ids)]
@@ -78,11 +79,14 @@ class Generator:
         if LANCE_15 and self.stable_ids and self.chance(0.7):
             steps.append(Configure(self.rng.choice(ROW_LINEAGE)))
         steps += [self.create_index(self.subject, self.subject_index), self.create_index(*self.index())]
+        # These need the fragments of the first write, so one of them comes first.
+        steps += [self.move_rewritten_rows, self.rewrite_under_segments, self.empty_a_segment][self.turn % 3]()
         episodes = {
             self.write_then_tidy: 6,
             self.overlap: 4,
-            self.lose_a_segments_rows: 1,
-            self.rewrite_under_segments: 2,
+            self.empty_a_segment: 1,
+            self.move_rewritten_rows: 1,
+            self.rewrite_under_segments: 1,
             self.defer: 0 if self.stable_ids else 3,
             self.repack: 1,
             self.overtake: 1,
@@ -104,13 +108,20 @@ class Generator:
         )
         return [job, *self.some(lambda: self.pick((3, self.write), (2, self.upkeep)), 0, 3), Commit()]
 
-    def lose_a_segments_rows(self):
-        moves = self.rng.choice([Compact({"target_rows_per_fragment": 160}), AddColumn(self.spare), self.write()])
-        return [self.segments(), moves, Delete(Ids(0, self.rng.choice([160, 240]))), Commit()]
+    def empty_a_segment(self):
+        moves = AddColumn(self.spare) if self.stable_ids else Compact({"target_rows_per_fragment": 160})
+        return [self.segments(), moves if self.chance(0.8) else self.write(), Delete(Ids(0, 160)), Commit()]
 
     def rewrite_under_segments(self):
         split = OptimizeIndices({"num_indices_to_merge": 0}, self.engine())
-        return [self.append(), split, self.change(self.subject), self.pick((1, self.optimize), (1, self.maintain))]
+        cover = self.pick((2, OptimizeIndices), (1, self.optimize), (1, self.maintain))
+        return [self.append(), split, self.change(self.subject, Ids(0, self.rng.choice([40, 120]))), cover]
+
+    def move_rewritten_rows(self):
+        """One index still covers them. The other does not, but has their entries."""
+        options = {"target_rows_per_fragment": 80} | ({} if self.stable_ids else {"defer_index_remap": True})
+        writes = [MergeColumn(self.subject, Ids(0, 80, 9)), Delete(Ids(1, 80, 4))]
+        return [self.create_index("id", "BTREE"), *writes, Compact(options)]
 
     def defer(self):
         deferring = Compact(self.compaction() | {"defer_index_remap": True})
@@ -167,11 +178,12 @@ class Generator:
         self.appended += count
         return Append(count, self.rng.choice([20, 1000]), omit, self.lag())
 
-    def change(self, column):
+    def change(self, column, ids=None):
+        ids = ids or self.ids()
         return self.pick(
-            (3 * (COLUMNS[column].constant is not None), lambda: Update(column, self.ids(), self.lag())),
-            (4, lambda: MergeColumn(column, self.ids(), lag=self.lag())),
-            (1, lambda: MergeColumn(column, self.ids(), "auto", self.lag())),
+            (3 * (COLUMNS[column].constant is not None), lambda: Update(column, ids, self.lag())),
+            (4, lambda: MergeColumn(column, ids, lag=self.lag())),
+            (1, lambda: MergeColumn(column, ids, "auto", self.lag())),
             (2, lambda: ReplaceColumn(column, self.rng.randrange(6))),
         )
 

@@ -6,6 +6,8 @@ from .columns import COLUMNS, LANCE_15, new_field
 from .step import Ids, Step
 from .world import Contents, Table, draw_rows, require
 
+FIRST_ROWS = 320
+
 
 def without(mapping, key):
     return {each: value for each, value in mapping.items() if each != key}
@@ -29,7 +31,7 @@ class Create(Write):
     def apply(self, world):
         world.format, world.stable_ids = self.format, self.stable_ids
         fields = {column: new_field(column) for column in ["id", *self.columns]}
-        contents = Contents(fields, draw_rows(world.new_ids(320), fields, "first"))
+        contents = Contents(fields, draw_rows(world.new_ids(FIRST_ROWS), fields, "first"))
         world.enter(Table(str(world.folder / "table"), contents))
         options = {"data_storage_version": self.format, "enable_stable_row_ids": self.stable_ids}
         lance.write_dataset(contents.to_arrow(contents.rows, fields), world.table.uri, max_rows_per_file=80, **options)
