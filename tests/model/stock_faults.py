@@ -25,6 +25,10 @@ def has_deferred_remap(table):
     return any(index.name == "__lance_frag_reuse" for index in table.latest().describe_indices())
 
 
+def merges_all(step):
+    return step.options.get("num_indices_to_merge", 0) >= 20
+
+
 def types_with_old_values(world):
     return {kind for column, kind in world.table.contents.indexes.items() if column in world.rewritten}
 
@@ -56,14 +60,14 @@ def remapping_an_inherited_index(step, world):
 @fault("OptimizeIndices")
 def old_texts_come_back(step, world):
     """A segment that is not merged keeps the entries of rewritten rows, which count again once another covers them."""
-    return "INVERTED" in types_with_old_values(world) and step.options.get("num_indices_to_merge") != 20
+    return types_with_old_values(world) & {"INVERTED", "MINHASHLSH"} and not merges_all(step)
 
 
 @fault("OptimizeIndices", fixed_in_15=True)
 def old_values_come_back(step, world):
     """The same in any type of index, and in those with zones even after a merge."""
     types = types_with_old_values(world)
-    return types & {"ZONEMAP", "BLOOMFILTER"} or (types and step.options.get("num_indices_to_merge") != 20)
+    return types & {"ZONEMAP", "BLOOMFILTER"} or (types and not merges_all(step))
 
 
 @fault("OptimizeIndices", fixed_in_15=True)
