@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow/float16"
+	"github.com/x448/float16"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
@@ -90,7 +90,7 @@ func ruleOf(e *entry) rule {
 func isOrdinaryVector(leaf *file.Leaf, value []byte) bool {
 	switch itemType := leaf.Field.LogicalType; {
 	case strings.Contains(itemType, ":halffloat:"):
-		return isWithin(file.View[uint16](value), 1e2, func(bits uint16) float64 { return float64(float16.FromBits(bits).Float32()) })
+		return isWithin(file.View[uint16](value), 1e2, func(bits uint16) float64 { return float64(float16.Frombits(bits).Float32()) })
 	case strings.Contains(itemType, ":float:"):
 		return isWithin(file.View[uint32](value), 1e15, func(bits uint32) float64 { return float64(math.Float32frombits(bits)) })
 	case strings.Contains(itemType, ":double:"):
