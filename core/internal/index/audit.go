@@ -177,8 +177,8 @@ func checkReadable(ctx context.Context, e *entry, opened *segment.Segment) error
 		return errs.New(errs.Corrupt, "its folder %s is missing or empty", opened.Store.Location(opened.Path))
 	case e.stored == nil:
 		err = errs.New(errs.Unsupported, "it does not say which fragments it covers")
-	case e.kind == nil || e.kind.Remap == nil:
-		err = errs.New(errs.Unsupported, "an index of type %s cannot be read", shortName(e.Details.GetTypeUrl()))
+	case e.kind == nil || e.kind.ListRows == nil:
+		err = errs.New(errs.Unsupported, "an index of type %s cannot be read", segment.ShortName(e.Details.GetTypeUrl()))
 	case opened.Field == nil:
 		err = errs.New(errs.Unsupported, "it is not on exactly one of the table's columns")
 	case e.kind.CheckRemap != nil:

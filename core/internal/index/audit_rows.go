@@ -24,6 +24,7 @@ type rowAudit struct {
 	*Audit
 	entry   *entry
 	segment *segment.Segment
+	rule    segment.RowRule
 	byID    bool
 	covered []uint32
 	// firstKeys has the key of each covered fragment's first row, unless byID is set.
@@ -52,6 +53,12 @@ func (t *tally) add(other tally) {
 
 func (a *Audit) checkRows(ctx context.Context, e *entry, opened *segment.Segment) []error {
 	r := &rowAudit{Audit: a, entry: e, segment: opened, byID: !a.view.holdsAddresses(e), firstKeys: map[uint32]uint64{}}
+	if err := r.checkFiles(ctx); err != nil {
+		return []error{err}
+	}
+	if e.kind.RequiredRows != nil {
+		r.rule = e.kind.RequiredRows(opened)
+	}
 	r.covered = roaring.AndNot(roaring.And(e.covered, a.view.live), a.Damaged).ToArray()
 	var keys uint64
 	for _, id := range r.covered {
@@ -71,10 +78,24 @@ func (a *Audit) checkRows(ctx context.Context, e *entry, opened *segment.Segment
 	return r.problems()
 }
 
+// newBudget leaves half the memory to the bits of the keys.
+func (r *rowAudit) newBudget() *budget.Budget {
+	return budget.New(r.Resources.Threads(), r.Resources.Memory()/2)
+}
+
+// checkFiles looks for damage in what the segment holds besides its rows.
+func (r *rowAudit) checkFiles(ctx context.Context) (err error) {
+	defer errs.Recover(&err)
+	if r.entry.kind.Verify == nil {
+		return nil
+	}
+	return r.entry.kind.Verify(ctx, r.newBudget(), r.segment)
+}
+
 func (r *rowAudit) checkWindow(ctx context.Context) error {
 	clear(r.named)
 	r.impossible, r.nextWindow = tally{}, math.MaxUint64
-	if err := eachRow(ctx, r.entry.kind, r.segment, budget.New(r.Resources.Threads(), r.Resources.Memory()/2), r.note); err != nil {
+	if err := r.view.listRows(ctx, r.newBudget(), r.entry, r.note); err != nil {
 		return err
 	}
 	return work.InParallel(ctx, len(r.covered), r.Resources.Readers(), func(ctx context.Context, i int) error {
@@ -171,8 +192,7 @@ func (r *rowAudit) judgeUnnamed(ctx context.Context, id uint32, opened scan.Sour
 	if offsets.IsEmpty() {
 		return lacking, doubtful, nil
 	}
-	rule := ruleOf(r.entry)
-	if rule.holds == nil {
+	if r.rule.Matches == nil {
 		return tally{offsets.GetCardinality(), segment.Address(id, offsets.Minimum())}, doubtful, nil
 	}
 	rows, err := segment.NewRows(r.segment.Field, nil)
@@ -185,14 +205,14 @@ func (r *rowAudit) judgeUnnamed(ctx context.Context, id uint32, opened scan.Sour
 	found, last := tally{}, uint64(segment.Gone)
 	err = rows.Scan(ctx, &segment.Worker{PageBytes: budget.MinLimit / 16}, &only, func(chunk *segment.Chunk) error {
 		return chunk.EachValue(func(row int, value []byte) error {
-			if address := chunk.Addresses[row]; address != last && rule.holds(rows.Leaf, value) {
+			if address := chunk.Addresses[row]; address != last && r.rule.Matches(rows.Leaf, value) {
 				found.add(tally{1, address})
 				last = address
 			}
 			return nil
 		})
 	})
-	if rule.isCertain {
+	if r.rule.Unless == "" {
 		return found, doubtful, err
 	}
 	return lacking, found, err
@@ -211,7 +231,7 @@ func (r *rowAudit) problems() (problems []error) {
 	}
 	if t := r.doubtful; t.count > 0 {
 		problems = append(problems, errs.New(errs.Unsupported, "it lacks %d of the live rows that it covers, such as row %d of fragment %d, "+
-			"which is right only if their text has no token", t.count, uint32(t.lowest), t.lowest>>32))
+			"which is right only if %s", t.count, uint32(t.lowest), t.lowest>>32, r.rule.Unless))
 	}
 	return problems
 }

@@ -25,7 +25,7 @@ const (
 
 // write builds a segment over some live fragments of a view. A nil id means a random one.
 func (j *Job) write(ctx context.Context, v *view, r recipe, id *pb.IndexMetadata_Id, fragments *roaring.Bitmap) (*product, error) {
-	made, err := j.newProduct(v, id, fragments)
+	made, err := j.newProduct(v, r.kind, id, fragments)
 	if err != nil {
 		return nil, err
 	}

@@ -98,3 +98,16 @@ func sameValues(field *schema.Field, a, b *pb.Fragment) bool {
 	}
 	return holder(a) == holder(b) && !slices.ContainsFunc(field.Children, func(child *schema.Field) bool { return !sameValues(child, a, b) })
 }
+
+// pathThroughLists names a field without the items of the lists around it.
+func pathThroughLists(field *schema.Field) string {
+	bare := *field
+	for at := &bare; at.Parent != nil; at = at.Parent {
+		parent := *at.Parent
+		for parent.Parent != nil && parent.Parent.IsList() {
+			parent = *parent.Parent
+		}
+		at.Parent = &parent
+	}
+	return pathOf(&bare, ".")
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -191,7 +192,7 @@ func unreplaced(v *view, existing, added []*entry) (staying []*entry, _ error) {
 				table.SegmentID(e.Id), e.Name, roaring.AndNot(serves, incoming).Minimum())
 		case !sameKind(e, added[0]):
 			return nil, errs.New(errs.Invalid, "the index %q cannot change from type %s to %s, since the new segments lack its fragment %d",
-				e.Name, shortName(e.Details.GetTypeUrl()), shortName(added[0].Details.TypeUrl), serves.Minimum())
+				e.Name, segment.ShortName(e.Details.GetTypeUrl()), segment.ShortName(added[0].Details.TypeUrl), serves.Minimum())
 		default:
 			staying = append(staying, e)
 		}

@@ -4,13 +4,10 @@ import (
 	"context"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
-	"github.com/lancecompact/lancecompact/core/internal/index/vector"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -36,13 +33,13 @@ func (f *follower) canRecord(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-// harmsStale says whether a record of the rewrites would take a segment's stale entries out of its graph, or into a
-// fragment that its index comes to cover.
+// harmsStale says whether a record of the rewrites would drop stale entries that a segment cannot do without, or move
+// them into a fragment that its index comes to cover.
 func (f *follower) harmsStale(ctx context.Context, e *entry, indexed *roaring.Bitmap) (bool, error) {
-	isGraph, err := f.view.isGraph(ctx, e)
+	needsAll, err := f.view.needsEveryEntry(ctx, e)
 	suspects := roaring.New()
 	for i, m := range f.moves {
-		if isGraph && f.rewrites[i].dropsRows() || splits(indexed, m.from) {
+		if needsAll && f.rewrites[i].dropsRows() || splits(indexed, m.from) {
 			suspects.Or(roaring.AndNot(m.from, e.covered))
 		}
 	}
@@ -56,51 +53,36 @@ func (f *follower) harmsStale(ctx context.Context, e *entry, indexed *roaring.Bi
 	return err == nil && named.Intersects(suspects), err
 }
 
-// isGraph reports an HNSW segment. Readers drop deleted rows from its partitions, and then the graph points at the wrong ones.
-func (v *view) isGraph(ctx context.Context, e *entry) (bool, error) {
+// needsEveryEntry reports a segment that readers break if they drop any of its entries.
+func (v *view) needsEveryEntry(ctx context.Context, e *entry) (bool, error) {
 	opened, err := v.open(e.IndexMetadata)
-	if err != nil || e.kind != &vector.Type || e.isUntrained() {
+	if err != nil || e.kind == nil || e.kind.NeedsEveryEntry == nil || e.isUntrained() {
 		return false, err
 	}
-	isGraph, err := vector.IsGraph(ctx, opened)
+	needs, err := e.kind.NeedsEveryEntry(ctx, opened)
 	if err != nil && errs.KindOf(err) == errs.Unsupported {
 		return false, nil
 	}
-	return isGraph, inIndex(e.Name, err)
+	return needs, inIndex(e.Name, err)
 }
 
 // canDefer says whether stock's readers could use a segment through the reuse index.
 func (v *view) canDefer(ctx context.Context, e *entry, dropsRows bool) (bool, error) {
-	if !readsRows(e.kind) {
-		isGraph, err := v.isGraph(ctx, e)
-		return !isGraph || !dropsRows, err
+	if needsAll, err := v.needsEveryEntry(ctx, e); needsAll && dropsRows || err != nil {
+		return false, err
+	} else if e.kind.CanDefer == nil {
+		return true, nil
 	}
-	// Earlier releases miss rows in zones that have moved.
 	readers, err := v.readersOf(ctx, v.named(e.Name))
-	if err != nil || readers.Oldest < release.V14 {
+	if err != nil {
 		return false, err
 	}
 	opened, err := v.open(e.IndexMetadata)
 	deferrable := false
 	if err == nil {
-		deferrable, err = listsNulls(ctx, opened)
+		deferrable, err = e.kind.CanDefer(ctx, opened, readers)
 	}
 	return deferrable, inIndex(e.Name, err)
-}
-
-// listsNulls looks at the one file of a ZONEMAP or BLOOMFILTER segment. Lance 8 and earlier list none.
-func listsNulls(ctx context.Context, zoned *segment.Segment) (bool, error) {
-	listed, err := zoned.Store.List(ctx, zoned.Path)
-	if err != nil || len(listed) != 1 {
-		return false, err
-	}
-	opened, err := zoned.Open(ctx, listed[0].Name)
-	if err != nil {
-		return false, err
-	}
-	defer opened.Close()
-	_, found := opened.Schema.Metadata["null_bitmap"]
-	return found, nil
 }
 
 // updateReuse extends the fragment reuse index, or removes it once every segment has caught up.

@@ -90,7 +90,7 @@ func describeSegment(e *entry) SegmentDescription {
 func (v *view) describeType(ctx context.Context, e *entry) (name string, details map[string]any, err error) {
 	switch {
 	case e.kind == nil:
-		name = cmp.Or(systemTypes[e.Name], shortName(e.Details.GetTypeUrl()))
+		name = cmp.Or(systemTypes[e.Name], segment.ShortName(e.Details.GetTypeUrl()))
 	case e.kind.Describe == nil:
 		name = e.kind.Name
 	default:
@@ -173,11 +173,8 @@ func statisticsType(entries []*entry, parts []map[string]any) any {
 		return own
 	case first.kind == nil, coveredBy(entries).IsEmpty():
 		return "N/A"
-	case first.kind == &jsonType:
-		details := new(pb.JsonIndexDetails)
-		if proto.Unmarshal(first.Details.Value, details) == nil {
-			return shortName(details.Wrapped.GetTypeUrl())
-		}
+	case first.kind.StatisticsName != nil:
+		return first.kind.StatisticsName(first.Details.GetValue())
 	}
 	return first.kind.Name
 }

@@ -65,6 +65,7 @@ func (j *Job) warn(index, message string) {
 // product is a segment that the job wrote.
 type product struct {
 	id     *pb.IndexMetadata_Id
+	kind   *segment.Type
 	output *segment.Output
 	segment.Written
 	covers *roaring.Bitmap
@@ -73,7 +74,7 @@ type product struct {
 }
 
 // newProduct makes room for a segment. A nil id means a random one.
-func (j *Job) newProduct(v *view, id *pb.IndexMetadata_Id, covers *roaring.Bitmap) (*product, error) {
+func (j *Job) newProduct(v *view, kind *segment.Type, id *pb.IndexMetadata_Id, covers *roaring.Bitmap) (*product, error) {
 	if id == nil {
 		random := uuid.New()
 		id = &pb.IndexMetadata_Id{Uuid: random[:]}
@@ -81,7 +82,7 @@ func (j *Job) newProduct(v *view, id *pb.IndexMetadata_Id, covers *roaring.Bitma
 	version, err := v.FileVersion()
 	output := &segment.Output{Folder: segment.Folder{Store: v.Table.Store, Path: table.SegmentPath(id)}, Version: version}
 	j.outputs = append(j.outputs, output)
-	return &product{id: id, output: output, covers: covers}, err
+	return &product{id: id, kind: kind, output: output, covers: covers}, err
 }
 
 // earlier returns what a previous attempt wrote under a key, if that has all the rows wanted now.
@@ -97,7 +98,7 @@ func (p *product) describe(like *pb.IndexMetadata, v *view, wanted *roaring.Bitm
 	described := proto.CloneOf(like)
 	described.Id, described.BaseId, described.Files, described.IndexVersion = p.id, nil, nil, &p.Version
 	if described.Details == nil {
-		described.Details = &pb.TypedMessage{TypeUrl: untypedKind.URL}
+		described.Details = &pb.TypedMessage{TypeUrl: p.kind.URL}
 	}
 	described.Details.TypeUrl, described.Details.Value = cmp.Or(p.TypeURL, described.Details.TypeUrl), p.Details
 	// Readers hide the rows of a fragment that has gone only if the segment names it.

@@ -96,3 +96,15 @@ func spread(fragments *roaring.Bitmap, moves []move) *roaring.Bitmap {
 	}
 	return fragments
 }
+
+// isStaged reports a segment from stock Lance that only stock's own commit would finish.
+func (p *part) isStaged() bool {
+	if p.kind == nil || p.kind.IsStaged == nil {
+		return false
+	}
+	names := make([]string, len(p.Files))
+	for i, file := range p.Files {
+		names[i] = file.Path
+	}
+	return p.kind.IsStaged(names)
+}

@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index/inverted"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -43,7 +42,7 @@ func (v *view) recipeOf(ctx context.Context, like *entry, retrain bool) (recipe,
 	switch {
 	case err != nil:
 	case r.kind == nil || r.kind.Build == nil || like.Details == nil:
-		return r, errs.New(errs.IndexType, "segments of type %s cannot be built", shortName(like.Details.GetTypeUrl()))
+		return r, errs.New(errs.IndexType, "segments of type %s cannot be built", segment.ShortName(like.Details.GetTypeUrl()))
 	case r.field == nil:
 		return r, errs.New(errs.IndexType, "the index is not on exactly one of the table's columns")
 	case r.kind.Model != nil && (retrain || like.covered.IsEmpty()):
@@ -51,8 +50,8 @@ func (v *view) recipeOf(ctx context.Context, like *entry, retrain bool) (recipe,
 	default:
 		r.parameters, err = parametersOf(ctx, r.kind, opened)
 	}
-	if err == nil && r.kind.Variants != nil {
-		r.variant, _, err = r.kind.Describe(ctx, opened)
+	if err == nil && r.kind.StoredVariant != nil {
+		r.variant, err = r.kind.StoredVariant(ctx, opened)
 	}
 	if err == nil {
 		err = r.checkField()
@@ -71,8 +70,8 @@ func parametersOf(ctx context.Context, kind *segment.Type, s *segment.Segment) (
 		// This turns down versions and variants that a new segment would not be like.
 		err = kind.CheckRemap(ctx, s)
 	}
-	if err == nil && kind.Parameters != nil {
-		return kind.Parameters(ctx, s)
+	if err == nil && kind.StoredParameters != nil {
+		return kind.StoredParameters(ctx, s)
 	}
 	return nil, err
 }
@@ -117,10 +116,11 @@ func (v *view) recipeFor(ctx context.Context, spec Spec) (r recipe, err error) {
 
 // defaultName is the first of <column>_idx, <column>_idx_2 and so on that no other type or column has.
 func (v *view) defaultName(r recipe) string {
-	base := pathThroughLists(r.field) + "_idx"
-	if r.kind == &inverted.Type && inverted.ByElement(r.parameters) {
-		base = pathThroughLists(r.field) + "_list_element_idx"
+	base := pathThroughLists(r.field)
+	if r.kind.NameSuffix != nil {
+		base += r.kind.NameSuffix(r.parameters)
 	}
+	base += "_idx"
 	isOther := func(e *entry) bool { return e.kind != r.kind || !slices.Equal(e.Fields, []int32{r.field.Id}) }
 	name := base
 	for number := 2; slices.ContainsFunc(v.named(name), isOther); number++ {

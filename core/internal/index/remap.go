@@ -56,7 +56,7 @@ func (m *remapper) run(ctx context.Context, remaps []*remap) (err error) {
 		if r.made = m.job.earlier(m.key(r.entry), r.wanted); r.made != nil {
 			continue
 		}
-		if r.made, err = m.job.newProduct(m.view, nil, r.wanted); err != nil {
+		if r.made, err = m.job.newProduct(m.view, r.kind, nil, r.wanted); err != nil {
 			return err
 		}
 		pending = append(pending, r)
@@ -128,7 +128,7 @@ func (m *remapper) writeRemap(ctx context.Context, r *remap, addresses *segment.
 		}
 		job.Addresses = segment.KeepingIDs(ids)
 	}
-	if readsRows(r.kind) {
+	if r.kind.RemapReadsRows {
 		filled := m.view.reuse.Outputs()
 		for _, each := range movesOf(m.rewrites) {
 			filled.Or(each.to)

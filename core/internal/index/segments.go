@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -102,7 +103,7 @@ func checkAlike(entries []*entry) error {
 		case e.Fields[0] != entries[0].Fields[0]:
 			return errs.New(errs.Invalid, "the segments were built for different fields, %d and %d", entries[0].Fields[0], e.Fields[0])
 		case !sameKind(e, entries[0]):
-			return errs.New(errs.Invalid, "the segments mix the types %s and %s", shortName(entries[0].Details.TypeUrl), shortName(url))
+			return errs.New(errs.Invalid, "the segments mix the types %s and %s", segment.ShortName(entries[0].Details.TypeUrl), segment.ShortName(url))
 		}
 	}
 	return nil

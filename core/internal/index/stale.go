@@ -143,13 +143,9 @@ func (j *Job) namedRows(ctx context.Context, v *view, e *entry, key func(row uin
 	if known := j.named[uuidsOf(e)]; known != nil {
 		return known, nil
 	}
-	opened, err := v.open(e.IndexMetadata)
-	if err != nil {
-		return nil, err
-	}
 	var mu sync.Mutex
 	named := roaring64.New()
-	err = eachRow(ctx, e.kind, opened, budget.New(j.resources.Threads(), j.resources.Memory()), func(rows []uint64) {
+	err := v.listRows(ctx, budget.New(j.resources.Threads(), j.resources.Memory()), e, func(rows []uint64) {
 		for i, row := range rows {
 			rows[i] = key(row)
 		}

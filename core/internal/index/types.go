@@ -1,8 +1,8 @@
 package index
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -28,45 +28,31 @@ var types = []*segment.Type{
 
 var jsonType = jsonindex.New(&btree.Type, &bitmap.Type, &labellist.Type, &zonemap.Type, &bloom.Type, &ngram.Type, &inverted.Type)
 
-// readsRows says whether a type's remap needs the rows themselves.
-func readsRows(kind *segment.Type) bool { return kind == &zonemap.Type || kind == &bloom.Type }
-
 // typeOf returns nil for a type that we do not know. Stock has moved some messages between its packages.
 func typeOf(url string) *segment.Type {
 	for _, kind := range types {
-		if strings.HasPrefix(url, "/lance.") && strings.EqualFold(shortName(url), shortName(kind.URL)) {
+		if strings.HasPrefix(url, "/lance.") && strings.EqualFold(segment.ShortName(url), segment.ShortName(kind.URL)) {
 			return kind
 		}
 	}
 	return nil
 }
 
-// shortName turns "/lance.table.BTreeIndexDetails" into "BTree".
-func shortName(url string) string {
-	message := url[strings.LastIndexByte(url, '.')+1:]
-	return cmp.Or(strings.TrimSuffix(message, "IndexDetails"), message, "Unknown")
-}
-
 // buildableType looks a type up by a user's name for it, such as "label_list", "BTree" or "ivf_pq".
 func buildableType(name string) (_ *segment.Type, variant string, _ error) {
-	bare := func(name string) string {
-		return strings.Replace(strings.ToUpper(strings.ReplaceAll(name, "_", "")), "FTS", "INVERTED", 1)
-	}
+	bare := func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "_", "")) }
+	isMeant := func(known string) bool { return bare(name) == bare(known) }
 	var choices []string
 	for _, kind := range types {
 		if kind.Build == nil {
 			continue
 		}
-		names := kind.Variants
-		if names == nil {
-			names = []string{strings.Replace(strings.ToUpper(kind.Name), "LIST", "_LIST", 1)}
-		}
-		for _, known := range names {
-			if bare(name) == bare(known) {
-				return kind, known, nil
+		for _, known := range kind.Variants {
+			if isMeant(known.Name) || slices.ContainsFunc(known.Aliases, isMeant) {
+				return kind, known.Name, nil
 			}
+			choices = append(choices, known.Name)
 		}
-		choices = append(choices, names...)
 	}
 	return nil, "", errs.New(errs.IndexType, "an index of type %q cannot be built; the types that can are %s", name, strings.Join(choices, ", "))
 }

@@ -5,13 +5,9 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/lancecompact/lancecompact/core/internal/index/btree"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
-
-// untypedKind is the one type that we know without its name: the Spark connector commits its segments that way.
-var untypedKind = &btree.Type
 
 // kindOf returns nil for a type that we do not know.
 func (v *view) kindOf(ctx context.Context, metadata *pb.IndexMetadata) (*segment.Type, error) {
@@ -19,13 +15,23 @@ func (v *view) kindOf(ctx context.Context, metadata *pb.IndexMetadata) (*segment
 		return typeOf(metadata.Details.TypeUrl), nil
 	}
 	from, folder, err := v.LocateSegment(metadata)
-	if err == nil {
-		_, err = from.Stat(ctx, folder+"/page_lookup.lance") // no other type has a file of this name
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return untypedKind, nil
+	return typeByFiles(ctx, segment.Folder{Store: from, Path: folder})
+}
+
+// typeByFiles identifies a segment that does not name its type. It returns nil if no type's marker is there.
+func typeByFiles(ctx context.Context, folder segment.Folder) (*segment.Type, error) {
+	for _, kind := range types {
+		if kind.MarkerFile == "" {
+			continue
+		}
+		if _, err := folder.Store.Stat(ctx, folder.Path+"/"+kind.MarkerFile); err == nil {
+			return kind, nil
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return nil, nil
 }

@@ -2,7 +2,6 @@ package index
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
@@ -11,14 +10,18 @@ import (
 func (v *view) checkOneVariant(ctx context.Context, entries []*entry) error {
 	var first string
 	for _, e := range entries {
-		if e.kind == nil || e.kind.Variants == nil {
+		if e.kind == nil || e.kind.SearchedAs == nil {
 			return nil
 		}
-		name, details, err := v.describeType(ctx, e)
-		if err != nil {
-			return err
+		opened, err := v.open(e.IndexMetadata)
+		var variant string
+		if err == nil {
+			variant, err = e.kind.SearchedAs(ctx, opened)
 		}
-		if variant := fmt.Sprint(name, " by ", details["metric_type"]); first == "" {
+		if err != nil {
+			return inIndex(e.Name, err)
+		}
+		if first == "" {
 			first = variant
 		} else if variant != first {
 			return errs.New(errs.Invalid, "the segments of one index cannot mix %s and %s", first, variant)

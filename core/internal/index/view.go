@@ -7,6 +7,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
@@ -199,7 +200,7 @@ func (v *view) remapObstacle(ctx context.Context, e *entry) (string, error) {
 		return fmt.Sprintf("an index of type %s cannot be remapped", e.kind.Name), nil
 	case opened.Field == nil:
 		return "it is not on exactly one of the table's columns", nil
-	case readsRows(e.kind):
+	case e.kind.RemapReadsRows:
 		_, err = segment.NewRows(opened.Field, nil)
 	}
 	if err == nil && e.kind.CheckRemap != nil {
@@ -209,6 +210,16 @@ func (v *view) remapObstacle(ctx context.Context, e *entry) (string, error) {
 		return err.Error(), nil
 	}
 	return "", inIndex(e.Name, err)
+}
+
+// listRows passes on the row ids or addresses in a segment that can be remapped.
+func (v *view) listRows(ctx context.Context, b *budget.Budget, e *entry, visit segment.VisitRows) (err error) {
+	defer errs.Recover(&err)
+	opened, err := v.open(e.IndexMetadata)
+	if err != nil {
+		return err
+	}
+	return e.kind.ListRows(ctx, b, opened, visit)
 }
 
 // count returns the rows of some of the view's fragments, and leaves out the ids that it lacks.

@@ -37,6 +37,10 @@ const addressVersion = 1
 var Type = segment.Type{
 	URL:            "/lance.table.BitmapIndexDetails",
 	Name:           "Bitmap",
+	Category:       segment.Scalar,
+	Variants:       []segment.Variant{{Name: "BITMAP"}},
+	ListRows:       ListRows,
+	Verify:         Verify,
 	CheckRemap:     func(ctx context.Context, s *segment.Segment) error { return s.CheckKnown(ctx, addressVersion, Lookup) },
 	Remap:          Remap,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
@@ -52,7 +56,6 @@ var Type = segment.Type{
 		}
 		return written, Build(ctx, job)
 	},
-	Parameters: Parameters,
 	Statistics: Statistics,
 }
 
@@ -67,9 +70,6 @@ func checkField(field *schema.Field) error {
 	}
 	return segment.CheckOnePerRow(field)
 }
-
-// Parameters returns none, since the type has none.
-func Parameters(context.Context, *segment.Segment) ([]byte, error) { return nil, nil }
 
 // Statistics counts a segment's keys, null included.
 func Statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
@@ -93,24 +93,29 @@ func Remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if err != nil {
 		return written, err
 	}
-	keys, err := segment.RemapPostings(ctx, job, from, segment.Treemap, to)
+	keys, err := segment.RemapPostings(ctx, job.Budget, from, segment.Treemap, to, job.Addresses)
 	if err != nil {
 		return written, err
 	}
 	return written, finish(to, keys, nullLists)
 }
 
-// remapNullLists returns nil for a file that does not record them.
-func remapNullLists(ctx context.Context, from *segment.File, addresses *segment.AddressMap) ([]byte, error) {
+// readNullLists returns the set of the rows whose list is null, if the file records that.
+func readNullLists(from *segment.File) (set []byte, recorded bool, _ error) {
 	if _, recorded := from.Schema.Metadata[nullListsKey]; !recorded {
-		return nil, nil
+		return nil, false, nil
 	}
 	index, err := from.MetadataCount(nullListsKey)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		set, err = from.GlobalBuffer(index)
 	}
-	set, err := from.GlobalBuffer(index)
-	if err != nil {
+	return set, err == nil, err
+}
+
+// remapNullLists returns nil for a file that does not record them.
+func remapNullLists(ctx context.Context, from *segment.File, addresses *segment.AddressMap) ([]byte, error) {
+	set, recorded, err := readNullLists(from)
+	if !recorded {
 		return nil, err
 	}
 	var writer segment.SetWriter

@@ -4,6 +4,7 @@ package bloom
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -18,22 +19,36 @@ import (
 
 // Type is the BLOOMFILTER index.
 var Type = segment.Type{
-	URL: "/lance.index.pb.BloomFilterIndexDetails", Name: "BloomFilter",
-	CheckRemap: checkRemap, Remap: remap,
+	URL:      "/lance.index.pb.BloomFilterIndexDetails",
+	Name:     "BloomFilter",
+	Category: segment.Scalar,
+	Variants: []segment.Variant{{Name: "BLOOMFILTER", Parameters: []segment.Parameter{
+		{Name: "number_of_items", Kind: segment.IntegerValue, Default: fmt.Sprint(defaults.ZoneRows), Help: "Rows of a zone."},
+		{Name: "probability", Kind: segment.FloatValue, Default: fmt.Sprint(defaults.Probability), Help: "Probability of a false match."},
+	}}},
 	HoldsAddresses:   func(*segment.Segment) bool { return true },
-	ManySegmentsFrom: release.V8, IgnoresStaleFrom: segment.From(release.V15),
-	CheckReaders: segment.ReadableFrom(release.V0_36, "a BLOOMFILTER index"),
-	CheckField:   checkField, Build: build, Parameters: parametersOf,
-	Statistics: statistics,
+	ListRows:         zones.ListRows(fileName),
+	CheckRemap:       checkRemap,
+	Remap:            remap,
+	RemapReadsRows:   true,
+	CanDefer:         zones.CanDefer(fileName),
+	ManySegmentsFrom: release.V8,
+	IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders:     segment.ReadableFrom(release.V0_36, "a BLOOMFILTER index"),
+	CheckField:       checkField,
+	Build:            build,
+	StoredParameters: parametersOf,
+	Statistics:       statistics,
 }
 
 const (
+	fileName       = "bloomfilter.lance"
 	zoneRowsKey    = "bloomfilter_item"
 	probabilityKey = "bloomfilter_probability"
 )
 
 var layout = zones.Layout{
-	Name: "BLOOMFILTER", File: "bloomfilter.lance", Keys: []string{zoneRowsKey, probabilityKey},
+	Name: "BLOOMFILTER", File: fileName, Keys: []string{zoneRowsKey, probabilityKey},
 	Columns: slices.Concat(zones.Bounds, []segment.Column{{Name: "has_null", Type: "bool"}, {Name: "bloom_filter_data", Type: "binary"}}),
 }
 

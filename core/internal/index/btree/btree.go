@@ -5,6 +5,7 @@ package btree
 import (
 	"context"
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -15,17 +16,33 @@ import (
 
 // Type is the BTREE index.
 var Type = segment.Type{
-	URL: "/lance.table.BTreeIndexDetails", Name: "BTree",
-	CheckRemap: checkRemap, Remap: remap,
+	URL:      "/lance.table.BTreeIndexDetails",
+	Name:     "BTree",
+	Category: segment.Scalar,
+	Variants: []segment.Variant{{Name: "BTREE", Parameters: append([]segment.Parameter{
+		{Name: "zone_size", Kind: segment.IntegerValue, Default: strconv.Itoa(defaultPageRows), Help: "Rows of a page."},
+	}, connectorParameters...)}},
+	// The Spark connector commits its segments without naming their type.
+	MarkerFile:     lookupName,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
+	ListRows:       listRows,
+	Verify:         verify,
+	CheckRemap:     checkRemap,
+	Remap:          remap,
 	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
 		return s.WritersByDomain(addressVersion, release.V14), nil
 	},
-	ManySegmentsFrom: release.V8, IgnoresStaleFrom: segment.From(release.V15),
-	CheckReaders: segment.ReadableFrom(release.V0_25, "a BTREE index"),
-	CheckField:   checkField, Build: build, Parameters: parametersOf,
-	Statistics: statistics,
+	ManySegmentsFrom: release.V8,
+	IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders:     segment.ReadableFrom(release.V0_25, "a BTREE index"),
+	CheckField:       checkField,
+	Build:            build,
+	StoredParameters: parametersOf,
+	Statistics:       statistics,
 }
+
+// connectorParameters tune the Spark connector's own way of building.
+var connectorParameters = segment.IgnoredParameters("build_mode", "rows_per_range")
 
 const (
 	pagesName  = "page_data.lance"

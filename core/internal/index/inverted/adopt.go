@@ -151,19 +151,15 @@ func (b *builder) stage(ctx context.Context, p *partition, mapRows segment.MapRo
 	if err != nil {
 		return err
 	}
-	stored, err := readOnlyValue(ctx, p.tokens, fstColumn)
-	if err != nil {
-		return err
-	}
 	var tokens []stagedToken
-	err = eachToken(ctx, stored, len(staged), func(token []byte, id int) {
+	err = p.eachToken(ctx, len(staged), func(token []byte, id int) {
 		if staged[id].words > 0 {
 			tokens = append(tokens, stagedToken{b.open.number(token), staged[id].words, staged[id].at})
 			staged[id].words = 0
 		}
 	})
 	if err != nil {
-		return errs.New(errs.KindOf(err), "%s: %w", p.tokens.Name, err)
+		return err
 	}
 	slices.SortFunc(tokens, func(a, b stagedToken) int { return cmp.Compare(a.token, b.token) })
 	b.open.copied = append(b.open.copied, tokens)

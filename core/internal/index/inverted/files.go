@@ -258,6 +258,21 @@ func openPartition(ctx context.Context, folder segment.Folder, id uint64) (_ *pa
 	return p, nil
 }
 
+// eachPartition opens one after another.
+func (h *head) eachPartition(ctx context.Context, folder segment.Folder, use func(*partition) error) error {
+	for _, id := range h.partitions {
+		p, err := openPartition(ctx, folder, id)
+		if err == nil {
+			err = use(p)
+			p.close()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func hasColumn(f *segment.File, name string) bool {
 	_, err := f.Leaf(name)
 	return err == nil

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -21,9 +22,14 @@ import (
 var Type = segment.Type{
 	URL:              "/lance.table.InvertedIndexDetails",
 	Name:             "Inverted",
+	Category:         segment.Text,
+	Variants:         []segment.Variant{{Name: "INVERTED", Aliases: []string{"FTS"}, Parameters: describeParameters()}},
+	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version > newestVersion },
+	RequiredRows:     segment.TextRows,
+	ListRows:         listRows,
+	Verify:           verify,
 	CheckRemap:       checkRemap,
 	Remap:            remap,
-	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version > newestVersion },
 	Writers:          writers,
 	SearchesManyFrom: release.V6,
 	ManySegmentsFrom: release.V8,
@@ -33,29 +39,36 @@ var Type = segment.Type{
 		}
 		return release.Unknown
 	},
-	CheckField:   checkField,
-	CheckReaders: checkReaders,
-	Build:        build,
-	Parameters:   storedParameters,
-	Describe:     describe,
-	Statistics:   statistics,
+	CheckReaders:             checkReaders,
+	CheckField:               checkField,
+	Build:                    build,
+	RefusesUnknownParameters: true,
+	StoredParameters:         storedParameters,
+	NameSuffix:               nameSuffix,
+	IsStaged:                 isStaged,
+	Describe:                 describe,
+	Statistics:               statistics,
 }
 
 const newestVersion = 3
+
+func nameSuffix(parameters []byte) string {
+	if p, _ := parseParameters(parameters); p != nil && p.Granularity == byElement {
+		return "_" + byElement
+	}
+	return ""
+}
+
+func isStaged(files []string) bool {
+	return len(files) > 0 && !slices.ContainsFunc(files, func(name string) bool { return !strings.HasPrefix(name, stagingFolder+"/") })
+}
 
 func checkRemap(ctx context.Context, s *segment.Segment) error {
 	head, err := readHeadOrStaged(ctx, s)
 	if err != nil {
 		return err
 	}
-	for _, id := range head.partitions {
-		p, err := openPartition(ctx, s.Folder, id)
-		if err != nil {
-			return err
-		}
-		p.close()
-	}
-	return nil
+	return head.eachPartition(ctx, s.Folder, func(*partition) error { return nil })
 }
 
 // readKnownHead refuses a segment whose version, metadata or files we do not know.

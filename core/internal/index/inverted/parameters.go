@@ -104,12 +104,6 @@ func parseParameters(text []byte) (*parameters, error) {
 	return p, cmp.Or(p.checkTokens(), p.checkLayout())
 }
 
-// ByElement reports whether some parameters make each element of a list a document.
-func ByElement(text []byte) bool {
-	p, _ := parseParameters(text)
-	return p != nil && p.Granularity == byElement
-}
-
 func (p *parameters) decode(text []byte) error {
 	if len(text) == 0 {
 		return nil

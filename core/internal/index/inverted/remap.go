@@ -19,15 +19,11 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 		return segment.Written{}, err
 	}
 	mapAll := unlessHidden(job.Addresses.MapAll, head.hidden)
-	for _, id := range head.partitions {
-		p, err := openPartition(ctx, job.From.Folder, id)
-		if err == nil {
-			err = (&partitionRemapping{partition: p, job: job, newID: id}).run(ctx, mapAll)
-			p.close()
-		}
-		if err != nil {
-			return segment.Written{}, err
-		}
+	err = head.eachPartition(ctx, job.From.Folder, func(p *partition) error {
+		return (&partitionRemapping{partition: p, job: job, newID: p.id}).run(ctx, mapAll)
+	})
+	if err != nil {
+		return segment.Written{}, err
 	}
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, job.To.CopyFile(ctx, job.From.Folder, headFile)
 }

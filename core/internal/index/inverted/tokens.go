@@ -114,8 +114,20 @@ func eachToken(ctx context.Context, stored []byte, count int, use func(token []b
 		}
 		r.open = r.open[:first]
 	}
-	if walk(from.root, 0); r.err == nil && r.seen != uint64(count) {
+	if walk(from.root, 0); r.err == nil && (from.keys != uint64(count) || r.seen != from.keys) {
 		return errDamagedTokens
 	}
 	return r.err
+}
+
+// eachToken passes on the tokens of a partition that has the given number.
+func (p *partition) eachToken(ctx context.Context, count int, use func(token []byte, id int)) error {
+	stored, err := readOnlyValue(ctx, p.tokens, fstColumn)
+	if err != nil {
+		return err
+	}
+	if err := eachToken(ctx, stored, count, use); err != nil {
+		return errs.New(errs.KindOf(err), "%s: %w", p.tokens.Name, err)
+	}
+	return nil
 }

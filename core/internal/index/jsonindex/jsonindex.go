@@ -8,13 +8,14 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index/bloom"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
-	"github.com/lancecompact/lancecompact/core/internal/index/zonemap"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
+
+const name = "Json"
 
 // wrappable is the types that a JSON segment may wrap.
 type wrappable []*segment.Type
@@ -23,10 +24,21 @@ type wrappable []*segment.Type
 func New(types ...*segment.Type) segment.Type {
 	w := wrappable(types)
 	return segment.Type{
-		URL: "/lance.index.pb.JsonIndexDetails", Name: "Json",
-		CheckRemap: w.checkRemap, Remap: w.remap, HoldsAddresses: w.holdsAddresses,
-		ManySegmentsFrom: release.V8, IgnoresStaleFrom: w.ignoresStaleFrom,
-		Describe: w.describe, Statistics: w.statistics,
+		URL:              "/lance.index.pb.JsonIndexDetails",
+		Name:             name,
+		Category:         segment.Scalar,
+		Variants:         []segment.Variant{{Name: "JSON"}},
+		HoldsAddresses:   w.holdsAddresses,
+		RequiredRows:     w.requiredRows,
+		ListRows:         w.listRows,
+		Verify:           w.verify,
+		CheckRemap:       w.checkRemap,
+		Remap:            w.remap,
+		ManySegmentsFrom: release.V8,
+		IgnoresStaleFrom: w.ignoresStaleFrom,
+		Describe:         w.describe,
+		Statistics:       w.statistics,
+		StatisticsName:   statisticsName,
 	}
 }
 
@@ -64,9 +76,9 @@ func (w wrappable) remappable(s *segment.Segment) (*wrapped, error) {
 	if s.Version < 0 || s.Version > 1 {
 		return nil, errs.New(errs.Unsupported, "JSON index version %d is not supported", s.Version)
 	}
-	// New zones would need the values at the path.
-	if url := inner.kind.URL; inner.kind.Remap == nil || url == zonemap.Type.URL || url == bloom.Type.URL {
-		return nil, errs.New(errs.Unsupported, "a JSON index that wraps %q cannot be remapped", url)
+	// No column has the values at the path, so a remap cannot be given them.
+	if inner.kind.Remap == nil || inner.kind.RemapReadsRows {
+		return nil, errs.New(errs.Unsupported, "a JSON index that wraps %q cannot be remapped", inner.kind.URL)
 	}
 	return inner, nil
 }
@@ -91,6 +103,30 @@ func (w wrappable) remap(ctx context.Context, job *segment.Remap) (segment.Writt
 	inner.details.Wrapped.Value = written.Details
 	details, err := proto.Marshal(inner.details)
 	return segment.Written{Details: details, Version: job.From.Version}, err
+}
+
+// requiredRows cannot apply the inner type's rule, unless that takes every row: it is about the values at the path.
+func (w wrappable) requiredRows(s *segment.Segment) segment.RowRule {
+	if inner, err := w.unwrap(s); err == nil && inner.kind.RequiredRows == nil {
+		return segment.RowRule{}
+	}
+	return segment.TextRows(s)
+}
+
+func (w wrappable) listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit segment.VisitRows) error {
+	inner, err := w.remappable(s)
+	if err != nil {
+		return err
+	}
+	return inner.kind.ListRows(ctx, b, &inner.Segment, visit)
+}
+
+func (w wrappable) verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {
+	inner, err := w.remappable(s)
+	if err != nil || inner.kind.Verify == nil {
+		return err
+	}
+	return inner.kind.Verify(ctx, b, &inner.Segment)
 }
 
 // holdsAddresses says yes when in doubt, which keeps a compaction from extending the segment's coverage.
@@ -124,7 +160,7 @@ func (w wrappable) describe(ctx context.Context, s *segment.Segment) (string, ma
 	if valueType := inner.details.ValueType; valueType != pb.JsonIndexDetails_UNSPECIFIED {
 		shown["target_data_type"] = strings.ToLower(valueType.String())
 	}
-	return "Json", shown, nil
+	return name, shown, nil
 }
 
 func (w wrappable) statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
@@ -136,4 +172,13 @@ func (w wrappable) statistics(ctx context.Context, s *segment.Segment) (map[stri
 		return map[string]any{}, nil
 	}
 	return inner.kind.Statistics(ctx, &inner.Segment)
+}
+
+// statisticsName is that of the inner type.
+func statisticsName(stored []byte) string {
+	details := new(pb.JsonIndexDetails)
+	if proto.Unmarshal(stored, details) != nil {
+		return name
+	}
+	return segment.ShortName(details.Wrapped.GetTypeUrl())
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/bitmap"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
@@ -20,8 +21,13 @@ const (
 
 // Type is LABEL_LIST.
 var Type = segment.Type{
-	URL:  "/lance.table.LabelListIndexDetails",
-	Name: "LabelList",
+	URL:          "/lance.table.LabelListIndexDetails",
+	Name:         "LabelList",
+	Category:     segment.Scalar,
+	Variants:     []segment.Variant{{Name: "LABEL_LIST"}},
+	RequiredRows: rowsWithItems,
+	ListRows:     bitmap.ListRows,
+	Verify:       bitmap.Verify,
 	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
 		return s.CheckKnown(ctx, addressVersion, bitmap.Lookup)
 	},
@@ -33,8 +39,12 @@ var Type = segment.Type{
 	CheckReaders:     segment.ReadableFrom(release.V0_25, "a LABEL_LIST index"),
 	CheckField:       checkField,
 	Build:            build,
-	Parameters:       bitmap.Parameters,
 	Statistics:       bitmap.Statistics,
+}
+
+// rowsWithItems is those that have any item which is not null.
+func rowsWithItems(*segment.Segment) segment.RowRule {
+	return segment.RowRule{Matches: func(*file.Leaf, []byte) bool { return true }}
 }
 
 func writers(_ context.Context, s *segment.Segment) (release.Span, error) {

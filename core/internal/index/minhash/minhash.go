@@ -48,8 +48,13 @@ func signaturesOf(s *segment.Segment) *segment.KnownFile {
 
 // Type is MINHASHLSH.
 var Type = segment.Type{
-	URL:  "/lance.index.pb.MinHashLshIndexDetails",
-	Name: name,
+	URL:          "/lance.index.pb.MinHashLshIndexDetails",
+	Name:         name,
+	Category:     segment.Text,
+	Variants:     []segment.Variant{{Name: "MINHASHLSH"}},
+	RequiredRows: segment.TextRows,
+	ListRows:     listRows,
+	Verify:       verify,
 	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
 		return s.CheckKnown(ctx, 1, signaturesOf(s), bandsFile)
 	},

@@ -25,15 +25,31 @@ func corrupt(f *segment.File, why string) error {
 	return errs.New(errs.Corrupt, "%s: corrupt file: %s", f.Name, why)
 }
 
+const unknownDocument = "it names a document that has no signature"
+
+// openSignatures returns a file that the caller closes.
+func openSignatures(ctx context.Context, s *segment.Segment) (*segment.File, error) {
+	f, err := signaturesOf(s).Open(ctx, s.Folder)
+	if err == nil && f.Leaves[1].Width == 0 {
+		f.Close()
+		return nil, corrupt(f, "its signatures are not of a fixed size")
+	}
+	return f, err
+}
+
+func checkDocumentCount(bands *segment.File, documents int) error {
+	if counted, err := bands.MetadataCount(documentsKey); err != nil || counted != documents {
+		return corrupt(bands, "it does not count the documents that have signatures")
+	}
+	return nil
+}
+
 func remapSignatures(ctx context.Context, job *segment.Remap) (*segment.Survivors, error) {
-	from, err := signaturesOf(job.From).Open(ctx, job.From.Folder)
+	from, err := openSignatures(ctx, job.From)
 	if err != nil {
 		return nil, err
 	}
 	defer from.Close()
-	if from.Leaves[1].Width == 0 {
-		return nil, corrupt(from, "its signatures are not of a fixed size")
-	}
 	to, err := job.To.Create(ctx, signaturesOf(job.From).Name, from.Version, from.Leaves, from.Size)
 	if err != nil {
 		return nil, err
@@ -83,8 +99,8 @@ func remapBands(ctx context.Context, job *segment.Remap, documents *segment.Surv
 		return err
 	}
 	defer b.from.Close()
-	if counted, err := b.from.MetadataCount(documentsKey); err != nil || counted != documents.Rows {
-		return corrupt(b.from, "it does not count the documents that have signatures")
+	if err := checkDocumentCount(b.from, documents.Rows); err != nil {
+		return err
 	}
 	if b.pageRows, b.pageTable, err = readPageTable(b.from); err != nil {
 		return err
@@ -141,7 +157,7 @@ func (b *bandWriter) filter(ctx context.Context, w *segment.Worker, _ int) (err 
 		documents.Flatten()
 		numbers := file.View[uint32](documents.Data)
 		if int(slices.Max(numbers)) >= b.documents.Rows || slices.ContainsFunc(documents.Def, func(def uint16) bool { return def != 0 }) {
-			return corrupt(b.from, "it names a document that has no signature")
+			return corrupt(b.from, unknownDocument)
 		}
 		return b.write(&w.Encoder, file.View[uint64](keys), numbers)
 	})

@@ -18,8 +18,13 @@ const addressVersion = 1
 
 // Type is NGRAM.
 var Type = segment.Type{
-	URL:  "/lance.table.NGramIndexDetails",
-	Name: "NGram",
+	URL:          "/lance.table.NGramIndexDetails",
+	Name:         "NGram",
+	Category:     segment.Text,
+	Variants:     []segment.Variant{{Name: "NGRAM"}},
+	RequiredRows: segment.TextRows,
+	ListRows:     listRows,
+	Verify:       verify,
 	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
 		return s.CheckKnown(ctx, addressVersion, postings)
 	},
@@ -47,7 +52,7 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if err != nil {
 		return written, err
 	}
-	tokens, err := segment.RemapPostings(ctx, job, from, segment.Roaring64, to)
+	tokens, err := segment.RemapPostings(ctx, job.Budget, from, segment.Roaring64, to, job.Addresses)
 	if err != nil {
 		return written, err
 	}

@@ -12,8 +12,10 @@ import (
 
 // RTree is the RTREE index of geometries.
 var RTree = segment.Type{
-	URL:  "/lance.index.pb.RTreeIndexDetails",
-	Name: "RTree",
+	URL:      "/lance.index.pb.RTreeIndexDetails",
+	Name:     "RTree",
+	Category: segment.Scalar,
+	Variants: []segment.Variant{{Name: "RTREE"}},
 	// Version 0 holds row ids. A later one is unknown, so it is not trusted to.
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },
 	Statistics:     rtreeStatistics,
@@ -23,6 +25,8 @@ var RTree = segment.Type{
 var FM = segment.Type{
 	URL:            "/lance.index.pb.FMIndexDetails",
 	Name:           "Fm",
+	Category:       segment.Text,
+	Variants:       []segment.Variant{{Name: "FM"}},
 	HoldsAddresses: func(*segment.Segment) bool { return true },
 	Statistics:     fmStatistics,
 }

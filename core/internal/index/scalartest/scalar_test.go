@@ -105,7 +105,7 @@ func TestSegmentsEqualThoseOfStock(t *testing.T) {
 				}
 				requireDescription(t, kind, from, stock)
 				if kind.Build != nil {
-					parameters, err := kind.Parameters(t.Context(), from)
+					parameters, err := kind.StoredParameters(t.Context(), from)
 					require.NoError(t, err, name)
 					if stock.Path != "int8" {
 						parameters = stock.Parameters

@@ -3,7 +3,6 @@ package segment
 import (
 	"math"
 	"math/bits"
-	"slices"
 	"sort"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -46,13 +45,7 @@ type AddressMap struct {
 	keep  *roaring.Bitmap
 	// ids is set in a map of stable row ids, and has those to keep.
 	ids *roaring64.Bitmap
-	// observe is set in a map that only looks.
-	observe func(addresses []uint64)
 }
-
-// Observing returns a map that shows observe every address that it is asked about, and then drops the row.
-// Any goroutine calls observe. The map claims to touch no fragment, so that a remap hides no row from it.
-func Observing(observe func(addresses []uint64)) *AddressMap { return &AddressMap{observe: observe} }
 
 // KeepingIDs returns a map of stable row ids, which drops all but some.
 func KeepingIDs(ids *roaring64.Bitmap) *AddressMap { return &AddressMap{ids: ids} }
@@ -186,14 +179,6 @@ func (m *AddressMap) Map(address uint64) uint64 {
 func (m *AddressMap) MapAll(addresses []uint64) (gone int) {
 	if m.ids != nil {
 		return DropWhere(addresses, func(id uint64) bool { return !m.ids.Contains(id) })
-	}
-	if m.observe != nil {
-		// A copy keeps the callers' slices on their stacks.
-		m.observe(slices.Clone(addresses))
-		for i := range addresses {
-			addresses[i] = Gone
-		}
-		return len(addresses)
 	}
 	kept := uint64(Gone)
 	for i, address := range addresses {

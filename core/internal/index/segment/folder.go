@@ -3,6 +3,7 @@ package segment
 import (
 	"context"
 	"path"
+	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
@@ -71,4 +72,9 @@ func (f *File) Leaf(name string) (*file.Leaf, error) {
 // Column finds the pages of one of the file's leaves.
 func (f *File) Column(leaf *file.Leaf) (*file.Column, error) {
 	return f.File.Column(leaf, uint64(f.Rows), func(field *schema.Field) int { return f.columnOf[field] })
+}
+
+// LeavesBut lists the file's leaves, but for those under some top-level fields.
+func (f *File) LeavesBut(names ...string) []*file.Leaf {
+	return slices.DeleteFunc(slices.Clone(f.Leaves), func(leaf *file.Leaf) bool { return slices.Contains(names, leaf.Path[0].Name) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 )
@@ -16,37 +17,101 @@ import (
 // SetPageBytes bounds a page of sets, so that even a small index gives every worker some.
 const SetPageBytes = 512 << 10
 
-// RemapPostings fills a file whose two columns are keys and their sets of rows, and returns how many keys
-// still have a row. The others are left out. The caller finishes the file.
-func RemapPostings(ctx context.Context, job *Remap, from *File, format SetFormat, to *file.Writer) (int, error) {
+// setPages lets workers take turns to read a page of sets, from a file whose two columns are keys and their sets of rows.
+type setPages struct {
+	from *File
+
+	mu     sync.Mutex
+	cursor file.Cursor
+	taken  int
+}
+
+func (p *setPages) open(ctx context.Context, from *File) error {
 	if from.Rows < 0 || from.Rows > math.MaxUint32 {
-		return 0, errs.New(errs.Unsupported, "%s: an index of %d keys is not supported", from.Name, from.Rows)
+		return errs.New(errs.Unsupported, "%s: an index of %d keys is not supported", from.Name, from.Rows)
 	}
 	sets, err := from.Column(from.Leaves[1])
+	if p.from = from; err == nil {
+		p.cursor.Open(ctx, sets, from.Leaves[1])
+	}
+	return err
+}
+
+// next reads further sets into the worker's Batch, which has none at the end, and returns the row of the first.
+// The caller holds mu.
+func (p *setPages) next(w *Worker) (first int, _ error) {
+	w.Batch.Reset(p.from.Leaves[1])
+	if first = p.taken; first == p.from.Rows {
+		return first, nil
+	}
+	// After a failure, nobody may use the cursor again.
+	p.taken = p.from.Rows
+	n, err := p.cursor.Read(&w.Batch, p.from.Rows-first, min(w.PageBytes, SetPageBytes))
 	if err != nil {
+		return first, err
+	}
+	if slices.ContainsFunc(w.Batch.Def, func(def uint16) bool { return def != 0 }) {
+		return first, errs.New(errs.Corrupt, "%s: corrupt file: a key has no set of rows", p.from.Name)
+	}
+	p.taken = first + n
+	return first, nil
+}
+
+// ListSets passes on the members of every set in a file whose two columns are keys and their sets of rows.
+func ListSets(ctx context.Context, b *budget.Budget, from *File, format SetFormat, visit func(rows []uint64)) error {
+	var pages setPages
+	if err := pages.open(ctx, from); err != nil {
+		return err
+	}
+	take := func(w *Worker) error {
+		pages.mu.Lock()
+		defer pages.mu.Unlock()
+		_, err := pages.next(w)
+		return err
+	}
+	return Parallel(ctx, b, b.Workers, func(ctx context.Context, w *Worker, _ int) error {
+		var reader SetReader
+		use := func(members []uint64) error {
+			visit(members)
+			return ctx.Err()
+		}
+		for {
+			if err := take(w); err != nil || w.Batch.Rows == 0 {
+				return err
+			}
+			w.Batch.Flatten()
+			for row := range w.Batch.Rows {
+				if err := reader.Each(format, w.Batch.At(&w.Batch.Leaf.Shape, row), use); err != nil {
+					return fmt.Errorf("%s: %w", from.Name, err)
+				}
+			}
+		}
+	})
+}
+
+// RemapPostings fills a file like the one that ListSets reads, and returns how many keys still have a row.
+// The others are left out. The caller finishes the file.
+func RemapPostings(ctx context.Context, b *budget.Budget, from *File, format SetFormat, to *file.Writer, addresses *AddressMap) (int, error) {
+	p := &postingsRemap{addresses: addresses, format: format, to: to}
+	if err := p.open(ctx, from); err != nil {
 		return 0, err
 	}
-	p := &postingsRemap{addresses: job.Addresses, from: from, format: format, to: to}
-	p.cursor.Open(ctx, sets, from.Leaves[1])
-	if err := Parallel(ctx, job.Budget, job.Budget.Workers, p.mapPages); err != nil {
+	if err := Parallel(ctx, b, b.Workers, p.mapPages); err != nil {
 		return 0, err
 	}
-	err = Parallel(ctx, job.Budget, 1, func(ctx context.Context, w *Worker, _ int) error {
-		return w.copyColumnExcept(ctx, from, from.Leaves[0], &p.emptied, to)
+	err := Parallel(ctx, b, 1, func(ctx context.Context, w *Worker, _ int) error {
+		return copyColumnExcept(ctx, w, from, from.Leaves[0], &p.emptied, to)
 	})
 	return from.Rows - int(p.emptied.GetCardinality()), err
 }
 
-// postingsRemap has workers take turns to read a page of sets, which each then maps and writes on its own.
+// postingsRemap has each worker map and write the pages that it takes.
 type postingsRemap struct {
+	setPages
 	addresses *AddressMap
-	from      *File
 	format    SetFormat
 	to        *file.Writer
-
-	mu      sync.Mutex
-	cursor  file.Cursor
-	taken   int
+	// emptied is guarded by mu.
 	emptied roaring.Bitmap
 }
 
@@ -54,20 +119,9 @@ type postingsRemap struct {
 func (p *postingsRemap) take(w *Worker) (first int, out *file.Segment, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if first = p.taken; first == p.from.Rows {
-		return first, nil, nil
-	}
-	// After a failure, nobody may use the cursor again.
-	p.taken = p.from.Rows
-	w.Batch.Reset(p.from.Leaves[1])
-	n, err := p.cursor.Read(&w.Batch, p.from.Rows-first, min(w.PageBytes, SetPageBytes))
-	if err != nil {
+	if first, err = p.next(w); err != nil || w.Batch.Rows == 0 {
 		return first, nil, err
 	}
-	if slices.ContainsFunc(w.Batch.Def, func(def uint16) bool { return def != 0 }) {
-		return first, nil, errs.New(errs.Corrupt, "%s: corrupt file: a key has no set of rows", p.from.Name)
-	}
-	p.taken = first + n
 	return first, p.to.NewSegment(p.from.Leaves[1]), nil
 }
 
@@ -107,7 +161,7 @@ func (p *postingsRemap) markEmptied(row int) {
 }
 
 // copyColumnExcept appends a column, without some of its rows, to a file with the same leaf.
-func (w *Worker) copyColumnExcept(ctx context.Context, from *File, leaf *file.Leaf, dropped *roaring.Bitmap, to *file.Writer) error {
+func copyColumnExcept(ctx context.Context, w *Worker, from *File, leaf *file.Leaf, dropped *roaring.Bitmap, to *file.Writer) error {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return err

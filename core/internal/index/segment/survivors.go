@@ -66,6 +66,49 @@ func (w *Worker) EachFixed(ctx context.Context, column *file.Column, leaf *file.
 // stripeBytes bounds a job's values, so that even a small file is shared among the threads.
 const stripeBytes = 1 << 20
 
+// inStripes divides the rows of one of the file's leaves among the threads.
+func (f *File) inStripes(ctx context.Context, b *budget.Budget, leaf *file.Leaf, job func(ctx context.Context, w *Worker, column *file.Column, from, to int) error) error {
+	column, err := f.Column(leaf)
+	if err != nil {
+		return err
+	}
+	rows := max(1, b.PageBytes/max(leaf.Width, 16))
+	return Parallel(ctx, b, (f.Rows+rows-1)/rows, func(ctx context.Context, w *Worker, i int) error {
+		return job(ctx, w, column, i*rows, min((i+1)*rows, f.Rows))
+	})
+}
+
+// ScanFixed passes a column of fixed values without nulls to use, some at a time and on all threads.
+func (f *File) ScanFixed(ctx context.Context, b *budget.Budget, leaf *file.Leaf, use func(values []byte) error) error {
+	return f.inStripes(ctx, b, leaf, func(ctx context.Context, w *Worker, column *file.Column, from, to int) error {
+		return w.EachFixed(ctx, column, leaf, from, to, func(_ int, values []byte) error { return use(values) })
+	})
+}
+
+// CheckPages decodes some of the file's leaves, to find out whether they are damaged.
+func (f *File) CheckPages(ctx context.Context, b *budget.Budget, leaves ...*file.Leaf) error {
+	for _, leaf := range leaves {
+		err := f.inStripes(ctx, b, leaf, func(ctx context.Context, w *Worker, column *file.Column, from, to int) error {
+			return w.Each(ctx, column, leaf, from, to, func(*file.Batch) error { return nil })
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ListColumn passes on a file's uint64 column of row ids or addresses.
+func ListColumn(ctx context.Context, b *budget.Budget, from *File, leaf *file.Leaf, visit func(rows []uint64)) error {
+	return from.ScanFixed(ctx, b, leaf, func(values []byte) error {
+		visit(file.View[uint64](values))
+		return nil
+	})
+}
+
+// NoSurvivors is the Survivors of a file that loses all its rows.
+func NoSurvivors(rows int) *Survivors { return newSurvivors(rows, make([]uint64, (rows+63)/64)) }
+
 // RemapAddressColumn writes a file's uint64 column of addresses in the same order, less those that mapAll makes
 // Gone. to must have the file's own leaves.
 func RemapAddressColumn(ctx context.Context, b *budget.Budget, from *File, leaf *file.Leaf, to *file.Writer, mapAll func([]uint64) int) (*Survivors, error) {

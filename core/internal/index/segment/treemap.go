@@ -57,14 +57,16 @@ func (s *setBytes) word() uint32 {
 	return 0
 }
 
+// SetReader decodes stored sets. The zero value is ready.
+type SetReader struct{ members []uint64 }
+
 // Each passes a set's members to use, rising and some at a time. use may change them, but not keep them.
-func (f SetFormat) Each(set []byte, use func(members []uint64) error) error {
-	var members []uint64
-	return f.containers(set, func(c container) (err error) {
-		if members, err = c.decode(members); err != nil {
+func (r *SetReader) Each(format SetFormat, set []byte, use func(members []uint64) error) error {
+	return format.containers(set, func(c container) (err error) {
+		if r.members, err = c.decode(r.members); err != nil {
 			return err
 		}
-		return use(members)
+		return use(r.members)
 	})
 }
 

@@ -25,7 +25,7 @@ func randomSet(r *rand.Rand) (members []uint64) {
 }
 
 func setMembers(format SetFormat, set []byte) (members []uint64, err error) {
-	err = format.Each(set, func(some []uint64) error {
+	err = new(SetReader).Each(format, set, func(some []uint64) error {
 		members = append(members, some...)
 		return nil
 	})

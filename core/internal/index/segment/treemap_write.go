@@ -126,7 +126,7 @@ func (w *SetWriter) AddMapped(ctx context.Context, format SetFormat, set []byte,
 		if w.members, err = c.decode(w.members); err != nil {
 			return err
 		}
-		if addresses.observe == nil && addresses.Untouched(uint32(c.high>>16)) {
+		if addresses.Untouched(uint32(c.high >> 16)) {
 			w.addContainer(c)
 		} else {
 			addresses.MapAll(w.members)

@@ -205,6 +205,33 @@ func readPartitions(f *segment.File) (*partitions, error) {
 	return p, nil
 }
 
+// partitioned is an open segment whose two files agree on their partitions.
+type partitioned struct {
+	*index
+	// partitions are those of the codes, and graphs those of the main file.
+	partitions, graphs *partitions
+	codeLeaf           *file.Leaf
+	codeColumn         *file.Column
+}
+
+func (x *index) findPartitions() (p *partitioned, err error) {
+	p = &partitioned{index: x}
+	if p.partitions, err = readPartitions(x.codes); err != nil {
+		return nil, err
+	}
+	if p.graphs, err = readPartitions(x.main); err != nil {
+		return nil, err
+	}
+	if p.graphs.count() != p.partitions.count() || p.partitions.rows() != x.codes.Rows {
+		return nil, corrupt(x.codes, "its partitions do not fit its rows, or those of %s", mainFile)
+	}
+	if p.codeLeaf, err = x.codes.Leaf(codeColumns[x.quantizer]); err != nil {
+		return nil, err
+	}
+	p.codeColumn, err = x.codes.Column(p.codeLeaf)
+	return p, err
+}
+
 func (p *partitions) count() int { return len(p.bounds) - 1 }
 
 func (p *partitions) rows() int { return p.bounds[p.count()] }

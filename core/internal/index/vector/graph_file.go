@@ -72,6 +72,58 @@ func marshalGraphHeads(heads []*graphHead) ([]byte, error) {
 	return json.Marshal(texts)
 }
 
+// storedGraphs is the graphs of a segment, to be read in the order of their partitions.
+type storedGraphs struct {
+	of      *partitioned
+	heads   []*graphHead
+	measure measure
+	in      *graphReader
+}
+
+func (x *partitioned) openGraphs(ctx context.Context) (g *storedGraphs, err error) {
+	g = &storedGraphs{of: x}
+	if g.heads, err = x.graphHeads(); err != nil {
+		return nil, err
+	}
+	if len(g.heads) != x.graphs.count() {
+		return nil, corrupt(x.main, "it describes %d graphs of %d", len(g.heads), x.graphs.count())
+	}
+	if g.in, err = newGraphReader(ctx, x.main); err != nil {
+		return nil, err
+	}
+	g.measure, err = x.storedMeasure()
+	return g, err
+}
+
+// next reads the graph of partition p, which has no levels if the partition has no rows.
+func (g *storedGraphs) next(p int) ([]*hnsw.Level, error) {
+	x, head := g.of, g.heads[p]
+	nodes := x.partitions.bounds[p+1] - x.partitions.bounds[p]
+	levels, err := g.in.read(x.graphs.bounds[p+1]-x.graphs.bounds[p], nodes)
+	if len(levels) > 0 && (head == nil || len(levels) > int(head.Params.Levels) || head.Params.M == 0 || int(head.Entry) >= nodes) {
+		return nil, corrupt(x.main, "the graph of partition %d does not fit its metadata", p)
+	}
+	return levels, err
+}
+
+// storedMeasure goes by the segment's files alone.
+func (x *partitioned) storedMeasure() (measure, error) {
+	s := &settings{quantizer: x.quantizer, metric: x.metric, column: vectorsOf(x.codeLeaf.Field.LogicalType)}
+	if s.element == nil || (x.quantizer == "FLAT" && (s.element == uint8s) != (x.metric == "hamming")) {
+		return measure{}, errs.New(errs.Unsupported, "an HNSW graph of %s by the metric %s is not supported", x.codeLeaf.Field.LogicalType, x.metric)
+	}
+	if err := s.readQuantizer(x.index); err != nil {
+		return measure{}, err
+	}
+	if s.dim = s.items; x.quantizer == "PQ" {
+		s.dim = x.storage.Dimension
+	}
+	if s.codeBytes() != x.codeLeaf.Width {
+		return measure{}, corrupt(x.codes, "its quantizer does not fit its codes")
+	}
+	return s.newMeasure(), nil
+}
+
 // graphReader reads the graphs of a file one after the other.
 type graphReader struct {
 	from                        *segment.File

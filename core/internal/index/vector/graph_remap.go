@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
@@ -13,25 +12,15 @@ import (
 
 // writeGraphs writes every graph without its dropped nodes. One partition is in memory at a time, and all
 // threads repair it.
-func (r *remapping) writeGraphs(ctx context.Context, graphs *partitions, out *file.Writer) error {
-	heads, err := r.graphHeads()
+func (r *remapping) writeGraphs(ctx context.Context, out *file.Writer) error {
+	stored, err := r.openGraphs(ctx)
 	if err != nil {
 		return err
 	}
-	if len(heads) != graphs.count() {
-		return corrupt(r.main, "it describes %d graphs of %d", len(heads), graphs.count())
-	}
-	g := &graphRemapping{remapping: r}
-	if g.in, err = newGraphReader(ctx, r.main); err != nil {
-		return err
-	}
-	if g.measure, err = r.storedMeasure(); err != nil {
-		return err
-	}
-	g.out = newGraphWriter(out, r.job.Budget.PageBytes)
+	g := &graphRemapping{remapping: r, storedGraphs: stored, out: newGraphWriter(out, r.job.Budget.PageBytes)}
 	bounds := []int{0}
-	for p, head := range heads {
-		rows, err := g.remapGraph(ctx, p, head, graphs.bounds[p+1]-graphs.bounds[p])
+	for p := range g.heads {
+		rows, err := g.remapGraph(ctx, p)
 		if err != nil {
 			return err
 		}
@@ -41,37 +30,33 @@ func (r *remapping) writeGraphs(ctx context.Context, graphs *partitions, out *fi
 		return err
 	}
 	metadata := maps.Clone(r.main.Schema.Metadata)
-	if metadata[graphsKey], err = marshalGraphHeads(heads); err != nil {
+	if metadata[graphsKey], err = marshalGraphHeads(g.heads); err != nil {
 		return err
 	}
-	return graphs.finish(r.main, out, bounds, bounds[len(heads)], metadata)
+	return r.graphs.finish(r.main, out, bounds, bounds[len(g.heads)], metadata)
 }
 
 type graphRemapping struct {
 	*remapping
-	in       *graphReader
+	*storedGraphs
 	out      *graphWriter
-	measure  measure
 	reader   segment.Worker
 	codeRows []byte
 }
 
 // remapGraph rewrites partition p's graph and its head, and returns its new rows.
-func (g *graphRemapping) remapGraph(ctx context.Context, p int, head *graphHead, rows int) (int, error) {
-	first, end := g.partitions.bounds[p], g.partitions.bounds[p+1]
-	levels, err := g.in.read(rows, end-first)
+func (g *graphRemapping) remapGraph(ctx context.Context, p int) (rows int, _ error) {
+	levels, err := g.next(p)
 	if err != nil || len(levels) == 0 {
 		return 0, err
 	}
-	if head == nil || len(levels) > int(head.Params.Levels) || head.Params.M == 0 || int(head.Entry) >= end-first {
-		return 0, corrupt(g.main, "the graph of partition %d does not fit its metadata", p)
-	}
+	head, first, end := g.heads[p], g.partitions.bounds[p], g.partitions.bounds[p+1]
 	if g.keptOf(p) < end-first {
 		if err := g.dropNodes(ctx, p, head, levels); err != nil {
 			return 0, err
 		}
 	}
-	head.LevelOffsets, rows = make([]int, 1, int(head.Params.Levels)+1), 0
+	head.LevelOffsets = make([]int, 1, int(head.Params.Levels)+1)
 	for i := range int(head.Params.Levels) {
 		if i < len(levels) {
 			if err := g.writeLevel(levels[i]); err != nil {
@@ -141,22 +126,4 @@ func (g *graphRemapping) loadSpace(ctx context.Context, p int) (hnsw.Space, erro
 		g.measure.load(memory, g.codeRows)
 	}
 	return g.measure.space(memory), nil
-}
-
-// storedMeasure goes by the segment's files alone.
-func (r *remapping) storedMeasure() (measure, error) {
-	s := &settings{quantizer: r.quantizer, metric: r.metric, column: vectorsOf(r.codeLeaf.Field.LogicalType)}
-	if s.element == nil || (r.quantizer == "FLAT" && (s.element == uint8s) != (r.metric == "hamming")) {
-		return measure{}, errs.New(errs.Unsupported, "an HNSW graph of %s by the metric %s is not supported", r.codeLeaf.Field.LogicalType, r.metric)
-	}
-	if err := s.readQuantizer(r.index); err != nil {
-		return measure{}, err
-	}
-	if s.dim = s.items; r.quantizer == "PQ" {
-		s.dim = r.storage.Dimension
-	}
-	if s.codeBytes() != r.codeLeaf.Width {
-		return measure{}, corrupt(r.codes, "its quantizer does not fit its codes")
-	}
-	return s.newMeasure(), nil
 }

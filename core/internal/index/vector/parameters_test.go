@@ -1,7 +1,9 @@
 package vector
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -52,16 +54,32 @@ func FuzzParameters(f *testing.F) {
 		"num_bits": 1, "query_estimator": "raw_query"}}`)
 	f.Fuzz(func(t *testing.T, parameters string) {
 		for _, variant := range Type.Variants {
-			s, err := parsed(variant, parameters)
+			s, err := parsed(variant.Name, parameters)
 			if err != nil {
 				continue
 			}
 			text, err := s.marshal()
 			require.NoError(t, err)
-			again, err := parsed(variant, string(text))
+			again, err := parsed(variant.Name, string(text))
 			require.NoError(t, err)
 			require.Equal(t, s.centroids, again.centroids)
 			require.Equal(t, s.rotation, again.rotation)
 		}
 	})
+}
+
+func TestTheVariantsDescribeEveryParameter(t *testing.T) {
+	s, described := defaults("IVF_FLAT"), map[string]bool{}
+	for _, variant := range Type.Variants {
+		for _, parameter := range variant.Parameters {
+			described[parameter.Name] = true
+			if parameter.Default != "" {
+				set := defaults(variant.Name)
+				require.NoError(t, set.set(parameter.Name, []byte(parameter.Default)))
+				require.Equal(t, defaults(variant.Name), set, parameter.Name)
+			}
+		}
+	}
+	taken := slices.Concat(slices.Collect(maps.Keys(s.counts())), slices.Collect(maps.Keys(s.others())), ignored, []string{"index_file_version"})
+	require.ElementsMatch(t, taken, slices.Collect(maps.Keys(described)))
 }

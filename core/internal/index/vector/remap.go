@@ -9,12 +9,9 @@ import (
 
 // remapping is one remap in progress.
 type remapping struct {
-	*index
-	job        *segment.Remap
-	partitions *partitions
-	survivors  *segment.Survivors
-	codeLeaf   *file.Leaf
-	codeColumn *file.Column
+	*partitioned
+	job       *segment.Remap
+	survivors *segment.Survivors
 }
 
 func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
@@ -23,35 +20,22 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 		return segment.Written{}, err
 	}
 	defer x.close()
-	r := &remapping{index: x, job: job}
+	r := &remapping{job: job}
+	if r.partitioned, err = x.findPartitions(); err != nil {
+		return segment.Written{}, err
+	}
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, r.run(ctx)
 }
 
-func (r *remapping) run(ctx context.Context) (err error) {
-	if r.partitions, err = readPartitions(r.codes); err != nil {
-		return err
-	}
-	graphs, err := readPartitions(r.main)
-	if err != nil {
-		return err
-	}
-	if graphs.count() != r.partitions.count() || r.partitions.rows() != r.codes.Rows {
-		return corrupt(r.codes, "its partitions do not fit its rows, or those of %s", mainFile)
-	}
-	if r.codeLeaf, err = r.codes.Leaf(codeColumns[r.quantizer]); err != nil {
-		return err
-	}
-	if r.codeColumn, err = r.codes.Column(r.codeLeaf); err != nil {
-		return err
-	}
+func (r *remapping) run(ctx context.Context) error {
 	if err := r.writeCodes(ctx); err != nil {
 		return err
 	}
-	return r.writeMain(ctx, graphs)
+	return r.writeMain(ctx)
 }
 
-func (r *remapping) writeMain(ctx context.Context, graphs *partitions) error {
-	if r.survivors.Kept == r.survivors.Rows || graphs.rows() == 0 {
+func (r *remapping) writeMain(ctx context.Context) error {
+	if r.survivors.Kept == r.survivors.Rows || r.graphs.rows() == 0 {
 		return r.job.To.CopyFile(ctx, r.job.From.Folder, mainFile)
 	}
 	out, err := r.job.To.Create(ctx, mainFile, r.main.Version, r.main.Leaves, 0)
@@ -59,9 +43,9 @@ func (r *remapping) writeMain(ctx context.Context, graphs *partitions) error {
 		return err
 	}
 	if r.main.Rows == 0 {
-		return graphs.finish(r.main, out, r.newBounds(), 0, r.main.Schema.Metadata)
+		return r.graphs.finish(r.main, out, r.newBounds(), 0, r.main.Schema.Metadata)
 	}
-	return r.writeGraphs(ctx, graphs, out)
+	return r.writeGraphs(ctx, out)
 }
 
 // keptOf counts a partition's survivors.

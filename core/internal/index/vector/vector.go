@@ -6,6 +6,7 @@ package vector
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -14,21 +15,29 @@ import (
 
 // Type is every IVF index.
 var Type = segment.Type{
-	URL:              "/lance.index.pb.VectorIndexDetails",
-	Name:             "Vector",
-	Variants:         []string{"IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_SQ", "IVF_HNSW_PQ"},
-	CheckField:       checkField,
-	CheckReaders:     checkReaders,
-	Build:            build,
-	Parameters:       parameters,
-	Model:            &segment.Model{Train: train, Untrained: untrained},
-	CheckRemap:       checkRemap,
-	Remap:            remap,
-	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version > newestVersion },
-	Writers:          writers,
-	IgnoresStaleFrom: segment.From(release.V11),
-	Describe:         describe,
-	Statistics:       statistics,
+	URL:                      "/lance.index.pb.VectorIndexDetails",
+	Name:                     "Vector",
+	Category:                 segment.Vector,
+	Variants:                 variants("IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_SQ", "IVF_HNSW_PQ"),
+	HoldsAddresses:           func(s *segment.Segment) bool { return s.Version > newestVersion },
+	RequiredRows:             func(*segment.Segment) segment.RowRule { return segment.RowRule{Matches: isOrdinaryVector} },
+	ListRows:                 listRows,
+	Verify:                   verify,
+	CheckRemap:               checkRemap,
+	Remap:                    remap,
+	NeedsEveryEntry:          isGraph,
+	Writers:                  writers,
+	IgnoresStaleFrom:         segment.From(release.V11),
+	CheckReaders:             checkReaders,
+	CheckField:               checkField,
+	Build:                    build,
+	RefusesUnknownParameters: true,
+	StoredParameters:         parameters,
+	StoredVariant:            storedVariant,
+	SearchedAs:               searchedAs,
+	Model:                    &segment.Model{Train: train, Untrained: untrained},
+	Describe:                 describe,
+	Statistics:               statistics,
 }
 
 const (
@@ -54,11 +63,20 @@ func checkReaders(readers segment.Readers, variant string, _ []byte) error {
 	return readers.Require(release.V0_25, "a vector index")
 }
 
-// IsGraph reports whether a segment has HNSW graphs, which stock Lance cannot follow through a deferred remap
-// that drops rows.
-func IsGraph(ctx context.Context, s *segment.Segment) (bool, error) {
+// isGraph reports whether a segment has HNSW graphs, whose nodes are positions in a partition.
+func isGraph(ctx context.Context, s *segment.Segment) (bool, error) {
 	details, err := detailsOf(ctx, s)
 	return details.GetGraph() != nil, err
+}
+
+func storedVariant(ctx context.Context, s *segment.Segment) (string, error) {
+	name, _, err := describe(ctx, s)
+	return name, err
+}
+
+func searchedAs(ctx context.Context, s *segment.Segment) (string, error) {
+	name, details, err := describe(ctx, s)
+	return fmt.Sprint(name, " by ", details["metric_type"]), err
 }
 
 func checkRemap(ctx context.Context, s *segment.Segment) error {

@@ -157,7 +157,7 @@ custom("regions", vectors(points(6000)), graph("FLAT", 1), "id % 1800 >= 200", w
 	twintest.RequireDescriptions(t, root, &Type)
 	twintest.RemapAll(t, root, &Type)
 	twintest.Run(t, root, soundGraphs)
-	isGraph, err := IsGraph(t.Context(), twintest.Cases(t, root)[0].Segment(t))
+	isGraph, err := Type.NeedsEveryEntry(t.Context(), twintest.Cases(t, root)[0].Segment(t))
 	require.NoError(t, err)
 	require.True(t, isGraph)
 }
@@ -170,7 +170,7 @@ func TestLance4ReadsItsIndexesAfterARemap(t *testing.T) {
 		twintest.RequireDescriptions(t, root, &Type)
 		twintest.RemapAll(t, root, &Type)
 		twintest.RunOld(t, root, judge)
-		isGraph, err := IsGraph(t.Context(), twintest.Cases(t, root)[0].Segment(t))
+		isGraph, err := Type.NeedsEveryEntry(t.Context(), twintest.Cases(t, root)[0].Segment(t))
 		require.NoError(t, err)
 		require.Equal(t, root == graphs, isGraph)
 	}

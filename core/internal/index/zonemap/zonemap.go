@@ -21,13 +21,28 @@ import (
 
 // Type is the ZONEMAP index.
 var Type = segment.Type{
-	URL: "/lance.table.ZoneMapIndexDetails", Name: "ZoneMap",
-	CheckRemap: checkRemap, Remap: remap,
-	HoldsAddresses: func(*segment.Segment) bool { return true },
-	Writers:        writers, ManySegmentsFrom: release.V8, IgnoresStaleFrom: segment.From(release.V15),
-	CheckReaders: segment.ReadableFrom(release.V0_36, "a ZONEMAP index"),
-	CheckField:   checkField, Build: build, Parameters: parametersOf,
-	Statistics: statistics,
+	URL:      "/lance.table.ZoneMapIndexDetails",
+	Name:     "ZoneMap",
+	Category: segment.Scalar,
+	Variants: []segment.Variant{{Name: "ZONEMAP", Parameters: []segment.Parameter{
+		{Name: "rows_per_zone", Kind: segment.IntegerValue, Default: strconv.Itoa(defaultZoneRows), Help: "Rows of a zone."},
+		{Name: "use_seeds", Kind: segment.BoolValue,
+			Help: "Recorded for stock Lance's later writes. Default: true for values that are nested or may be wider than 8 bytes."},
+	}}},
+	HoldsAddresses:   func(*segment.Segment) bool { return true },
+	ListRows:         zones.ListRows(fileName),
+	CheckRemap:       checkRemap,
+	Remap:            remap,
+	RemapReadsRows:   true,
+	CanDefer:         zones.CanDefer(fileName),
+	Writers:          writers,
+	ManySegmentsFrom: release.V8,
+	IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders:     segment.ReadableFrom(release.V0_36, "a ZONEMAP index"),
+	CheckField:       checkField,
+	Build:            build,
+	StoredParameters: parametersOf,
+	Statistics:       statistics,
 }
 
 const (

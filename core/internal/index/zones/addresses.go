@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -12,8 +13,19 @@ import (
 // atOnce is how many zones are read, and how many addresses passed on, at a time.
 const atOnce = 8192
 
-// EachAddress passes the address of every row in the zones of a segment's file to use, some at a time.
-func EachAddress(ctx context.Context, f *segment.File, use func(addresses []uint64)) error {
+// ListRows returns that of a type whose file has the given name. It lists every row in the span of a zone.
+func ListRows(name string) func(context.Context, *budget.Budget, *segment.Segment, segment.VisitRows) error {
+	return func(ctx context.Context, _ *budget.Budget, s *segment.Segment, visit segment.VisitRows) error {
+		f, err := s.Open(ctx, name)
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		return eachAddress(ctx, f, visit)
+	}
+}
+
+func eachAddress(ctx context.Context, f *segment.File, use segment.VisitRows) error {
 	var cursors [3]file.Cursor
 	var batches [3]file.Batch
 	for i, bound := range Bounds {

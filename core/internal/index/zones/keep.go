@@ -89,7 +89,7 @@ func (o *output) keepNulls(ctx context.Context, old *segment.File, keeps func(fr
 	if err != nil {
 		return err
 	}
-	err = segment.Treemap.Each(set, func(rows []uint64) error {
+	err = new(segment.SetReader).Each(segment.Treemap, set, func(rows []uint64) error {
 		if len(rows) > 0 && keeps(uint32(rows[0]>>32)) {
 			o.nulls.Add(rows)
 		}

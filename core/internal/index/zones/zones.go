@@ -9,6 +9,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 const (
@@ -73,6 +74,24 @@ func (l Layout) Open(ctx context.Context, s *segment.Segment) (*segment.File, er
 		return nil, err
 	}
 	return old, nil
+}
+
+// CanDefer returns that of a type whose file has the given name.
+func CanDefer(name string) func(context.Context, *segment.Segment, segment.Readers) (bool, error) {
+	return func(ctx context.Context, s *segment.Segment, readers segment.Readers) (bool, error) {
+		// Earlier releases miss rows in zones that have moved.
+		if readers.Oldest < release.V14 {
+			return false, nil
+		}
+		f, err := s.Open(ctx, name)
+		if err != nil {
+			return false, err
+		}
+		defer f.Close()
+		// Lance 8 and earlier list no nulls.
+		_, listsNulls := f.Schema.Metadata[nullsKey]
+		return listsNulls, nil
+	}
 }
 
 // Build writes a new segment. It adds to metadata.

@@ -1,0 +1,55 @@
+package segment
+
+// Category groups the types for people.
+type Category string
+
+// The categories.
+const (
+	Scalar Category = "scalar"
+	Text   Category = "text"
+	Vector Category = "vector"
+)
+
+// Variant is a name that users know a type by, and the parameters that it takes under that name.
+type Variant struct {
+	// Name and Aliases are in capitals. Users may give them in any case, with or without underscores.
+	Name       string
+	Aliases    []string
+	Parameters []Parameter
+}
+
+// Parameter describes one key of a build's parameters.
+type Parameter struct {
+	Name string    `json:"name"`
+	Kind ValueKind `json:"kind"`
+	// Aliases are its names in other tools. A build takes only Name, so a front end translates them.
+	Aliases []string `json:"aliases"`
+	// Default is JSON, or empty if there is no fixed one.
+	Default string `json:"default"`
+	Help    string `json:"help"`
+	// Ignored marks one that is accepted for the sake of existing callers, and has no effect.
+	Ignored bool `json:"ignored"`
+}
+
+// ValueKind says what JSON a parameter takes.
+type ValueKind string
+
+// The kinds of value.
+const (
+	IntegerValue    ValueKind = "integer"
+	FloatValue      ValueKind = "float"
+	BoolValue       ValueKind = "bool"
+	StringValue     ValueKind = "string"
+	StringListValue ValueKind = "string_list"
+	// JSONValue is whatever the parameter's Help says.
+	JSONValue ValueKind = "json"
+)
+
+// IgnoredParameters describes some that have no effect.
+func IgnoredParameters(names ...string) []Parameter {
+	parameters := make([]Parameter, len(names))
+	for i, name := range names {
+		parameters[i] = Parameter{Name: name, Kind: JSONValue, Help: "Has no effect.", Ignored: true}
+	}
+	return parameters
+}

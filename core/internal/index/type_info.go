@@ -1,0 +1,42 @@
+package index
+
+import (
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/release"
+)
+
+// TypeInfo describes one name that a Spec's IndexType can have, or that a table's indexes may go by.
+type TypeInfo struct {
+	// Name and Aliases may be given in any case, with or without their underscores.
+	Name    string   `json:"name"`
+	Aliases []string `json:"aliases"`
+	// Category is "scalar", "text" or "vector".
+	Category   segment.Category    `json:"category"`
+	Buildable  bool                `json:"buildable"`
+	Parameters []segment.Parameter `json:"parameters"`
+	// RefusesUnknownParameters says that a build does. Otherwise it ignores them, and a front end may want to check.
+	RefusesUnknownParameters bool `json:"refuses_unknown_parameters"`
+	// SearchesManySegmentsFrom, unless it is empty, is the first Lance that searches more than one segment of such an index.
+	SearchesManySegmentsFrom string `json:"searches_many_segments_from"`
+}
+
+// Types lists the types of index, in a fixed order. No list in it is nil.
+func Types() (all []TypeInfo) {
+	for _, kind := range types {
+		for _, variant := range kind.Variants {
+			info := TypeInfo{
+				Name: variant.Name, Aliases: append([]string{}, variant.Aliases...), Category: kind.Category, Buildable: kind.Build != nil,
+				Parameters: []segment.Parameter{}, RefusesUnknownParameters: kind.RefusesUnknownParameters,
+			}
+			for _, parameter := range variant.Parameters {
+				parameter.Aliases = append([]string{}, parameter.Aliases...)
+				info.Parameters = append(info.Parameters, parameter)
+			}
+			if kind.SearchesManyFrom != release.Unknown {
+				info.SearchesManySegmentsFrom = kind.SearchesManyFrom.String()
+			}
+			all = append(all, info)
+		}
+	}
+	return all
+}
