@@ -40,48 +40,26 @@ func (g *group) number(nextID uint64) uint64 {
 }
 
 // carryDeletions finds in the outputs the rows that have been deleted from the sources since planning.
-// A row's place in the outputs is its rank among the rows that were live then.
-func (g *group) carryDeletions() {
-	for _, each := range g.outputs {
+func (g *group) carryDeletions(ctx context.Context) error {
+	outputs := make([]*roaring.Bitmap, len(g.outputs))
+	for i, each := range g.outputs {
 		each.deleted = roaring.New()
+		outputs[i] = each.deleted
 	}
-	marks, first := marker{outputs: g.outputs}, uint64(0)
 	for i, planned := range g.Fragments {
-		before := orEmpty(g.deleted[i])
-		live := planned.PhysicalRows - before.GetCardinality()
+		deleted := roaring.New()
 		if g.standing[i] == nil {
-			marks.mark(first, first+live)
-		} else if !sameDeletions(planned, g.standing[i]) {
-			var skipped uint64
-			for offset := range roaring.Values(orEmpty(g.deletedNow[i])) {
-				if rank := first + uint64(offset) - skipped; before.Contains(offset) {
-					skipped++
-				} else {
-					marks.mark(rank, rank+1)
-				}
-			}
+			deleted.AddRange(0, planned.PhysicalRows)
+		} else if sameDeletions(planned, g.standing[i]) {
+			continue
+		} else if g.deletedNow[i] != nil {
+			deleted = g.deletedNow[i]
 		}
-		first += live
-	}
-}
-
-// marker deletes rising ranges of the rows of some outputs, numbered through them all.
-type marker struct {
-	outputs []*output
-	// first is the number of the first row of outputs[0].
-	first uint64
-}
-
-func (m *marker) mark(start, end uint64) {
-	for start < end {
-		out := m.outputs[0]
-		if limit := m.first + out.PhysicalRows; start >= limit {
-			m.outputs, m.first = m.outputs[1:], limit
-		} else {
-			out.deleted.AddRange(start-m.first, min(end, limit)-m.first)
-			start = min(end, limit)
+		if err := g.mapping.MapOffsets(ctx, i, deleted, outputs); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // isEmptied says that the output has no live row left, and so stays out of the table.

@@ -47,6 +47,9 @@ func (c *commit) run(ctx context.Context) (committed *table.Snapshot, err error)
 	defer func() { err = c.finish(ctx, committed, err) }()
 	var results []*Result
 	for _, g := range c.groups {
+		if g.mapping, err = g.Mapping(); err != nil {
+			return nil, err
+		}
 		results = append(results, g.Result)
 	}
 	outputs := outputNames(results)

@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -40,6 +41,19 @@ func (r *Result) Metrics() Metrics {
 		return Metrics{FilesRemoved: r.emptiedFiles, FilesAdded: 1}
 	}
 	return metricsOf(r.Fragments, r.NewFragments)
+}
+
+// Mapping says where the rows went. It is nil for a repack, which moves none.
+func (r *Result) Mapping() (rowmap.Mapping, error) {
+	if r.isRepack() {
+		return nil, nil
+	}
+	return r.mappingTo(r.deleted, table.PhysicalRows(r.NewFragments))
+}
+
+// mappingTo says where a rewrite puts the rows of the task's sources, given their deletions and the size of its outputs.
+func (t *Task) mappingTo(deleted []*roaring.Bitmap, outputRows []uint64) (rowmap.Mapping, error) {
+	return rowmap.NewRanked(table.RowSources(t.Fragments, deleted), outputRows)
 }
 
 // Outputs describes the fragments that the result adds. A repack adds none.
@@ -183,9 +197,14 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 		return nil, err
 	}
 	var outputs []rewrite.Output
-	if liveRows(task.Fragments) > 0 {
+	if live := liveRows(task.Fragments); live > 0 {
+		// The rewrite chooses where to cut its outputs as it goes.
+		uncut, err := task.mappingTo(deletedRows(sources), []uint64{live})
+		if err != nil {
+			return nil, err
+		}
 		spec := j.spec(sources, meter)
-		spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return layout.Spill(lineages, from, rows) }
+		spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return layout.Spill(uncut, lineages, from, rows) }
 		if outputs, err = pool.Run(ctx, spec); err != nil {
 			return nil, err
 		}
@@ -207,11 +226,15 @@ func (j *job) spec(sources []rewrite.Source, meter *work.Meter) rewrite.Spec {
 	}
 }
 
-func (j *job) newResult(task *Task, sources []rewrite.Source, outputs []rewrite.Output) *Result {
-	result := &Result{Task: *task, fields: j.fields}
+func deletedRows(sources []rewrite.Source) (deleted []*roaring.Bitmap) {
 	for _, each := range sources {
-		result.deleted = append(result.deleted, each.Deleted)
+		deleted = append(deleted, each.Deleted)
 	}
+	return deleted
+}
+
+func (j *job) newResult(task *Task, sources []rewrite.Source, outputs []rewrite.Output) *Result {
+	result := &Result{Task: *task, fields: j.fields, deleted: deletedRows(sources)}
 	major, minor := j.version.Numbers()
 	for _, output := range outputs {
 		result.sidecarBytes, result.healed = append(result.sidecarBytes, output.SidecarBytes), append(result.healed, output.Healed...)
@@ -231,7 +254,11 @@ func (j *job) finish(result *Result, layout table.LineageLayout, lineages []*tab
 		return errs.New(errs.Internal, "internal error: %d rows were rewritten as %d", read, written)
 	}
 	if j.snapshot.HasStableRowIDs() {
-		if err := layout.Inherit(result.NewFragments, lineages); err != nil {
+		mapping, err := result.Mapping()
+		if err == nil {
+			err = layout.Inherit(mapping, lineages, result.NewFragments)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -17,6 +18,8 @@ import (
 // group is a result that is being committed, and what other writers have done to its sources since planning.
 type group struct {
 	*Result
+	// mapping is the result's, from the start of the commit's run.
+	mapping rowmap.Mapping
 	// standing has each source as the version last seen has it, or nil for one that has lost all its rows.
 	standing []*pb.Fragment
 	// deletedNow has the deleted rows of each standing source. It may hold nils.
@@ -130,7 +133,7 @@ func (g *group) sources() []*pb.Fragment {
 
 // rewrite says how the rows moved. That is as at planning: rows deleted since have moved too.
 func (g *group) rewrite() index.Rewrite {
-	rewrite := index.Rewrite{Old: g.Fragments, Deleted: g.deleted, HealedFields: g.healed}
+	rewrite := index.Rewrite{Mapping: g.mapping, Old: g.Fragments, HealedFields: g.healed}
 	for i, planned := range g.Fragments {
 		if g.standing[i] == nil {
 			rewrite.Emptied = append(rewrite.Emptied, uint32(planned.Id))
@@ -144,7 +147,9 @@ func (g *group) rewrite() index.Rewrite {
 
 // swap says what the group replaces in a version, and with what.
 func (g *group) swap(ctx context.Context, base *table.Snapshot, files *deletionFiles) (*pb.Transaction_Rewrite_Group, error) {
-	g.carryDeletions()
+	if err := g.carryDeletions(ctx); err != nil {
+		return nil, err
+	}
 	swap := &pb.Transaction_Rewrite_Group{OldFragments: g.sources()}
 	for _, each := range g.outputs {
 		if each.isEmptied() {

@@ -204,7 +204,7 @@ func (r *Result) Encode() ([]byte, error) {
 	}
 	var survivors []byte
 	if !r.isRepack() {
-		survivors = table.EncodeSurvivors(r.Fragments, r.deleted)
+		survivors = table.EncodeSurvivors(table.RowSources(r.Fragments, r.deleted))
 	}
 	return json.Marshal(wireResult{r.header(), r.Metrics(), r.sources().Fragments, outputs, survivors, r.fields, r.healed, r.Repack})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -29,7 +30,7 @@ type Audit struct {
 
 	view *view
 	// deferred follows rows through the deferred rewrites.
-	deferred *segment.AddressMap
+	deferred *rowmap.AddressMap
 	// rows counts those of each fragment that is live or was rewritten with its remap deferred, unless it is damaged.
 	rows map[uint32]uint64
 }
@@ -61,9 +62,9 @@ func (a *Audit) prepare(ctx context.Context) (err error) {
 	if a.view, err = newView(ctx, a.Snapshot); err != nil {
 		return err
 	}
-	deferred, err := a.view.deferredRewrites()
+	deferred, err := a.view.deferredRewrites(ctx)
 	if err == nil {
-		a.deferred, err = addressMap(deferred)
+		a.deferred, err = addressMap(ctx, deferred)
 	}
 	if err != nil {
 		return err

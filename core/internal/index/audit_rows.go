@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -134,7 +135,7 @@ func (r *rowAudit) locate(address uint64) (key uint64, isCovered, isPossible boo
 	}
 	address = r.deferred.Map(address)
 	first, isCovered := r.firstKeys[uint32(address>>32)]
-	return first + address&math.MaxUint32, isCovered && address != segment.Gone, true
+	return first + address&math.MaxUint32, isCovered && address != rowmap.Gone, true
 }
 
 func (r *rowAudit) checkFragment(ctx context.Context, id uint32) error {
@@ -193,7 +194,7 @@ func (r *rowAudit) judgeUnnamed(ctx context.Context, id uint32, opened scan.Sour
 		return lacking, doubtful, nil
 	}
 	if r.rule.Matches == nil {
-		return tally{offsets.GetCardinality(), segment.Address(id, offsets.Minimum())}, doubtful, nil
+		return tally{offsets.GetCardinality(), rowmap.Address(id, offsets.Minimum())}, doubtful, nil
 	}
 	rows, err := segment.NewRows(r.segment.Field, nil)
 	if err != nil {
@@ -202,7 +203,7 @@ func (r *rowAudit) judgeUnnamed(ctx context.Context, id uint32, opened scan.Sour
 	opened.Deleted = roaring.Flip(offsets, 0, opened.Rows)
 	load := func(context.Context) (*scan.Source, []uint64, error) { return &opened, nil, nil }
 	only := segment.Fragment{ID: id, Rows: opened.Rows, Live: offsets.GetCardinality(), Load: load}
-	found, last := tally{}, uint64(segment.Gone)
+	found, last := tally{}, uint64(rowmap.Gone)
 	err = rows.Scan(ctx, &segment.Worker{PageBytes: budget.MinLimit / 16}, &only, func(chunk *segment.Chunk) error {
 		return chunk.EachValue(func(row int, value []byte) error {
 			if address := chunk.Addresses[row]; address != last && r.rule.Matches(rows.Leaf, value) {

@@ -10,6 +10,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -19,6 +20,12 @@ const followsReuseFrom = release.V9
 // canRecord says whether the rewrites may go into the reuse index at all. Readers apply that to every segment,
 // and to its stale entries too.
 func (f *follower) canRecord(ctx context.Context) (bool, error) {
+	// The record only lists the rows that were carried over, and readers give them the new addresses in order.
+	for _, rewrite := range f.rewrites {
+		if _, keepsOrder := rewrite.Mapping.Ranked(); !keepsOrder {
+			return false, nil
+		}
+	}
 	for _, name := range f.view.names(false) {
 		entries := f.view.named(name)
 		if readers, err := f.view.readersOf(ctx, entries); err != nil || readers.Oldest < followsReuseFrom {
@@ -39,7 +46,7 @@ func (f *follower) harmsStale(ctx context.Context, e *entry, indexed *roaring.Bi
 	needsAll, err := f.view.needsEveryEntry(ctx, e)
 	suspects := roaring.New()
 	for i, m := range f.moves {
-		if needsAll && f.rewrites[i].dropsRows() || splits(indexed, m.from) {
+		if needsAll && rowmap.DropsRows(f.rewrites[i].Mapping) || splits(indexed, m.from) {
 			suspects.Or(roaring.AndNot(m.from, e.covered))
 		}
 	}
@@ -96,7 +103,7 @@ func (f *follower) updateReuse(ctx context.Context) error {
 	groups := make([]*pb.FragmentReuse_Group, len(f.rewrites))
 	for i, rewrite := range f.rewrites {
 		groups[i] = &pb.FragmentReuse_Group{
-			Survivors: table.EncodeSurvivors(rewrite.Old, rewrite.Deleted), OldFragments: members(rewrite.Old), NewFragments: members(rewrite.New),
+			Survivors: table.EncodeSurvivors(rewrite.Mapping.Sources()), OldFragments: members(rewrite.Old), NewFragments: members(rewrite.New),
 		}
 	}
 	return f.draft.DeferRemap(f.view.reuse, groups, func(folder, name string, data []byte) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -29,7 +30,7 @@ func (v *view) earlier(entries []*entry, before *table.Snapshot, rewrites []Rewr
 			return nil, err
 		}
 		unclaimed.AndNot(serves)
-		follow := func(ctx context.Context, fragments *roaring.Bitmap) (segment.MapRows, error) {
+		follow := func(ctx context.Context, fragments *roaring.Bitmap) (rowmap.MapRows, error) {
 			if v.holdsAddresses(e) {
 				return v.followAddresses(ctx, serves, rewrites, fragments)
 			}
@@ -50,16 +51,16 @@ func (v *view) earlier(entries []*entry, before *table.Snapshot, rewrites []Rewr
 }
 
 // followAddresses keeps the rows that were in some fragments before the rewrites, and are alive in others after them.
-func (v *view) followAddresses(ctx context.Context, from *roaring.Bitmap, rewrites []Rewrite, to *roaring.Bitmap) (segment.MapRows, error) {
-	deferred, err := v.deferredRewrites()
+func (v *view) followAddresses(ctx context.Context, from *roaring.Bitmap, rewrites []Rewrite, to *roaring.Bitmap) (rowmap.MapRows, error) {
+	deferred, err := v.deferredRewrites(ctx)
 	if err != nil {
 		return nil, err
 	}
-	first, err := addressMap(deferred)
+	first, err := addressMap(ctx, deferred)
 	if err != nil {
 		return nil, err
 	}
-	second, err := addressMap(rewrites)
+	second, err := addressMap(ctx, rewrites)
 	if err != nil {
 		return nil, err
 	}
@@ -70,19 +71,19 @@ func (v *view) followAddresses(ctx context.Context, from *roaring.Bitmap, rewrit
 		if gone := second.MapAll(rows); deleted.IsEmpty() {
 			return gone
 		}
-		return segment.DropWhere(rows, deleted.Contains)
+		return rowmap.DropWhere(rows, deleted.Contains)
 	}, err
 }
 
 // followIDs is followAddresses for stable row ids.
-func (v *view) followIDs(ctx context.Context, before *table.Snapshot, from, to *roaring.Bitmap) (segment.MapRows, error) {
+func (v *view) followIDs(ctx context.Context, before *table.Snapshot, from, to *roaring.Bitmap) (rowmap.MapRows, error) {
 	ids, err := liveIDs(ctx, v.Snapshot, to)
 	if err == nil && !contains(from, to) {
 		var served *roaring64.Bitmap
 		served, err = liveIDs(ctx, before, from)
 		ids.And(served)
 	}
-	return segment.KeepingIDs(ids).MapAll, err
+	return rowmap.KeepingIDs(ids).MapAll, err
 }
 
 // liveIDs returns the stable ids of the live rows in some of a version's fragments.
@@ -104,7 +105,7 @@ func deletedAddresses(ctx context.Context, snapshot *table.Snapshot, fragments *
 		offsets, err := snapshot.Deletions(ctx, fragment, rows)
 		if offsets != nil {
 			for offset := range roaring.Values(offsets) {
-				into.Add(segment.Address(uint32(fragment.Id), offset))
+				into.Add(rowmap.Address(uint32(fragment.Id), offset))
 			}
 		}
 		return err

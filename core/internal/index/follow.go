@@ -8,15 +8,16 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
-// Rewrite is one group of a compaction: the live rows of Old, in order, became the rows of New.
+// Rewrite is one group of a compaction: the live rows of Old became the rows of New.
 type Rewrite struct {
+	// Mapping says which went where. Old parallels its sources, and New its outputs.
+	Mapping rowmap.Mapping
 	// Old rise by id, and have their row counts.
 	Old []*pb.Fragment
-	// Deleted has, for each of Old, the rows that were not carried over. It may hold nils.
-	Deleted []*roaring.Bitmap
 	// New includes any that never reach the table, since all their rows have been deleted.
 	New []*pb.Fragment
 	// Emptied lists those of Old that left the table before the rewrite, with their last row.
@@ -24,10 +25,6 @@ type Rewrite struct {
 	// HealedFields are the leaves that read differently in New, because Old was damaged.
 	// The segments on them are built again.
 	HealedFields []int32
-}
-
-func (r Rewrite) dropsRows() bool {
-	return slices.ContainsFunc(r.Deleted, func(rows *roaring.Bitmap) bool { return rows != nil && !rows.IsEmpty() })
 }
 
 // Followed is what Follow did to a draft.
@@ -214,7 +211,7 @@ func (f *follower) followParty(ctx context.Context, party []*entry) error {
 			after.Or(m.to)
 		}
 		whole = whole && contains(covered, m.from)
-		dropsRows = dropsRows || f.rewrites[i].dropsRows()
+		dropsRows = dropsRows || rowmap.DropsRows(f.rewrites[i].Mapping)
 	}
 	switch {
 	case rebuild:

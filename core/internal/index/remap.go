@@ -13,6 +13,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -83,11 +84,11 @@ func (m *remapper) writeRemaps(ctx context.Context, pending []*remap) error {
 	if len(pending) == 0 {
 		return nil
 	}
-	deferred, err := m.view.deferredRewrites()
+	deferred, err := m.view.deferredRewrites(ctx)
 	if err != nil {
 		return err
 	}
-	addresses, err := addressMap(slices.Concat(deferred, m.rewrites))
+	addresses, err := addressMap(ctx, slices.Concat(deferred, m.rewrites))
 	if err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (m *remapper) writeRemaps(ctx context.Context, pending []*remap) error {
 	})
 }
 
-func (m *remapper) writeRemap(ctx context.Context, r *remap, addresses *segment.AddressMap, share *budget.Budget) (err error) {
+func (m *remapper) writeRemap(ctx context.Context, r *remap, addresses *rowmap.AddressMap, share *budget.Budget) (err error) {
 	defer errs.Recover(&err)
 	job := &segment.Remap{Budget: share, To: r.made.output, Addresses: addresses.Keeping(r.wanted)}
 	job.To.Blocks = share.Blocks
@@ -126,7 +127,7 @@ func (m *remapper) writeRemap(ctx context.Context, r *remap, addresses *segment.
 		if err != nil {
 			return err
 		}
-		job.Addresses = segment.KeepingIDs(ids)
+		job.Addresses = rowmap.KeepingIDs(ids)
 	}
 	if r.kind.RemapReadsRows {
 		filled := m.view.reuse.Outputs()
@@ -141,10 +142,14 @@ func (m *remapper) writeRemap(ctx context.Context, r *remap, addresses *segment.
 	return err
 }
 
-func addressMap(rewrites []Rewrite) (*segment.AddressMap, error) {
-	addresses := new(segment.AddressMap)
+func addressMap(ctx context.Context, rewrites []Rewrite) (*rowmap.AddressMap, error) {
+	addresses := new(rowmap.AddressMap)
 	for _, rewrite := range rewrites {
-		if err := addresses.Add(rewrite.group()); err != nil {
+		ids := make([]uint32, len(rewrite.New))
+		for i, fragment := range rewrite.New {
+			ids[i] = uint32(fragment.Id)
+		}
+		if err := addresses.Add(ctx, rewrite.Mapping, ids); err != nil {
 			return nil, err
 		}
 	}
@@ -152,7 +157,7 @@ func addressMap(rewrites []Rewrite) (*segment.AddressMap, error) {
 }
 
 // deferredRewrites decodes the fragment reuse index, and checks that its rewrites fit together.
-func (v *view) deferredRewrites() (rewrites []Rewrite, _ error) {
+func (v *view) deferredRewrites(ctx context.Context) (rewrites []Rewrite, _ error) {
 	for _, step := range v.reuse.Steps {
 		for _, group := range step.Groups {
 			rewrite, err := deferredRewrite(group)
@@ -162,7 +167,7 @@ func (v *view) deferredRewrites() (rewrites []Rewrite, _ error) {
 			rewrites = append(rewrites, rewrite)
 		}
 	}
-	_, err := addressMap(rewrites)
+	_, err := addressMap(ctx, rewrites)
 	return rewrites, inIndex(table.ReuseIndex, err)
 }
 
@@ -179,20 +184,12 @@ func deferredRewrite(group *pb.FragmentReuse_Group) (rewrite Rewrite, err error)
 	}
 	// Readers pair the rising addresses with the new rows.
 	slices.SortFunc(rewrite.Old, func(a, b *pb.Fragment) int { return cmp.Compare(a.Id, b.Id) })
-	if rewrite.Deleted, err = table.DecodeSurvivors(group.Survivors, rewrite.Old); err != nil {
+	deleted, err := table.DecodeSurvivors(group.Survivors, rewrite.Old)
+	if err != nil {
 		return rewrite, errs.New(errs.Corrupt, "its record of a rewrite is corrupt: %w", err)
 	}
-	return rewrite, nil
-}
-
-func (r Rewrite) group() (group segment.Group) {
-	for i, old := range r.Old {
-		group.Old = append(group.Old, segment.OldFragment{ID: uint32(old.Id), Rows: old.PhysicalRows, Deleted: r.Deleted[i]})
-	}
-	for _, made := range r.New {
-		group.New = append(group.New, segment.NewFragment{ID: uint32(made.Id), Rows: made.PhysicalRows})
-	}
-	return group
+	rewrite.Mapping, err = rowmap.NewRanked(table.RowSources(rewrite.Old, deleted), table.PhysicalRows(rewrite.New))
+	return rewrite, err
 }
 
 func sizeOf(metadata *pb.IndexMetadata) (total uint64) {

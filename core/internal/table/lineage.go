@@ -13,6 +13,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // Lineage is the stable ids of one fragment's rows, and the versions that created and last updated them.
@@ -70,33 +71,6 @@ func (l *Lineage) eachID(yield func(uint64) bool) {
 			}
 		}
 	}
-}
-
-func (l *Lineage) liveRows() (rows uint64) {
-	for _, each := range l.created {
-		rows += each.count
-	}
-	return rows - l.deleted.GetCardinality()
-}
-
-// HasUpdatesAcross says whether any row, deleted or not, existed at a version and was updated after it.
-func (l *Lineage) HasUpdatesAcross(version uint64) bool {
-	created, updated := l.created, l.updated
-	// The ends of the runs before the first of each.
-	var createdEnd, updatedEnd uint64
-	for len(created) > 0 && len(updated) > 0 {
-		if created[0].version <= version && version < updated[0].version {
-			return true
-		}
-		a, b := createdEnd+created[0].count, updatedEnd+updated[0].count
-		if a <= b {
-			created, createdEnd = created[1:], a
-		}
-		if b <= a {
-			updated, updatedEnd = updated[1:], b
-		}
-	}
-	return false
 }
 
 // HasRowIDs says whether a new fragment has stable row ids.
@@ -173,15 +147,28 @@ func decodeVersions(data []byte, rows uint64, ifAbsent []versionRun) ([]versionR
 	return runs, err
 }
 
-// Inherit deals the lineage of the sources' live rows out, in order, to fragments that hold just those rows.
+// inOrder refuses a mapping that reorders rows, since sequences are copied as runs, from first to last.
+func inOrder(mapping rowmap.Mapping) (*rowmap.Ranked, error) {
+	ranked, keepsOrder := mapping.Ranked()
+	if !keepsOrder {
+		return nil, errs.New(errs.Unsupported, "stable row ids cannot follow a rewrite that changes the order of the rows")
+	}
+	return ranked, nil
+}
+
+// Inherit gives the outputs of a mapping the lineage of its sources' rows.
 // A sequence that a fragment's file has as a column stays out of the fragment.
-func (l LineageLayout) Inherit(fragments []*pb.Fragment, sources []*Lineage) error {
-	ids := idWriter{dealer: dealer{fragments: fragments}, ranges: l.ranges, sequences: make([]pb.RowIdSequence, len(fragments))}
-	created, updated := newVersionWriter(fragments), newVersionWriter(fragments)
-	for _, source := range sources {
-		ids.copyLive(source.ids, source.deleted)
-		created.copyLive(source.created, source.deleted)
-		updated.copyLive(source.updated, source.deleted)
+func (l LineageLayout) Inherit(mapping rowmap.Mapping, sources []*Lineage, fragments []*pb.Fragment) error {
+	ranked, err := inOrder(mapping)
+	if err != nil {
+		return err
+	}
+	ids := idWriter{cursor: ranked.Cursor(), ranges: l.ranges, sequences: make([]pb.RowIdSequence, len(fragments))}
+	created, updated := newVersionWriter(ranked), newVersionWriter(ranked)
+	for i, source := range ranked.Sources() {
+		ids.copyLive(sources[i].ids, source.Deleted)
+		created.copyLive(sources[i].created, source.Deleted)
+		updated.copyLive(sources[i].updated, source.Deleted)
 	}
 	for i, fragment := range fragments {
 		var failures [3]error
@@ -196,30 +183,13 @@ func (l LineageLayout) Inherit(fragments []*pb.Fragment, sources []*Lineage) err
 	return nil
 }
 
-// dealer walks over the rows of some fragments.
-type dealer struct {
-	fragments []*pb.Fragment
-	current   int
-	used      uint64
-}
-
-// take claims up to count rows of one fragment, and returns their offsets.
-func (d *dealer) take(count uint64) (fragment int, offsets run) {
-	for d.used == d.fragments[d.current].PhysicalRows {
-		d.current, d.used = d.current+1, 0
-	}
-	offsets = run{d.used, min(count, d.fragments[d.current].PhysicalRows-d.used)}
-	d.used = offsets.end()
-	return d.current, offsets
-}
-
 type versionWriter struct {
-	dealer
+	cursor    rowmap.Cursor
 	sequences []pb.RowVersionSequence
 }
 
-func newVersionWriter(fragments []*pb.Fragment) *versionWriter {
-	return &versionWriter{dealer{fragments: fragments}, make([]pb.RowVersionSequence, len(fragments))}
+func newVersionWriter(ranked *rowmap.Ranked) *versionWriter {
+	return &versionWriter{ranked.Cursor(), make([]pb.RowVersionSequence, len(ranked.OutputRows()))}
 }
 
 func (w *versionWriter) copyLive(runs []versionRun, deleted *roaring.Bitmap) {
@@ -228,13 +198,13 @@ func (w *versionWriter) copyLive(runs []versionRun, deleted *roaring.Bitmap) {
 		live := each.count - deleted.CardinalityInRange(offset, offset+each.count)
 		offset += each.count
 		for live > 0 {
-			fragment, offsets := w.take(live)
-			live -= offsets.count
+			fragment, first, taken := w.cursor.Take(live)
+			live -= taken
 			sequence := &w.sequences[fragment]
 			if last := len(sequence.Runs) - 1; last >= 0 && sequence.Runs[last].Version == each.version {
-				sequence.Runs[last].Span.GetRange().End = offsets.end()
+				sequence.Runs[last].Span.GetRange().End = first + taken
 			} else {
-				sequence.Runs = append(sequence.Runs, &pb.RowVersionSequence_Run{Span: rangeSegment(offsets), Version: each.version})
+				sequence.Runs = append(sequence.Runs, &pb.RowVersionSequence_Run{Span: rangeSegment(run{first, taken}), Version: each.version})
 			}
 		}
 	}
@@ -247,7 +217,7 @@ const maxPendingRuns = 1 << 16
 const rangeBytes = 16
 
 type idWriter struct {
-	dealer
+	cursor    rowmap.Cursor
 	ranges    bool
 	sequences []pb.RowIdSequence
 	// pending is the next segment of the fragment pendingFor.
@@ -276,17 +246,17 @@ func (w *idWriter) copyLive(segments []*pb.IdSegment, deleted *roaring.Bitmap) {
 
 func (w *idWriter) add(ids run) {
 	for ids.count > 0 {
-		fragment, offsets := w.take(ids.count)
+		fragment, _, taken := w.cursor.Take(ids.count)
 		if fragment != w.pendingFor || len(w.pending) == maxPendingRuns {
 			w.flush()
 			w.pendingFor = fragment
 		}
 		if last := len(w.pending) - 1; last >= 0 && w.pending[last].end() == ids.start {
-			w.pending[last].count += offsets.count
+			w.pending[last].count += taken
 		} else {
-			w.pending = append(w.pending, run{ids.start, offsets.count})
+			w.pending = append(w.pending, run{ids.start, taken})
 		}
-		ids = run{ids.start + offsets.count, ids.count - offsets.count}
+		ids = run{ids.start + taken, ids.count - taken}
 	}
 }
 

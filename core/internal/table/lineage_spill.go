@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // A sequence that is too large for the manifest is spilled: it is a hidden column of one of the fragment's files.
@@ -175,20 +176,18 @@ func (s *Snapshot) configBytes(key string, ifAbsent uint64) (uint64, error) {
 	return bytes, nil
 }
 
-// Spill returns the hidden columns for a new file that holds some of the sources' live rows, from one on.
-func (l LineageLayout) Spill(sources []*Lineage, from, rows uint64) (columns []file.Numbers, _ error) {
+// Spill returns the hidden columns for a new file. from and rows place it among all the rows that a mapping outputs.
+func (l LineageLayout) Spill(mapping rowmap.Mapping, sources []*Lineage, from, rows uint64) (columns []file.Numbers, _ error) {
 	if !l.spills {
 		return nil, nil
 	}
-	for ; sources[0].liveRows() <= from; sources = sources[1:] {
-		from -= sources[0].liveRows()
+	ranked, err := inOrder(mapping)
+	if err != nil {
+		return nil, err
 	}
-	var needed, held uint64
-	for ; held < from+rows; needed++ {
-		held += sources[needed].liveRows()
-	}
-	own := &pb.Fragment{PhysicalRows: rows}
-	if err := l.Inherit([]*pb.Fragment{{PhysicalRows: from}, own, {PhysicalRows: held - from - rows}}, sources[:needed]); err != nil {
+	first, window := ranked.Window(from, rows)
+	own := new(pb.Fragment)
+	if err := l.Inherit(window, sources[first:], []*pb.Fragment{{}, own, {}}); err != nil {
 		return nil, err
 	}
 	lineage, err := decodeLineage(own.RowIds, own.CreatedAt, own.UpdatedAt, rows)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 type rowLineage struct{ id, created, updated uint64 }
@@ -44,14 +45,28 @@ func liveLineage(lineage *Lineage) (live []rowLineage) {
 	return live
 }
 
-// inherit deals some lineages out to fragments of at most size rows, and reads those back.
+func rankedOf(t *testing.T, lineages []*Lineage, outputs []*pb.Fragment) *rowmap.Ranked {
+	t.Helper()
+	sources := make([]rowmap.Source, len(lineages))
+	for i, lineage := range lineages {
+		for _, each := range lineage.created {
+			sources[i].Rows += each.count
+		}
+		sources[i].Deleted = lineage.deleted
+	}
+	ranked, err := rowmap.NewRanked(sources, PhysicalRows(outputs))
+	require.NoError(t, err)
+	return ranked
+}
+
+// inherit passes some lineages on to fragments of at most size rows, and reads those back.
 func inherit(t *testing.T, sources []*Lineage, rows, size int) (got []rowLineage) {
 	t.Helper()
 	var fragments []*pb.Fragment
 	for ; rows > 0; rows -= size {
 		fragments = append(fragments, &pb.Fragment{PhysicalRows: uint64(min(rows, size))})
 	}
-	require.NoError(t, LineageLayout{}.Inherit(fragments, sources))
+	require.NoError(t, LineageLayout{}.Inherit(rankedOf(t, sources, fragments), sources, fragments))
 	for _, fragment := range fragments {
 		lineage, err := decodeLineage(fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt, fragment.PhysicalRows)
 		require.NoError(t, err)
@@ -127,9 +142,21 @@ func TestRangesJoinWithoutVisitingRows(t *testing.T) {
 		sources = append(sources, &Lineage{[]*pb.IdSegment{rangeSegment(run{i * rows, rows})}, versions, versions, roaring.New()})
 	}
 	fragment := &pb.Fragment{PhysicalRows: 3 * rows}
-	require.NoError(t, LineageLayout{}.Inherit([]*pb.Fragment{fragment}, sources))
+	outputs := []*pb.Fragment{fragment}
+	require.NoError(t, LineageLayout{}.Inherit(rankedOf(t, sources, outputs), sources, outputs))
 	assert.Equal(t, encodeIDs(t, rangeSegment(run{0, 3 * rows})), fragment.RowIds)
 	assert.Less(t, len(fragment.CreatedAt), 20)
+}
+
+// reordering stands for a mapping of any other form.
+type reordering struct{ rowmap.Mapping }
+
+func (reordering) Ranked() (*rowmap.Ranked, bool) { return nil, false }
+
+func TestLineageAsksWhetherOrderIsKept(t *testing.T) {
+	assertKind(t, LineageLayout{}.Inherit(reordering{}, nil, nil), errs.Unsupported, "order of the rows")
+	_, err := LineageLayout{spills: true}.Spill(reordering{}, nil, 0, 1)
+	assertKind(t, err, errs.Unsupported, "order of the rows")
 }
 
 func encodeIDs(t testing.TB, segments ...*pb.IdSegment) []byte {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 const (
@@ -114,18 +115,35 @@ func (r Reuse) Outputs() *roaring.Bitmap {
 	return outputs
 }
 
-// EncodeSurvivors writes the addresses of the live rows of some fragments, which rise by id, as a 64-bit
-// Roaring bitmap. deleted parallels fragments, and may hold nils.
-func EncodeSurvivors(fragments []*pb.Fragment, deleted []*roaring.Bitmap) []byte {
-	data, count := make([]byte, 8), uint64(0)
+// RowSources describes the fragments that a rewrite read. deleted parallels them, and may hold nils.
+func RowSources(fragments []*pb.Fragment, deleted []*roaring.Bitmap) []rowmap.Source {
+	sources := make([]rowmap.Source, len(fragments))
 	for i, fragment := range fragments {
+		sources[i] = rowmap.Source{ID: uint32(fragment.Id), Rows: fragment.PhysicalRows, Deleted: deleted[i]}
+	}
+	return sources
+}
+
+// PhysicalRows lists those of some fragments.
+func PhysicalRows(fragments []*pb.Fragment) []uint64 {
+	rows := make([]uint64, len(fragments))
+	for i, fragment := range fragments {
+		rows[i] = fragment.PhysicalRows
+	}
+	return rows
+}
+
+// EncodeSurvivors writes the addresses of the live rows of some sources, which rise by id, as a 64-bit Roaring bitmap.
+func EncodeSurvivors(sources []rowmap.Source) []byte {
+	data, count := make([]byte, 8), uint64(0)
+	for _, source := range sources {
 		live := roaring.New()
-		live.AddRange(0, fragment.PhysicalRows)
-		if deleted[i] != nil {
-			live.AndNot(deleted[i])
+		live.AddRange(0, source.Rows)
+		if source.Deleted != nil {
+			live.AndNot(source.Deleted)
 		}
 		if !live.IsEmpty() {
-			data, count = append(binary.LittleEndian.AppendUint32(data, uint32(fragment.Id)), EncodeBitmap(live)...), count+1
+			data, count = append(binary.LittleEndian.AppendUint32(data, source.ID), EncodeBitmap(live)...), count+1
 		}
 	}
 	binary.LittleEndian.PutUint64(data, count)

@@ -13,6 +13,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -113,7 +114,7 @@ func readNullLists(from *segment.File) (set []byte, recorded bool, _ error) {
 }
 
 // remapNullLists returns nil for a file that does not record them.
-func remapNullLists(ctx context.Context, from *segment.File, addresses *segment.AddressMap) ([]byte, error) {
+func remapNullLists(ctx context.Context, from *segment.File, addresses *rowmap.AddressMap) ([]byte, error) {
 	set, recorded, err := readNullLists(from)
 	if !recorded {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // remapper rewrites the addresses first. Only if that drops rows do the values and the bounds change.
@@ -106,7 +107,7 @@ func (r *remapper) moveAddresses(ctx context.Context, ids *file.Column) error {
 func (s *stripe) dropGone(addresses []uint64, first int) []uint64 {
 	kept := addresses[:0]
 	for i, address := range addresses {
-		if address == segment.Gone {
+		if address == rowmap.Gone {
 			s.gone.Set(uint(first + i))
 		} else {
 			kept = append(kept, address)

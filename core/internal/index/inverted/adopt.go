@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // earlierPartition is a partition whose postings a build copies. Tokenising its rows again would cost more, and might
@@ -18,7 +19,7 @@ import (
 type earlierPartition struct {
 	from    *segment.Segment
 	id      uint64
-	mapRows segment.MapRows
+	mapRows rowmap.MapRows
 	// These count the dead documents too.
 	docs, tokens int64
 	sameFormat   bool
@@ -138,7 +139,7 @@ func (b *builder) adopt(ctx context.Context, earlier earlierPartition, left int6
 }
 
 // stage adds a partition's live documents and their postings to the open one.
-func (b *builder) stage(ctx context.Context, p *partition, mapRows segment.MapRows) error {
+func (b *builder) stage(ctx context.Context, p *partition, mapRows rowmap.MapRows) error {
 	addresses, err := p.docs.Leaf(addressColumn)
 	if err != nil {
 		return err

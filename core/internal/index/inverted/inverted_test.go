@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/twintest"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 const helpers = twintest.Custom + `
@@ -164,11 +164,11 @@ for version in (1, 2):
 }
 
 func TestHiddenDocumentsDoNotMoveIntoSight(t *testing.T) {
-	var addresses segment.AddressMap
-	require.NoError(t, addresses.Add(segment.Group{
-		Old: []segment.OldFragment{{ID: 0, Rows: 2}, {ID: 1, Rows: 2}}, New: []segment.NewFragment{{ID: 3, Rows: 4}},
-	}))
-	rows := []uint64{segment.Address(0, 1), segment.Address(1, 1), segment.Address(2, 1)}
+	var addresses rowmap.AddressMap
+	mapping, err := rowmap.NewRanked([]rowmap.Source{{ID: 0, Rows: 2}, {ID: 1, Rows: 2}}, []uint64{4})
+	require.NoError(t, err)
+	require.NoError(t, addresses.Add(t.Context(), mapping, []uint32{3}))
+	rows := []uint64{rowmap.Address(0, 1), rowmap.Address(1, 1), rowmap.Address(2, 1)}
 	require.Equal(t, 2, unlessHidden(addresses.MapAll, roaring.BitmapOf(0, 2))(rows))
-	require.Equal(t, []uint64{segment.Gone, segment.Address(3, 3), segment.Gone}, rows)
+	require.Equal(t, []uint64{rowmap.Gone, rowmap.Address(3, 3), rowmap.Gone}, rows)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
@@ -29,12 +30,12 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 }
 
 // unlessHidden drops the documents of hidden fragments, since under new addresses queries would see them again.
-func unlessHidden(mapAll segment.MapRows, hidden *roaring.Bitmap) segment.MapRows {
+func unlessHidden(mapAll rowmap.MapRows, hidden *roaring.Bitmap) rowmap.MapRows {
 	if hidden.IsEmpty() {
 		return mapAll
 	}
 	return func(rows []uint64) int {
-		segment.DropWhere(rows, func(address uint64) bool { return hidden.Contains(uint32(address >> 32)) })
+		rowmap.DropWhere(rows, func(address uint64) bool { return hidden.Contains(uint32(address >> 32)) })
 		return mapAll(rows)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/twintest"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -80,7 +81,7 @@ func TestLimits(t *testing.T) {
 	})
 	t.Run("nothing left", func(t *testing.T) {
 		for _, kind := range buildable {
-			to, nothing := outputAt(t, snapshot, small, root, "empty/"+kind), new(segment.AddressMap).Keeping(roaring.New())
+			to, nothing := outputAt(t, snapshot, small, root, "empty/"+kind), new(rowmap.AddressMap).Keeping(roaring.New())
 			from := segmentAt(root, kind, rows)
 			if kind == "zonemap" {
 				from.Version = 1
@@ -142,7 +143,7 @@ func FuzzDamagedFile(f *testing.F) {
 		from, to := segmentAt(copied, "from", rows), outputAt(t, snapshot, small, copied, "to")
 		_, statisticsErr := kind.Statistics(t.Context(), from)
 		_, remapErr := kind.Remap(t.Context(), &segment.Remap{
-			Budget: small, From: from, To: to, NewRows: rows, Addresses: new(segment.AddressMap).Keeping(roaring.BitmapOf(0, 2)),
+			Budget: small, From: from, To: to, NewRows: rows, Addresses: new(rowmap.AddressMap).Keeping(roaring.BitmapOf(0, 2)),
 		})
 		require.NoError(t, to.Remove(t.Context()))
 		for _, err := range []error{statisticsErr, remapErr} {

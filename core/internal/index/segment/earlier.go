@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // Earlier is a segment that a build stands in for. Together, the earlier segments that share one of the build's
@@ -14,16 +16,13 @@ type Earlier struct {
 	// Fragments are those of the build that its rows are in now.
 	Fragments *roaring.Bitmap
 	// Follow returns what turns its rows into those of some of these fragments.
-	Follow func(ctx context.Context, fragments *roaring.Bitmap) (MapRows, error)
+	Follow func(ctx context.Context, fragments *roaring.Bitmap) (rowmap.MapRows, error)
 }
-
-// MapRows replaces row ids or addresses in place, and returns how many are now Gone. Any goroutine may call it.
-type MapRows func(rows []uint64) (gone int)
 
 // Adopted is an earlier segment whose entries a build copies.
 type Adopted struct {
 	*Segment
-	Map MapRows
+	Map rowmap.MapRows
 }
 
 // Adopt chooses the earlier segments that fit, and returns the fragments whose rows must still be read.

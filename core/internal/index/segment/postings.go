@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // SetPageBytes bounds a page of sets, so that even a small index gives every worker some.
@@ -91,7 +92,7 @@ func ListSets(ctx context.Context, b *budget.Budget, from *File, format SetForma
 
 // RemapPostings fills a file like the one that ListSets reads, and returns how many keys still have a row.
 // The others are left out. The caller finishes the file.
-func RemapPostings(ctx context.Context, b *budget.Budget, from *File, format SetFormat, to *file.Writer, addresses *AddressMap) (int, error) {
+func RemapPostings(ctx context.Context, b *budget.Budget, from *File, format SetFormat, to *file.Writer, addresses *rowmap.AddressMap) (int, error) {
 	p := &postingsRemap{addresses: addresses, format: format, to: to}
 	if err := p.open(ctx, from); err != nil {
 		return 0, err
@@ -108,7 +109,7 @@ func RemapPostings(ctx context.Context, b *budget.Budget, from *File, format Set
 // postingsRemap has each worker map and write the pages that it takes.
 type postingsRemap struct {
 	setPages
-	addresses *AddressMap
+	addresses *rowmap.AddressMap
 	format    SetFormat
 	to        *file.Writer
 	// emptied is guarded by mu.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -135,7 +136,7 @@ func (r *Rows) read(ctx context.Context, w *Worker, fragment uint32, load Loader
 
 func appendAddresses(dst []uint64, fragment uint32, runs iter.Seq2[int, int]) []uint64 {
 	for from, to := range runs {
-		for address, end := Address(fragment, uint32(from)), Address(fragment, 0)+uint64(to); address < end; address++ {
+		for address, end := rowmap.Address(fragment, uint32(from)), rowmap.Address(fragment, 0)+uint64(to); address < end; address++ {
 			dst = append(dst, address)
 		}
 	}

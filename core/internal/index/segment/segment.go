@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -36,7 +37,7 @@ type Remap struct {
 	From   *Segment
 	To     *Output
 	// Addresses says where each row went, or that it is gone.
-	Addresses *AddressMap
+	Addresses *rowmap.AddressMap
 	// NewRows has the fragments that rows moved into, if the type's RemapReadsRows asks for them.
 	NewRows *Rows
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // Survivors says which rows of an index file are still in the table, at two bits for each.
@@ -32,7 +33,7 @@ func (s *Survivors) Before(row int) int {
 func (s *Survivors) Runs(from, to int) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for start := s.next(from, to, 0); start < to; {
-			end := s.next(start, to, Gone)
+			end := s.next(start, to, rowmap.Gone)
 			if !yield(start, end) {
 				return
 			}
@@ -147,7 +148,7 @@ func newSurvivors(rows int, marks ...[]uint64) *Survivors {
 }
 
 // FindSurvivors is RemapAddressColumn on one thread, which returns the new addresses in place of writing them.
-func (w *Worker) FindSurvivors(ctx context.Context, from *File, leaf *file.Leaf, mapAll MapRows) (_ *Survivors, kept []uint64, _ error) {
+func (w *Worker) FindSurvivors(ctx context.Context, from *File, leaf *file.Leaf, mapAll rowmap.MapRows) (_ *Survivors, kept []uint64, _ error) {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return nil, nil, err
@@ -166,7 +167,7 @@ func (w *Worker) FindSurvivors(ctx context.Context, from *File, leaf *file.Leaf,
 // dropGone moves the addresses that are not Gone to the front, sets their bits and counts them.
 func dropGone(addresses, marks []uint64, firstBit int) (kept int) {
 	for i, address := range addresses {
-		if address != Gone {
+		if address != rowmap.Gone {
 			addresses[kept] = address
 			kept++
 			marks[(firstBit+i)>>6] |= 1 << ((firstBit + i) & 63)

@@ -11,12 +11,13 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/codec"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // randomSet has arrays, bitsets and runs, of sizes around the limits between them, out of order and with repeats.
 func randomSet(r *rand.Rand) (members []uint64) {
 	for range r.IntN(8) {
-		next, gap := Address(r.Uint32N(4), r.Uint32N(3)*60_000), []uint64{1, 1, 2, 9, 500}[r.IntN(5)]
+		next, gap := rowmap.Address(r.Uint32N(4), r.Uint32N(3)*60_000), []uint64{1, 1, 2, 9, 500}[r.IntN(5)]
 		for range []int{1, 3, 40, 4096, 4097, 70_000}[r.IntN(6)] / int(1+gap/100*20) {
 			members, next = append(members, next), next+1+r.Uint64N(gap)
 		}
@@ -53,11 +54,11 @@ func TestSetsAgreeWithTheRoaringLibrary(t *testing.T) {
 }
 
 func TestMappedSetsAreSortedAgain(t *testing.T) {
-	var addresses AddressMap
-	require.NoError(t, addresses.Add(Group{
-		Old: []OldFragment{{2, 200_000, nil}, {0, 200_000, roaring.BitmapOf(0, 5, 60_001)}},
-		New: []NewFragment{{9, 100_000}, {7, 299_997}},
-	}))
+	var addresses rowmap.AddressMap
+	sources := []rowmap.Source{{ID: 2, Rows: 200_000}, {ID: 0, Rows: 200_000, Deleted: roaring.BitmapOf(0, 5, 60_001)}}
+	mapping, err := rowmap.NewRanked(sources, []uint64{100_000, 299_997})
+	require.NoError(t, err)
+	require.NoError(t, addresses.Add(t.Context(), mapping, []uint32{9, 7}))
 	r := rand.New(rand.NewPCG(3, 4))
 	var w SetWriter
 	for range 40 {
@@ -68,7 +69,7 @@ func TestMappedSetsAreSortedAgain(t *testing.T) {
 		require.NoError(t, err)
 		addresses.MapAll(members)
 		want := roaring64.BitmapOf(members...)
-		want.Remove(Gone)
+		want.Remove(rowmap.Gone)
 		require.True(t, slices.Equal(want.ToArray(), got))
 	}
 }
@@ -102,7 +103,7 @@ func FuzzSet(f *testing.F) {
 		w.Add(members)
 		again, err := setMembers(format, w.Finish(nil, format))
 		require.NoError(t, err)
-		require.True(t, slices.Equal(slices.DeleteFunc(members, func(m uint64) bool { return m == Gone }), again))
+		require.True(t, slices.Equal(slices.DeleteFunc(members, func(m uint64) bool { return m == rowmap.Gone }), again))
 	})
 }
 
@@ -111,9 +112,9 @@ func TestSparseSetsShrink(t *testing.T) {
 	var w SetWriter
 	var compressor SetCompressor
 	for fragments := uint32(10); fragments < 50; fragments += 3 {
-		for address := uint64(0); address < Address(fragments, 0); address += 1 + r.Uint64N(24) {
+		for address := uint64(0); address < rowmap.Address(fragments, 0); address += 1 + r.Uint64N(24) {
 			if uint32(address) > 25_000 {
-				address = Address(uint32(address>>32)+1, 0)
+				address = rowmap.Address(uint32(address>>32)+1, 0)
 			}
 			w.Add([]uint64{address})
 		}

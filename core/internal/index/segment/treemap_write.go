@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // SetWriter gathers a set of rows straight into Roaring containers, so it holds about what it will write.
@@ -34,7 +35,7 @@ type setPiece struct {
 // Add adds members, of which it skips those that are Gone. Any order will do, but rising is by far the cheapest.
 func (w *SetWriter) Add(members []uint64) {
 	for len(members) > 0 {
-		if members[0] == Gone {
+		if members[0] == rowmap.Gone {
 			members = members[1:]
 			continue
 		}
@@ -49,11 +50,11 @@ func (w *SetWriter) Add(members []uint64) {
 // extendPiece takes members for as long as they rise within the open piece, and returns how many.
 func (w *SetWriter) extendPiece(members []uint64) int {
 	lows := w.lows
-	last, limit := w.open<<16|uint64(lows[len(lows)-1]), min(w.open<<16|0xffff, Gone-1)
+	last, limit := w.open<<16|uint64(lows[len(lows)-1]), min(w.open<<16|0xffff, rowmap.Gone-1)
 	for i, member := range members {
 		if member > last && member <= limit {
 			lows, last = append(lows, uint16(member)), member
-		} else if member != last && member != Gone {
+		} else if member != last && member != rowmap.Gone {
 			w.lows = lows
 			return i
 		}
@@ -121,7 +122,7 @@ func (w *SetWriter) AddWritten(format SetFormat, set []byte) error {
 }
 
 // AddMapped adds the new addresses of the rows in a stored set.
-func (w *SetWriter) AddMapped(ctx context.Context, format SetFormat, set []byte, addresses *AddressMap) error {
+func (w *SetWriter) AddMapped(ctx context.Context, format SetFormat, set []byte, addresses *rowmap.AddressMap) error {
 	return format.containers(set, func(c container) (err error) {
 		if w.members, err = c.decode(w.members); err != nil {
 			return err

@@ -17,6 +17,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -124,28 +125,32 @@ func (c Case) Output(t testing.TB) (*segment.Output, *budget.Budget) {
 }
 
 // Addresses returns the map of the twin's compaction.
-func (c Case) Addresses(t testing.TB) *segment.AddressMap {
+func (c Case) Addresses(t testing.TB) *rowmap.AddressMap {
 	old, twin := c.Open(t, "old"), c.Open(t, "twin")
-	var group segment.Group
+	var sources []rowmap.Source
+	var outputIDs []uint32
+	var outputRows []uint64
 	for _, fragment := range old.Manifest.Fragments {
 		if twin.Fragment(fragment.Id) == nil {
 			deleted, err := old.Deletions(t.Context(), fragment, fragment.PhysicalRows)
 			require.NoError(t, err)
-			group.Old = append(group.Old, segment.OldFragment{ID: uint32(fragment.Id), Rows: fragment.PhysicalRows, Deleted: deleted})
+			sources = append(sources, rowmap.Source{ID: uint32(fragment.Id), Rows: fragment.PhysicalRows, Deleted: deleted})
 		}
 	}
 	for _, fragment := range twin.Manifest.Fragments {
 		if old.Fragment(fragment.Id) == nil {
-			group.New = append(group.New, segment.NewFragment{ID: uint32(fragment.Id), Rows: fragment.PhysicalRows})
+			outputIDs, outputRows = append(outputIDs, uint32(fragment.Id)), append(outputRows, fragment.PhysicalRows)
 		}
 	}
-	addresses := new(segment.AddressMap)
-	require.NoError(t, addresses.Add(group))
+	mapping, err := rowmap.NewRanked(sources, outputRows)
+	require.NoError(t, err)
+	addresses := new(rowmap.AddressMap)
+	require.NoError(t, addresses.Add(t.Context(), mapping, outputIDs))
 	return addresses
 }
 
 // Remap remaps the old table's segment into "ours".
-func (c Case) Remap(t testing.TB, kind *segment.Type, addresses *segment.AddressMap) error {
+func (c Case) Remap(t testing.TB, kind *segment.Type, addresses *rowmap.AddressMap) error {
 	from := c.Segment(t)
 	if err := kind.CheckRemap(t.Context(), from); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 // adoptAll takes the records of earlier segments that have our model, so that their rows need not be read.
@@ -54,7 +55,7 @@ func (s *settings) sameModel(other *settings) bool {
 type adoption struct {
 	*builder
 	from    *index
-	mapRows segment.MapRows
+	mapRows rowmap.MapRows
 	cursors []file.Cursor
 	batch   file.Batch
 	// taken counts the records that were wanted.
@@ -118,7 +119,7 @@ func (a *adoption) take(partition int, at place) (err error) {
 	}
 	a.mapRows(a.ids)
 	for i, id := range a.ids {
-		if record := a.block[i*size:][:size]; err == nil && id != segment.Gone {
+		if record := a.block[i*size:][:size]; err == nil && id != rowmap.Gone {
 			le.PutUint64(record, id)
 			a.taken, err = a.taken+1, a.records.add(partition, record)
 		}

@@ -1,6 +1,7 @@
-package segment
+package rowmap
 
 import (
+	"context"
 	"math"
 	"math/bits"
 	"sort"
@@ -11,33 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
-// Gone is the address of a row that no longer exists.
-const Gone = math.MaxUint64
-
-// Address joins a fragment's id and a row's offset in it.
-func Address(fragment, offset uint32) uint64 { return uint64(fragment)<<32 | uint64(offset) }
-
-// OldFragment is a source of a rewrite. Deleted, which may be nil, has the rows that were not carried over.
-type OldFragment struct {
-	ID      uint32
-	Rows    uint64
-	Deleted *roaring.Bitmap
-}
-
-// NewFragment is an output of a rewrite.
-type NewFragment struct {
-	ID   uint32
-	Rows uint64
-}
-
-// Group is one rewrite: the surviving rows of Old, in order, became the rows of New.
-type Group struct {
-	Old []OldFragment
-	New []NewFragment
-}
-
-// AddressMap follows rows through any number of rewrites by arithmetic: a row's rank among the survivors of
-// its group is its place among the outputs. Any number of goroutines may use it once it is built.
+// AddressMap follows rows through any number of rewrites. Any number of goroutines may use it once it is built.
 // The zero value moves nothing.
 type AddressMap struct {
 	// A fragment is rewritten once, so one table holds every generation. It is paged by the top of the id.
@@ -52,15 +27,15 @@ func KeepingIDs(ids *roaring64.Bitmap) *AddressMap { return &AddressMap{ids: ids
 
 const pageBits = 12
 
-// move is what became of one fragment.
+// move is what became of one fragment. It is plain data, so that a row costs no call through an interface.
 type move struct {
 	rows uint64
-	// first is the rank, in its group, of the fragment's first survivor.
+	// first is the rank, in its rewrite, of the fragment's first survivor.
 	first uint64
 	// gone has a bit for each dropped row, and goneBefore their count before each word. Both are nil if none was.
 	gone       []uint64
 	goneBefore []uint32
-	// outputs has the group's outputs from the one that takes rank first.
+	// outputs has the rewrite's outputs from the one that takes rank first.
 	outputs []output
 }
 
@@ -69,54 +44,37 @@ type output struct {
 	first, end uint64
 }
 
-// Add records a rewrite. Groups may come in any order.
-func (m *AddressMap) Add(group Group) error {
-	outputs, rows, rank := make([]output, len(group.New)), uint64(0), uint64(0)
-	for i, fragment := range group.New {
-		outputs[i], rows = output{fragment.ID, rows, rows + fragment.Rows}, rows+fragment.Rows
+func (mv *move) setGone(deleted *roaring.Bitmap) {
+	if deleted.IsEmpty() {
+		return
 	}
-	for _, old := range group.Old {
-		// Ids only rise, which is also what makes every chain of moves end.
-		for _, fragment := range group.New {
-			if fragment.ID <= old.ID {
-				return errs.New(errs.Corrupt, "fragment %d is said to be rewritten into the older fragment %d", old.ID, fragment.ID)
-			}
-		}
-		moved, survivors, err := newMove(old)
-		if err != nil {
-			return err
-		}
-		for len(outputs) > 0 && outputs[0].end <= rank {
-			outputs = outputs[1:]
-		}
-		moved.first, moved.outputs = rank, outputs
-		rank += survivors
-		if m.moveOf(old.ID) != nil {
-			return errs.New(errs.Corrupt, "fragment %d is said to be rewritten twice", old.ID)
-		}
-		*m.slot(old.ID) = moved
+	words := (mv.rows + 63) / 64
+	mv.gone, mv.goneBefore = make([]uint64, words), make([]uint32, words)
+	deleted.WriteDenseTo(mv.gone)
+	for i, word := range mv.gone[:words-1] {
+		mv.goneBefore[i+1] = mv.goneBefore[i] + uint32(bits.OnesCount64(word))
 	}
-	if rank != rows {
-		return errs.New(errs.Corrupt, "a rewrite is said to have turned %d rows into %d", rank, rows)
-	}
-	return nil
 }
 
-func newMove(old OldFragment) (moved *move, survivors uint64, err error) {
-	moved = &move{rows: old.Rows}
-	if old.Rows > math.MaxUint32 || (old.Deleted != nil && !old.Deleted.IsEmpty() && uint64(old.Deleted.Maximum()) >= old.Rows) {
-		return nil, 0, errs.New(errs.Corrupt, "the deletions of fragment %d do not fit its %d rows", old.ID, old.Rows)
+// Add records a rewrite, whose outputs got the given ids. Rewrites may come in any order.
+func (m *AddressMap) Add(ctx context.Context, mapping Mapping, outputIDs []uint32) error {
+	moves, err := mapping.moves(ctx, outputIDs)
+	if err != nil {
+		return err
 	}
-	if old.Deleted == nil || old.Deleted.IsEmpty() {
-		return moved, old.Rows, nil
+	for i, source := range mapping.Sources() {
+		// Ids only rise, which is also what makes every chain of moves end.
+		for _, id := range outputIDs {
+			if id <= source.ID {
+				return errs.New(errs.Corrupt, "fragment %d is said to be rewritten into the older fragment %d", source.ID, id)
+			}
+		}
+		if m.moveOf(source.ID) != nil {
+			return errs.New(errs.Corrupt, "fragment %d is said to be rewritten twice", source.ID)
+		}
+		*m.slot(source.ID) = moves[i]
 	}
-	words := (old.Rows + 63) / 64
-	moved.gone, moved.goneBefore = make([]uint64, words), make([]uint32, words)
-	old.Deleted.WriteDenseTo(moved.gone)
-	for i, word := range moved.gone[:words-1] {
-		moved.goneBefore[i+1] = moved.goneBefore[i] + uint32(bits.OnesCount64(word))
-	}
-	return moved, old.Rows - old.Deleted.GetCardinality(), nil
+	return nil
 }
 
 func (m *AddressMap) slot(id uint32) **move {
@@ -213,3 +171,6 @@ func DropWhere(rows []uint64, isDropped func(row uint64) bool) (gone int) {
 	}
 	return gone
 }
+
+// MapRows replaces row ids or addresses in place, and returns how many are now Gone. Any goroutine may call it.
+type MapRows func(rows []uint64) (gone int)
