@@ -11,6 +11,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -196,15 +198,15 @@ func (r *rowAudit) judgeUnnamed(ctx context.Context, id uint32, opened scan.Sour
 	if r.rule.Matches == nil {
 		return tally{offsets.GetCardinality(), rowmap.Address(id, offsets.Minimum())}, doubtful, nil
 	}
-	rows, err := segment.NewRows(r.segment.Field, nil)
+	rows, err := rowscan.NewRows(r.segment.Field, nil)
 	if err != nil {
 		return lacking, doubtful, err
 	}
 	opened.Deleted = roaring.Flip(offsets, 0, opened.Rows)
 	load := func(context.Context) (*scan.Source, []uint64, error) { return &opened, nil, nil }
-	only := segment.Fragment{ID: id, Rows: opened.Rows, Live: offsets.GetCardinality(), Load: load}
+	only := rowscan.Fragment{ID: id, Rows: opened.Rows, Live: offsets.GetCardinality(), Load: load}
 	found, last := tally{}, uint64(rowmap.Gone)
-	err = rows.Scan(ctx, &segment.Worker{PageBytes: budget.MinLimit / 16}, &only, func(chunk *segment.Chunk) error {
+	err = rows.Scan(ctx, &parallel.Worker{PageBytes: budget.MinLimit / 16}, &only, func(chunk *rowscan.Chunk) error {
 		return chunk.EachValue(func(row int, value []byte) error {
 			if address := chunk.Addresses[row]; address != last && r.rule.Matches(rows.Leaf, value) {
 				found.add(tally{1, address})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -44,7 +45,7 @@ func (j *Job) write(ctx context.Context, v *view, r recipe, id *pb.IndexMetadata
 }
 
 // watch makes the work on some rows a task of the job's progress, and returns the call that ends it.
-func (j *Job) watch(rows *segment.Rows) (done func(bytesWritten int64)) {
+func (j *Job) watch(rows *rowscan.Rows) (done func(bytesWritten int64)) {
 	var live uint64
 	for _, fragment := range rows.Fragments {
 		live += fragment.Live
@@ -73,7 +74,7 @@ func (r recipe) request(ctx context.Context, v *view, fragments *roaring.Bitmap,
 	return &segment.Build{
 		Budget: budget.New(threads, buffers), MemoryBytes: held, Rows: rows,
 		StableIDs: v.HasStableRowIDs(), Readers: r.readers,
-		Variant: r.variant, Parameters: r.parameters, Earlier: r.earlier, Whole: r.whole, Uncommitted: r.uncommitted,
+		Variant: r.variant, Parameters: r.parameters, MergeInputs: r.earlier, Whole: r.whole, Uncommitted: r.uncommitted,
 	}, err
 }
 
@@ -84,7 +85,7 @@ func build(ctx context.Context, kind *segment.Type, job *segment.Build) (_ segme
 }
 
 // rebuild makes a segment like another, over some live fragments of a view.
-func (j *Job) rebuild(ctx context.Context, v *view, key string, like *entry, wanted *roaring.Bitmap, earlier []segment.Earlier) (*pb.IndexMetadata, error) {
+func (j *Job) rebuild(ctx context.Context, v *view, key string, like *entry, wanted *roaring.Bitmap, earlier []segment.MergeInput) (*pb.IndexMetadata, error) {
 	r, err := v.recipeOf(ctx, like, false)
 	if err != nil {
 		return nil, err

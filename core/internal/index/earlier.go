@@ -18,7 +18,7 @@ import (
 
 // earlier offers some segments to a build that will stand in for them. They describe the version before, from which
 // the given rewrites led to the view.
-func (v *view) earlier(entries []*entry, before *table.Snapshot, rewrites []Rewrite) (offered []segment.Earlier, _ error) {
+func (v *view) earlier(entries []*entry, before *table.Snapshot, rewrites []Rewrite) (offered []segment.MergeInput, _ error) {
 	moves, unclaimed := movesOf(rewrites), before.FragmentIDs()
 	for _, e := range entries {
 		serves := roaring.And(e.covered, unclaimed)
@@ -36,7 +36,7 @@ func (v *view) earlier(entries []*entry, before *table.Snapshot, rewrites []Rewr
 			}
 			return v.followIDs(ctx, before, serves, fragments)
 		}
-		offered = append(offered, segment.Earlier{Segment: opened, Fragments: roaring.And(spread(serves, moves), v.live), Follow: follow})
+		offered = append(offered, segment.MergeInput{Segment: opened, Fragments: roaring.And(spread(serves, moves), v.live), Follow: follow})
 	}
 	unknown := spread(unclaimed, moves)
 	for i, rewrite := range rewrites {

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store"
@@ -30,7 +31,7 @@ type Job struct {
 	resources work.Resources
 	meter     *work.Meter
 
-	outputs []*segment.Output
+	outputs []*indexfile.Output
 	// small is the other files written.
 	small []string
 	// made keeps what one attempt at a commit wrote for the next.
@@ -66,7 +67,7 @@ func (j *Job) warn(index, message string) {
 type product struct {
 	id     *pb.IndexMetadata_Id
 	kind   *segment.Type
-	output *segment.Output
+	output *indexfile.Output
 	segment.Written
 	covers *roaring.Bitmap
 	// from is the version that a rebuilt segment read.
@@ -80,7 +81,7 @@ func (j *Job) newProduct(v *view, kind *segment.Type, id *pb.IndexMetadata_Id, c
 		id = &pb.IndexMetadata_Id{Uuid: random[:]}
 	}
 	version, err := v.FileVersion()
-	output := &segment.Output{Folder: segment.Folder{Store: v.Table.Store, Path: table.SegmentPath(id)}, Version: version}
+	output := &indexfile.Output{Folder: indexfile.Folder{Store: v.Table.Store, Path: table.SegmentPath(id)}, Version: version}
 	j.outputs = append(j.outputs, output)
 	return &product{id: id, kind: kind, output: output, covers: covers}, err
 }

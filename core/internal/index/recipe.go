@@ -22,7 +22,7 @@ type recipe struct {
 	field              *schema.Field
 	parameters         []byte
 	readers            segment.Readers
-	earlier            []segment.Earlier
+	earlier            []segment.MergeInput
 	whole, uncommitted bool
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
@@ -18,11 +19,11 @@ func (v *view) kindOf(ctx context.Context, metadata *pb.IndexMetadata) (*segment
 	if err != nil {
 		return nil, err
 	}
-	return typeByFiles(ctx, segment.Folder{Store: from, Path: folder})
+	return typeByFiles(ctx, indexfile.Folder{Store: from, Path: folder})
 }
 
 // typeByFiles identifies a segment that does not name its type. It returns nil if no type's marker is there.
-func typeByFiles(ctx context.Context, folder segment.Folder) (*segment.Type, error) {
+func typeByFiles(ctx context.Context, folder indexfile.Folder) (*segment.Type, error) {
 	for _, kind := range types {
 		if kind.MarkerFile == "" {
 			continue

@@ -9,6 +9,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -150,7 +152,7 @@ func metadataOf(entries []*entry) []*pb.IndexMetadata {
 func (v *view) open(metadata *pb.IndexMetadata) (*segment.Segment, error) {
 	from, path, err := v.LocateSegment(metadata)
 	opened := &segment.Segment{
-		Folder: segment.Folder{Store: from, Path: path}, Details: metadata.Details.GetValue(), Version: metadata.GetIndexVersion(),
+		Folder: indexfile.Folder{Store: from, Path: path}, Details: metadata.Details.GetValue(), Version: metadata.GetIndexVersion(),
 		TypeURL: metadata.Details.GetTypeUrl(), StableIDs: v.HasStableRowIDs(),
 	}
 	if len(metadata.Fields) == 1 {
@@ -201,7 +203,7 @@ func (v *view) remapObstacle(ctx context.Context, e *entry) (string, error) {
 	case opened.Field == nil:
 		return "it is not on exactly one of the table's columns", nil
 	case e.kind.RemapReadsRows:
-		_, err = segment.NewRows(opened.Field, nil)
+		_, err = rowscan.NewRows(opened.Field, nil)
 	}
 	if err == nil && e.kind.CheckRemap != nil {
 		err = e.kind.CheckRemap(ctx, opened)
@@ -223,12 +225,12 @@ func (v *view) listRows(ctx context.Context, b *budget.Budget, e *entry, visit s
 }
 
 // count returns the rows of some of the view's fragments, and leaves out the ids that it lacks.
-func (v *view) count(ctx context.Context, ids *roaring.Bitmap) ([]segment.Fragment, error) {
+func (v *view) count(ctx context.Context, ids *roaring.Bitmap) ([]rowscan.Fragment, error) {
 	present := roaring.And(ids, v.live).ToArray()
-	fragments := make([]segment.Fragment, len(present))
+	fragments := make([]rowscan.Fragment, len(present))
 	return fragments, work.InParallel(ctx, len(present), work.SmallReads, func(ctx context.Context, i int) error {
 		rows, deleted, err := source.Count(ctx, v.Snapshot, v.Fragment(uint64(present[i])))
-		fragments[i] = segment.Fragment{ID: present[i], Rows: rows, Live: rows - deleted}
+		fragments[i] = rowscan.Fragment{ID: present[i], Rows: rows, Live: rows - deleted}
 		return err
 	})
 }
@@ -242,7 +244,7 @@ func (v *view) liveRows(ctx context.Context, ids *roaring.Bitmap) (rows uint64, 
 }
 
 // rows selects a column in some of the view's fragments.
-func (v *view) rows(ctx context.Context, field *schema.Field, ids *roaring.Bitmap) (*segment.Rows, error) {
+func (v *view) rows(ctx context.Context, field *schema.Field, ids *roaring.Bitmap) (*rowscan.Rows, error) {
 	fragments, err := v.count(ctx, ids)
 	if err != nil {
 		return nil, err
@@ -257,5 +259,5 @@ func (v *view) rows(ctx context.Context, field *schema.Field, ids *roaring.Bitma
 			return &opened, lineage.IDs(counted.Rows), err
 		}
 	}
-	return segment.NewRows(field, fragments)
+	return rowscan.NewRows(field, fragments)
 }

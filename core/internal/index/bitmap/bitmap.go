@@ -10,10 +10,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -24,9 +28,9 @@ const (
 )
 
 // Lookup is the one file of a segment.
-var Lookup = &segment.KnownFile{
+var Lookup = &indexfile.Layout{
 	Name:      "bitmap_page_lookup.lance",
-	Columns:   []segment.Column{{Name: "keys"}, {Name: "bitmaps", Type: "binary", Nullable: true}},
+	Columns:   []indexfile.Column{{Name: "keys"}, {Name: "bitmaps", Type: "binary", Nullable: true}},
 	Keys:      []string{statisticsKey, nullListsKey},
 	BufferKey: nullListsKey,
 }
@@ -42,7 +46,7 @@ var Type = segment.Type{
 	Variants:       []segment.Variant{{Name: "BITMAP"}},
 	ListRows:       ListRows,
 	Verify:         Verify,
-	CheckRemap:     func(ctx context.Context, s *segment.Segment) error { return s.CheckKnown(ctx, addressVersion, Lookup) },
+	CheckRemap:     func(ctx context.Context, s *segment.Segment) error { return s.CheckLayout(ctx, addressVersion, Lookup) },
 	Remap:          Remap,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
 	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
@@ -65,7 +69,7 @@ func checkField(field *schema.Field) error {
 	if err != nil {
 		return err
 	}
-	if _, ordered := segment.OrderOf(field); !ordered || dataType.ID() == arrow.DICTIONARY {
+	if _, ordered := extsort.OrderOf(field); !ordered || dataType.ID() == arrow.DICTIONARY {
 		return errs.New(errs.Invalid, "a BITMAP index needs a number, boolean, string, binary, decimal or temporal column, "+
 			"but %q has the type %s", field.Path(), dataType)
 	}
@@ -94,7 +98,7 @@ func Remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if err != nil {
 		return written, err
 	}
-	keys, err := segment.RemapPostings(ctx, job.Budget, from, segment.Treemap, to, job.Addresses)
+	keys, err := rowrefs.RemapSets(ctx, job.Budget, from, rowset.Treemap, to, job.Addresses)
 	if err != nil {
 		return written, err
 	}
@@ -102,7 +106,7 @@ func Remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 }
 
 // readNullLists returns the set of the rows whose list is null, if the file records that.
-func readNullLists(from *segment.File) (set []byte, recorded bool, _ error) {
+func readNullLists(from *indexfile.File) (set []byte, recorded bool, _ error) {
 	if _, recorded := from.Schema.Metadata[nullListsKey]; !recorded {
 		return nil, false, nil
 	}
@@ -114,16 +118,16 @@ func readNullLists(from *segment.File) (set []byte, recorded bool, _ error) {
 }
 
 // remapNullLists returns nil for a file that does not record them.
-func remapNullLists(ctx context.Context, from *segment.File, addresses *rowmap.AddressMap) ([]byte, error) {
+func remapNullLists(ctx context.Context, from *indexfile.File, addresses *rowmap.AddressMap) ([]byte, error) {
 	set, recorded, err := readNullLists(from)
 	if !recorded {
 		return nil, err
 	}
-	var writer segment.SetWriter
-	if err := writer.AddMapped(ctx, segment.Treemap, set, addresses); err != nil {
+	var writer rowset.Writer
+	if err := writer.AddMapped(ctx, rowset.Treemap, set, addresses); err != nil {
 		return nil, fmt.Errorf("%s: %w", from.Name, err)
 	}
-	return writer.Finish(nil, segment.Treemap), nil
+	return writer.Finish(nil, rowset.Treemap), nil
 }
 
 func finish(to *file.Writer, keys int, nullLists []byte) error {

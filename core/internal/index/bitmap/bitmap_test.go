@@ -11,7 +11,9 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/bitmap"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/labellist"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/twintest"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -59,10 +61,10 @@ func typeOf(c twintest.Case) *segment.Type {
 }
 
 // rowsOf selects a table's field. With stable ids, the table must have only been appended to and deleted from.
-func rowsOf(t testing.TB, snapshot *table.Snapshot, id int32) *segment.Rows {
+func rowsOf(t testing.TB, snapshot *table.Snapshot, id int32) *rowscan.Rows {
 	fields, err := schema.New(snapshot.Manifest.Fields, nil)
 	require.NoError(t, err)
-	var fragments []segment.Fragment
+	var fragments []rowscan.Fragment
 	var next uint64
 	for _, fragment := range snapshot.Manifest.Fragments {
 		data, source := fragment.Files[0], &scan.Source{Rows: fragment.PhysicalRows}
@@ -73,12 +75,12 @@ func rowsOf(t testing.TB, snapshot *table.Snapshot, id int32) *segment.Rows {
 		for ; snapshot.HasStableRowIDs() && len(ids) < int(source.Rows); next++ {
 			ids = append(ids, next)
 		}
-		fragments = append(fragments, segment.Fragment{
+		fragments = append(fragments, rowscan.Fragment{
 			ID: uint32(fragment.Id), Rows: source.Rows,
 			Load: func(context.Context) (*scan.Source, []uint64, error) { return source, ids, nil },
 		})
 	}
-	rows, err := segment.NewRows(fields.Field(id), fragments)
+	rows, err := rowscan.NewRows(fields.Field(id), fragments)
 	require.NoError(t, err)
 	return rows
 }
@@ -239,15 +241,15 @@ print(json.dumps(described))`)
 }
 
 func TestUnsuitableFieldsAreRefused(t *testing.T) {
-	list := func(children ...segment.Column) segment.Column {
-		return segment.Column{Name: "c", Type: "list", Children: children}
+	list := func(children ...indexfile.Column) indexfile.Column {
+		return indexfile.Column{Name: "c", Type: "list", Children: children}
 	}
-	number := segment.Column{Name: "item", Type: "int32"}
-	for _, column := range []segment.Column{
+	number := indexfile.Column{Name: "item", Type: "int32"}
+	for _, column := range []indexfile.Column{
 		{Name: "c", Type: "null"}, {Name: "c", Type: "fixed_size_list:float:2"}, {Name: "c", Type: "dict:string:int8:false"},
-		list(list(number)), list(segment.Column{Name: "item", Type: "struct", Children: []segment.Column{number}}),
+		list(list(number)), list(indexfile.Column{Name: "item", Type: "struct", Children: []indexfile.Column{number}}),
 	} {
-		leaves, err := segment.Leaves(column)
+		leaves, err := indexfile.Leaves(column)
 		require.NoError(t, err)
 		for _, field := range leaves[0].Path {
 			require.Equal(t, errs.Invalid, errs.KindOf(bitmap.Type.CheckField(field)), field.Path())

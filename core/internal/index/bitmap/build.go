@@ -7,8 +7,14 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -19,8 +25,8 @@ const maxGatherBytes = 64 << 20
 // Workers seal what they read into sorted runs of compact sets, which one merge then unites.
 func Build(ctx context.Context, job *segment.Build) error {
 	// Items of the null type have no order, and no values to need one.
-	order, _ := segment.OrderOf(job.Rows.Leaf.Field)
-	runs := segment.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
+	order, _ := extsort.OrderOf(job.Rows.Leaf.Field)
+	runs := extsort.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
 	defer runs.Close()
 	if err := gather(ctx, job, order, runs); err != nil {
 		return err
@@ -32,15 +38,15 @@ func Build(ctx context.Context, job *segment.Build) error {
 	return write(ctx, job, merged)
 }
 
-func gather(ctx context.Context, job *segment.Build, order segment.Order, runs *segment.SpilledRuns) error {
+func gather(ctx context.Context, job *segment.Build, order extsort.Order, runs *extsort.SpilledRuns) error {
 	gatherers := make([]*gatherer, job.Budget.Workers)
 	for i := range gatherers {
 		gatherers[i] = newGatherer(job.Rows.Leaf, order)
 	}
 	share := min(job.MemoryBytes/2/int64(len(gatherers)), maxGatherBytes)
-	err := segment.Parallel(ctx, job.Budget, len(job.Rows.Fragments), func(ctx context.Context, w *segment.Worker, i int) error {
+	err := parallel.Run(ctx, job.Budget, len(job.Rows.Fragments), func(ctx context.Context, w *parallel.Worker, i int) error {
 		g := gatherers[w.Index]
-		return job.Rows.Scan(ctx, w, &job.Rows.Fragments[i], func(chunk *segment.Chunk) error {
+		return job.Rows.Scan(ctx, w, &job.Rows.Fragments[i], func(chunk *rowscan.Chunk) error {
 			if g.add(chunk); !g.full(share) {
 				return ctx.Err()
 			}
@@ -50,7 +56,7 @@ func gather(ctx context.Context, job *segment.Build, order segment.Order, runs *
 	if err != nil {
 		return err
 	}
-	return segment.Parallel(ctx, job.Budget, len(gatherers), func(_ context.Context, _ *segment.Worker, i int) error {
+	return parallel.Run(ctx, job.Budget, len(gatherers), func(_ context.Context, _ *parallel.Worker, i int) error {
 		return runs.Add(gatherers[i].seal())
 	})
 }
@@ -70,7 +76,7 @@ type lookupWriter struct {
 
 func write(ctx context.Context, job *segment.Build, merged *merger) error {
 	field := job.Rows.Leaf.Field
-	leaves, err := segment.Leaves(segment.ColumnLike(Lookup.Columns[0].Name, field), Lookup.Columns[1])
+	leaves, err := indexfile.Leaves(indexfile.ColumnLike(Lookup.Columns[0].Name, field), Lookup.Columns[1])
 	if err != nil {
 		return err
 	}
@@ -79,10 +85,10 @@ func write(ctx context.Context, job *segment.Build, merged *merger) error {
 		return err
 	}
 	if job.Rows.Field.IsList() {
-		l.nullLists = new(segment.SetWriter).Finish(nil, segment.Treemap)
+		l.nullLists = new(rowset.Writer).Finish(nil, rowset.Treemap)
 	}
 	l.keys.Reset(leaves[0])
-	if err := segment.Parallel(ctx, job.Budget, job.Budget.Workers, l.writePages); err != nil {
+	if err := parallel.Run(ctx, job.Budget, job.Budget.Workers, l.writePages); err != nil {
 		return err
 	}
 	return finish(l.to, l.count, l.nullLists)
@@ -103,10 +109,10 @@ type mergedPage struct {
 	ends  []int
 }
 
-func (l *lookupWriter) writePages(ctx context.Context, w *segment.Worker, _ int) error {
+func (l *lookupWriter) writePages(ctx context.Context, w *parallel.Worker, _ int) error {
 	var page mergedPage
 	var sets uniter
-	w.Encoder.Zstd = new(segment.SetCompressor).Compress
+	w.Encoder.Zstd = new(rowset.Compressor).Compress
 	for ctx.Err() == nil {
 		out, err := l.take(w, &page)
 		if out == nil {
@@ -130,11 +136,11 @@ func (l *lookupWriter) writePages(ctx context.Context, w *segment.Worker, _ int)
 }
 
 // take merges the next page, and returns the place of its sets in the file, which is nil at the end.
-func (l *lookupWriter) take(w *segment.Worker, page *mergedPage) (*file.Segment, error) {
+func (l *lookupWriter) take(w *parallel.Worker, page *mergedPage) (*file.Segment, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	page.parts, page.ends = page.parts[:0], page.ends[:0]
-	for l.merged.Len() > 0 && len(page.parts) < min(w.PageBytes, segment.SetPageBytes) {
+	for l.merged.Len() > 0 && len(page.parts) < min(w.PageBytes, rowrefs.SetPageBytes) {
 		if err := l.addNext(w, page); err != nil {
 			l.merged.runs = nil
 			return nil, err
@@ -147,7 +153,7 @@ func (l *lookupWriter) take(w *segment.Worker, page *mergedPage) (*file.Segment,
 	return l.to.NewSegment(l.to.Leaves[1]), nil
 }
 
-func (l *lookupWriter) addNext(w *segment.Worker, page *mergedPage) (err error) {
+func (l *lookupWriter) addNext(w *parallel.Worker, page *mergedPage) (err error) {
 	if page.parts, err = l.merged.next(page.parts); err != nil {
 		return err
 	}
@@ -169,7 +175,7 @@ func (l *lookupWriter) addNext(w *segment.Worker, page *mergedPage) (err error) 
 	return l.flushKeys(w)
 }
 
-func (l *lookupWriter) flushKeys(w *segment.Worker) error {
+func (l *lookupWriter) flushKeys(w *parallel.Worker) error {
 	defer l.keys.Reset(l.keys.Leaf)
 	return l.to.NewSegment(l.keys.Leaf).Write(&w.Encoder, &l.keys)
 }

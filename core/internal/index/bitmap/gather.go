@@ -6,8 +6,10 @@ import (
 	"hash/maphash"
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 // A key is a number for a distinct value. The first two stand for no value, and sort before all the others.
@@ -20,7 +22,7 @@ const (
 // gatherer is one worker's pairs of key and row, until they are sealed into a run.
 type gatherer struct {
 	leaf  *file.Leaf
-	order segment.Order
+	order extsort.Order
 
 	// values holds each key's value end to end. buckets is a hash table, in which zero is free,
 	// of a value's 32-bit hash above its key.
@@ -36,7 +38,7 @@ type gatherer struct {
 	grouped               []uint64
 	places                []int
 	ranked                []rankedKey
-	writer                segment.SetWriter
+	writer                rowset.Writer
 	run                   []byte
 }
 
@@ -45,7 +47,7 @@ type rankedKey struct {
 	key    uint32
 }
 
-func newGatherer(leaf *file.Leaf, order segment.Order) *gatherer {
+func newGatherer(leaf *file.Leaf, order extsort.Order) *gatherer {
 	return &gatherer{leaf: leaf, order: order, ends: make([]int, firstValueKey), seed: maphash.MakeSeed()}
 }
 
@@ -118,7 +120,7 @@ func (g *gatherer) keysOfSlots(b *file.Batch) []uint32 {
 	return keys
 }
 
-func (g *gatherer) add(chunk *segment.Chunk) {
+func (g *gatherer) add(chunk *rowscan.Chunk) {
 	keys := g.keysOfSlots(chunk.Batch)
 	if g.leaf.MaxRep > 0 {
 		g.addLists(chunk, keys)
@@ -133,7 +135,7 @@ func (g *gatherer) add(chunk *segment.Chunk) {
 }
 
 // addLists adds each item under its list's row. An empty list adds nothing.
-func (g *gatherer) addLists(chunk *segment.Chunk, keys []uint32) {
+func (g *gatherer) addLists(chunk *rowscan.Chunk, keys []uint32) {
 	row, emptyDef := -1, g.leaf.NullDef(len(g.leaf.Path)-2)+1
 	for level, rep := range chunk.Rep {
 		if rep != 0 {

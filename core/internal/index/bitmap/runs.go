@@ -8,8 +8,9 @@ import (
 	"io"
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 // A run is entries in the order of their keys. An entry is a kind of key, up to firstValueKey, the size of the value,
@@ -24,7 +25,7 @@ const (
 )
 
 // appendEntry takes rows that rise.
-func appendEntry(run []byte, kind uint32, value []byte, rows []uint64, writer *segment.SetWriter) []byte {
+func appendEntry(run []byte, kind uint32, value []byte, rows []uint64, writer *rowset.Writer) []byte {
 	run = binary.LittleEndian.AppendUint32(append(run, byte(kind)), uint32(len(value)))
 	header := len(run)
 	run = append(append(run, make([]byte, partHeaderBytes)...), value...)
@@ -34,7 +35,7 @@ func appendEntry(run []byte, kind uint32, value []byte, rows []uint64, writer *s
 	} else {
 		writer.Add(rows)
 		run[header+4] = 1
-		run = writer.Finish(run, segment.Treemap)
+		run = writer.Finish(run, rowset.Treemap)
 	}
 	binary.LittleEndian.PutUint32(run[header:], uint32(len(run)-start))
 	return run
@@ -42,7 +43,7 @@ func appendEntry(run []byte, kind uint32, value []byte, rows []uint64, writer *s
 
 // uniter turns a key's parts into its set.
 type uniter struct {
-	writer segment.SetWriter
+	writer rowset.Writer
 	listed []uint64
 	set    []byte
 }
@@ -53,7 +54,7 @@ func (u *uniter) unite(parts []byte) ([]byte, error) {
 		size, isSet := int(binary.LittleEndian.Uint32(parts)), parts[4] != 0
 		rows := parts[partHeaderBytes:][:size]
 		if parts = parts[partHeaderBytes+size:]; isSet {
-			if err := u.writer.AddWritten(segment.Treemap, rows); err != nil {
+			if err := u.writer.AddWritten(rowset.Treemap, rows); err != nil {
 				return nil, err
 			}
 			continue
@@ -64,7 +65,7 @@ func (u *uniter) unite(parts []byte) ([]byte, error) {
 	}
 	slices.Sort(u.listed)
 	u.writer.Add(u.listed)
-	u.set = u.writer.Finish(u.set[:0], segment.Treemap)
+	u.set = u.writer.Finish(u.set[:0], rowset.Treemap)
 	return u.set, nil
 }
 
@@ -82,7 +83,7 @@ type runReader struct {
 	header [entryHeaderBytes]byte
 }
 
-func (r *runReader) advance(order segment.Order) (more bool, err error) {
+func (r *runReader) advance(order extsort.Order) (more bool, err error) {
 	if _, err := io.ReadFull(r.Reader, r.header[:]); errors.Is(err, io.EOF) {
 		return false, nil
 	} else if err != nil {
@@ -105,13 +106,13 @@ func (r *runReader) appendPart(parts []byte) ([]byte, error) {
 
 // merger is a heap of the runs that have entries left.
 type merger struct {
-	order segment.Order
+	order extsort.Order
 	runs  []*runReader
 	// key is what next found.
 	key entryKey
 }
 
-func newMerger(order segment.Order, readers []io.Reader) (*merger, error) {
+func newMerger(order extsort.Order, readers []io.Reader) (*merger, error) {
 	m := &merger{order: order}
 	for _, reader := range readers {
 		run := &runReader{Reader: reader}

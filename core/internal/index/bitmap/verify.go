@@ -5,7 +5,10 @@ import (
 	"fmt"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 // ListRows passes on the rows of every key, and those whose list is null.
@@ -18,15 +21,15 @@ func ListRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit s
 	if err := listNullLists(from, visit); err != nil {
 		return err
 	}
-	return segment.ListSets(ctx, b, from, segment.Treemap, visit)
+	return rowrefs.ListSets(ctx, b, from, rowset.Treemap, visit)
 }
 
-func listNullLists(from *segment.File, visit segment.VisitRows) error {
+func listNullLists(from *indexfile.File, visit segment.VisitRows) error {
 	set, recorded, err := readNullLists(from)
 	if !recorded {
 		return err
 	}
-	err = new(segment.SetReader).Each(segment.Treemap, set, func(rows []uint64) error {
+	err = new(rowset.Reader).Each(rowset.Treemap, set, func(rows []uint64) error {
 		visit(rows)
 		return nil
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/zones"
 	"github.com/lancecompact/lancecompact/core/internal/release"
@@ -49,7 +50,7 @@ const (
 
 var layout = zones.Layout{
 	Name: "BLOOMFILTER", File: fileName, Keys: []string{zoneRowsKey, probabilityKey},
-	Columns: slices.Concat(zones.Bounds, []segment.Column{{Name: "has_null", Type: "bool"}, {Name: "bloom_filter_data", Type: "binary"}}),
+	Columns: slices.Concat(zones.Bounds, []indexfile.Column{{Name: "has_null", Type: "bool"}, {Name: "bloom_filter_data", Type: "binary"}}),
 }
 
 type parameters struct {
@@ -103,7 +104,7 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 	})
 }
 
-func storedParameters(stored *segment.File) (p parameters, err error) {
+func storedParameters(stored *indexfile.File) (p parameters, err error) {
 	p = defaults
 	if p.ZoneRows, err = stored.Count(zoneRowsKey, p.ZoneRows); err != nil {
 		return p, err
@@ -116,7 +117,7 @@ func storedParameters(stored *segment.File) (p parameters, err error) {
 	return p, nil
 }
 
-func open(ctx context.Context, s *segment.Segment) (old *segment.File, p parameters, err error) {
+func open(ctx context.Context, s *segment.Segment) (old *indexfile.File, p parameters, err error) {
 	if old, err = layout.Open(ctx, s); err != nil {
 		return nil, p, err
 	}

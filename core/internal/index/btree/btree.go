@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -65,20 +67,20 @@ type parameters struct {
 	PageRows int `json:"zone_size"`
 }
 
-func pageColumns(values segment.Column) []segment.Column {
+func pageColumns(values indexfile.Column) []indexfile.Column {
 	values.Name = "values"
-	return []segment.Column{values, {Name: "ids", Type: "uint64"}}
+	return []indexfile.Column{values, {Name: "ids", Type: "uint64"}}
 }
 
-func lookupColumns(values segment.Column) []segment.Column {
+func lookupColumns(values indexfile.Column) []indexfile.Column {
 	low, high := values, values
 	low.Name, high.Name = "min", "max"
-	return []segment.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "page_idx", Type: "uint32"}}
+	return []indexfile.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "page_idx", Type: "uint32"}}
 }
 
 // orderOf gives the null type, which has no values, any order.
-func orderOf(field *schema.Field) (segment.Order, error) {
-	order, ok := segment.OrderOf(field)
+func orderOf(field *schema.Field) (extsort.Order, error) {
+	order, ok := extsort.OrderOf(field)
 	if !ok && field.LogicalType != "null" {
 		return order, errs.New(errs.Invalid, "a BTREE index needs a column of single values, but %q has the type %q", field.Path(), field.LogicalType)
 	}
@@ -108,7 +110,7 @@ func parametersOf(ctx context.Context, s *segment.Segment) ([]byte, error) {
 
 // stored is an open segment whose layout we know.
 type stored struct {
-	pages, lookup *segment.File
+	pages, lookup *indexfile.File
 	pageRows      int
 }
 
@@ -159,7 +161,7 @@ func (s *stored) check() (err error) {
 	if string(s.lookup.Schema.Metadata[partitionedKey]) == "true" {
 		return errs.New(errs.Unsupported, "a range-partitioned BTREE is not supported")
 	}
-	columns := pageColumns(segment.Column{})
+	columns := pageColumns(indexfile.Column{})
 	if _, err := s.pages.Leaf(oldIDsColumn); err == nil {
 		columns[1].Name = oldIDsColumn
 	}
@@ -170,7 +172,7 @@ func (s *stored) check() (err error) {
 	if _, err := orderOf(values); err != nil {
 		return errs.New(errs.Unsupported, "a BTREE of %q values is not supported", values.LogicalType)
 	}
-	if err := s.lookup.CheckContents(lookupColumns(segment.Column{Type: values.LogicalType}), 0, pageRowsKey, partitionedKey); err != nil {
+	if err := s.lookup.CheckContents(lookupColumns(indexfile.Column{Type: values.LogicalType}), 0, pageRowsKey, partitionedKey); err != nil {
 		return err
 	}
 	if s.pageRows, err = s.lookup.Count(pageRowsKey, defaultPageRows); err != nil {

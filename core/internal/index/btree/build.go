@@ -8,6 +8,9 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
@@ -27,7 +30,7 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 		written.Version = addressVersion
 	}
 	order, _ := orderOf(job.Rows.Field)
-	sorted, err := segment.Sort(ctx, job, order)
+	sorted, err := job.Rows.Sort(ctx, job.Budget, job.MemoryBytes, order)
 	if err != nil {
 		return written, err
 	}
@@ -35,23 +38,23 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 	return written, writeSorted(ctx, job, sorted, chosen.PageRows)
 }
 
-func writeSorted(ctx context.Context, job *segment.Build, sorted *segment.Sorted, pageRows int) error {
-	column := segment.ColumnLike("", job.Rows.Field)
-	leaves, err := segment.Leaves(pageColumns(column)...)
+func writeSorted(ctx context.Context, job *segment.Build, sorted *rowscan.Sorted, pageRows int) error {
+	column := indexfile.ColumnLike("", job.Rows.Field)
+	leaves, err := indexfile.Leaves(pageColumns(column)...)
 	if err != nil {
 		return err
 	}
 	bounds := &lookup{pageRows: pageRows}
-	if bounds.leaves, err = segment.Leaves(lookupColumns(column)...); err != nil {
+	if bounds.leaves, err = indexfile.Leaves(lookupColumns(column)...); err != nil {
 		return err
 	}
 	out, err := job.To.Create(ctx, pagesName, job.To.Version, leaves, 0)
 	if err != nil {
 		return err
 	}
-	err = sorted.Each(ctx, leaves[0], func(rows int) segment.PieceWriter {
+	err = sorted.Each(ctx, leaves[0], func(rows int) rowscan.PieceWriter {
 		values, ids, stretch := out.NewSegment(leaves[0]), out.NewSegment(leaves[1]), bounds.extend(rows)
-		return func(w *segment.Worker, addresses []uint64) error {
+		return func(w *parallel.Worker, addresses []uint64) error {
 			if err := writeValues(w, values, stretch, &w.Batch); err != nil {
 				return err
 			}
@@ -62,26 +65,26 @@ func writeSorted(ctx context.Context, job *segment.Build, sorted *segment.Sorted
 		return err
 	}
 	metadata := map[string][]byte{pageRowsKey: []byte(strconv.Itoa(pageRows)), partitionedKey: []byte("false")}
-	return finish(ctx, job.Budget, out, bounds.rows, func(ctx context.Context, _ *segment.Worker) error {
+	return finish(ctx, job.Budget, out, bounds.rows, func(ctx context.Context, _ *parallel.Worker) error {
 		return bounds.write(ctx, job.To, job.To.Version, metadata)
 	})
 }
 
-func writeValues(w *segment.Worker, to *file.Segment, noted *stretch, values *file.Batch) error {
+func writeValues(w *parallel.Worker, to *file.Segment, noted *stretch, values *file.Batch) error {
 	noted.note(values)
 	w.Encoder.NoNumberDictionaries = true
 	return to.Write(&w.Encoder, values)
 }
 
-func writeAddresses(w *segment.Worker, to *file.Segment, leaf *file.Leaf, addresses []uint64) error {
+func writeAddresses(w *parallel.Worker, to *file.Segment, leaf *file.Leaf, addresses []uint64) error {
 	rows := len(addresses)
 	w.Encoder.NoNumberDictionaries = true
 	return to.Write(&w.Encoder, &file.Batch{Leaf: leaf, Rows: rows, Values: file.Values{Count: rows, Data: file.Bytes(addresses)}})
 }
 
 // finish ends the file of pages while the lookup file is written, so that their syncs overlap.
-func finish(ctx context.Context, b *budget.Budget, pages *file.Writer, rows int, writeLookup func(context.Context, *segment.Worker) error) error {
-	return segment.Parallel(ctx, b, 2, func(ctx context.Context, w *segment.Worker, i int) error {
+func finish(ctx context.Context, b *budget.Budget, pages *file.Writer, rows int, writeLookup func(context.Context, *parallel.Worker) error) error {
+	return parallel.Run(ctx, b, 2, func(ctx context.Context, w *parallel.Worker, i int) error {
 		if i == 0 {
 			return pages.Finish(uint64(rows), nil)
 		}

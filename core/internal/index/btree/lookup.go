@@ -6,7 +6,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 )
 
 // lookup collects the bounds of pages from stretches of sorted rows, which may be noted side by side.
@@ -61,7 +61,7 @@ func (s *stretch) note(values *file.Batch) {
 }
 
 func appendRow(dst, src *file.Batch, row int) {
-	if segment.IsNull(src, row) {
+	if indexfile.IsNull(src, row) {
 		dst.AppendNulls(1)
 	} else if keys, distinct, ok := src.Keyed(); ok {
 		dst.Append(distinct.At(&src.Leaf.Shape, int(keys[row])))
@@ -96,7 +96,7 @@ func (l *lookup) columns() *[4]file.Batch {
 	return &columns
 }
 
-func (l *lookup) write(ctx context.Context, to *segment.Output, version file.Version, metadata map[string][]byte) error {
+func (l *lookup) write(ctx context.Context, to *indexfile.Output, version file.Version, metadata map[string][]byte) error {
 	pages := pageCount(l.rows, l.pageRows)
 	if pages > math.MaxUint32 {
 		return errs.New(errs.Invalid, "a BTREE cannot have %d pages: raise zone_size", pages)

@@ -8,6 +8,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
@@ -67,30 +69,30 @@ func (r *remapper) run(ctx context.Context) error {
 	if err := r.filterValues(ctx, values, bounds); err != nil {
 		return err
 	}
-	return finish(ctx, r.Budget, r.out, bounds.rows, func(ctx context.Context, _ *segment.Worker) error {
+	return finish(ctx, r.Budget, r.out, bounds.rows, func(ctx context.Context, _ *parallel.Worker) error {
 		return bounds.write(ctx, r.To, r.lookup.Version, r.lookup.Schema.Metadata)
 	})
 }
 
 // eachStripe gives every stripe its place in one of the output's leaves.
-func (r *remapper) eachStripe(ctx context.Context, leaf *file.Leaf, job func(context.Context, *segment.Worker, int, *file.Segment) error) error {
+func (r *remapper) eachStripe(ctx context.Context, leaf *file.Leaf, job func(context.Context, *parallel.Worker, int, *file.Segment) error) error {
 	outputs := make([]*file.Segment, len(r.stripes))
 	for i := range outputs {
 		outputs[i] = r.out.NewSegment(leaf)
 	}
-	return segment.Parallel(ctx, r.Budget, len(outputs), func(ctx context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, r.Budget, len(outputs), func(ctx context.Context, w *parallel.Worker, i int) error {
 		return job(ctx, w, i, outputs[i])
 	})
 }
 
 func (r *remapper) moveAddresses(ctx context.Context, ids *file.Column) error {
 	leaf := r.pages.Leaves[1]
-	return r.eachStripe(ctx, leaf, func(ctx context.Context, w *segment.Worker, i int, out *file.Segment) error {
+	return r.eachStripe(ctx, leaf, func(ctx context.Context, w *parallel.Worker, i int, out *file.Segment) error {
 		s, done := &r.stripes[i], 0
 		return w.Each(ctx, ids, leaf, s.from, s.to, func(b *file.Batch) error {
 			b.Flatten()
 			for row := range b.Def {
-				if segment.IsNull(b, row) {
+				if indexfile.IsNull(b, row) {
 					return errs.New(errs.Corrupt, "%s: corrupt file: a row has no address", r.pages.Name)
 				}
 			}
@@ -117,7 +119,7 @@ func (s *stripe) dropGone(addresses []uint64, first int) []uint64 {
 }
 
 func (r *remapper) copyValues(ctx context.Context, values *file.Column) error {
-	w := &segment.Worker{PageBytes: r.Budget.PageBytes}
+	w := &parallel.Worker{PageBytes: r.Budget.PageBytes}
 	if err := w.CopyColumn(ctx, values, r.pages.Leaves[0], r.out); err != nil {
 		return err
 	}
@@ -125,9 +127,9 @@ func (r *remapper) copyValues(ctx context.Context, values *file.Column) error {
 }
 
 // copyLookup decodes the file first, so that damage is not carried into the new segment.
-func (r *remapper) copyLookup(ctx context.Context, w *segment.Worker) error {
+func (r *remapper) copyLookup(ctx context.Context, w *parallel.Worker) error {
 	for _, leaf := range r.lookup.Leaves {
-		if err := w.EachOf(ctx, r.lookup, leaf, func(*file.Batch) error { return nil }); err != nil {
+		if err := r.lookup.Each(ctx, w, leaf, func(*file.Batch) error { return nil }); err != nil {
 			return err
 		}
 	}
@@ -136,7 +138,7 @@ func (r *remapper) copyLookup(ctx context.Context, w *segment.Worker) error {
 
 func (r *remapper) filterValues(ctx context.Context, values *file.Column, bounds *lookup) error {
 	leaf, scratch := r.pages.Leaves[0], make([]file.Batch, r.Budget.Workers)
-	return r.eachStripe(ctx, leaf, func(ctx context.Context, w *segment.Worker, i int, out *file.Segment) error {
+	return r.eachStripe(ctx, leaf, func(ctx context.Context, w *parallel.Worker, i int, out *file.Segment) error {
 		s, kept, done := &r.stripes[i], &scratch[w.Index], 0
 		return w.Each(ctx, values, leaf, s.from, s.to, func(b *file.Batch) error {
 			kept.Reset(leaf)

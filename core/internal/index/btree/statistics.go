@@ -16,6 +16,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
@@ -29,7 +31,7 @@ func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error)
 	result := map[string]any{"min": "N/A", "max": "N/A", "num_pages": lookup.Rows}
 	nullPages := 0
 	err = eachBound(ctx, lookup, "max", func(b *file.Batch, first int) {
-		for nullPages >= first && nullPages < first+b.Rows && segment.IsNull(b, nullPages-first) {
+		for nullPages >= first && nullPages < first+b.Rows && indexfile.IsNull(b, nullPages-first) {
 			nullPages++
 		}
 		if nullPages < lookup.Rows && first+b.Rows == lookup.Rows {
@@ -49,7 +51,7 @@ func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error)
 }
 
 // eachBound passes a column of the lookup file to use, with the number of each batch's first page.
-func eachBound(ctx context.Context, lookup *segment.File, name string, use func(b *file.Batch, first int)) error {
+func eachBound(ctx context.Context, lookup *indexfile.File, name string, use func(b *file.Batch, first int)) error {
 	leaf, err := lookup.Leaf(name)
 	if err != nil {
 		return err
@@ -57,8 +59,8 @@ func eachBound(ctx context.Context, lookup *segment.File, name string, use func(
 	if _, err := orderOf(leaf.Path[0]); err != nil {
 		return errs.New(errs.Unsupported, "a BTREE of %q values is not supported", leaf.Path[0].LogicalType)
 	}
-	w, first := &segment.Worker{PageBytes: 1 << 20}, 0
-	return w.EachOf(ctx, lookup, leaf, func(b *file.Batch) error {
+	w, first := &parallel.Worker{PageBytes: 1 << 20}, 0
+	return lookup.Each(ctx, w, leaf, func(b *file.Batch) error {
 		b.Flatten()
 		use(b, first)
 		first += b.Rows
@@ -72,7 +74,7 @@ func display(b *file.Batch, row int) string {
 	if dictionary, ok := dataType.(*arrow.DictionaryType); ok {
 		dataType = dictionary.ValueType
 	}
-	if segment.IsNull(b, row) {
+	if indexfile.IsNull(b, row) {
 		return "NULL"
 	}
 	if decimal, isDecimal := dataType.(arrow.DecimalType); isDecimal {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
@@ -13,7 +14,7 @@ func listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit s
 		return err
 	}
 	defer opened.close()
-	return segment.ListColumn(ctx, b, opened.pages, opened.pages.Leaves[1], visit)
+	return rowrefs.ListColumn(ctx, b, opened.pages, opened.pages.Leaves[1], visit)
 }
 
 func verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {

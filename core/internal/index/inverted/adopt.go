@@ -10,6 +10,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
@@ -38,7 +40,7 @@ type stagedToken struct {
 const outweighs = 4
 
 func (b *builder) adoptAll(ctx context.Context) error {
-	adopted, rest, err := b.Adopt(ctx, func(s *segment.Segment) (bool, error) { return b.canAdopt(ctx, s) })
+	adopted, rest, err := b.ChooseInputs(ctx, func(s *segment.Segment) (bool, error) { return b.canAdopt(ctx, s) })
 	if err != nil {
 		return err
 	}
@@ -94,7 +96,7 @@ func parsedParameters(ctx context.Context, s *segment.Segment) (*parameters, err
 	return parseParameters(text)
 }
 
-func (b *builder) appendPartitions(ctx context.Context, partitions []earlierPartition, from segment.Adopted) ([]earlierPartition, error) {
+func (b *builder) appendPartitions(ctx context.Context, partitions []earlierPartition, from segment.CopiedInput) ([]earlierPartition, error) {
 	h, err := readHead(ctx, from.Folder)
 	if err != nil {
 		return nil, err
@@ -144,7 +146,7 @@ func (b *builder) stage(ctx context.Context, p *partition, mapRows rowmap.MapRow
 	if err != nil {
 		return err
 	}
-	survivors, ids, err := (&segment.Worker{PageBytes: b.pageBytes}).FindSurvivors(ctx, p.docs, addresses, mapRows)
+	survivors, ids, err := rowrefs.FindSurvivors(ctx, &parallel.Worker{PageBytes: b.pageBytes}, p.docs, addresses, mapRows)
 	if err != nil || survivors.Kept == 0 {
 		return err
 	}
@@ -168,7 +170,7 @@ func (b *builder) stage(ctx context.Context, p *partition, mapRows rowmap.MapRow
 }
 
 // stagePostings returns an entry for each of the partition's own token ids.
-func (b *builder) stagePostings(ctx context.Context, p *partition, survivors *segment.Survivors) ([]stagedToken, error) {
+func (b *builder) stagePostings(ctx context.Context, p *partition, survivors *rowrefs.Survivors) ([]stagedToken, error) {
 	// Decoded, postings are several times larger.
 	r, err := p.readPostings(ctx, survivors, b.pageBytes/4)
 	if err != nil {
@@ -176,7 +178,7 @@ func (b *builder) stagePostings(ctx context.Context, p *partition, survivors *se
 	}
 	staged, firstDoc := make([]stagedToken, len(r.counts)), uint32(b.open.docs)
 	filters, buffers := make([]*postingFilter, b.Budget.Workers), make([][]uint32, b.Budget.Workers)
-	return staged, segment.Parallel(ctx, b.Budget, len(r.stripes)-1, func(ctx context.Context, w *segment.Worker, stripe int) error {
+	return staged, parallel.Run(ctx, b.Budget, len(r.stripes)-1, func(ctx context.Context, w *parallel.Worker, stripe int) error {
 		words := &buffers[w.Index]
 		if *words = (*words)[:0]; filters[w.Index] == nil {
 			filters[w.Index] = r.newFilter(func(docs, frequencies, positions []uint32) {
@@ -206,7 +208,7 @@ func (b *builder) stagePostings(ctx context.Context, p *partition, survivors *se
 }
 
 // stageDocs makes runs without entries of the survivors.
-func (b *builder) stageDocs(ctx context.Context, p *partition, survivors *segment.Survivors, ids []uint64) error {
+func (b *builder) stageDocs(ctx context.Context, p *partition, survivors *rowrefs.Survivors, ids []uint64) error {
 	columns := make([][]uint32, 1+b.depth)
 	for i := range columns {
 		name := docLengthColumn

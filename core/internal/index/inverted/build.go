@@ -10,6 +10,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
@@ -25,7 +28,7 @@ type builder struct {
 	// depth is how many places in lists a document has, which is none unless it is an element.
 	depth int
 	// rows is those that must be tokenised.
-	rows segment.Rows
+	rows rowscan.Rows
 	// pageBytes sizes all that a worker holds, which is up to ten times as much.
 	pageBytes int
 
@@ -68,7 +71,7 @@ func build(ctx context.Context, job *segment.Build) (_ segment.Written, err erro
 
 func (b *builder) gather(ctx context.Context) error {
 	spans, gatherers := b.rows.Spans(b.Budget.Workers), make([]*gatherer, b.Budget.Workers)
-	return segment.Parallel(ctx, b.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, b.Budget, len(spans), func(ctx context.Context, w *parallel.Worker, i int) error {
 		if gatherers[w.Index] == nil {
 			gatherers[w.Index] = b.newGatherer()
 		}
@@ -98,8 +101,8 @@ func (b *builder) cut(ctx context.Context) error {
 	return (&draftWriter{builder: b, draft: done}).write(ctx)
 }
 
-func (b *builder) create(ctx context.Context, name string, columns ...segment.Column) (*file.Writer, error) {
-	leaves, err := segment.Leaves(columns...)
+func (b *builder) create(ctx context.Context, name string, columns ...indexfile.Column) (*file.Writer, error) {
+	leaves, err := indexfile.Leaves(columns...)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +130,7 @@ func (b *builder) writeHead(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	out, err := b.create(ctx, headFile, segment.Column{Name: hiddenColumn, Type: "binary"})
+	out, err := b.create(ctx, headFile, indexfile.Column{Name: hiddenColumn, Type: "binary"})
 	if err != nil {
 		return err
 	}

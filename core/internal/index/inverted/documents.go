@@ -5,6 +5,8 @@ import (
 	"iter"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -64,7 +66,7 @@ type documentReader struct {
 }
 
 // documents yields each one's row id and text.
-func (r *documentReader) documents(chunk *segment.Chunk) iter.Seq2[uint64, []byte] {
+func (r *documentReader) documents(chunk *rowscan.Chunk) iter.Seq2[uint64, []byte] {
 	chunk.Flatten()
 	return func(yield func(uint64, []byte) bool) {
 		switch {
@@ -74,7 +76,7 @@ func (r *documentReader) documents(chunk *segment.Chunk) iter.Seq2[uint64, []byt
 			r.joinedRows(chunk, yield)
 		default:
 			for row, id := range chunk.IDs {
-				if !segment.IsNull(chunk.Batch, row) && !yield(id, chunk.At(&chunk.Leaf.Shape, row)) {
+				if !indexfile.IsNull(chunk.Batch, row) && !yield(id, chunk.At(&chunk.Leaf.Shape, row)) {
 					return
 				}
 			}
@@ -82,7 +84,7 @@ func (r *documentReader) documents(chunk *segment.Chunk) iter.Seq2[uint64, []byt
 	}
 }
 
-func defAt(chunk *segment.Chunk, level int) uint16 {
+func defAt(chunk *rowscan.Chunk, level int) uint16 {
 	if len(chunk.Def) == 0 {
 		return 0
 	}
@@ -90,7 +92,7 @@ func defAt(chunk *segment.Chunk, level int) uint16 {
 }
 
 // joinedRows puts spaces between a row's strings. As in stock Lance, even a null list is an empty document.
-func (r *documentReader) joinedRows(chunk *segment.Chunk, yield func(uint64, []byte) bool) {
+func (r *documentReader) joinedRows(chunk *rowscan.Chunk, yield func(uint64, []byte) bool) {
 	leaf, level, slot := chunk.Leaf, 0, 0
 	for _, id := range chunk.IDs {
 		r.joined = r.joined[:0]
@@ -113,7 +115,7 @@ func (r *documentReader) joinedRows(chunk *segment.Chunk, yield func(uint64, []b
 }
 
 // elements yields each element of the innermost lists. A null is an empty document.
-func (r *documentReader) elements(chunk *segment.Chunk, yield func(uint64, []byte) bool) {
+func (r *documentReader) elements(chunk *rowscan.Chunk, yield func(uint64, []byte) bool) {
 	leaf, row, slot := chunk.Leaf, -1, 0
 	for level, rep := range chunk.Rep {
 		kept := int(leaf.MaxRep - rep)

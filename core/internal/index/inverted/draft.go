@@ -4,7 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 )
 
 // draft is a partition that is being gathered. Its postings may spill, so it is full only when what must stay in
@@ -12,7 +12,7 @@ import (
 type draft struct {
 	id uint64
 	vocabulary
-	shelf segment.Scratch
+	shelf *extsort.Scratch
 	// memoryBytes is the whole of which the shares are taken.
 	memoryBytes int64
 	maxTotal    int64
@@ -44,7 +44,7 @@ const (
 
 func (b *builder) newDraft(id uint64) *draft {
 	return &draft{
-		id: id, shelf: segment.NewScratch(b.Budget.Blocks, b.MemoryBytes/shelfShare), memoryBytes: min(b.MemoryBytes, maxDraftBytes),
+		id: id, shelf: extsort.NewScratch(b.Budget.Blocks, b.MemoryBytes/shelfShare), memoryBytes: min(b.MemoryBytes, maxDraftBytes),
 		maxTotal: maxFullRuns * int64(b.runWords()),
 	}
 }

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 )
 
 // draftWriter turns a partition's runs into its files.
@@ -24,7 +25,7 @@ func (d *draftWriter) write(ctx context.Context) error {
 	if err := d.writeDocs(ctx); err != nil {
 		return err
 	}
-	err := segment.Parallel(ctx, d.Budget, len(d.shards), func(_ context.Context, _ *segment.Worker, i int) error {
+	err := parallel.Run(ctx, d.Budget, len(d.shards), func(_ context.Context, _ *parallel.Worker, i int) error {
 		d.shards[i].sort()
 		return nil
 	})
@@ -35,16 +36,16 @@ func (d *draftWriter) write(ctx context.Context) error {
 }
 
 func (d *draftWriter) writeDocs(ctx context.Context) error {
-	columns := []segment.Column{{Name: addressColumn, Type: "uint64"}, {Name: docLengthColumn, Type: "uint32"}}
+	columns := []indexfile.Column{{Name: addressColumn, Type: "uint64"}, {Name: docLengthColumn, Type: "uint32"}}
 	for depth := range d.depth {
-		columns = append(columns, segment.Column{Name: placeColumn(depth), Type: "uint32"})
+		columns = append(columns, indexfile.Column{Name: placeColumn(depth), Type: "uint32"})
 	}
 	out, err := d.create(ctx, partFile(d.id, docsFile), columns...)
 	if err != nil {
 		return err
 	}
 	d.corpus = corpus{lengths: make([]uint16, 0, d.docs), averageLength: float32(d.total) / float32(d.docs)}
-	err = segment.Parallel(ctx, d.Budget, len(columns), func(ctx context.Context, w *segment.Worker, i int) error {
+	err = parallel.Run(ctx, d.Budget, len(columns), func(ctx context.Context, w *parallel.Worker, i int) error {
 		return d.writeDocsColumn(ctx, w, out, i)
 	})
 	if err != nil {
@@ -53,7 +54,7 @@ func (d *draftWriter) writeDocs(ctx context.Context) error {
 	return out.Finish(uint64(d.docs), map[string][]byte{totalTokensKey: decimal(uint64(d.total))})
 }
 
-func (d *draftWriter) writeDocsColumn(ctx context.Context, w *segment.Worker, out *file.Writer, column int) error {
+func (d *draftWriter) writeDocsColumn(ctx context.Context, w *parallel.Worker, out *file.Writer, column int) error {
 	leaf, bytesBefore := out.Leaves[column], 0
 	for _, earlier := range out.Leaves[:column] {
 		bytesBefore += earlier.Width
@@ -87,22 +88,22 @@ func (d *draftWriter) writeVocabulary(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	out, err := d.create(ctx, partFile(d.id, tokensFile), segment.Column{Name: fstColumn, Type: "large_binary"},
-		segment.Column{Name: tokenCountColumn, Type: "uint32"}, segment.Column{Name: tokenBytesColumn, Type: "uint64"})
+	out, err := d.create(ctx, partFile(d.id, tokensFile), indexfile.Column{Name: fstColumn, Type: "large_binary"},
+		indexfile.Column{Name: tokenCountColumn, Type: "uint32"}, indexfile.Column{Name: tokenBytesColumn, Type: "uint64"})
 	if err != nil {
 		return err
 	}
 	return writeTokens(out, fst, uint32(d.size()), tokenBytes, nil)
 }
 
-func listOf(name string, items segment.Column) segment.Column {
+func listOf(name string, items indexfile.Column) indexfile.Column {
 	items.Name, items.Nullable = "item", true
-	return segment.Column{Name: name, Type: "list", Children: []segment.Column{items}}
+	return indexfile.Column{Name: name, Type: "list", Children: []indexfile.Column{items}}
 }
 
-func (p *parameters) invertColumns() []segment.Column {
-	block := segment.Column{Type: "large_binary"}
-	columns := []segment.Column{
+func (p *parameters) invertColumns() []indexfile.Column {
+	block := indexfile.Column{Type: "large_binary"}
+	columns := []indexfile.Column{
 		listOf(blocksColumn, block), {Name: maxScoreColumn, Type: "float"}, {Name: docCountColumn, Type: "uint32"},
 		listOf(impactsColumn, block),
 	}
@@ -112,7 +113,7 @@ func (p *parameters) invertColumns() []segment.Column {
 	case p.Format == 1:
 		return append(columns, listOf(docPositionsColumn, listOf("", block)))
 	}
-	return append(columns, segment.Column{Name: streamColumn, Type: "large_binary"}, listOf(streamStartsColumn, segment.Column{Type: "uint32"}))
+	return append(columns, indexfile.Column{Name: streamColumn, Type: "large_binary"}, listOf(streamStartsColumn, indexfile.Column{Type: "uint32"}))
 }
 
 func (d *draftWriter) writeTokensAndPostings(ctx context.Context) error {
@@ -124,7 +125,7 @@ func (d *draftWriter) writeTokensAndPostings(ctx context.Context) error {
 	out := newInvertWriter(created, len(stripes), make([]uint32, d.size()))
 	mergers := make([]*merger, d.Budget.Workers)
 	// The tokens file takes one thread, so it starts first.
-	err = segment.Parallel(ctx, d.Budget, 1+len(stripes), func(ctx context.Context, w *segment.Worker, i int) error {
+	err = parallel.Run(ctx, d.Budget, 1+len(stripes), func(ctx context.Context, w *parallel.Worker, i int) error {
 		if i == 0 {
 			return d.writeVocabulary(ctx)
 		}

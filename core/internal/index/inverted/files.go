@@ -14,7 +14,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
@@ -67,15 +68,15 @@ var formatValues = map[string][]string{
 }
 
 var (
-	allowedHead = segment.Allowed{
+	allowedHead = indexfile.Allowlist{
 		Columns: map[string]string{hiddenColumn: "binary"},
 		Keys:    append(slices.Collect(maps.Keys(formatValues)), parametersKey, partitionsKey, releaseKey),
 	}
-	allowedDocs   = segment.Allowed{Columns: docsColumns(), Keys: []string{totalTokensKey}}
-	allowedTokens = segment.Allowed{
+	allowedDocs   = indexfile.Allowlist{Columns: docsColumns(), Keys: []string{totalTokensKey}}
+	allowedTokens = indexfile.Allowlist{
 		Columns: map[string]string{fstColumn: "large_binary", tokenCountColumn: "uint32", tokenBytesColumn: "uint64"},
 	}
-	allowedPostings = segment.Allowed{
+	allowedPostings = indexfile.Allowlist{
 		Columns: map[string]string{
 			blocksColumn: "list large_binary", maxScoreColumn: "float", docCountColumn: "uint32", impactsColumn: "list large_binary",
 			docPositionsColumn: "list list large_binary", streamColumn: "large_binary", streamStartsColumn: "list uint32",
@@ -101,11 +102,11 @@ func partFile(partition uint64, kind string) string {
 	return fmt.Sprintf("part_%d_%s.lance", partition, kind)
 }
 
-func corrupt(f *segment.File, format string, args ...any) error {
+func corrupt(f *indexfile.File, format string, args ...any) error {
 	return errs.New(errs.Corrupt, "%s: corrupt file: %s", f.Name, fmt.Sprintf(format, args...))
 }
 
-func checkKnown(f *segment.File, allowed segment.Allowed) error {
+func checkKnown(f *indexfile.File, allowed indexfile.Allowlist) error {
 	if err := allowed.Check(f); err != nil {
 		return err
 	}
@@ -134,7 +135,7 @@ type head struct {
 	unknown error
 }
 
-func headOf(f *segment.File) *head {
+func headOf(f *indexfile.File) *head {
 	metadata := f.Schema.Metadata
 	h := &head{parameters: metadata[parametersKey], format: string(metadata[formatKey]), hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
 	h.namesTail = metadata[tailKey] != nil
@@ -142,7 +143,7 @@ func headOf(f *segment.File) *head {
 	return h
 }
 
-func readHead(ctx context.Context, folder segment.Folder) (*head, error) {
+func readHead(ctx context.Context, folder indexfile.Folder) (*head, error) {
 	f, err := folder.Open(ctx, headFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, missing := folder.Store.Stat(ctx, path.Join(folder.Path, "tokens.lance")); missing == nil {
@@ -187,7 +188,7 @@ type source struct {
 	column *file.Column
 }
 
-func openSource(f *segment.File, name string) (s source, err error) {
+func openSource(f *indexfile.File, name string) (s source, err error) {
 	if s.leaf, err = f.Leaf(name); err == nil {
 		s.column, err = f.Column(s.leaf)
 	}
@@ -205,7 +206,7 @@ func (s source) read(ctx context.Context, cursor *file.Cursor, into *file.Batch,
 	return cursor.ReadAll(into, to-from)
 }
 
-func readOnlyValue(ctx context.Context, f *segment.File, name string) ([]byte, error) {
+func readOnlyValue(ctx context.Context, f *indexfile.File, name string) ([]byte, error) {
 	s, err := openSource(f, name)
 	if err != nil {
 		return nil, err
@@ -219,12 +220,12 @@ func readOnlyValue(ctx context.Context, f *segment.File, name string) ([]byte, e
 }
 
 // eachCount passes a uint32 column to use, some rows at a time.
-func eachCount(ctx context.Context, f *segment.File, name string, use func(row int, counts []uint32)) error {
+func eachCount(ctx context.Context, f *indexfile.File, name string, use func(row int, counts []uint32)) error {
 	s, err := openSource(f, name)
 	if err != nil {
 		return err
 	}
-	w := segment.Worker{PageBytes: 256 << 10}
+	w := parallel.Worker{PageBytes: 256 << 10}
 	return w.EachFixed(ctx, s.column, s.leaf, 0, f.Rows, func(row int, values []byte) error {
 		use(row, file.View[uint32](values))
 		return nil
@@ -234,12 +235,12 @@ func eachCount(ctx context.Context, f *segment.File, name string, use func(row i
 // partition is one partition's files, open and known to hold nothing that we do not understand.
 type partition struct {
 	id                     uint64
-	docs, tokens, postings *segment.File
+	docs, tokens, postings *indexfile.File
 }
 
-func openPartition(ctx context.Context, folder segment.Folder, id uint64) (_ *partition, err error) {
+func openPartition(ctx context.Context, folder indexfile.Folder, id uint64) (_ *partition, err error) {
 	p := &partition{id: id}
-	open := func(kind string, allowed segment.Allowed) (f *segment.File) {
+	open := func(kind string, allowed indexfile.Allowlist) (f *indexfile.File) {
 		if err == nil {
 			if f, err = folder.Open(ctx, partFile(id, kind)); err == nil {
 				err = checkKnown(f, allowed)
@@ -259,7 +260,7 @@ func openPartition(ctx context.Context, folder segment.Folder, id uint64) (_ *pa
 }
 
 // eachPartition opens one after another.
-func (h *head) eachPartition(ctx context.Context, folder segment.Folder, use func(*partition) error) error {
+func (h *head) eachPartition(ctx context.Context, folder indexfile.Folder, use func(*partition) error) error {
 	for _, id := range h.partitions {
 		p, err := openPartition(ctx, folder, id)
 		if err == nil {
@@ -273,13 +274,13 @@ func (h *head) eachPartition(ctx context.Context, folder segment.Folder, use fun
 	return nil
 }
 
-func hasColumn(f *segment.File, name string) bool {
+func hasColumn(f *indexfile.File, name string) bool {
 	_, err := f.Leaf(name)
 	return err == nil
 }
 
 func (p *partition) close() {
-	for _, f := range []*segment.File{p.docs, p.tokens, p.postings} {
+	for _, f := range []*indexfile.File{p.docs, p.tokens, p.postings} {
 		if f != nil {
 			f.Close()
 		}

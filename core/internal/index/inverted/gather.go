@@ -9,7 +9,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 )
 
 // A run is the postings of some consecutive documents, in 16-bit units. It has an entry for each of its tokens, by
@@ -85,9 +86,9 @@ func (b *builder) newGatherer() *gatherer {
 	return g
 }
 
-func (g *gatherer) gatherSpan(ctx context.Context, w *segment.Worker, span segment.Span, order int) error {
+func (g *gatherer) gatherSpan(ctx context.Context, w *parallel.Worker, span rowscan.Span, order int) error {
 	defer g.leave()
-	err := g.Rows.ScanSpan(ctx, w, span, func(chunk *segment.Chunk) error {
+	err := g.Rows.ScanSpan(ctx, w, span, func(chunk *rowscan.Chunk) error {
 		for id, text := range g.reader.documents(chunk) {
 			if err := g.add(id, text); err != nil {
 				return err

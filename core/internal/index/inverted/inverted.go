@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
@@ -100,7 +101,7 @@ func readHeadOrStaged(ctx context.Context, s *segment.Segment) (*head, error) {
 	if !errors.Is(missing, fs.ErrNotExist) {
 		return h, missing
 	}
-	staging := segment.Folder{Store: s.Store, Path: path.Join(s.Path, stagingFolder)}
+	staging := indexfile.Folder{Store: s.Store, Path: path.Join(s.Path, stagingFolder)}
 	files, err := s.Store.List(ctx, staging.Path)
 	if err != nil {
 		return nil, err

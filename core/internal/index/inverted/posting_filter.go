@@ -2,14 +2,15 @@ package inverted
 
 import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 )
 
 // postingFilter decodes some rows of the invert file, and passes on their surviving documents. A thread keeps one.
 type postingFilter struct {
 	blockFormat
 	hasStream, hasDocPositions bool
-	survivors                  *segment.Survivors
+	survivors                  *rowrefs.Survivors
 	// emit takes a block. Each document's positions are its first, and then gaps. It may change them.
 	emit func(docs, frequencies, positions []uint32)
 
@@ -25,13 +26,13 @@ type postingFilter struct {
 
 // start prepares for the batches that have just been read.
 func (f *postingFilter) start() {
-	f.blockRows = segment.ListStarts(f.blockRows[:0], &f.blocks, 1)
+	f.blockRows = indexfile.ListStarts(f.blockRows[:0], &f.blocks, 1)
 	if f.hasStream {
-		f.startRows = segment.ListStarts(f.startRows[:0], &f.streamStarts, 1)
+		f.startRows = indexfile.ListStarts(f.startRows[:0], &f.streamStarts, 1)
 	}
 	if f.hasDocPositions {
-		f.positionRows = segment.ListStarts(f.positionRows[:0], &f.docPositions, 2)
-		f.docSlots, f.nextDoc = segment.ListStarts(f.docSlots[:0], &f.docPositions, 1), 0
+		f.positionRows = indexfile.ListStarts(f.positionRows[:0], &f.docPositions, 2)
+		f.docSlots, f.nextDoc = indexfile.ListStarts(f.docSlots[:0], &f.docPositions, 1), 0
 	}
 }
 

@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 )
 
 // postingReader reads an invert file in stripes of tokens, which threads may take in any order.
 type postingReader struct {
 	*partition
-	survivors *segment.Survivors
+	survivors *rowrefs.Survivors
 	// sources has the columns that are filtered, by name.
 	sources map[string]source
 	// counts has each token's documents.
@@ -26,7 +27,7 @@ func (f *postingFilter) inputs() map[string]*file.Batch {
 	}
 }
 
-func (p *partition) readPostings(ctx context.Context, survivors *segment.Survivors, pageBytes int) (*postingReader, error) {
+func (p *partition) readPostings(ctx context.Context, survivors *rowrefs.Survivors, pageBytes int) (*postingReader, error) {
 	r := &postingReader{partition: p, survivors: survivors}
 	err := eachCount(ctx, p.postings, docCountColumn, func(_ int, counts []uint32) { r.counts = append(r.counts, counts...) })
 	if err != nil {
@@ -76,7 +77,7 @@ func (r *postingReader) openSources() (err error) {
 }
 
 // filterStripe passes a stripe through a filter, and calls ended after each token.
-func (r *postingReader) filterStripe(ctx context.Context, w *segment.Worker, f *postingFilter, stripe int, ended func(token int)) error {
+func (r *postingReader) filterStripe(ctx context.Context, w *parallel.Worker, f *postingFilter, stripe int, ended func(token int)) error {
 	inputs, from, to := f.inputs(), r.stripes[stripe], r.stripes[stripe+1]
 	for name, s := range r.sources {
 		if err := s.read(ctx, &w.Reader.Cursor, inputs[name], from, to); err != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 )
 
 // corpus is what scores need to know of a partition's documents.
@@ -158,7 +158,7 @@ func (w *postingWriter) endToken() (count int, maxScore float32) {
 	if w.hasStream {
 		endValue(&w.stream)
 		w.stream.Rows++
-		segment.AppendList(&w.streamStarts, file.Bytes(w.starts))
+		indexfile.AppendList(&w.streamStarts, file.Bytes(w.starts))
 	}
 	count, maxScore = w.count, scale*w.weight
 	w.count, w.weight, w.starts = 0, 0, w.starts[:0]

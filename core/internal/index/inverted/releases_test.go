@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
@@ -40,7 +41,7 @@ print(json.dumps(texts))`, root, string(stopWords))), &texts))
 			require.NoError(t, err)
 			require.Len(t, folders, 2)
 			for _, folder := range folders {
-				s := &segment.Segment{Folder: segment.Folder{Store: store.NewLocal(root), Path: folder[len(root)+1:]}}
+				s := &segment.Segment{Folder: indexfile.Folder{Store: store.NewLocal(root), Path: folder[len(root)+1:]}}
 				p, err := parsedParameters(t.Context(), s)
 				require.NoError(t, err)
 				ours := map[string]bool{}

@@ -10,6 +10,9 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
@@ -44,12 +47,12 @@ type partitionRemapping struct {
 	*partition
 	job       *segment.Remap
 	newID     uint64
-	survivors *segment.Survivors
+	survivors *rowrefs.Survivors
 	corpus    corpus
 }
 
 // create starts the new version of one of the partition's files.
-func (p *partitionRemapping) create(ctx context.Context, kind string, like *segment.File) (*file.Writer, error) {
+func (p *partitionRemapping) create(ctx context.Context, kind string, like *indexfile.File) (*file.Writer, error) {
 	return p.job.To.Create(ctx, partFile(p.newID, kind), like.Version, like.Leaves, 0)
 }
 
@@ -71,7 +74,7 @@ func (p *partitionRemapping) run(ctx context.Context, mapAll func([]uint64) int)
 }
 
 func (p *partitionRemapping) copyFiles(ctx context.Context, kinds ...string) error {
-	return segment.Parallel(ctx, p.job.Budget, len(kinds), func(ctx context.Context, _ *segment.Worker, i int) error {
+	return parallel.Run(ctx, p.job.Budget, len(kinds), func(ctx context.Context, _ *parallel.Worker, i int) error {
 		return p.job.To.CopyFileAs(ctx, p.job.From.Folder, partFile(p.id, kinds[i]), partFile(p.newID, kinds[i]))
 	})
 }
@@ -86,7 +89,7 @@ func (p *partitionRemapping) writeDocs(ctx context.Context, mapAll func([]uint64
 	if err != nil {
 		return err
 	}
-	if p.survivors, err = segment.RemapAddressColumn(ctx, p.job.Budget, p.docs, addresses, out, mapAll); err != nil {
+	if p.survivors, err = rowrefs.RemapColumn(ctx, p.job.Budget, p.docs, addresses, out, mapAll); err != nil {
 		return err
 	}
 	for _, leaf := range p.docs.Leaves {
@@ -137,7 +140,7 @@ func (p *partitionRemapping) writePostings(ctx context.Context) (counts []uint32
 	}
 	out, workers := newInvertWriter(created, len(r.stripes)-1, r.counts), p.job.Budget.Workers
 	filters, writers := make([]*postingFilter, workers), make([]*postingWriter, workers)
-	err = segment.Parallel(ctx, p.job.Budget, len(r.stripes)-1, func(ctx context.Context, w *segment.Worker, i int) error {
+	err = parallel.Run(ctx, p.job.Budget, len(r.stripes)-1, func(ctx context.Context, w *parallel.Worker, i int) error {
 		if filters[w.Index] == nil {
 			writers[w.Index] = out.newPostingWriter(p.blockFormat(), &p.corpus)
 			filters[w.Index] = r.newFilter(writers[w.Index].add)

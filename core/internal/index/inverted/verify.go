@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
@@ -19,7 +21,7 @@ func listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit s
 		if err != nil {
 			return err
 		}
-		return segment.ListColumn(ctx, b, p.docs, addresses, func(rows []uint64) {
+		return rowrefs.ListColumn(ctx, b, p.docs, addresses, func(rows []uint64) {
 			if !h.hidden.IsEmpty() {
 				rows = slices.DeleteFunc(rows, func(address uint64) bool { return h.hidden.Contains(uint32(address >> 32)) })
 			}
@@ -55,12 +57,12 @@ func (p *partition) verify(ctx context.Context, b *budget.Budget) error {
 
 // verifyPostings decodes every block, and returns the number of tokens.
 func (p *partition) verifyPostings(ctx context.Context, b *budget.Budget) (tokens int, _ error) {
-	r, err := p.readPostings(ctx, segment.NoSurvivors(p.docs.Rows), b.PageBytes)
+	r, err := p.readPostings(ctx, rowrefs.NoSurvivors(p.docs.Rows), b.PageBytes)
 	if err != nil {
 		return 0, err
 	}
 	filters := make([]*postingFilter, b.Workers)
-	return len(r.counts), segment.Parallel(ctx, b, len(r.stripes)-1, func(ctx context.Context, w *segment.Worker, stripe int) error {
+	return len(r.counts), parallel.Run(ctx, b, len(r.stripes)-1, func(ctx context.Context, w *parallel.Worker, stripe int) error {
 		if filters[w.Index] == nil {
 			filters[w.Index] = r.newFilter(func(_, _, _ []uint32) {})
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/bitmap"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -29,7 +30,7 @@ var Type = segment.Type{
 	ListRows:     bitmap.ListRows,
 	Verify:       bitmap.Verify,
 	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
-		return s.CheckKnown(ctx, addressVersion, bitmap.Lookup)
+		return s.CheckLayout(ctx, addressVersion, bitmap.Lookup)
 	},
 	Remap:            bitmap.Remap,
 	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version >= addressVersion },
@@ -70,7 +71,7 @@ func checkField(field *schema.Field) error {
 	}
 	if field.IsList() {
 		item := field.Children[0]
-		if _, ordered := segment.OrderOf(item); ordered || item.LogicalType == "null" {
+		if _, ordered := extsort.OrderOf(item); ordered || item.LogicalType == "null" {
 			return segment.CheckOnePerRow(field)
 		}
 	}

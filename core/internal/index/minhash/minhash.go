@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/inverted"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
@@ -25,24 +26,24 @@ const (
 
 var (
 	// signaturesFiles is by index version. Version 0 holds row ids, and version 1 addresses.
-	signaturesFiles = []*segment.KnownFile{signaturesFile("_rowid"), signaturesFile("_rowaddr")}
-	bandsFile       = &segment.KnownFile{
+	signaturesFiles = []*indexfile.Layout{signaturesFile("_rowid"), signaturesFile("_rowaddr")}
+	bandsFile       = &indexfile.Layout{
 		Name:      "bands.lance",
-		Columns:   []segment.Column{{Name: "band_key", Type: "uint64"}, {Name: "doc_id", Type: "uint32"}},
+		Columns:   []indexfile.Column{{Name: "band_key", Type: "uint64"}, {Name: "doc_id", Type: "uint32"}},
 		Keys:      []string{detailsKey, versionKey, documentsKey, pageRowsKey, pageTableKey},
 		BufferKey: pageTableKey,
 	}
 )
 
-func signaturesFile(rowColumn string) *segment.KnownFile {
-	return &segment.KnownFile{
+func signaturesFile(rowColumn string) *indexfile.Layout {
+	return &indexfile.Layout{
 		Name:    "signatures.lance",
-		Columns: []segment.Column{{Name: rowColumn, Type: "uint64"}, {Name: "signature"}},
+		Columns: []indexfile.Column{{Name: rowColumn, Type: "uint64"}, {Name: "signature"}},
 		Keys:    []string{detailsKey, versionKey},
 	}
 }
 
-func signaturesOf(s *segment.Segment) *segment.KnownFile {
+func signaturesOf(s *segment.Segment) *indexfile.Layout {
 	return signaturesFiles[min(max(s.Version, 0), 1)]
 }
 
@@ -56,7 +57,7 @@ var Type = segment.Type{
 	ListRows:     listRows,
 	Verify:       verify,
 	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
-		return s.CheckKnown(ctx, 1, signaturesOf(s), bandsFile)
+		return s.CheckLayout(ctx, 1, signaturesOf(s), bandsFile)
 	},
 	Remap:          remap,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },

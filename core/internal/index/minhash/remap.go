@@ -9,6 +9,9 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
@@ -21,14 +24,14 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, err
 }
 
-func corrupt(f *segment.File, why string) error {
+func corrupt(f *indexfile.File, why string) error {
 	return errs.New(errs.Corrupt, "%s: corrupt file: %s", f.Name, why)
 }
 
 const unknownDocument = "it names a document that has no signature"
 
 // openSignatures returns a file that the caller closes.
-func openSignatures(ctx context.Context, s *segment.Segment) (*segment.File, error) {
+func openSignatures(ctx context.Context, s *segment.Segment) (*indexfile.File, error) {
 	f, err := signaturesOf(s).Open(ctx, s.Folder)
 	if err == nil && f.Leaves[1].Width == 0 {
 		f.Close()
@@ -37,14 +40,14 @@ func openSignatures(ctx context.Context, s *segment.Segment) (*segment.File, err
 	return f, err
 }
 
-func checkDocumentCount(bands *segment.File, documents int) error {
+func checkDocumentCount(bands *indexfile.File, documents int) error {
 	if counted, err := bands.MetadataCount(documentsKey); err != nil || counted != documents {
 		return corrupt(bands, "it does not count the documents that have signatures")
 	}
 	return nil
 }
 
-func remapSignatures(ctx context.Context, job *segment.Remap) (*segment.Survivors, error) {
+func remapSignatures(ctx context.Context, job *segment.Remap) (*rowrefs.Survivors, error) {
 	from, err := openSignatures(ctx, job.From)
 	if err != nil {
 		return nil, err
@@ -54,7 +57,7 @@ func remapSignatures(ctx context.Context, job *segment.Remap) (*segment.Survivor
 	if err != nil {
 		return nil, err
 	}
-	documents, err := segment.RemapAddressColumn(ctx, job.Budget, from, from.Leaves[0], to, job.Addresses.MapAll)
+	documents, err := rowrefs.RemapColumn(ctx, job.Budget, from, from.Leaves[0], to, job.Addresses.MapAll)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +67,7 @@ func remapSignatures(ctx context.Context, job *segment.Remap) (*segment.Survivor
 	return documents, to.Finish(uint64(documents.Kept), from.Schema.Metadata)
 }
 
-func readPageTable(bands *segment.File) (pageRows int, table []byte, err error) {
+func readPageTable(bands *indexfile.File) (pageRows int, table []byte, err error) {
 	if pageRows, err = bands.MetadataCount(pageRowsKey); err != nil {
 		return 0, nil, err
 	}
@@ -83,8 +86,8 @@ func readPageTable(bands *segment.File) (pageRows int, table []byte, err error) 
 
 // bandWriter writes the bands of the documents that are left, under their new numbers.
 type bandWriter struct {
-	documents *segment.Survivors
-	from      *segment.File
+	documents *rowrefs.Survivors
+	from      *indexfile.File
 	to        *file.Writer
 
 	rows, pageRows int
@@ -93,7 +96,7 @@ type bandWriter struct {
 	page      file.Batch
 }
 
-func remapBands(ctx context.Context, job *segment.Remap, documents *segment.Survivors) (err error) {
+func remapBands(ctx context.Context, job *segment.Remap, documents *rowrefs.Survivors) (err error) {
 	b := &bandWriter{documents: documents}
 	if b.from, err = bandsFile.Open(ctx, job.From.Folder); err != nil {
 		return err
@@ -109,9 +112,9 @@ func remapBands(ctx context.Context, job *segment.Remap, documents *segment.Surv
 		return err
 	}
 	if documents.Kept == documents.Rows {
-		b.rows, err = b.from.Rows, segment.Parallel(ctx, job.Budget, len(b.from.Leaves), b.copyColumn)
+		b.rows, err = b.from.Rows, parallel.Run(ctx, job.Budget, len(b.from.Leaves), b.copyColumn)
 	} else {
-		err = segment.Parallel(ctx, job.Budget, 1, b.filter)
+		err = parallel.Run(ctx, job.Budget, 1, b.filter)
 	}
 	if err != nil {
 		return err
@@ -129,7 +132,7 @@ func (b *bandWriter) finish() error {
 	return b.to.Finish(uint64(b.rows), metadata)
 }
 
-func (b *bandWriter) copyColumn(ctx context.Context, w *segment.Worker, i int) error {
+func (b *bandWriter) copyColumn(ctx context.Context, w *parallel.Worker, i int) error {
 	column, err := b.from.Column(b.from.Leaves[i])
 	if err != nil {
 		return err
@@ -137,7 +140,7 @@ func (b *bandWriter) copyColumn(ctx context.Context, w *segment.Worker, i int) e
 	return w.CopyColumn(ctx, column, b.from.Leaves[i], b.to)
 }
 
-func (b *bandWriter) filter(ctx context.Context, w *segment.Worker, _ int) (err error) {
+func (b *bandWriter) filter(ctx context.Context, w *parallel.Worker, _ int) (err error) {
 	leaves := b.from.Leaves
 	var columns [2]*file.Column
 	for i := range columns {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
@@ -15,7 +17,7 @@ func listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit s
 		return err
 	}
 	defer signatures.Close()
-	return segment.ListColumn(ctx, b, signatures, signatures.Leaves[0], visit)
+	return rowrefs.ListColumn(ctx, b, signatures, signatures.Leaves[0], visit)
 }
 
 func verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {
@@ -35,7 +37,7 @@ func verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {
 	return verifyBands(ctx, b, bands, signatures.Rows)
 }
 
-func verifyBands(ctx context.Context, b *budget.Budget, bands *segment.File, documents int) error {
+func verifyBands(ctx context.Context, b *budget.Budget, bands *indexfile.File, documents int) error {
 	if err := checkDocumentCount(bands, documents); err != nil {
 		return err
 	}

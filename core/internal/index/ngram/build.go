@@ -9,10 +9,15 @@ import (
 	"sync"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -37,7 +42,7 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, _ 
 	if job.ByAddressFrom(release.V15) {
 		written.Version = addressVersion
 	}
-	runs := segment.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
+	runs := extsort.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
 	defer runs.Close()
 	if err := gather(ctx, job, runs); err != nil {
 		return written, err
@@ -45,18 +50,18 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, _ 
 	return written, write(ctx, job, runs.Readers(job.MemoryBytes/4))
 }
 
-func gather(ctx context.Context, job *segment.Build, runs *segment.SpilledRuns) error {
+func gather(ctx context.Context, job *segment.Build, runs *extsort.SpilledRuns) error {
 	spans, gatherers := job.Rows.Spans(job.Budget.Workers), make([]gatherer, job.Budget.Workers)
 	limit := min(int(job.MemoryBytes)/2/len(gatherers)/trigramBytes, maxRunTrigrams)
-	return segment.Parallel(ctx, job.Budget, len(spans), func(ctx context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, job.Budget, len(spans), func(ctx context.Context, w *parallel.Worker, i int) error {
 		g := &gatherers[w.Index]
 		g.characters = analysis.CharactersOf(job.Readers.Oldest)
 		// The spare room takes the row that fills a run.
 		g.trigrams = slices.Grow(g.trigrams, limit*9/8)
-		err := job.Rows.ScanSpan(ctx, w, spans[i], func(chunk *segment.Chunk) error {
+		err := job.Rows.ScanSpan(ctx, w, spans[i], func(chunk *rowscan.Chunk) error {
 			chunk.Flatten()
 			for row, id := range chunk.IDs {
-				g.add(id, chunk.At(&chunk.Leaf.Shape, row), segment.IsNull(chunk.Batch, row))
+				g.add(id, chunk.At(&chunk.Leaf.Shape, row), indexfile.IsNull(chunk.Batch, row))
 				if len(g.trigrams) >= limit || len(g.ids) == maxRunRows {
 					if err := runs.Add(g.seal()); err != nil {
 						return err
@@ -100,7 +105,7 @@ type mergedPage struct {
 func write(ctx context.Context, job *segment.Build, runs []io.Reader) error {
 	tokens, sets := postings.Columns[0], postings.Columns[1]
 	tokens.Nullable, sets.Metadata = true, map[string][]byte{"lance-encoding:compression": []byte("none")}
-	leaves, err := segment.Leaves(tokens, sets)
+	leaves, err := indexfile.Leaves(tokens, sets)
 	if err != nil {
 		return err
 	}
@@ -113,7 +118,7 @@ func write(ctx context.Context, job *segment.Build, runs []io.Reader) error {
 	if p.to, err = job.To.Create(ctx, postings.Name, job.To.Version, leaves, 0); err != nil {
 		return err
 	}
-	if err := segment.Parallel(ctx, job.Budget, job.Budget.Workers, p.writePages); err != nil {
+	if err := parallel.Run(ctx, job.Budget, job.Budget.Workers, p.writePages); err != nil {
 		return err
 	}
 	var batch file.Batch
@@ -136,9 +141,9 @@ func (p *postingsWriter) advance(run *runReader) error {
 	return nil
 }
 
-func (p *postingsWriter) writePages(ctx context.Context, w *segment.Worker, _ int) error {
+func (p *postingsWriter) writePages(ctx context.Context, w *parallel.Worker, _ int) error {
 	var page mergedPage
-	var united segment.SetWriter
+	var united rowset.Writer
 	var set []byte
 	for ctx.Err() == nil {
 		out, err := p.take(&page, w.PageBytes)
@@ -150,12 +155,12 @@ func (p *postingsWriter) writePages(ctx context.Context, w *segment.Worker, _ in
 		for _, end := range page.ends {
 			for at < end {
 				part := page.parts[at+4:][:le.Uint32(page.parts[at:])]
-				if err := united.AddWritten(segment.Roaring64, part); err != nil {
+				if err := united.AddWritten(rowset.Roaring64, part); err != nil {
 					return err
 				}
 				at += 4 + len(part)
 			}
-			set = united.Finish(set[:0], segment.Roaring64)
+			set = united.Finish(set[:0], rowset.Roaring64)
 			w.Batch.Append(set)
 		}
 		if err := out.Write(&w.Encoder, &w.Batch); err != nil {

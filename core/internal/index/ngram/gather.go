@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 // A trigram is three ASCII letters or digits of a text that has been lower-cased and then folded. Its number has
@@ -50,7 +50,7 @@ type gatherer struct {
 	next            [trigramCount + 1]uint32
 	owners          []uint16
 	members         []uint64
-	writer          segment.SetWriter
+	writer          rowset.Writer
 	run             []byte
 }
 
@@ -97,7 +97,7 @@ func (g *gatherer) seal() []byte {
 		g.writer.Add(g.members)
 		run = le.AppendUint32(le.AppendUint32(run, uint32(trigram)), 0)
 		setAt := len(run)
-		run, start = g.writer.Finish(run, segment.Roaring64), end
+		run, start = g.writer.Finish(run, rowset.Roaring64), end
 		le.PutUint32(run[setAt-4:], uint32(len(run)-setAt))
 	}
 	g.ids, g.trigrams, g.ends, g.run = g.ids[:0], g.trigrams[:0], g.ends[:0], run

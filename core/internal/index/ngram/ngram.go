@@ -4,13 +4,16 @@ package ngram
 import (
 	"context"
 
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
-var postings = &segment.KnownFile{
+var postings = &indexfile.Layout{
 	Name:    "ngram_postings.lance",
-	Columns: []segment.Column{{Name: "tokens", Type: "uint32"}, {Name: "posting_list", Type: "binary"}},
+	Columns: []indexfile.Column{{Name: "tokens", Type: "uint32"}, {Name: "posting_list", Type: "binary"}},
 }
 
 // addressVersion marks a segment that holds addresses although its table has stable row ids.
@@ -26,7 +29,7 @@ var Type = segment.Type{
 	ListRows:     listRows,
 	Verify:       verify,
 	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
-		return s.CheckKnown(ctx, addressVersion, postings)
+		return s.CheckLayout(ctx, addressVersion, postings)
 	},
 	Remap:          remap,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
@@ -52,7 +55,7 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if err != nil {
 		return written, err
 	}
-	tokens, err := segment.RemapPostings(ctx, job.Budget, from, segment.Roaring64, to, job.Addresses)
+	tokens, err := rowrefs.RemapSets(ctx, job.Budget, from, rowset.Roaring64, to, job.Addresses)
 	if err != nil {
 		return written, err
 	}

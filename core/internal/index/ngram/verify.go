@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 func listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit segment.VisitRows) error {
@@ -13,7 +15,7 @@ func listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit s
 		return err
 	}
 	defer from.Close()
-	return segment.ListSets(ctx, b, from, segment.Roaring64, visit)
+	return rowrefs.ListSets(ctx, b, from, rowset.Roaring64, visit)
 }
 
 func verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {

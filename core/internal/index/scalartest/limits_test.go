@@ -12,6 +12,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/twintest"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
@@ -38,8 +40,8 @@ for kind in "btree", "zonemap", "bloomfilter":
 	return root, twintest.Case(root).Open(t, "old")
 }
 
-func segmentAt(root, path string, rows *segment.Rows) *segment.Segment {
-	return &segment.Segment{Folder: segment.Folder{Store: store.NewLocal(root), Path: path}, Field: rows.Field}
+func segmentAt(root, path string, rows *rowscan.Rows) *segment.Segment {
+	return &segment.Segment{Folder: indexfile.Folder{Store: store.NewLocal(root), Path: path}, Field: rows.Field}
 }
 
 func requireKind(t *testing.T, kind errs.Kind, text string, err error) {
@@ -97,7 +99,7 @@ print([len(LanceFileReader(path).read_all().to_table()) for path in glob.glob(ar
 	t.Run("unknown variants", func(t *testing.T) { testUnknownVariants(t, root, rows) })
 }
 
-func testUnknownVariants(t *testing.T, root string, rows *segment.Rows) {
+func testUnknownVariants(t *testing.T, root string, rows *rowscan.Rows) {
 	for _, kind := range buildable {
 		s := segmentAt(root, kind, rows)
 		s.Version = 2

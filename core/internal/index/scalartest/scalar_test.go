@@ -12,7 +12,9 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/index/bloom"
 	"github.com/lancecompact/lancecompact/core/internal/index/btree"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/jsonindex"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/twintest"
 	"github.com/lancecompact/lancecompact/core/internal/index/zonemap"
@@ -41,7 +43,7 @@ func runTables(t *testing.T, args ...string) string {
 }
 
 // rowsOf selects a field in the fragments from an id on.
-func rowsOf(t testing.TB, snapshot *table.Snapshot, path string, firstFragment uint64) *segment.Rows {
+func rowsOf(t testing.TB, snapshot *table.Snapshot, path string, firstFragment uint64) *rowscan.Rows {
 	fields, err := schema.New(snapshot.Manifest.Fields, nil)
 	require.NoError(t, err)
 	var field *schema.Field
@@ -50,7 +52,7 @@ func rowsOf(t testing.TB, snapshot *table.Snapshot, path string, firstFragment u
 			field = fields.Field(stored.Id)
 		}
 	}
-	var fragments []segment.Fragment
+	var fragments []rowscan.Fragment
 	for _, fragment := range snapshot.Manifest.Fragments {
 		data, source := fragment.Files[0], &scan.Source{Rows: fragment.PhysicalRows}
 		source.Files = []scan.SourceFile{{Store: snapshot.Table.Store, Path: table.DataPath(data.Path), Fields: data.Fields, Columns: data.Columns}}
@@ -62,13 +64,13 @@ func rowsOf(t testing.TB, snapshot *table.Snapshot, path string, firstFragment u
 			ids = make([]uint64, source.Rows)
 		}
 		if fragment.Id >= firstFragment {
-			fragments = append(fragments, segment.Fragment{
+			fragments = append(fragments, rowscan.Fragment{
 				ID: uint32(fragment.Id), Rows: source.Rows, Live: uint64(source.LiveBefore(int(source.Rows))),
 				Load: func(context.Context) (*scan.Source, []uint64, error) { return source, ids, nil },
 			})
 		}
 	}
-	rows, err := segment.NewRows(field, fragments)
+	rows, err := rowscan.NewRows(field, fragments)
 	require.NoError(t, err)
 	return rows
 }
@@ -80,10 +82,10 @@ func smallBudget() *budget.Budget {
 	return small
 }
 
-func outputAt(t testing.TB, snapshot *table.Snapshot, b *budget.Budget, root, path string) *segment.Output {
+func outputAt(t testing.TB, snapshot *table.Snapshot, b *budget.Budget, root, path string) *indexfile.Output {
 	version, err := snapshot.FileVersion()
 	require.NoError(t, err)
-	return &segment.Output{Folder: segment.Folder{Store: store.NewLocal(root), Path: path}, Version: version, Blocks: b.Blocks}
+	return &indexfile.Output{Folder: indexfile.Folder{Store: store.NewLocal(root), Path: path}, Version: version, Blocks: b.Blocks}
 }
 
 func TestSegmentsEqualThoseOfStock(t *testing.T) {
@@ -100,7 +102,7 @@ func TestSegmentsEqualThoseOfStock(t *testing.T) {
 			for name, stock := range made {
 				kind, rows := types[stock.Kind], rowsOf(t, old, stock.Path, 0)
 				from := &segment.Segment{
-					Folder: segment.Folder{Store: old.Table.Store, Path: "_indices/" + stock.UUID},
+					Folder: indexfile.Folder{Store: old.Table.Store, Path: "_indices/" + stock.UUID},
 					Field:  rows.Field, Details: stock.Details, Version: stock.Version,
 				}
 				requireDescription(t, kind, from, stock)

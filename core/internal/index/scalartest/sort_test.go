@@ -9,8 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/twintest"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 )
@@ -25,7 +28,7 @@ func appendRows(rows []sortedRow, values *file.Batch, addresses []uint64) []sort
 	values.Flatten()
 	for i, address := range addresses {
 		row := sortedRow{address: address}
-		if !segment.IsNull(values, i) {
+		if !indexfile.IsNull(values, i) {
 			row.value = append([]byte{}, values.At(&values.Leaf.Shape, i)...)
 		}
 		rows = append(rows, row)
@@ -33,9 +36,9 @@ func appendRows(rows []sortedRow, values *file.Batch, addresses []uint64) []sort
 	return rows
 }
 
-func plainSort(t *testing.T, rows *segment.Rows, order segment.Order) (sorted []sortedRow) {
+func plainSort(t *testing.T, rows *rowscan.Rows, order extsort.Order) (sorted []sortedRow) {
 	for i := range rows.Fragments {
-		require.NoError(t, rows.Scan(t.Context(), &segment.Worker{PageBytes: 1 << 20}, &rows.Fragments[i], func(c *segment.Chunk) error {
+		require.NoError(t, rows.Scan(t.Context(), &parallel.Worker{PageBytes: 1 << 20}, &rows.Fragments[i], func(c *rowscan.Chunk) error {
 			sorted = appendRows(sorted, c.Batch, c.Addresses)
 			return nil
 		}))
@@ -71,19 +74,19 @@ lance.write_dataset(pa.table({
 	t.Setenv("TMPDIR", temporary)
 	for _, field := range snapshot.Manifest.Fields {
 		rows := rowsOf(t, snapshot, field.Name, 0)
-		order, _ := segment.OrderOf(rows.Field)
+		order, _ := extsort.OrderOf(rows.Field)
 		want := plainSort(t, rows, order)
 		for _, memory := range []int64{0, 1 << 20, 1 << 30} {
-			sorted, err := segment.Sort(t.Context(), &segment.Build{Budget: smallBudget(), MemoryBytes: memory, Rows: rows}, order)
+			sorted, err := rows.Sort(t.Context(), smallBudget(), memory, order)
 			require.NoError(t, err)
 			left, err := os.ReadDir(temporary)
 			require.NoError(t, err)
 			require.Empty(t, left)
 			got, next := make([]sortedRow, len(want)), 0
-			require.NoError(t, sorted.Each(t.Context(), rows.Leaf, func(count int) segment.PieceWriter {
+			require.NoError(t, sorted.Each(t.Context(), rows.Leaf, func(count int) rowscan.PieceWriter {
 				piece := got[next : next : next+count]
 				next += count
-				return func(w *segment.Worker, addresses []uint64) error {
+				return func(w *parallel.Worker, addresses []uint64) error {
 					appendRows(piece, &w.Batch, addresses)
 					return nil
 				}
@@ -96,7 +99,6 @@ lance.write_dataset(pa.table({
 	}
 
 	t.Setenv("TMPDIR", temporary+"/missing")
-	job := &segment.Build{Budget: smallBudget(), Rows: rowsOf(t, snapshot, "rising", 0)}
-	_, err := segment.Sort(t.Context(), job, segment.Order{Kind: segment.Signed, Width: 8})
+	_, err := rowsOf(t, snapshot, "rising", 0).Sort(t.Context(), smallBudget(), 0, extsort.Order{Kind: extsort.Signed, Width: 8})
 	requireKind(t, errs.IO, "TMPDIR", err)
 }

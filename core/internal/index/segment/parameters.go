@@ -1,5 +1,11 @@
 package segment
 
+import (
+	"encoding/json"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+)
+
 // Category groups the types for people.
 type Category string
 
@@ -52,4 +58,15 @@ func IgnoredParameters(names ...string) []Parameter {
 		parameters[i] = Parameter{Name: name, Kind: JSONValue, Help: "Has no effect.", Ignored: true}
 	}
 	return parameters
+}
+
+// ReadParameters fills a struct of defaults. As in stock Lance, unknown parameters are ignored.
+func (b *Build) ReadParameters(into any) error {
+	if len(b.Parameters) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(b.Parameters, into); err != nil {
+		return errs.New(errs.Invalid, "invalid index parameters: %w", err)
+	}
+	return nil
 }

@@ -1,18 +1,22 @@
-// Package segment is what the index types share: the contract that each fulfils, the files of a segment,
-// the map from old row addresses to new, and the rows that an index is built from.
+// Package segment is the contract that each type of index fulfils: a Type, and the jobs that its functions take.
 package segment
 
 import (
+	"context"
 	"errors"
+	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 // Segment is one committed or uncommitted index segment.
 type Segment struct {
-	Folder
+	indexfile.Folder
 	// Field is the indexed field, or nil if it has been dropped.
 	Field *schema.Field
 	// Details is the type's own message, from the segment's metadata. It may be empty.
@@ -35,11 +39,11 @@ type Written struct {
 type Remap struct {
 	Budget *budget.Budget
 	From   *Segment
-	To     *Output
+	To     *indexfile.Output
 	// Addresses says where each row went, or that it is gone.
 	Addresses *rowmap.AddressMap
 	// NewRows has the fragments that rows moved into, if the type's RemapReadsRows asks for them.
-	NewRows *Rows
+	NewRows *rowscan.Rows
 }
 
 // Build asks for a new segment.
@@ -47,7 +51,7 @@ type Build struct {
 	Budget *budget.Budget
 	// MemoryBytes is what the build may hold besides its workers' pages. More spills to temporary files.
 	MemoryBytes int64
-	Rows        *Rows
+	Rows        *rowscan.Rows
 	// StableIDs says that the table has stable row ids.
 	StableIDs bool
 	Readers   Readers
@@ -57,16 +61,33 @@ type Build struct {
 	Variant string
 	// Parameters is a JSON object of the type's own parameters, or empty.
 	Parameters []byte
-	// Earlier is segments that a type may copy from, if that is cheaper than reading their rows.
-	Earlier []Earlier
+	// MergeInputs are segments that a type may copy from, if that is cheaper than reading their rows.
+	MergeInputs []MergeInput
 	// Whole says that the segment is a new index of all the table's rows.
 	Whole bool
 	// Uncommitted says that the segment goes back to the caller, who may have stock Lance merge it.
 	Uncommitted bool
 	// Planned says that the model is for a build on many machines, where stock Lance has a few more defaults.
 	Planned bool
-	To      *Output
+	To      *indexfile.Output
 }
 
 // ErrTooFewRows is in the error of a build that has too little to train a model on.
 var ErrTooFewRows = errors.New("not enough rows")
+
+// CheckLayout refuses a segment that is newer than a version, or holds anything but the given files.
+func (s *Segment) CheckLayout(ctx context.Context, newest int32, files ...*indexfile.Layout) error {
+	if s.Version < 0 || s.Version > newest {
+		return errs.New(errs.Unsupported, "index version %d is not supported", s.Version)
+	}
+	for _, layout := range files {
+		opened, err := layout.Open(ctx, s.Folder)
+		if err != nil {
+			return err
+		}
+		opened.Close()
+	}
+	return s.CheckFiles(ctx, func(name string) bool {
+		return slices.ContainsFunc(files, func(layout *indexfile.Layout) bool { return layout.Name == name })
+	})
+}

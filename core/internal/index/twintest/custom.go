@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
@@ -84,7 +85,7 @@ func (c Case) RemapDamaged(t *testing.T, kind *segment.Type, names ...string) {
 			data[at] ^= 1 << (at % 8)
 			require.NoError(t, os.WriteFile(path, data, 0o600))
 			data[at] ^= 1 << (at % 8)
-			to = &segment.Output{Folder: segment.Folder{Store: store.NewLocal(string(c)), Path: "damaged"}, Version: to.Version, Blocks: to.Blocks}
+			to = &indexfile.Output{Folder: indexfile.Folder{Store: store.NewLocal(string(c)), Path: "damaged"}, Version: to.Version, Blocks: to.Blocks}
 			if _, err := kind.Remap(t.Context(), &segment.Remap{Budget: small, From: from, To: to, Addresses: addresses}); err != nil {
 				require.Contains(t, []errs.Kind{errs.Corrupt, errs.Unsupported}, errs.KindOf(err), "byte %d of %s: %v", at, name, err)
 				refused++

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
@@ -110,18 +111,18 @@ func (c Case) Segment(t testing.TB) *segment.Segment {
 	version, err := strconv.ParseInt(string(text), 10, 32)
 	require.NoError(t, err)
 	return &segment.Segment{
-		Folder:  segment.Folder{Store: old.Table.Store, Path: "_indices/" + uuid.UUID(index.Id.Uuid).String()},
+		Folder:  indexfile.Folder{Store: old.Table.Store, Path: "_indices/" + uuid.UUID(index.Id.Uuid).String()},
 		Details: index.Details.Value, Version: int32(version),
 	}
 }
 
 // Output returns the folder "ours", and a budget so small that files get several pages.
-func (c Case) Output(t testing.TB) (*segment.Output, *budget.Budget) {
+func (c Case) Output(t testing.TB) (*indexfile.Output, *budget.Budget) {
 	version, err := c.Open(t, "old").FileVersion()
 	require.NoError(t, err)
 	small := budget.New(2, 2*budget.MinLimit)
 	small.PageBytes = 32 << 10
-	return &segment.Output{Folder: segment.Folder{Store: store.NewLocal(string(c)), Path: "ours"}, Version: version, Blocks: small.Blocks}, small
+	return &indexfile.Output{Folder: indexfile.Folder{Store: store.NewLocal(string(c)), Path: "ours"}, Version: version, Blocks: small.Blocks}, small
 }
 
 // Addresses returns the map of the twin's compaction.

@@ -13,7 +13,7 @@ import (
 
 // adoptAll takes the records of earlier segments that have our model, so that their rows need not be read.
 func (b *builder) adoptAll(ctx context.Context) error {
-	adopted, rest, err := b.job.Adopt(ctx, func(s *segment.Segment) (bool, error) { return b.canAdopt(ctx, s) })
+	adopted, rest, err := b.job.ChooseInputs(ctx, func(s *segment.Segment) (bool, error) { return b.canAdopt(ctx, s) })
 	b.rows.Fragments = rest
 	for i := 0; i < len(adopted) && err == nil; i++ {
 		err = b.adopt(ctx, adopted[i])
@@ -37,7 +37,7 @@ func (b *builder) canAdopt(ctx context.Context, s *segment.Segment) (bool, error
 	return err == nil && b.sameModel(&theirs) && slices.EqualFunc(x.codes.Leaves, b.leaves, sameColumn), nil
 }
 
-func (b *builder) adopt(ctx context.Context, earlier segment.Adopted) error {
+func (b *builder) adopt(ctx context.Context, earlier segment.CopiedInput) error {
 	x, err := open(ctx, earlier.Folder)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 )
 
 // buckets sorts records of one size into piles, each of which keeps its order. One goroutine at a time adds,
@@ -13,7 +13,7 @@ import (
 type buckets struct {
 	recordBytes, chunkBytes int
 	piles                   []pile
-	scratch                 segment.Scratch
+	scratch                 *extsort.Scratch
 	release                 func()
 }
 
@@ -35,7 +35,7 @@ func newBuckets(pool *budget.Blocks, memoryBytes int64, piles, recordBytes int) 
 	if err != nil {
 		return nil, err
 	}
-	b := &buckets{recordBytes, chunkBytes, nil, segment.NewScratch(pool, memoryBytes-int64(len(memory))), release}
+	b := &buckets{recordBytes, chunkBytes, nil, extsort.NewScratch(pool, memoryBytes-int64(len(memory))), release}
 	for chunk := range slices.Chunk(memory, chainBytes+chunkBytes) {
 		b.piles = append(b.piles, pile{open: chunk[:chainBytes]})
 	}

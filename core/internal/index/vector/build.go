@@ -7,6 +7,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
@@ -17,7 +19,7 @@ type builder struct {
 	*settings
 	job *segment.Build
 	// rows is the job's, but reports no progress.
-	rows segment.Rows
+	rows rowscan.Rows
 	// stored counts deleted rows too, and live does not.
 	stored, live float64
 	progress     progress
@@ -56,7 +58,7 @@ func (b *builder) run(ctx context.Context) (err error) {
 	if err := b.train(ctx); err != nil {
 		return err
 	}
-	if b.leaves, err = segment.Leaves(b.recordColumns()...); err != nil {
+	if b.leaves, err = indexfile.Leaves(b.recordColumns()...); err != nil {
 		return err
 	}
 	recordBytes := 0

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/rabit"
 )
@@ -31,12 +31,12 @@ func (s *settings) codeBytes() int {
 	return s.items * s.bytes
 }
 
-func (s *settings) recordColumns() []segment.Column {
-	bytes := func(name string, width int) segment.Column {
-		return segment.Column{Name: name, Type: fmt.Sprint("fixed_size_list:uint8:", width), Nullable: true}
+func (s *settings) recordColumns() []indexfile.Column {
+	bytes := func(name string, width int) indexfile.Column {
+		return indexfile.Column{Name: name, Type: fmt.Sprint("fixed_size_list:uint8:", width), Nullable: true}
 	}
-	factor := func(name string) segment.Column { return segment.Column{Name: name, Type: "float", Nullable: true} }
-	columns := []segment.Column{{Name: addressColumn, Type: "uint64", Nullable: true}, bytes(codeColumns[s.quantizer], s.codeBytes())}
+	factor := func(name string) indexfile.Column { return indexfile.Column{Name: name, Type: "float", Nullable: true} }
+	columns := []indexfile.Column{{Name: addressColumn, Type: "uint64", Nullable: true}, bytes(codeColumns[s.quantizer], s.codeBytes())}
 	switch {
 	case s.quantizer == "FLAT" && s.element != uint8s:
 		columns[1].Type, columns[1].Nullable = fmt.Sprintf("fixed_size_list:%s:%d", s.logical, s.items), false

@@ -13,7 +13,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -33,14 +33,14 @@ const (
 // codeColumns names the column that has the codes of each quantizer.
 var codeColumns = map[string]string{"FLAT": "flat", "PQ": "__pq_code", "SQ": "__sq_code", "RQ": "_rabit_codes"}
 
-var knownMain = segment.Allowed{
+var knownMain = indexfile.Allowlist{
 	Columns: map[string]string{
 		"__flat_marker": "uint64", nodeColumn: "uint32", neighborsColumn: "list uint32", distancesColumn: "list float",
 	},
 	Keys: []string{kindKey, partitionsKey, graphsKey, "lance:flat"},
 }
 
-var knownCodes = segment.Allowed{
+var knownCodes = indexfile.Allowlist{
 	Columns: map[string]string{
 		addressColumn: "uint64", "flat": "fixed_size_list:*", "__pq_code": byteVector, "__sq_code": byteVector,
 		"_rabit_codes": byteVector, "__ex_codes": byteVector, "__blocked_ex_codes": byteVector,
@@ -76,7 +76,7 @@ type storage struct {
 
 // index is a segment's two files, open.
 type index struct {
-	main, codes *segment.File
+	main, codes *indexfile.File
 	// kind is such as IVF_HNSW_SQ, and quantizer its last word.
 	kind, quantizer, metric string
 	hasGraphs               bool
@@ -84,11 +84,11 @@ type index struct {
 	storage                 storage
 }
 
-func corrupt(f *segment.File, format string, args ...any) error {
+func corrupt(f *indexfile.File, format string, args ...any) error {
 	return errs.New(errs.Corrupt, "%s: corrupt file: %s", f.Name, fmt.Sprintf(format, args...))
 }
 
-func open(ctx context.Context, folder segment.Folder) (*index, error) {
+func open(ctx context.Context, folder indexfile.Folder) (*index, error) {
 	main, err := folder.Open(ctx, mainFile)
 	if errs.KindOf(err) == errs.Unsupported {
 		if _, missing := folder.Store.Stat(ctx, folder.Path+"/"+codesFile); errors.Is(missing, fs.ErrNotExist) {
@@ -180,7 +180,7 @@ type partitions struct {
 }
 
 // readPartitions allows a file without rows any counts: a merged index repeats those of its codes there.
-func readPartitions(f *segment.File) (*partitions, error) {
+func readPartitions(f *indexfile.File) (*partitions, error) {
 	buffer, err := strconv.Atoi(string(f.Schema.Metadata[partitionsKey]))
 	if err != nil || buffer < 1 {
 		return nil, corrupt(f, "it has no valid %s", partitionsKey)
@@ -237,7 +237,7 @@ func (p *partitions) count() int { return len(p.bounds) - 1 }
 func (p *partitions) rows() int { return p.bounds[p.count()] }
 
 // finish ends the new version of a file, whose partitions have new bounds. Its other global buffers are copied.
-func (p *partitions) finish(from *segment.File, to *file.Writer, bounds []int, rows int, metadata map[string][]byte) error {
+func (p *partitions) finish(from *indexfile.File, to *file.Writer, bounds []int, rows int, metadata map[string][]byte) error {
 	stored := proto.CloneOf(p.stored)
 	stored.FirstRows = make([]uint64, p.count())
 	for i := range p.count() {

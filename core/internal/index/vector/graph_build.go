@@ -9,7 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 )
 
@@ -44,7 +44,7 @@ func (b *builder) writeGraphs(ctx context.Context, out *file.Writer, heads []str
 		bounds[p+1], writers[p] = one.rowsWritten(), nil
 		return err
 	}
-	err := segment.Parallel(ctx, b.job.Budget, len(small), func(ctx context.Context, _ *segment.Worker, i int) error {
+	err := parallel.Run(ctx, b.job.Budget, len(small), func(ctx context.Context, _ *parallel.Worker, i int) error {
 		return run(ctx, &budget.Budget{Workers: 1}, small[i])
 	})
 	for i := 0; i < len(large) && err == nil; i++ {

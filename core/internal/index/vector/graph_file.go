@@ -9,7 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 )
 
@@ -126,7 +126,7 @@ func (x *partitioned) storedMeasure() (measure, error) {
 
 // graphReader reads the graphs of a file one after the other.
 type graphReader struct {
-	from                        *segment.File
+	from                        *indexfile.File
 	nodes, neighbors, distances graphColumn
 }
 
@@ -138,7 +138,7 @@ type graphColumn struct {
 
 var graphColumns = []string{nodeColumn, neighborsColumn, distancesColumn}
 
-func newGraphReader(ctx context.Context, from *segment.File) (*graphReader, error) {
+func newGraphReader(ctx context.Context, from *indexfile.File) (*graphReader, error) {
 	s := &graphReader{from: from}
 	for i, c := range s.columns() {
 		leaf, err := from.Leaf(graphColumns[i])
@@ -222,7 +222,7 @@ func (s *graphReader) readRows(rows int) (ids []uint32, lists [][]hnsw.Link, err
 	for i, to := range neighbors {
 		links[i] = hnsw.Link{To: to, Distance: distances[i]}
 	}
-	starts := segment.ListStarts(nil, in, 1)
+	starts := indexfile.ListStarts(nil, in, 1)
 	for row := range rows {
 		lists = append(lists, links[starts[row]:starts[row+1]:starts[row+1]])
 	}
@@ -258,8 +258,8 @@ func (w *graphWriter) add(node uint32, links []hnsw.Link) error {
 		w.neighbors, w.distances = append(w.neighbors, edge.To), append(w.distances, edge.Distance)
 	}
 	w.pages[0].AppendFixed(file.Bytes([]uint32{node}))
-	segment.AppendList(&w.pages[1], file.Bytes(w.neighbors))
-	segment.AppendList(&w.pages[2], file.Bytes(w.distances))
+	indexfile.AppendList(&w.pages[1], file.Bytes(w.neighbors))
+	indexfile.AppendList(&w.pages[2], file.Bytes(w.distances))
 	if w.pages[1].Size() < w.pageBytes/2 {
 		return nil
 	}

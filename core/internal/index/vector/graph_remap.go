@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 )
 
@@ -40,7 +40,7 @@ type graphRemapping struct {
 	*remapping
 	*storedGraphs
 	out      *graphWriter
-	reader   segment.Worker
+	reader   parallel.Worker
 	codeRows []byte
 }
 

@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 )
 
@@ -76,7 +76,7 @@ func (g *graphBuild) scatter(ctx context.Context, set nodeSet, shards *buckets) 
 func (g *graphBuild) scatterBatch(ctx context.Context, shards *buckets, batch []byte, space hnsw.Space) error {
 	centres, count := len(shards.piles), len(batch)/shards.recordBytes
 	choices := make([]hnsw.Link, count*centres)
-	err := segment.Parallel(ctx, g.threads, count, func(_ context.Context, _ *segment.Worker, i int) error {
+	err := parallel.Run(ctx, g.threads, count, func(_ context.Context, _ *parallel.Worker, i int) error {
 		own := row(choices, uint32(i), centres)
 		for centre := range uint32(centres) {
 			own[centre] = hnsw.Link{To: centre, Distance: space.Distance(uint32(centres+i), centre)}

@@ -3,7 +3,7 @@ package vector
 import (
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 )
 
 // codeFilter takes a partition's stored codes in order, some rows at a time, and appends to dst what the
@@ -31,7 +31,7 @@ func (r *remapping) newCodeFilter(p int) codeFilter {
 
 // transposedFilter is for PQ codes: the first byte of every row of the partition, then the second, and so on.
 type transposedFilter struct {
-	survivors       *segment.Survivors
+	survivors       *rowrefs.Survivors
 	first, row, end int
 	// steps has a 1 for each survivor and a 0 for each other row, so that filtering needs no branch.
 	steps []uint8
@@ -81,7 +81,7 @@ const blockRows = 32
 
 // packedFilter is for RQ codes.
 type packedFilter struct {
-	survivors       *segment.Survivors
+	survivors       *rowrefs.Survivors
 	row, end, width int
 	// stored is the start of a block that has not arrived whole, and kept the rows that do not yet fill one.
 	stored, block, kept []byte

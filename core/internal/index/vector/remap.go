@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
@@ -11,7 +13,7 @@ import (
 type remapping struct {
 	*partitioned
 	job       *segment.Remap
-	survivors *segment.Survivors
+	survivors *rowrefs.Survivors
 }
 
 func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
@@ -70,7 +72,7 @@ func (r *remapping) writeCodes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.survivors, err = segment.RemapAddressColumn(ctx, r.job.Budget, r.codes, addresses, out, r.job.Addresses.MapAll); err != nil {
+	if r.survivors, err = rowrefs.RemapColumn(ctx, r.job.Budget, r.codes, addresses, out, r.job.Addresses.MapAll); err != nil {
 		return err
 	}
 	for _, leaf := range r.codes.Leaves {
@@ -95,7 +97,7 @@ func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer)
 		segments[i] = out.NewSegment(r.codeLeaf)
 	}
 	pages := make([]codePage, r.job.Budget.Workers)
-	return segment.Parallel(ctx, r.job.Budget, len(segments), func(ctx context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, r.job.Budget, len(segments), func(ctx context.Context, w *parallel.Worker, i int) error {
 		page := &pages[w.Index]
 		for p := starts[i]; p < starts[i+1]; p++ {
 			filter := r.newCodeFilter(p)
@@ -117,7 +119,7 @@ func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer)
 const cacheBytes = 256 << 10
 
 // eachCodes passes a partition's stored codes to use, some rows at a time.
-func (r *remapping) eachCodes(ctx context.Context, w *segment.Worker, p int, use func(codes []byte) error) error {
+func (r *remapping) eachCodes(ctx context.Context, w *parallel.Worker, p int, use func(codes []byte) error) error {
 	cursor, rows := &w.Reader.Cursor, r.partitions.bounds[p+1]-r.partitions.bounds[p]
 	cursor.Resume(ctx, r.codeColumn, r.codeLeaf)
 	err := cursor.Seek(r.partitions.bounds[p])
@@ -138,7 +140,7 @@ type codePage struct {
 	batch   file.Batch
 }
 
-func (c *codePage) flush(w *segment.Worker, leaf *file.Leaf, to *file.Segment) error {
+func (c *codePage) flush(w *parallel.Worker, leaf *file.Leaf, to *file.Segment) error {
 	whole := len(c.pending) / leaf.Width * leaf.Width
 	c.batch.Reset(leaf)
 	c.batch.AppendFixed(c.pending[:whole])

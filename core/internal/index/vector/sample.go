@@ -9,14 +9,16 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 )
 
 // sample is some of a table's vectors in random order, ready to compute with.
 type sample struct {
-	scratch segment.Scratch
+	scratch *extsort.Scratch
 	dim     int
 	entries []sampled
 	// total estimates the vectors of the whole table.
@@ -44,7 +46,7 @@ func (b *builder) drawSample(ctx context.Context, wanted int) (*sample, error) {
 	live := max(b.live, 1)
 	for stride := live / float64(wanted); ; {
 		d := &drawing{builder: b, stride: max(1, stride), perRow: int(math.Ceil(float64(wanted) / live))}
-		d.sample = sample{scratch: segment.NewScratch(b.job.Budget.Blocks, b.job.MemoryBytes), dim: b.dim}
+		d.sample = sample{scratch: extsort.NewScratch(b.job.Budget.Blocks, b.job.MemoryBytes), dim: b.dim}
 		err := d.run(ctx)
 		if err == nil && (len(d.entries) >= wanted*9/10 && len(d.entries) >= b.fewestVectors() || d.stride == 1) {
 			slices.SortFunc(d.entries, func(a, b sampled) int { return cmp.Compare(a.key, b.key) })
@@ -78,7 +80,7 @@ func (s *settings) hash(a, b uint64) uint64 {
 	return source.Uint64()
 }
 
-func (d *drawing) offsets(stretch segment.Stretch) iter.Seq[int] {
+func (d *drawing) offsets(stretch rowscan.Range) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		before := int(stretch.Before)
 		for i := max(0, int(float64(before+stretch.From)/d.stride)-1); ; i++ {
@@ -92,11 +94,11 @@ func (d *drawing) offsets(stretch segment.Stretch) iter.Seq[int] {
 }
 
 func (d *drawing) run(ctx context.Context) error {
-	stretches := d.rows.Stretches(max(stretchRows, int(d.stride)*kernel.BlockRows))
+	stretches := d.rows.Ranges(max(stretchRows, int(d.stride)*kernel.BlockRows))
 	takings := make([]taking, d.job.Budget.Workers)
-	return segment.Parallel(ctx, d.job.Budget, len(stretches), func(ctx context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, d.job.Budget, len(stretches), func(ctx context.Context, w *parallel.Worker, i int) error {
 		t := &takings[w.Index]
-		err := d.rows.Pick(ctx, w, stretches[i], d.offsets(stretches[i]), func(chunk *segment.Chunk) error {
+		err := d.rows.Pick(ctx, w, stretches[i], d.offsets(stretches[i]), func(chunk *rowscan.Chunk) error {
 			if d.take(t, chunk); 4*len(t.vectors) < cacheBytes {
 				return nil
 			}
@@ -119,7 +121,7 @@ type taking struct {
 const largestSquare = 1e36
 
 // take draws from a chunk of one row.
-func (d *drawing) take(t *taking, chunk *segment.Chunk) {
+func (d *drawing) take(t *taking, chunk *rowscan.Chunk) {
 	t.row = t.row[:0]
 	for _, stored := range d.each(chunk.Batch) {
 		t.row = append(t.row, stored)

@@ -4,7 +4,8 @@ import (
 	"context"
 	"sync"
 
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 )
 
 // stretchRows is the most rows that a thread takes at a time.
@@ -13,18 +14,18 @@ const stretchRows = 8192
 // shuffle encodes the rows, and puts their records in the buckets of their partitions in the table's order.
 func (b *builder) shuffle(ctx context.Context) error {
 	coder, workers, limit := b.newCoder(b.records.recordBytes), b.job.Budget.Workers, b.job.Budget.PageBytes
-	stretches := b.rows.Stretches(min(stretchRows, max(1, limit/coder.recordBytes)))
+	stretches := b.rows.Ranges(min(stretchRows, max(1, limit/coder.recordBytes)))
 	advance := b.progress.stage(b.encodingShare(), len(stretches))
 	queue := &turns{builder: b, parked: map[int]*encoded{}, mostParked: workers}
 	queue.changed.L = &queue.mu
 	encoders := make([]*encoder, workers)
-	return segment.Parallel(ctx, b.job.Budget, len(stretches), func(ctx context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, b.job.Budget, len(stretches), func(ctx context.Context, w *parallel.Worker, i int) error {
 		if encoders[w.Index] == nil {
 			encoders[w.Index], w.PageBytes = coder.newEncoder(), cacheBytes
 		}
 		e := encoders[w.Index]
 		e.out = queue.blank()
-		err := b.rows.ScanStretch(ctx, w, stretches[i], func(chunk *segment.Chunk) error {
+		err := b.rows.ScanRange(ctx, w, stretches[i], func(chunk *rowscan.Chunk) error {
 			for row, stored := range b.each(chunk.Batch) {
 				e.add(chunk.IDs[row], stored)
 			}

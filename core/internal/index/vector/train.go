@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kmeans"
@@ -127,7 +128,7 @@ func (b *builder) trainCentroids(ctx context.Context, drawn *sample) error {
 func (b *builder) eachBlock(ctx context.Context, drawn *sample, use func(worker, first int, vectors []float32)) error {
 	const rows = 2 * kernel.BlockRows
 	blocks := make([][]float32, b.job.Budget.Workers)
-	return segment.Parallel(ctx, b.job.Budget, (len(drawn.entries)+rows-1)/rows, func(_ context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, b.job.Budget, (len(drawn.entries)+rows-1)/rows, func(_ context.Context, w *parallel.Worker, i int) error {
 		if blocks[w.Index] == nil {
 			blocks[w.Index] = make([]float32, rows*b.dim)
 		}

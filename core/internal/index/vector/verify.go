@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
@@ -22,7 +23,7 @@ func listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit s
 	if err != nil {
 		return err
 	}
-	return segment.ListColumn(ctx, b, x.codes, addresses, visit)
+	return rowrefs.ListColumn(ctx, b, x.codes, addresses, visit)
 }
 
 func verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {

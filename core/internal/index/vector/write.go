@@ -9,7 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -45,7 +46,7 @@ func (b *builder) writeCodes(ctx context.Context) error {
 		}
 	}
 	writers := make([]codeWriter, b.job.Budget.Workers)
-	err = segment.Parallel(ctx, b.job.Budget, len(segments), func(ctx context.Context, w *segment.Worker, i int) error {
+	err = parallel.Run(ctx, b.job.Budget, len(segments), func(ctx context.Context, w *parallel.Worker, i int) error {
 		c := &writers[w.Index]
 		if c.builder, c.worker, c.to = b, w, segments[i]; c.pages == nil {
 			c.pages = make([]codePage, len(b.leaves))
@@ -70,7 +71,7 @@ func (b *builder) writeCodes(ctx context.Context) error {
 // codeWriter is one thread's, and writes a run of partitions to each column.
 type codeWriter struct {
 	*builder
-	worker *segment.Worker
+	worker *parallel.Worker
 	to     []*file.Segment
 	pages  []codePage
 	// buffer and rows are scratch.
@@ -143,7 +144,7 @@ func (c *codeWriter) writeTransposed(ctx context.Context, p int) (err error) {
 
 func (b *builder) writeMain(ctx context.Context) error {
 	head := jsonText(map[string]string{"type": b.kind(), "distance_type": b.metric})
-	leaves, err := segment.Leaves(b.mainColumns()...)
+	leaves, err := indexfile.Leaves(b.mainColumns()...)
 	if err != nil {
 		return err
 	}
@@ -163,14 +164,14 @@ func (b *builder) writeMain(ctx context.Context) error {
 	return finish(out, bounds[b.partitions], map[string]string{kindKey: head, key: jsonText(texts)}, layout)
 }
 
-func (s *settings) mainColumns() []segment.Column {
+func (s *settings) mainColumns() []indexfile.Column {
 	if !s.hasGraphs {
-		return []segment.Column{{Name: "__flat_marker", Type: "uint64"}}
+		return []indexfile.Column{{Name: "__flat_marker", Type: "uint64"}}
 	}
-	list := func(name, of string) segment.Column {
-		return segment.Column{Name: name, Type: "list", Nullable: true, Children: []segment.Column{{Name: "item", Type: of, Nullable: true}}}
+	list := func(name, of string) indexfile.Column {
+		return indexfile.Column{Name: name, Type: "list", Nullable: true, Children: []indexfile.Column{{Name: "item", Type: of, Nullable: true}}}
 	}
-	return []segment.Column{{Name: nodeColumn, Type: "uint32", Nullable: true}, list(neighborsColumn, "uint32"), list(distancesColumn, "float")}
+	return []indexfile.Column{{Name: nodeColumn, Type: "uint32", Nullable: true}, list(neighborsColumn, "uint32"), list(distancesColumn, "float")}
 }
 
 func layoutOf(bounds []int) *pb.IvfPartitions {

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/zones"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -13,7 +13,7 @@ import (
 // newSummary gives no bounds to nested values and dictionaries, as in stock Lance.
 func newSummary(field *schema.Field, signsNaNs bool) zones.Summary {
 	none := unbounded{signsNaNs}
-	switch order, ok := segment.OrderOf(field); {
+	switch order, ok := extsort.OrderOf(field); {
 	case !ok || isDictionary(field):
 		return none
 	case order.Narrow():
@@ -69,7 +69,7 @@ func appendBlank(bound *file.Batch) {
 // wide bounds strings, binaries and decimals. It keeps them whole, however long.
 type wide struct {
 	unbounded
-	order     segment.Order
+	order     extsort.Order
 	seen      bool
 	low, high []byte
 }
@@ -100,7 +100,7 @@ func (s *wide) Finish(leaves []*file.Batch, nulls uint32) {
 // numbers works on keys. Unless NaNs are counted by sign, each ranks above every number.
 type numbers struct {
 	unbounded
-	order segment.Order
+	order extsort.Order
 	// A key below floor or above ceiling is a NaN, and nan is the usual one.
 	floor, ceiling, nan uint64
 
@@ -112,9 +112,9 @@ type numbers struct {
 // fractionBits is by the width of a float.
 var fractionBits = map[int]int{2: 10, 4: 23, 8: 52}
 
-func newNumbers(counts unbounded, order segment.Order) *numbers {
+func newNumbers(counts unbounded, order extsort.Order) *numbers {
 	s := &numbers{unbounded: counts, order: order, ceiling: math.MaxUint64, low: math.MaxUint64}
-	if order.Kind == segment.Float {
+	if order.Kind == extsort.Float {
 		fraction := uint64(1)<<fractionBits[order.Width] - 1
 		s.floor, s.ceiling = fraction, math.MaxUint64>>(64-8*order.Width)-fraction
 		s.nan = s.ceiling + fraction/2 + 1

@@ -12,6 +12,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/zones"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
@@ -59,13 +61,13 @@ type parameters struct {
 	UseSeeds *bool `json:"use_seeds,omitempty"`
 }
 
-func layoutFor(values segment.Column, version int32) zones.Layout {
+func layoutFor(values indexfile.Column, version int32) zones.Layout {
 	low, high := values, values
 	low.Name, high.Name = "min", "max"
 	layout := zones.Layout{Name: "ZONEMAP", File: fileName, Keys: []string{zoneRowsKey}}
-	own := []segment.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "nan_count", Type: "uint32"}}
+	own := []indexfile.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "nan_count", Type: "uint32"}}
 	if version == signedNaNsVersion {
-		layout.Version, own = version, append(own, segment.Column{Name: "negative_nan_count", Type: "uint32"})
+		layout.Version, own = version, append(own, indexfile.Column{Name: "negative_nan_count", Type: "uint32"})
 	}
 	layout.Columns = slices.Concat(own, zones.Bounds)
 	return layout
@@ -107,7 +109,7 @@ func seedsByDefault(field *schema.Field) bool {
 	if field.LogicalType == "null" || isDictionary(field) {
 		return false
 	}
-	order, ok := segment.OrderOf(field)
+	order, ok := extsort.OrderOf(field)
 	return !ok || order.Width == 0 || order.Width > 8
 }
 
@@ -135,12 +137,12 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 	if job.Readers.Oldest >= release.V15 {
 		written.Version = signedNaNsVersion
 	}
-	return written, layoutFor(segment.ColumnLike("", field), written.Version).Build(ctx, job, planFor(field, chosen.ZoneRows, written.Version), metadata)
+	return written, layoutFor(indexfile.ColumnLike("", field), written.Version).Build(ctx, job, planFor(field, chosen.ZoneRows, written.Version), metadata)
 }
 
 // open also makes sure that new zones can join the stored ones.
-func open(ctx context.Context, s *segment.Segment) (old *segment.File, zoneRows int, err error) {
-	if old, err = layoutFor(segment.Column{}, s.Version).Open(ctx, s); err != nil {
+func open(ctx context.Context, s *segment.Segment) (old *indexfile.File, zoneRows int, err error) {
+	if old, err = layoutFor(indexfile.Column{}, s.Version).Open(ctx, s); err != nil {
 		return nil, 0, err
 	}
 	if zoneRows, err = old.Count(zoneRowsKey, defaultZoneRows); err == nil {
@@ -153,12 +155,12 @@ func open(ctx context.Context, s *segment.Segment) (old *segment.File, zoneRows 
 	return old, zoneRows, nil
 }
 
-func checkBounds(old *segment.File, field *schema.Field) error {
+func checkBounds(old *indexfile.File, field *schema.Field) error {
 	if err := checkField(field); err != nil {
 		return errs.New(errs.Unsupported, "%w", err)
 	}
 	for _, bound := range old.Schema.Roots[:2] {
-		if bound.LogicalType != segment.ColumnLike("", field).Type || !readable(bound) {
+		if bound.LogicalType != indexfile.ColumnLike("", field).Type || !readable(bound) {
 			return errs.New(errs.Unsupported, "%s: bounds of type %q for a column of type %q are not supported", old.Name, bound.LogicalType, field.LogicalType)
 		}
 	}
@@ -179,7 +181,7 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 		return segment.Written{}, err
 	}
 	defer old.Close()
-	err = layoutFor(segment.Column{}, job.From.Version).Remap(ctx, job, old, planFor(job.From.Field, zoneRows, job.From.Version))
+	err = layoutFor(indexfile.Column{}, job.From.Version).Remap(ctx, job, old, planFor(job.From.Field, zoneRows, job.From.Version))
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
@@ -25,7 +26,7 @@ func ListRows(name string) func(context.Context, *budget.Budget, *segment.Segmen
 	}
 }
 
-func eachAddress(ctx context.Context, f *segment.File, use segment.VisitRows) error {
+func eachAddress(ctx context.Context, f *indexfile.File, use segment.VisitRows) error {
 	var cursors [3]file.Cursor
 	var batches [3]file.Batch
 	for i, bound := range Bounds {

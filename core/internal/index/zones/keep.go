@@ -8,11 +8,13 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 // keepZones copies the old zones of some fragments.
-func (o *output) keepZones(ctx context.Context, w *segment.Worker, old *segment.File, keeps func(fragment uint32) bool) error {
+func (o *output) keepZones(ctx context.Context, w *parallel.Worker, old *indexfile.File, keeps func(fragment uint32) bool) error {
 	runs, err := keptRuns(ctx, w, old, keeps)
 	if err != nil {
 		return err
@@ -31,17 +33,17 @@ func (o *output) keepZones(ctx context.Context, w *segment.Worker, old *segment.
 // run is some consecutive zones.
 type run struct{ from, to int }
 
-func keptRuns(ctx context.Context, w *segment.Worker, old *segment.File, keeps func(fragment uint32) bool) (runs []run, err error) {
+func keptRuns(ctx context.Context, w *parallel.Worker, old *indexfile.File, keeps func(fragment uint32) bool) (runs []run, err error) {
 	leaf, err := old.Leaf(Bounds[0].Name)
 	if err != nil {
 		return nil, err
 	}
 	zone := 0
-	err = w.EachOf(ctx, old, leaf, func(b *file.Batch) error {
+	err = old.Each(ctx, w, leaf, func(b *file.Batch) error {
 		b.Flatten()
 		for row, fragment := range file.View[uint64](b.Data) {
 			switch {
-			case fragment > math.MaxUint32 || segment.IsNull(b, row):
+			case fragment > math.MaxUint32 || indexfile.IsNull(b, row):
 				return errs.New(errs.Corrupt, "%s: corrupt file: zone %d is in no possible fragment", old.Name, zone)
 			case !keeps(uint32(fragment)):
 			case len(runs) > 0 && runs[len(runs)-1].to == zone:
@@ -56,7 +58,7 @@ func keptRuns(ctx context.Context, w *segment.Worker, old *segment.File, keeps f
 	return runs, err
 }
 
-func (o *output) copyRuns(ctx context.Context, w *segment.Worker, old *segment.File, leaf *file.Leaf, runs []run) error {
+func (o *output) copyRuns(ctx context.Context, w *parallel.Worker, old *indexfile.File, leaf *file.Leaf, runs []run) error {
 	column, err := old.Column(leaf)
 	if err != nil {
 		return err
@@ -81,7 +83,7 @@ func (o *output) copyRuns(ctx context.Context, w *segment.Worker, old *segment.F
 }
 
 // keepNulls copies the null rows of some fragments, if the old file lists them.
-func (o *output) keepNulls(ctx context.Context, old *segment.File, keeps func(fragment uint32) bool) error {
+func (o *output) keepNulls(ctx context.Context, old *indexfile.File, keeps func(fragment uint32) bool) error {
 	if _, listed := old.Schema.Metadata[nullsKey]; !listed {
 		return nil
 	}
@@ -89,7 +91,7 @@ func (o *output) keepNulls(ctx context.Context, old *segment.File, keeps func(fr
 	if err != nil {
 		return err
 	}
-	err = new(segment.SetReader).Each(segment.Treemap, set, func(rows []uint64) error {
+	err = new(rowset.Reader).Each(rowset.Treemap, set, func(rows []uint64) error {
 		if len(rows) > 0 && keeps(uint32(rows[0]>>32)) {
 			o.nulls.Add(rows)
 		}

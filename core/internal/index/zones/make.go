@@ -6,14 +6,17 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 // jobRows is large because each job ends a page in every column.
 const jobRows = 4 << 20
 
 // addFragments makes the zones of some fragments.
-func (o *output) addFragments(ctx context.Context, b *budget.Budget, rows *segment.Rows, plan Plan) error {
+func (o *output) addFragments(ctx context.Context, b *budget.Budget, rows *rowscan.Rows, plan Plan) error {
 	groups := rows.Groups(b.Workers, jobRows)
 	results := make([]result, len(groups))
 	for i := range results {
@@ -21,12 +24,12 @@ func (o *output) addFragments(ctx context.Context, b *budget.Budget, rows *segme
 			results[i].segments = append(results[i].segments, o.NewSegment(leaf))
 		}
 	}
-	err := segment.Parallel(ctx, b, len(groups), func(ctx context.Context, w *segment.Worker, i int) error {
+	err := parallel.Run(ctx, b, len(groups), func(ctx context.Context, w *parallel.Worker, i int) error {
 		return newMaker(w, &results[i], o.Leaves, rows, plan).run(ctx, groups[i])
 	})
 	for i := 0; i < len(results) && err == nil; i++ {
 		o.zones += results[i].zones
-		err = o.nulls.AddWritten(segment.Treemap, results[i].nulls)
+		err = o.nulls.AddWritten(rowset.Treemap, results[i].nulls)
 	}
 	return err
 }
@@ -41,13 +44,13 @@ type result struct {
 // maker cuts the rows of consecutive fragments into zones.
 type maker struct {
 	*result
-	worker   *segment.Worker
-	rows     *segment.Rows
+	worker   *parallel.Worker
+	rows     *rowscan.Rows
 	zoneRows int
 	summary  Summary
 	// pending has a batch for each leaf of the file, and so do bounds and own together.
 	pending, bounds, own []*file.Batch
-	nullRows             segment.SetWriter
+	nullRows             rowset.Writer
 	isNull               []bool
 
 	// These describe the open zone.
@@ -56,13 +59,13 @@ type maker struct {
 	nullCount   uint32
 }
 
-func newMaker(w *segment.Worker, into *result, leaves []*file.Leaf, rows *segment.Rows, plan Plan) *maker {
+func newMaker(w *parallel.Worker, into *result, leaves []*file.Leaf, rows *rowscan.Rows, plan Plan) *maker {
 	m := &maker{result: into, worker: w, rows: rows, zoneRows: plan.ZoneRows, summary: plan.NewSummary()}
 	for _, leaf := range leaves {
 		batch := &file.Batch{}
 		batch.Reset(leaf)
 		m.pending = append(m.pending, batch)
-		if slices.ContainsFunc(Bounds, func(c segment.Column) bool { return c.Name == leaf.Path[0].Name }) {
+		if slices.ContainsFunc(Bounds, func(c indexfile.Column) bool { return c.Name == leaf.Path[0].Name }) {
 			m.bounds = append(m.bounds, batch)
 		} else {
 			m.own = append(m.own, batch)
@@ -71,7 +74,7 @@ func newMaker(w *segment.Worker, into *result, leaves []*file.Leaf, rows *segmen
 	return m
 }
 
-func (m *maker) run(ctx context.Context, fragments []segment.Fragment) error {
+func (m *maker) run(ctx context.Context, fragments []rowscan.Fragment) error {
 	for i := range fragments {
 		if err := m.rows.Scan(ctx, m.worker, &fragments[i], m.add); err != nil {
 			return err
@@ -80,11 +83,11 @@ func (m *maker) run(ctx context.Context, fragments []segment.Fragment) error {
 			return err
 		}
 	}
-	m.nulls = m.nullRows.Finish(nil, segment.Treemap)
+	m.nulls = m.nullRows.Finish(nil, rowset.Treemap)
 	return m.flush(0)
 }
 
-func (m *maker) add(chunk *segment.Chunk) error {
+func (m *maker) add(chunk *rowscan.Chunk) error {
 	chunk.Flatten()
 	m.findNulls(chunk.Batch)
 	for from := 0; from < chunk.Rows; {
@@ -118,7 +121,7 @@ func (m *maker) findNulls(b *file.Batch) {
 }
 
 // addRows takes rows that lie in the open zone, a run of nulls or of values at a time.
-func (m *maker) addRows(chunk *segment.Chunk, from, to int) {
+func (m *maker) addRows(chunk *rowscan.Chunk, from, to int) {
 	if len(m.isNull) == 0 {
 		m.summary.Add(chunk.Batch, from, to)
 		return

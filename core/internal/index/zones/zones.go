@@ -8,8 +8,11 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 const (
@@ -19,7 +22,7 @@ const (
 )
 
 // Bounds are the columns that place a zone. Its length spans the deleted rows between its live ones.
-var Bounds = []segment.Column{
+var Bounds = []indexfile.Column{
 	{Name: "fragment_id", Type: "uint64"}, {Name: "zone_start", Type: "uint64"}, {Name: "zone_length", Type: "uint64"},
 }
 
@@ -45,13 +48,13 @@ type Layout struct {
 	// Version is the index version of this layout.
 	Version int32
 	// Columns include Bounds.
-	Columns []segment.Column
+	Columns []indexfile.Column
 	// Keys are those of the type's own metadata.
 	Keys []string
 }
 
 // Open opens a segment's file for a remap, or refuses it. The caller closes it.
-func (l Layout) Open(ctx context.Context, s *segment.Segment) (*segment.File, error) {
+func (l Layout) Open(ctx context.Context, s *segment.Segment) (*indexfile.File, error) {
 	if s.Version != l.Version {
 		return nil, errs.New(errs.Unsupported, "%s version %d is not supported", l.Name, s.Version)
 	}
@@ -96,7 +99,7 @@ func CanDefer(name string) func(context.Context, *segment.Segment, segment.Reade
 
 // Build writes a new segment. It adds to metadata.
 func (l Layout) Build(ctx context.Context, job *segment.Build, plan Plan, metadata map[string][]byte) error {
-	leaves, err := segment.Leaves(l.Columns...)
+	leaves, err := indexfile.Leaves(l.Columns...)
 	if err != nil {
 		return err
 	}
@@ -112,7 +115,7 @@ func (l Layout) Build(ctx context.Context, job *segment.Build, plan Plan, metada
 }
 
 // Remap keeps the zones of untouched fragments, and makes zones for the job's new ones.
-func (l Layout) Remap(ctx context.Context, job *segment.Remap, old *segment.File, plan Plan) (err error) {
+func (l Layout) Remap(ctx context.Context, job *segment.Remap, old *indexfile.File, plan Plan) (err error) {
 	out := &output{}
 	if out.Writer, err = job.To.Create(ctx, l.File, old.Version, old.Leaves, 0); err != nil {
 		return err
@@ -124,7 +127,7 @@ func (l Layout) Remap(ctx context.Context, job *segment.Remap, old *segment.File
 		}
 	}
 	keeps := func(fragment uint32) bool { return job.Addresses.Untouched(fragment) && !rebuilt[fragment] }
-	if err := out.keepZones(ctx, &segment.Worker{PageBytes: job.Budget.PageBytes}, old, keeps); err != nil {
+	if err := out.keepZones(ctx, &parallel.Worker{PageBytes: job.Budget.PageBytes}, old, keeps); err != nil {
 		return err
 	}
 	if err := out.keepNulls(ctx, old, keeps); err != nil {
@@ -142,12 +145,12 @@ func (l Layout) Remap(ctx context.Context, job *segment.Remap, old *segment.File
 type output struct {
 	*file.Writer
 	zones int
-	nulls segment.SetWriter
+	nulls rowset.Writer
 }
 
 func (o *output) finish(metadata map[string][]byte) error {
 	if _, listed := metadata[nullsKey]; listed {
-		if _, err := o.AddGlobalBuffer(o.nulls.Finish(nil, segment.Treemap)); err != nil {
+		if _, err := o.AddGlobalBuffer(o.nulls.Finish(nil, rowset.Treemap)); err != nil {
 			return err
 		}
 	}

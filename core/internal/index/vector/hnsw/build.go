@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 )
 
 // Job is a graph to build. Its nodes are in random order, and each level is the first so many of them.
@@ -111,7 +111,7 @@ func (b *builder) insert(ctx context.Context, from, to int) error {
 	}
 	// Each older member is one thread's, and gets its offers in one order.
 	shares := min(b.Budget.Workers, (len(b.batch)+insertsPerJob-1)/insertsPerJob)
-	return segment.Parallel(ctx, b.Budget, shares, func(ctx context.Context, w *segment.Worker, share int) error {
+	return parallel.Run(ctx, b.Budget, shares, func(ctx context.Context, w *parallel.Worker, share int) error {
 		for i := 0; i < len(b.batch) && ctx.Err() == nil; i++ {
 			for _, edge := range b.links[b.batch[i].member] {
 				if int(edge.To)/membersPerJob%shares == share {
@@ -125,7 +125,7 @@ func (b *builder) insert(ctx context.Context, from, to int) error {
 
 func (b *builder) eachNewcomer(ctx context.Context, run func(s *scratch, i int)) error {
 	jobs := (len(b.batch) + insertsPerJob - 1) / insertsPerJob
-	return segment.Parallel(ctx, b.Budget, jobs, func(_ context.Context, w *segment.Worker, job int) error {
+	return parallel.Run(ctx, b.Budget, jobs, func(_ context.Context, w *parallel.Worker, job int) error {
 		for i := job * insertsPerJob; i < min((job+1)*insertsPerJob, len(b.batch)); i++ {
 			run(&b.scratch[w.Index], i)
 		}

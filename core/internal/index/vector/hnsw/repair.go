@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 )
 
 const (
@@ -76,7 +76,7 @@ type backLink struct {
 func (r *repair) run(ctx context.Context, entry uint32) error {
 	wanted := make([][]backLink, (len(r.nodes)+membersPerJob-1)/membersPerJob)
 	// A survivor's links are touched by its own job alone: detours read only those of dropped members.
-	err := segment.Parallel(ctx, r.budget, len(wanted), func(_ context.Context, w *segment.Worker, job int) error {
+	err := parallel.Run(ctx, r.budget, len(wanted), func(_ context.Context, w *parallel.Worker, job int) error {
 		for member := job * membersPerJob; member < min((job+1)*membersPerJob, len(r.nodes)); member++ {
 			if r.nodes[member] != Gone {
 				wanted[job] = r.replaceLostLinks(&r.scratch[w.Index], uint32(member), wanted[job])
@@ -161,7 +161,7 @@ func (r *repair) findCandidates(s *scratch, member uint32) {
 // addBackLinks shares the members out among the threads, so the result does not depend on their number.
 func (r *repair) addBackLinks(ctx context.Context, wanted [][]backLink) error {
 	shares := min(r.budget.Workers, len(wanted))
-	return segment.Parallel(ctx, r.budget, shares, func(ctx context.Context, w *segment.Worker, share int) error {
+	return parallel.Run(ctx, r.budget, shares, func(ctx context.Context, w *parallel.Worker, share int) error {
 		for i := 0; i < len(wanted) && ctx.Err() == nil; i++ {
 			for _, back := range wanted[i] {
 				if int(back.from)/membersPerJob%shares == share {

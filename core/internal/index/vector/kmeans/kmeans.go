@@ -13,7 +13,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 )
 
@@ -135,7 +135,7 @@ func (t *trainer) centroids(means []float32) []float32 {
 
 func (t *trainer) step(ctx context.Context, rows int) error {
 	size := t.Clusters * t.width
-	err := segment.Parallel(ctx, t.Budget, t.Parts, func(_ context.Context, _ *segment.Worker, part int) error {
+	err := parallel.Run(ctx, t.Budget, t.Parts, func(_ context.Context, _ *parallel.Worker, part int) error {
 		t.panels[part].Set(t.centroids(t.means[part*size:][:size]), t.width, t.Spherical)
 		return nil
 	})
@@ -160,7 +160,7 @@ func (t *trainer) assign(ctx context.Context, rows int) error {
 	t.round, t.next = t.round[:rows*t.Dim], (t.next+rows)%t.Rows
 	// Narrow rows go several blocks at a time, to be worth handing out.
 	each := kernel.BlockRows * max(1, 256/t.Dim)
-	return segment.Parallel(ctx, t.Budget, (rows+each-1)/each, func(_ context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, t.Budget, (rows+each-1)/each, func(_ context.Context, w *parallel.Worker, i int) error {
 		from, to := i*each, min((i+1)*each, rows)
 		for row := from; row < to; {
 			at := (first + row) % t.Rows
@@ -180,7 +180,7 @@ func (t *trainer) assign(ctx context.Context, rows int) error {
 // pull adds up how far a round's rows are from their means. Each cluster is one thread's, so its sum has one order.
 func (t *trainer) pull(ctx context.Context, rows int) error {
 	shares := t.Budget.Workers
-	return segment.Parallel(ctx, t.Budget, shares, func(_ context.Context, _ *segment.Worker, share int) error {
+	return parallel.Run(ctx, t.Budget, shares, func(_ context.Context, _ *parallel.Worker, share int) error {
 		from, to := share*len(t.clusters)/shares, (share+1)*len(t.clusters)/shares
 		firstPart, endPart := from/t.Clusters, (to+t.Clusters-1)/t.Clusters
 		for block := 0; block < rows; block += kernel.BlockRows {

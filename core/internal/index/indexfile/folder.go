@@ -1,9 +1,11 @@
-package segment
+// Package indexfile opens, checks and writes the Lance files in a segment's folder.
+package indexfile
 
 import (
 	"context"
 	"path"
 	"slices"
+	"strconv"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
@@ -77,4 +79,36 @@ func (f *File) Column(leaf *file.Leaf) (*file.Column, error) {
 // LeavesBut lists the file's leaves, but for those under some top-level fields.
 func (f *File) LeavesBut(names ...string) []*file.Leaf {
 	return slices.DeleteFunc(slices.Clone(f.Leaves), func(leaf *file.Leaf) bool { return slices.Contains(names, leaf.Path[0].Name) })
+}
+
+// CountRows returns the number of rows in one of the segment's files.
+func (f Folder) CountRows(ctx context.Context, name string) (int, error) {
+	opened, err := f.Open(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	defer opened.Close()
+	return opened.Rows, nil
+}
+
+// MetadataCount returns a metadata value that must be there, and be a number from zero up.
+func (f *File) MetadataCount(key string) (int, error) {
+	n, err := strconv.Atoi(string(f.Schema.Metadata[key]))
+	if err != nil || n < 0 {
+		return 0, errs.New(errs.Corrupt, "%s: corrupt file: its metadata has no number under %q", f.Name, key)
+	}
+	return n, nil
+}
+
+// Count reads a positive number from the file's metadata, or returns absent if the key is not there.
+func (f *File) Count(key string, absent int) (int, error) {
+	text, ok := f.Schema.Metadata[key]
+	if !ok {
+		return absent, nil
+	}
+	count, err := strconv.Atoi(string(text))
+	if err != nil || count <= 0 {
+		return 0, errs.New(errs.Corrupt, "%s: corrupt file: its %s is %q", f.Name, key, text)
+	}
+	return count, nil
 }

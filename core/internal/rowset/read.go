@@ -1,4 +1,6 @@
-package segment
+// Package rowset reads and writes sets of 64-bit row addresses or ids, in the two stored forms of Roaring tree maps.
+// It works on the stored containers, so a set is never built in memory.
+package rowset
 
 import (
 	"encoding/binary"
@@ -8,12 +10,12 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
-// SetFormat is a way to store a set of row addresses or ids: a Roaring bitmap for each value of the top 32 bits.
-type SetFormat uint8
+// Format is a way to store a set of row addresses or ids: a Roaring bitmap for each value of the top 32 bits.
+type Format uint8
 
 const (
 	// Treemap is Lance's own: a 32-bit count of bitmaps, and each led by its top bits and its size.
-	Treemap SetFormat = iota
+	Treemap Format = iota
 	// Roaring64 is Roaring's portable form: a 64-bit count of bitmaps, and each led by its top bits.
 	Roaring64
 )
@@ -57,11 +59,11 @@ func (s *setBytes) word() uint32 {
 	return 0
 }
 
-// SetReader decodes stored sets. The zero value is ready.
-type SetReader struct{ members []uint64 }
+// Reader decodes stored sets. The zero value is ready.
+type Reader struct{ members []uint64 }
 
 // Each passes a set's members to use, rising and some at a time. use may change them, but not keep them.
-func (r *SetReader) Each(format SetFormat, set []byte, use func(members []uint64) error) error {
+func (r *Reader) Each(format Format, set []byte, use func(members []uint64) error) error {
 	return format.containers(set, func(c container) (err error) {
 		if r.members, err = c.decode(r.members); err != nil {
 			return err
@@ -71,7 +73,7 @@ func (r *SetReader) Each(format SetFormat, set []byte, use func(members []uint64
 }
 
 // containers checks a set's outline and passes on its containers, whose contents decode checks.
-func (f SetFormat) containers(set []byte, use func(container) error) error {
+func (f Format) containers(set []byte, use func(container) error) error {
 	in := setBytes{rest: set}
 	count, next := uint64(in.word()), uint64(0)
 	if f == Roaring64 {

@@ -1,4 +1,4 @@
-package segment
+package indexfile
 
 import "github.com/lancecompact/lancecompact/core/internal/file"
 
@@ -30,3 +30,6 @@ func AppendList(b *file.Batch, values []byte) {
 	}
 	b.Data, b.Count, b.Rows = append(b.Data, values...), b.Count+count, b.Rows+1
 }
+
+// IsNull reports whether a row of a leaf that is in no list is null, or under a null struct.
+func IsNull(b *file.Batch, row int) bool { return len(b.Def) > 0 && b.Def[row] != 0 }

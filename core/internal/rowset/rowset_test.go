@@ -1,4 +1,4 @@
-package segment
+package rowset
 
 import (
 	"math/rand/v2"
@@ -25,8 +25,8 @@ func randomSet(r *rand.Rand) (members []uint64) {
 	return members
 }
 
-func setMembers(format SetFormat, set []byte) (members []uint64, err error) {
-	err = new(SetReader).Each(format, set, func(some []uint64) error {
+func setMembers(format Format, set []byte) (members []uint64, err error) {
+	err = new(Reader).Each(format, set, func(some []uint64) error {
 		members = append(members, some...)
 		return nil
 	})
@@ -35,7 +35,7 @@ func setMembers(format SetFormat, set []byte) (members []uint64, err error) {
 
 func TestSetsAgreeWithTheRoaringLibrary(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	var w SetWriter
+	var w Writer
 	for range 60 {
 		members := randomSet(r)
 		want, read := roaring64.BitmapOf(members...), roaring64.New()
@@ -60,7 +60,7 @@ func TestMappedSetsAreSortedAgain(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, addresses.Add(t.Context(), mapping, []uint32{9, 7}))
 	r := rand.New(rand.NewPCG(3, 4))
-	var w SetWriter
+	var w Writer
 	for range 40 {
 		members := randomSet(r)
 		w.Add(members)
@@ -75,8 +75,8 @@ func TestMappedSetsAreSortedAgain(t *testing.T) {
 }
 
 func TestACutSetIsCorrupt(t *testing.T) {
-	for _, format := range []SetFormat{Treemap, Roaring64} {
-		var w SetWriter
+	for _, format := range []Format{Treemap, Roaring64} {
+		var w Writer
 		w.Add([]uint64{1, 2, 3, 4, 5, 6, 7, 1 << 20, 1 << 40})
 		set := w.Finish(nil, format)
 		for size := range set {
@@ -87,19 +87,19 @@ func TestACutSetIsCorrupt(t *testing.T) {
 }
 
 func FuzzSet(f *testing.F) {
-	var w SetWriter
-	for _, format := range []SetFormat{Treemap, Roaring64} {
+	var w Writer
+	for _, format := range []Format{Treemap, Roaring64} {
 		w.Add([]uint64{1, 2, 3, 4, 5, 6, 7, 1 << 20, 1 << 40})
 		f.Add(w.Finish(nil, format), uint8(format))
 	}
 	f.Fuzz(func(t *testing.T, set []byte, number uint8) {
-		format := SetFormat(number % 2)
+		format := Format(number % 2)
 		members, err := setMembers(format, set)
 		if err != nil {
 			require.Equal(t, errs.Corrupt, errs.KindOf(err))
 			return
 		}
-		var w SetWriter
+		var w Writer
 		w.Add(members)
 		again, err := setMembers(format, w.Finish(nil, format))
 		require.NoError(t, err)
@@ -109,8 +109,8 @@ func FuzzSet(f *testing.F) {
 
 func TestSparseSetsShrink(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
-	var w SetWriter
-	var compressor SetCompressor
+	var w Writer
+	var compressor Compressor
 	for fragments := uint32(10); fragments < 50; fragments += 3 {
 		for address := uint64(0); address < rowmap.Address(fragments, 0); address += 1 + r.Uint64N(24) {
 			if uint32(address) > 25_000 {

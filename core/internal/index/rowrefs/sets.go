@@ -1,4 +1,4 @@
-package segment
+package rowrefs
 
 import (
 	"context"
@@ -12,7 +12,10 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
 // SetPageBytes bounds a page of sets, so that even a small index gives every worker some.
@@ -20,14 +23,14 @@ const SetPageBytes = 512 << 10
 
 // setPages lets workers take turns to read a page of sets, from a file whose two columns are keys and their sets of rows.
 type setPages struct {
-	from *File
+	from *indexfile.File
 
 	mu     sync.Mutex
 	cursor file.Cursor
 	taken  int
 }
 
-func (p *setPages) open(ctx context.Context, from *File) error {
+func (p *setPages) open(ctx context.Context, from *indexfile.File) error {
 	if from.Rows < 0 || from.Rows > math.MaxUint32 {
 		return errs.New(errs.Unsupported, "%s: an index of %d keys is not supported", from.Name, from.Rows)
 	}
@@ -40,7 +43,7 @@ func (p *setPages) open(ctx context.Context, from *File) error {
 
 // next reads further sets into the worker's Batch, which has none at the end, and returns the row of the first.
 // The caller holds mu.
-func (p *setPages) next(w *Worker) (first int, _ error) {
+func (p *setPages) next(w *parallel.Worker) (first int, _ error) {
 	w.Batch.Reset(p.from.Leaves[1])
 	if first = p.taken; first == p.from.Rows {
 		return first, nil
@@ -59,19 +62,19 @@ func (p *setPages) next(w *Worker) (first int, _ error) {
 }
 
 // ListSets passes on the members of every set in a file whose two columns are keys and their sets of rows.
-func ListSets(ctx context.Context, b *budget.Budget, from *File, format SetFormat, visit func(rows []uint64)) error {
+func ListSets(ctx context.Context, b *budget.Budget, from *indexfile.File, format rowset.Format, visit func(rows []uint64)) error {
 	var pages setPages
 	if err := pages.open(ctx, from); err != nil {
 		return err
 	}
-	take := func(w *Worker) error {
+	take := func(w *parallel.Worker) error {
 		pages.mu.Lock()
 		defer pages.mu.Unlock()
 		_, err := pages.next(w)
 		return err
 	}
-	return Parallel(ctx, b, b.Workers, func(ctx context.Context, w *Worker, _ int) error {
-		var reader SetReader
+	return parallel.Run(ctx, b, b.Workers, func(ctx context.Context, w *parallel.Worker, _ int) error {
+		var reader rowset.Reader
 		use := func(members []uint64) error {
 			visit(members)
 			return ctx.Err()
@@ -90,34 +93,34 @@ func ListSets(ctx context.Context, b *budget.Budget, from *File, format SetForma
 	})
 }
 
-// RemapPostings fills a file like the one that ListSets reads, and returns how many keys still have a row.
+// RemapSets fills a file like the one that ListSets reads, and returns how many keys still have a row.
 // The others are left out. The caller finishes the file.
-func RemapPostings(ctx context.Context, b *budget.Budget, from *File, format SetFormat, to *file.Writer, addresses *rowmap.AddressMap) (int, error) {
-	p := &postingsRemap{addresses: addresses, format: format, to: to}
+func RemapSets(ctx context.Context, b *budget.Budget, from *indexfile.File, format rowset.Format, to *file.Writer, addresses *rowmap.AddressMap) (int, error) {
+	p := &setsRemap{addresses: addresses, format: format, to: to}
 	if err := p.open(ctx, from); err != nil {
 		return 0, err
 	}
-	if err := Parallel(ctx, b, b.Workers, p.mapPages); err != nil {
+	if err := parallel.Run(ctx, b, b.Workers, p.mapPages); err != nil {
 		return 0, err
 	}
-	err := Parallel(ctx, b, 1, func(ctx context.Context, w *Worker, _ int) error {
+	err := parallel.Run(ctx, b, 1, func(ctx context.Context, w *parallel.Worker, _ int) error {
 		return copyColumnExcept(ctx, w, from, from.Leaves[0], &p.emptied, to)
 	})
 	return from.Rows - int(p.emptied.GetCardinality()), err
 }
 
-// postingsRemap has each worker map and write the pages that it takes.
-type postingsRemap struct {
+// setsRemap has each worker map and write the pages that it takes.
+type setsRemap struct {
 	setPages
 	addresses *rowmap.AddressMap
-	format    SetFormat
+	format    rowset.Format
 	to        *file.Writer
 	// emptied is guarded by mu.
 	emptied roaring.Bitmap
 }
 
 // take reads the next sets, and returns their first row and their place in the output, which is nil at the end.
-func (p *postingsRemap) take(w *Worker) (first int, out *file.Segment, err error) {
+func (p *setsRemap) take(w *parallel.Worker) (first int, out *file.Segment, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if first, err = p.next(w); err != nil || w.Batch.Rows == 0 {
@@ -126,11 +129,11 @@ func (p *postingsRemap) take(w *Worker) (first int, out *file.Segment, err error
 	return first, p.to.NewSegment(p.from.Leaves[1]), nil
 }
 
-func (p *postingsRemap) mapPages(ctx context.Context, w *Worker, _ int) error {
-	var writer SetWriter
+func (p *setsRemap) mapPages(ctx context.Context, w *parallel.Worker, _ int) error {
+	var writer rowset.Writer
 	var mapped file.Batch
 	var set []byte
-	w.Encoder.Zstd = new(SetCompressor).Compress
+	w.Encoder.Zstd = new(rowset.Compressor).Compress
 	for leaf := p.from.Leaves[1]; ; {
 		first, out, err := p.take(w)
 		if out == nil {
@@ -155,14 +158,14 @@ func (p *postingsRemap) mapPages(ctx context.Context, w *Worker, _ int) error {
 	}
 }
 
-func (p *postingsRemap) markEmptied(row int) {
+func (p *setsRemap) markEmptied(row int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.emptied.Add(uint32(row))
 }
 
 // copyColumnExcept appends a column, without some of its rows, to a file with the same leaf.
-func copyColumnExcept(ctx context.Context, w *Worker, from *File, leaf *file.Leaf, dropped *roaring.Bitmap, to *file.Writer) error {
+func copyColumnExcept(ctx context.Context, w *parallel.Worker, from *indexfile.File, leaf *file.Leaf, dropped *roaring.Bitmap, to *file.Writer) error {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return err

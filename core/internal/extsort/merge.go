@@ -1,4 +1,4 @@
-package segment
+package extsort
 
 import (
 	"bytes"
@@ -6,15 +6,15 @@ import (
 	"context"
 	"slices"
 	"sort"
-	"sync"
+	"sync/atomic"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // merger cuts runs into rising ranges of values. It only searches and copies: the ranges are then sorted
 // by many threads, each within a core's cache.
 type merger struct {
-	*Sorted
+	*Sorter
 	heads []*head
 }
 
@@ -26,8 +26,8 @@ type head struct {
 	unread run
 }
 
-func (s *Sorted) newMerger(runs []run) *merger {
-	m := &merger{Sorted: s}
+func (s *Sorter) newMerger(runs []run) *merger {
+	m := &merger{Sorter: s}
 	for _, blocks := range runs {
 		m.heads = append(m.heads, &head{unread: blocks})
 	}
@@ -48,14 +48,14 @@ func (m *merger) refill() error {
 	return nil
 }
 
-func (m *merger) load(b *rowBuffer, block spilled) error {
+func (m *merger) load(b *rowBuffer, block extent) error {
 	b.reset()
 	if m.order.Narrow() {
 		b.entries = slices.Grow(b.entries, block.size/entryBytes)[:block.size/entryBytes]
-		return m.spill.get(bytesOfEntries(b.entries), block.position)
+		return m.scratch.Get(bytesOf(b.entries), block.position)
 	}
 	b.records = slices.Grow(b.records, block.size)[:block.size]
-	if err := m.spill.get(b.records, block.position); err != nil {
+	if err := m.scratch.Get(b.records, block.position); err != nil {
 		return err
 	}
 	for e := (entry{}); e.ref < uint64(block.size); e.ref += uint64(len(b.record(e))) {
@@ -94,7 +94,7 @@ func (m *merger) takeRange(into *rowBuffer) {
 		}
 	}
 	for i, h := range m.heads {
-		// Equal values of later runs wait, which keeps them in the order of their addresses.
+		// Equal values of later runs wait, which keeps them in the order in which they came.
 		beyond := func(row int) bool {
 			order := h.compare(row, m.heads[lowest])
 			return order > 0 || (order == 0 && i > lowest)
@@ -128,11 +128,14 @@ func (w *sortWorker) sortTaken() {
 }
 
 // reduceRuns merges neighbouring runs until memory has room for a block of each.
-func (s *Sorted) reduceRuns(ctx context.Context) error {
+func (s *Sorter) reduceRuns(ctx context.Context) error {
 	for groups := s.mergeable(); len(groups) > 1; groups = s.mergeable() {
 		s.runs = make([]run, len(groups))
-		err := Parallel(ctx, s.budget, len(groups), func(ctx context.Context, w *Worker, i int) (err error) {
-			s.runs[i], err = s.mergeRuns(ctx, &s.workers[w.Index], groups[i])
+		var taken atomic.Int64
+		err := work.InParallel(ctx, len(s.workers), len(s.workers), func(ctx context.Context, thread int) (err error) {
+			for i := int(taken.Add(1)) - 1; i < len(groups) && err == nil; i = int(taken.Add(1)) - 1 {
+				s.runs[i], err = s.mergeRuns(ctx, &s.workers[thread], groups[i])
+			}
 			return err
 		})
 		if err != nil {
@@ -143,10 +146,10 @@ func (s *Sorted) reduceRuns(ctx context.Context) error {
 }
 
 // mergeable groups the runs so that each group can be merged at once.
-func (s *Sorted) mergeable() (groups [][]run) {
+func (s *Sorter) mergeable() (groups [][]run) {
 	held := 0
 	for i, blocks := range s.runs {
-		largest := slices.MaxFunc(blocks, func(a, b spilled) int { return a.size - b.size }).size
+		largest := slices.MaxFunc(blocks, func(a, b extent) int { return a.size - b.size }).size
 		if held += largest; i == 0 || (held > 2*s.runBytes && len(groups[len(groups)-1]) > 1) {
 			groups, held = append(groups, nil), largest
 		}
@@ -155,7 +158,7 @@ func (s *Sorted) mergeable() (groups [][]run) {
 	return groups
 }
 
-func (s *Sorted) mergeRuns(ctx context.Context, w *sortWorker, runs []run) (merged run, err error) {
+func (s *Sorter) mergeRuns(ctx context.Context, w *sortWorker, runs []run) (merged run, err error) {
 	for m := s.newMerger(runs); err == nil; err = cmp.Or(err, ctx.Err()) {
 		if err := m.take(w, s.runBytes/2); err != nil || len(w.entries) == 0 {
 			return merged, err
@@ -164,82 +167,4 @@ func (s *Sorted) mergeRuns(ctx context.Context, w *sortWorker, runs []run) (merg
 		merged, err = s.appendBlocks(merged, w)
 	}
 	return nil, err
-}
-
-// PieceWriter takes consecutive sorted rows: their values, in the worker's Batch, and their addresses.
-type PieceWriter func(w *Worker, addresses []uint64) error
-
-// Each passes on the rows in pieces of about a page, as values of the given leaf. It calls begin for one piece
-// after another, and then, on many threads, what begin returned.
-func (s *Sorted) Each(ctx context.Context, leaf *file.Leaf, begin func(rows int) PieceWriter) error {
-	var mu sync.Mutex
-	m := s.newMerger(s.runs)
-	next := func(w *sortWorker) (PieceWriter, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		w.reset()
-		err := s.takeNulls(w, s.budget.PageBytes/(8+leaf.Width))
-		if err == nil && len(w.numbers) == 0 {
-			err = m.take(w, s.budget.PageBytes)
-		}
-		if rows := len(w.numbers) + len(w.entries); err == nil && rows > 0 {
-			return begin(rows), nil
-		}
-		return nil, err
-	}
-	return Parallel(ctx, s.budget, s.budget.Workers, func(ctx context.Context, w *Worker, _ int) error {
-		for own := &s.workers[w.Index]; ctx.Err() == nil; {
-			write, err := next(own)
-			if write == nil {
-				return err
-			}
-			w.Batch.Reset(leaf)
-			own.unpack(&w.Batch, s.order)
-			if err := write(w, own.numbers); err != nil {
-				return err
-			}
-		}
-		return ctx.Err()
-	})
-}
-
-// takeNulls puts the addresses of about the given number of nulls in the worker's numbers.
-func (s *Sorted) takeNulls(w *sortWorker, rows int) error {
-	for w.numbers = w.numbers[:0]; len(s.nulls) > 0 && len(w.numbers) <= rows; s.nulls = s.nulls[1:] {
-		start, n := len(w.numbers), s.nulls[0].size/8
-		w.numbers = grow(w.numbers, n)[:start+n]
-		if err := s.spill.get(file.Bytes(w.numbers[start:]), s.nulls[0].position); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// unpack sorts what the worker took. The values go to a batch, and the addresses to its numbers.
-func (w *sortWorker) unpack(values *file.Batch, order Order) {
-	if len(w.entries) == 0 {
-		values.AppendNulls(len(w.numbers))
-		return
-	}
-	w.sortTaken()
-	numbers := grow(w.numbers[:0], len(w.entries))[:len(w.entries)]
-	if w.numbers = numbers; order.Narrow() {
-		for i, e := range w.entries {
-			numbers[i] = e.key
-		}
-		values.Data, values.Count, values.Rows = order.AppendValues(values.Data, numbers), len(numbers), len(numbers)
-		for i, e := range w.entries {
-			numbers[i] = e.ref
-		}
-		return
-	}
-	for i, e := range w.entries {
-		value := w.value(e)
-		if order.Kind == Signed {
-			value[0] ^= 0x80
-			slices.Reverse(value)
-		}
-		values.Append(value)
-		numbers[i] = w.address(e)
-	}
 }

@@ -1,4 +1,5 @@
-package segment
+// Package rowscan reads the live values of an indexed column with their addresses and ids, and divides that among threads.
+package rowscan
 
 import (
 	"context"
@@ -7,6 +8,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -68,7 +70,7 @@ type Chunk struct {
 const chunkRows = 32 << 10
 
 // Scan passes the live rows of one fragment to use, in order. It uses the worker's Reader and Batch.
-func (r *Rows) Scan(ctx context.Context, w *Worker, fragment *Fragment, use func(*Chunk) error) error {
+func (r *Rows) Scan(ctx context.Context, w *parallel.Worker, fragment *Fragment, use func(*Chunk) error) error {
 	return r.read(ctx, w, fragment.ID, fragment.Load, chunks(0, int(fragment.Rows)), use)
 }
 
@@ -83,7 +85,7 @@ func chunks(from, to int) iter.Seq2[int, int] {
 // farBytes is the gap beyond which starting afresh beats decoding the rows between.
 const farBytes = 512 << 10
 
-func (r *Rows) read(ctx context.Context, w *Worker, fragment uint32, load Loader, ranges iter.Seq2[int, int], use func(*Chunk) error) error {
+func (r *Rows) read(ctx context.Context, w *parallel.Worker, fragment uint32, load Loader, ranges iter.Seq2[int, int], use func(*Chunk) error) error {
 	source, ids, err := load(ctx)
 	if err != nil {
 		return err
@@ -97,18 +99,18 @@ func (r *Rows) read(ctx context.Context, w *Worker, fragment uint32, load Loader
 	if err != nil {
 		return err
 	}
-	chunk, pending := Chunk{Batch: &w.Batch}, w.addresses[:0]
+	chunk, pending := Chunk{Batch: &w.Batch}, w.Addresses[:0]
 	deliver := func() error {
 		if chunk.Rows == 0 {
 			return nil
 		}
 		chunk.Addresses, pending = pending[:chunk.Rows], pending[chunk.Rows:]
 		if chunk.IDs = chunk.Addresses; ids != nil && !r.ByAddress {
-			w.ids = w.ids[:0]
+			w.IDs = w.IDs[:0]
 			for _, address := range chunk.Addresses {
-				w.ids = append(w.ids, ids[uint32(address)])
+				w.IDs = append(w.IDs, ids[uint32(address)])
 			}
-			chunk.IDs = w.ids
+			chunk.IDs = w.IDs
 		}
 		if r.Progress != nil {
 			r.Progress(uint64(chunk.Rows))
@@ -122,8 +124,8 @@ func (r *Rows) read(ctx context.Context, w *Worker, fragment uint32, load Loader
 		if (from-reached)*r.Leaf.Width > farBytes && column.Stored != nil && column.Stored.PagesHoldRows() {
 			w.Reader.Cursor.Open(ctx, column.Stored, r.Leaf)
 		}
-		w.addresses = appendAddresses(w.addresses[:0], fragment, source.Live(from, to))
-		pending, reached = w.addresses, to
+		w.Addresses = appendAddresses(w.Addresses[:0], fragment, source.Live(from, to))
+		pending, reached = w.Addresses, to
 		if err = w.Reader.Read(ctx, column, from, to, &w.Batch, w.PageBytes, deliver); err == nil {
 			err = deliver()
 		}

@@ -1,22 +1,23 @@
-package segment
+package rowscan
 
 import (
 	"context"
 	"iter"
 	"sync"
 
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
 
-// Stretch is the offsets [From, To) of one fragment. Stretches let many threads read a large fragment.
-type Stretch struct {
+// Range is the offsets [From, To) of one fragment. Ranges let many threads read a large fragment.
+type Range struct {
 	From, To int
 	// Before counts the rows of the earlier fragments, deleted ones too.
 	Before uint64
 	shared *sharedFragment
 }
 
-// sharedFragment holds a fragment's deletions and ids from the first read of its stretches to the last.
+// sharedFragment holds a fragment's deletions and ids from the first read of its ranges to the last.
 type sharedFragment struct {
 	*Fragment
 	mu     sync.Mutex
@@ -25,8 +26,8 @@ type sharedFragment struct {
 	ids    []uint64
 }
 
-// Stretches cuts every fragment into equal parts of at most the given rows.
-func (r *Rows) Stretches(rows int) (stretches []Stretch) {
+// Ranges cuts every fragment into equal parts of at most the given rows.
+func (r *Rows) Ranges(rows int) (ranges []Range) {
 	var before uint64
 	for i := range r.Fragments {
 		fragment := &r.Fragments[i]
@@ -34,11 +35,11 @@ func (r *Rows) Stretches(rows int) (stretches []Stretch) {
 		count := (total + rows - 1) / rows
 		shared := &sharedFragment{Fragment: fragment, unread: count}
 		for part := range count {
-			stretches = append(stretches, Stretch{part * total / count, (part + 1) * total / count, before, shared})
+			ranges = append(ranges, Range{part * total / count, (part + 1) * total / count, before, shared})
 		}
 		before += fragment.Rows
 	}
-	return stretches
+	return ranges
 }
 
 func (f *sharedFragment) load(ctx context.Context) (source *scan.Source, ids []uint64, err error) {
@@ -55,14 +56,14 @@ func (f *sharedFragment) load(ctx context.Context) (source *scan.Source, ids []u
 	return source, ids, nil
 }
 
-// ScanStretch is Scan for a stretch.
-func (r *Rows) ScanStretch(ctx context.Context, w *Worker, stretch Stretch, use func(*Chunk) error) error {
-	return r.read(ctx, w, stretch.shared.ID, stretch.shared.load, chunks(stretch.From, stretch.To), use)
+// ScanRange is Scan for a range.
+func (r *Rows) ScanRange(ctx context.Context, w *parallel.Worker, part Range, use func(*Chunk) error) error {
+	return r.read(ctx, w, part.shared.ID, part.shared.load, chunks(part.From, part.To), use)
 }
 
-// Pick is ScanStretch for some rising offsets within the stretch.
-func (r *Rows) Pick(ctx context.Context, w *Worker, stretch Stretch, offsets iter.Seq[int], use func(*Chunk) error) error {
-	return r.read(ctx, w, stretch.shared.ID, stretch.shared.load, func(yield func(int, int) bool) {
+// Pick is ScanRange for some rising offsets within the range.
+func (r *Rows) Pick(ctx context.Context, w *parallel.Worker, part Range, offsets iter.Seq[int], use func(*Chunk) error) error {
+	return r.read(ctx, w, part.shared.ID, part.shared.load, func(yield func(int, int) bool) {
 		for offset := range offsets {
 			if !yield(offset, offset+1) {
 				return

@@ -1,4 +1,4 @@
-package segment
+package extsort
 
 import (
 	"fmt"
@@ -8,9 +8,9 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 )
 
-// spill keeps bytes for later: the first in memory, the rest in a temporary file.
-// Any number of goroutines may put and get.
-type spill struct {
+// Scratch keeps bytes to be read in any order: the first in memory, and the rest in a temporary file.
+// Any number of goroutines may use it.
+type Scratch struct {
 	pool *budget.Blocks
 
 	mu   sync.Mutex
@@ -20,19 +20,21 @@ type spill struct {
 	disk *os.File
 }
 
-// spilled is where some bytes are in a spill.
-type spilled struct {
+// extent is where some bytes are in a Scratch.
+type extent struct {
 	position int64
 	size     int
 }
 
-func newSpill(pool *budget.Blocks, memoryBytes int64) *spill {
+// NewScratch holds up to memoryBytes in memory. The caller closes it.
+func NewScratch(pool *budget.Blocks, memoryBytes int64) *Scratch {
 	const maxBlocks = 1 << 18
 	pool.Join()
-	return &spill{pool: pool, held: make([][]byte, min(maxBlocks, max(0, memoryBytes)/int64(pool.Size)))}
+	return &Scratch{pool: pool, held: make([][]byte, min(maxBlocks, max(0, memoryBytes)/int64(pool.Size)))}
 }
 
-func (s *spill) close() {
+// Close frees the memory and the temporary file.
+func (s *Scratch) Close() {
 	for _, block := range s.held {
 		if block != nil {
 			s.pool.Put(block)
@@ -44,7 +46,13 @@ func (s *spill) close() {
 	}
 }
 
-func (s *spill) put(data []byte) (spilled, error) {
+// Put keeps a copy of data, and returns its position.
+func (s *Scratch) Put(data []byte) (int64, error) {
+	where, err := s.put(data)
+	return where.position, err
+}
+
+func (s *Scratch) put(data []byte) (extent, error) {
 	where, err := s.reserve(len(data))
 	if err == nil {
 		err = s.transfer(data, where.position, func(held, data []byte) int { return copy(held, data) }, (*os.File).WriteAt)
@@ -55,7 +63,8 @@ func (s *spill) put(data []byte) (spilled, error) {
 	return where, nil
 }
 
-func (s *spill) get(dst []byte, position int64) error {
+// Get fills dst from a position.
+func (s *Scratch) Get(dst []byte, position int64) error {
 	if err := s.transfer(dst, position, func(held, data []byte) int { return copy(data, held) }, (*os.File).ReadAt); err != nil {
 		return fmt.Errorf("reading sorted rows from a temporary file: %w", err)
 	}
@@ -63,7 +72,7 @@ func (s *spill) get(dst []byte, position int64) error {
 }
 
 // transfer moves data through memory as far as that reaches, and the rest through the file.
-func (s *spill) transfer(data []byte, position int64, memory func(held, data []byte) int, disk func(*os.File, []byte, int64) (int, error)) error {
+func (s *Scratch) transfer(data []byte, position int64, memory func(held, data []byte) int, disk func(*os.File, []byte, int64) (int, error)) error {
 	blockBytes := int64(s.pool.Size)
 	for len(data) > 0 {
 		if beyond := position - int64(len(s.held))*blockBytes; beyond >= 0 {
@@ -76,10 +85,10 @@ func (s *spill) transfer(data []byte, position int64, memory func(held, data []b
 	return nil
 }
 
-func (s *spill) reserve(size int) (where spilled, err error) {
+func (s *Scratch) reserve(size int) (where extent, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	where, s.size = spilled{s.size, size}, s.size+int64(size)
+	where, s.size = extent{s.size, size}, s.size+int64(size)
 	blockBytes := int64(s.pool.Size)
 	for block := where.position / blockBytes; block*blockBytes < s.size && err == nil; block++ {
 		if block >= int64(len(s.held)) {
@@ -93,7 +102,7 @@ func (s *spill) reserve(size int) (where spilled, err error) {
 }
 
 // openDisk unlinks the file at once, so that a killed process leaves nothing.
-func (s *spill) openDisk() (err error) {
+func (s *Scratch) openDisk() (err error) {
 	if s.disk != nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package segment
+package extsort
 
 import (
 	"bytes"
@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -29,7 +28,7 @@ const (
 // Order sorts the values of one type as stock Lance does. Nulls come before all of them.
 type Order struct {
 	Kind Kind
-	// Width is the bytes of a value in a file.Batch, or zero if they vary.
+	// Width is the bytes of a value, which is 1 for a boolean, or zero if they vary.
 	Width int
 }
 
@@ -116,11 +115,11 @@ func (o Order) AppendKeys(keys []uint64, values []byte) []uint64 {
 	case 1:
 		toKeys(o, keys[start:], values)
 	case 2:
-		toKeys(o, keys[start:], file.View[uint16](values))
+		toKeys(o, keys[start:], view[uint16](values))
 	case 4:
-		toKeys(o, keys[start:], file.View[uint32](values))
+		toKeys(o, keys[start:], view[uint32](values))
 	default:
-		toKeys(o, keys[start:], file.View[uint64](values))
+		toKeys(o, keys[start:], view[uint64](values))
 	}
 	return keys
 }
@@ -140,11 +139,11 @@ func (o Order) AppendValues(values []byte, keys []uint64) []byte {
 	case 1:
 		toValues(o, values[start:], keys)
 	case 2:
-		toValues(o, file.View[uint16](values[start:]), keys)
+		toValues(o, view[uint16](values[start:]), keys)
 	case 4:
-		toValues(o, file.View[uint32](values[start:]), keys)
+		toValues(o, view[uint32](values[start:]), keys)
 	default:
-		toValues(o, file.View[uint64](values[start:]), keys)
+		toValues(o, view[uint64](values[start:]), keys)
 	}
 	return values
 }

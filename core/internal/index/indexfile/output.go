@@ -1,4 +1,4 @@
-package segment
+package indexfile
 
 import (
 	"context"
@@ -10,8 +10,6 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/pb"
-	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 // Output is the folder of a segment being written. Any number of goroutines may add files.
@@ -91,35 +89,4 @@ func (o *Output) Remove(ctx context.Context) (err error) {
 		err = errors.Join(err, o.Store.Delete(ctx, path.Join(o.Path, name)))
 	}
 	return errors.Join(err, o.Store.Delete(ctx, o.Path))
-}
-
-// Column declares a field of a new file.
-type Column struct {
-	Name string
-	// Type is a Lance logical type, such as "uint64" or "list".
-	Type     string
-	Nullable bool
-	Metadata map[string][]byte
-	Children []Column
-}
-
-// Leaves numbers some columns and returns their leaves.
-func Leaves(columns ...Column) ([]*file.Leaf, error) {
-	var fields []*pb.Field
-	var add func(columns []Column, parent int32)
-	add = func(columns []Column, parent int32) {
-		for _, c := range columns {
-			id := int32(len(fields))
-			fields = append(fields, &pb.Field{
-				Name: c.Name, Id: id, ParentId: parent, LogicalType: c.Type, Nullable: c.Nullable, Metadata: c.Metadata,
-			})
-			add(c.Children, id)
-		}
-	}
-	add(columns, -1)
-	declared, err := schema.New(fields, nil)
-	if err != nil {
-		return nil, err
-	}
-	return file.Leaves(declared.Roots)
 }

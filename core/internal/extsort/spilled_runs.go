@@ -1,4 +1,4 @@
-package segment
+package extsort
 
 import (
 	"bufio"
@@ -10,20 +10,20 @@ import (
 
 // SpilledRuns keeps byte strings, in memory or beyond it, for a merge that reads them side by side.
 type SpilledRuns struct {
-	spill *spill
+	scratch *Scratch
 
 	mu   sync.Mutex
-	runs []spilled
+	runs []extent
 }
 
 // NewSpilledRuns holds up to memoryBytes in memory. The caller closes it.
 func NewSpilledRuns(pool *budget.Blocks, memoryBytes int64) *SpilledRuns {
-	return &SpilledRuns{spill: newSpill(pool, memoryBytes)}
+	return &SpilledRuns{scratch: NewScratch(pool, memoryBytes)}
 }
 
 // Add keeps a copy of a run. Any number of goroutines may call it.
 func (s *SpilledRuns) Add(run []byte) error {
-	where, err := s.spill.put(run)
+	where, err := s.scratch.put(run)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.runs = append(s.runs, where)
@@ -34,18 +34,18 @@ func (s *SpilledRuns) Add(run []byte) error {
 func (s *SpilledRuns) Readers(bufferBytes int64) (readers []io.Reader) {
 	for _, run := range s.runs {
 		size := min(max(bufferBytes/int64(len(s.runs)), 4<<10), 32<<10)
-		readers = append(readers, bufio.NewReaderSize(io.NewSectionReader(spillReader{s.spill}, run.position, int64(run.size)), int(size)))
+		readers = append(readers, bufio.NewReaderSize(io.NewSectionReader(scratchReader{s.scratch}, run.position, int64(run.size)), int(size)))
 	}
 	return readers
 }
 
 // Close frees the memory and the temporary file.
-func (s *SpilledRuns) Close() { s.spill.close() }
+func (s *SpilledRuns) Close() { s.scratch.Close() }
 
-type spillReader struct{ *spill }
+type scratchReader struct{ *Scratch }
 
-func (r spillReader) ReadAt(dst []byte, position int64) (int, error) {
-	if err := r.get(dst, position); err != nil {
+func (r scratchReader) ReadAt(dst []byte, position int64) (int, error) {
+	if err := r.Get(dst, position); err != nil {
 		return 0, err
 	}
 	return len(dst), nil

@@ -1,4 +1,4 @@
-package segment
+package rowset
 
 import (
 	"cmp"
@@ -6,14 +6,14 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
-// SetWriter gathers a set of rows straight into Roaring containers, so it holds about what it will write.
+// Writer gathers a set of rows straight into Roaring containers, so it holds about what it will write.
 // The zero value is an empty set, and so is a writer after Finish.
-type SetWriter struct {
+type Writer struct {
 	// pieces are containers in order of arrival. Several may share their high bits until Finish.
 	pieces []setPiece
 	data   []byte
@@ -33,7 +33,7 @@ type setPiece struct {
 }
 
 // Add adds members, of which it skips those that are Gone. Any order will do, but rising is by far the cheapest.
-func (w *SetWriter) Add(members []uint64) {
+func (w *Writer) Add(members []uint64) {
 	for len(members) > 0 {
 		if members[0] == rowmap.Gone {
 			members = members[1:]
@@ -48,7 +48,7 @@ func (w *SetWriter) Add(members []uint64) {
 }
 
 // extendPiece takes members for as long as they rise within the open piece, and returns how many.
-func (w *SetWriter) extendPiece(members []uint64) int {
+func (w *Writer) extendPiece(members []uint64) int {
 	lows := w.lows
 	last, limit := w.open<<16|uint64(lows[len(lows)-1]), min(w.open<<16|0xffff, rowmap.Gone-1)
 	for i, member := range members {
@@ -64,7 +64,7 @@ func (w *SetWriter) extendPiece(members []uint64) int {
 }
 
 // closePiece stores the open members in the smallest kind of container.
-func (w *SetWriter) closePiece() {
+func (w *Writer) closePiece() {
 	lows, start := w.lows, len(w.data)
 	if len(lows) == 0 {
 		return
@@ -74,7 +74,7 @@ func (w *SetWriter) closePiece() {
 	case isRuns:
 		w.data = appendRuns(w.data, lows)
 	case len(lows) <= maxArrayCount:
-		w.data = append(w.data, file.Bytes(lows)...)
+		w.data = append(w.data, unsafe.Slice((*byte)(unsafe.Pointer(&lows[0])), 2*len(lows))...)
 	default:
 		w.data = append(w.data, make([]byte, bitsetBytes)...)
 		bitset := (*[bitsetBytes]byte)(w.data[start:])
@@ -107,14 +107,14 @@ func appendRuns(dst []byte, lows []uint16) []byte {
 	return dst
 }
 
-func (w *SetWriter) addContainer(c container) {
+func (w *Writer) addContainer(c container) {
 	w.closePiece()
 	w.pieces = append(w.pieces, setPiece{c.high, len(w.data), int32(c.count), int32(len(c.data)), c.isRuns})
 	w.data = append(w.data, c.data...)
 }
 
-// AddWritten adds, without decoding it, a set that a SetWriter wrote.
-func (w *SetWriter) AddWritten(format SetFormat, set []byte) error {
+// AddWritten adds, without decoding it, a set that a Writer wrote.
+func (w *Writer) AddWritten(format Format, set []byte) error {
 	return format.containers(set, func(c container) error {
 		w.addContainer(c)
 		return nil
@@ -122,7 +122,7 @@ func (w *SetWriter) AddWritten(format SetFormat, set []byte) error {
 }
 
 // AddMapped adds the new addresses of the rows in a stored set.
-func (w *SetWriter) AddMapped(ctx context.Context, format SetFormat, set []byte, addresses *rowmap.AddressMap) error {
+func (w *Writer) AddMapped(ctx context.Context, format Format, set []byte, addresses *rowmap.AddressMap) error {
 	return format.containers(set, func(c container) (err error) {
 		if w.members, err = c.decode(w.members); err != nil {
 			return err
@@ -138,10 +138,10 @@ func (w *SetWriter) AddMapped(ctx context.Context, format SetFormat, set []byte,
 }
 
 // Empty reports whether the set has no members.
-func (w *SetWriter) Empty() bool { return len(w.pieces) == 0 && len(w.lows) == 0 }
+func (w *Writer) Empty() bool { return len(w.pieces) == 0 && len(w.lows) == 0 }
 
 // Finish appends the set to dst.
-func (w *SetWriter) Finish(dst []byte, format SetFormat) []byte {
+func (w *Writer) Finish(dst []byte, format Format) []byte {
 	w.closePiece()
 	countAt, count := len(dst), uint32(0)
 	if dst = append(dst, 0, 0, 0, 0); format == Roaring64 {
@@ -173,7 +173,7 @@ func leadingPieces(pieces []setPiece, ignored int) int {
 }
 
 // joinPieces returns one piece for each value of the high bits, in order.
-func (w *SetWriter) joinPieces() []setPiece {
+func (w *Writer) joinPieces() []setPiece {
 	pieces := w.pieces
 	slices.SortFunc(pieces, func(a, b setPiece) int { return cmp.Compare(a.high, b.high) })
 	// The result overwrites pieces that have been read.
@@ -193,7 +193,7 @@ func (w *SetWriter) joinPieces() []setPiece {
 const fewToSort = 96
 
 // unite adds one piece with the members of several that share their high bits.
-func (w *SetWriter) unite(pieces []setPiece) {
+func (w *Writer) unite(pieces []setPiece) {
 	total := 0
 	for _, piece := range pieces {
 		total += int(piece.count)
@@ -222,7 +222,7 @@ func (w *SetWriter) unite(pieces []setPiece) {
 	w.closePiece()
 }
 
-func (w *SetWriter) drainBitset() {
+func (w *Writer) drainBitset() {
 	lows := w.lows
 	for i, word := range w.bitset {
 		for ; word != 0; word &= word - 1 {
@@ -233,7 +233,7 @@ func (w *SetWriter) drainBitset() {
 	clear(w.bitset[:])
 }
 
-func (w *SetWriter) appendBitmap(dst []byte, pieces []setPiece) []byte {
+func (w *Writer) appendBitmap(dst []byte, pieces []setPiece) []byte {
 	start, count := len(dst), uint32(len(pieces))
 	hasRuns := slices.ContainsFunc(pieces, func(piece setPiece) bool { return piece.isRuns })
 	if hasRuns {

@@ -1,4 +1,4 @@
-package segment
+package indexfile
 
 import (
 	"maps"
@@ -9,8 +9,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
-// Allowed is everything that a file may hold whose columns vary with the options and age of its index.
-type Allowed struct {
+// Allowlist is everything that a file may hold whose columns vary with the options and age of its index.
+type Allowlist struct {
 	// Columns maps each name to a pattern, as for path.Match, of the logical types from the top-level field down
 	// to its leaf, joined by spaces.
 	Columns map[string]string
@@ -19,7 +19,7 @@ type Allowed struct {
 }
 
 // Check refuses by name the first column or metadata key that is not known.
-func (a Allowed) Check(f *File) error {
+func (a Allowlist) Check(f *File) error {
 	seen := map[string]bool{}
 	for _, leaf := range f.Leaves {
 		var types []string

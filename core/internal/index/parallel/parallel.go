@@ -1,7 +1,9 @@
-package segment
+// Package parallel runs the jobs of a build or a remap on a budget's threads, each of which has its own buffers for pages.
+package parallel
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -21,11 +23,12 @@ type Worker struct {
 	Encoder   file.Encoder
 	Batch     file.Batch
 
-	addresses, ids []uint64
+	// Addresses and IDs are room for those of the rows in Batch.
+	Addresses, IDs []uint64
 }
 
-// Parallel runs job for every number below n, started in order, on the budget's threads.
-func Parallel(ctx context.Context, b *budget.Budget, n int, job func(ctx context.Context, w *Worker, i int) error) error {
+// Run calls job for every number below n, started in order, on the budget's threads.
+func Run(ctx context.Context, b *budget.Budget, n int, job func(ctx context.Context, w *Worker, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var started atomic.Int64
 	for index := range min(n, b.Workers) {
@@ -69,4 +72,16 @@ func (w *Worker) CopyColumn(ctx context.Context, column *file.Column, leaf *file
 		err = out.Copy(&w.Reader.Cursor, &column.Pages[i])
 	}
 	return err
+}
+
+// EachFixed passes rows [from, to) of a column of fixed values without nulls to use, some at a time.
+func (w *Worker) EachFixed(ctx context.Context, column *file.Column, leaf *file.Leaf, from, to int, use func(row int, values []byte) error) error {
+	return w.Each(ctx, column, leaf, from, to, func(b *file.Batch) error {
+		b.Flatten()
+		if len(b.Data) != b.Rows*leaf.Width || slices.ContainsFunc(b.Def, func(def uint16) bool { return def != 0 }) {
+			return errs.New(errs.Corrupt, "%s: corrupt file: column %q has nulls", column.File.Name, leaf.Field.Name)
+		}
+		from += b.Rows
+		return use(from-b.Rows, b.Data)
+	})
 }

@@ -1,20 +1,19 @@
-package segment
+package extsort
 
 import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
-	"unsafe"
 )
 
-// entry is one row being sorted. A Narrow value is its key, and ref is its address.
+// entry is one row being sorted. A Narrow value is its key, and ref is its reference.
 // For any other, ref is the position of its record and key is some of its bytes.
 type entry struct{ key, ref uint64 }
 
 const (
 	entryBytes = 16
-	// A record is an address, the length of a value, and the value in a form that sorts as bytes.
+	// A record is a reference, the length of a value, and the value in a form that sorts as bytes.
 	recordHeader = 16
 
 	insertionEntries = 24
@@ -23,10 +22,6 @@ const (
 	// maxRekeys bounds the recursion on values that keep sharing prefixes.
 	maxRekeys = 16
 )
-
-func bytesOfEntries(entries []entry) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(entries))), len(entries)*entryBytes)
-}
 
 // rowBuffer holds rows and sorts them. Equal values keep their order.
 type rowBuffer struct {
@@ -39,7 +34,7 @@ func (b *rowBuffer) reset() { b.entries, b.records = b.entries[:0], b.records[:0
 
 func (b *rowBuffer) size() int { return len(b.entries)*entryBytes + len(b.records) }
 
-func (b *rowBuffer) address(e entry) uint64 { return binary.LittleEndian.Uint64(b.records[e.ref:]) }
+func (b *rowBuffer) reference(e entry) uint64 { return binary.LittleEndian.Uint64(b.records[e.ref:]) }
 
 func (b *rowBuffer) record(e entry) []byte {
 	return b.records[e.ref:][:recordHeader+binary.LittleEndian.Uint64(b.records[e.ref+8:])]
@@ -48,22 +43,22 @@ func (b *rowBuffer) record(e entry) []byte {
 func (b *rowBuffer) value(e entry) []byte { return b.record(e)[recordHeader:] }
 
 // addRecord returns its copy of the value.
-func (b *rowBuffer) addRecord(address uint64, value []byte) []byte {
+func (b *rowBuffer) addRecord(reference uint64, value []byte) []byte {
 	b.entries = append(b.entries, entry{ref: uint64(len(b.records))})
-	b.records = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b.records, address), uint64(len(value)))
+	b.records = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b.records, reference), uint64(len(value)))
 	b.records = append(b.records, value...)
 	return b.records[len(b.records)-len(value):]
 }
 
-// sorter is the scratch memory of a radix sort.
-type sorter struct {
+// radixSorter is the scratch memory of a radix sort.
+type radixSorter struct {
 	spare []entry
 	// ends is a stack of bucket tables, one for each level of the recursion.
 	ends []uint32
 }
 
 // sort orders some of a buffer's entries.
-func (s *sorter) sort(b *rowBuffer, entries []entry) {
+func (s *radixSorter) sort(b *rowBuffer, entries []entry) {
 	if len(s.spare) < len(entries) {
 		s.spare = make([]entry, len(entries)+len(entries)/8)
 	}
@@ -76,7 +71,7 @@ func (s *sorter) sort(b *rowBuffer, entries []entry) {
 
 // byKey sorts entries in place or into spare, which it may overwrite either way. It spreads them over buckets
 // by the leading bits of the range that their keys really span, and leaves small buckets to an insertion sort.
-func (s *sorter) byKey(entries, spare []entry, intoSpare bool) {
+func (s *radixSorter) byKey(entries, spare []entry, intoSpare bool) {
 	dst := entries
 	if intoSpare {
 		dst = spare
@@ -159,7 +154,7 @@ func insertAll(dst, src []entry) {
 }
 
 // byValue sorts records that agree before depth, eight bytes at a time. A value is padded with zeros.
-func (s *sorter) byValue(b *rowBuffer, entries []entry, depth, rekeys int) {
+func (s *radixSorter) byValue(b *rowBuffer, entries []entry, depth, rekeys int) {
 	if len(entries) <= insertionEntries/4 || rekeys == maxRekeys {
 		slices.SortStableFunc(entries, func(x, y entry) int { return bytes.Compare(b.value(x), b.value(y)) })
 		return

@@ -1,4 +1,4 @@
-package segment
+package rowset
 
 import (
 	"encoding/binary"
@@ -8,9 +8,9 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/codec"
 )
 
-// SetCompressor compresses stored sets about as well as stock Lance does. Huffman coding saves a few per cent of
+// Compressor compresses stored sets about as well as stock Lance does. Huffman coding saves a few per cent of
 // an array container, but our zstd library gives up on it below a sixteenth. The zero value is ready.
-type SetCompressor struct {
+type Compressor struct {
 	huffman huff0.Scratch
 	sample  []byte
 }
@@ -20,7 +20,7 @@ const sampleBytes = 64 << 10
 
 // Compress appends a set as codec.Zstd frames it. The search for matches is slow, so a large set has it
 // only if it pays on a sample.
-func (c *SetCompressor) Compress(dst, set []byte) []byte {
+func (c *Compressor) Compress(dst, set []byte) []byte {
 	if len(set) >= 2*sampleBytes {
 		c.sample = codec.Compress(c.sample[:0], set[(len(set)-sampleBytes)/2:][:sampleBytes], codec.Zstd, 0)
 		if savesLittle(sampleBytes, len(c.sample)) {
@@ -49,7 +49,7 @@ const (
 )
 
 // appendLiterals writes a size and a frame whose blocks have no matches.
-func (c *SetCompressor) appendLiterals(dst, data []byte) []byte {
+func (c *Compressor) appendLiterals(dst, data []byte) []byte {
 	dst = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(dst, uint64(len(data))), zstdMagic)
 	dst = binary.LittleEndian.AppendUint32(append(dst, frameFlags, frameWindow), uint32(len(data)))
 	c.huffman.Reuse = huff0.ReusePolicyNone

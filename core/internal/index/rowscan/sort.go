@@ -1,0 +1,99 @@
+package rowscan
+
+import (
+	"context"
+	"sync"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+)
+
+// Sorted is some rows by value and then in their own order, with the nulls first. The caller closes it.
+type Sorted struct {
+	sorter *extsort.Sorter
+	budget *budget.Budget
+}
+
+// Sort reads the rows, which are in no list. What exceeds memoryBytes goes to a temporary file.
+func (r *Rows) Sort(ctx context.Context, b *budget.Budget, memoryBytes int64, order extsort.Order) (*Sorted, error) {
+	sorter := extsort.New(order, b, memoryBytes)
+	groups := r.Groups(b.Workers, uint64(sorter.RunRows()))
+	parts := sorter.Parts(len(groups))
+	err := parallel.Run(ctx, b, len(groups), func(ctx context.Context, w *parallel.Worker, i int) error {
+		add := func(chunk *Chunk) error {
+			chunk.Flatten()
+			return parts[i].Add(valuesOf(chunk.Batch), chunk.Def, chunk.IDs)
+		}
+		parts[i].Begin(w.Index)
+		for f := range groups[i] {
+			if err := r.Scan(ctx, w, &groups[i][f], add); err != nil {
+				return err
+			}
+		}
+		return parts[i].End()
+	})
+	if err == nil {
+		err = sorter.Finish(ctx)
+	}
+	if err != nil {
+		sorter.Close()
+		return nil, err
+	}
+	return &Sorted{sorter, b}, nil
+}
+
+// valuesOf takes a flat batch.
+func valuesOf(b *file.Batch) extsort.Values {
+	if b.Leaf.Variable {
+		return extsort.Values{Data: b.Data, Offsets: b.Offsets}
+	}
+	return extsort.Values{Data: b.Data}
+}
+
+// Close releases the rows.
+func (s *Sorted) Close() { s.sorter.Close() }
+
+// PieceWriter takes consecutive sorted rows: their values, in the worker's Batch, and their ids.
+type PieceWriter func(w *parallel.Worker, ids []uint64) error
+
+// Each passes on the rows in pieces of about a page, as values of the given leaf. It calls begin for one piece
+// after another, and then, on many threads, what begin returned.
+func (s *Sorted) Each(ctx context.Context, leaf *file.Leaf, begin func(rows int) PieceWriter) error {
+	var mu sync.Mutex
+	next := func(w *parallel.Worker) (piece extsort.Piece, _ PieceWriter, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if piece, err = s.sorter.Next(w.Index); err != nil || piece.Rows() == 0 {
+			return piece, nil, err
+		}
+		return piece, begin(piece.Rows()), nil
+	}
+	return parallel.Run(ctx, s.budget, s.budget.Workers, func(ctx context.Context, w *parallel.Worker, _ int) error {
+		for ctx.Err() == nil {
+			piece, write, err := next(w)
+			if write == nil {
+				return err
+			}
+			w.Batch.Reset(leaf)
+			if err := write(w, unpack(piece, &w.Batch)); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+}
+
+// unpack fills an empty batch.
+func unpack(piece extsort.Piece, into *file.Batch) (ids []uint64) {
+	values := valuesOf(into)
+	if ids = piece.Unpack(&values); piece.IsNull() {
+		into.AppendNulls(len(ids))
+		return ids
+	}
+	if into.Data, into.Count, into.Rows = values.Data, len(ids), len(ids); into.Leaf.Variable {
+		into.Offsets = values.Offsets
+	}
+	return ids
+}
