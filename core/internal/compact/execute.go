@@ -15,6 +15,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -182,11 +183,11 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 	if task.isRepack() {
 		return j.executeRepack(ctx, task, pool, meter)
 	}
-	layout, err := j.snapshot.LineageLayout()
+	layout, err := rowid.LayoutOf(j.snapshot)
 	if err != nil {
 		return nil, err
 	}
-	sources, lineages := make([]rewrite.Source, len(task.Fragments)), make([]*table.Lineage, len(task.Fragments))
+	sources, lineages := make([]rewrite.Source, len(task.Fragments)), make([]*rowid.Lineage, len(task.Fragments))
 	err = work.InParallel(ctx, len(sources), work.SmallReads, func(ctx context.Context, i int) (err error) {
 		// A task that has travelled only identifies its fragments.
 		stored := j.snapshot.Fragment(task.Fragments[i].Id)
@@ -248,7 +249,7 @@ func (j *job) newResult(task *Task, sources []rewrite.Source, outputs []rewrite.
 	return result
 }
 
-func (j *job) finish(result *Result, layout table.LineageLayout, lineages []*table.Lineage, meter *work.Meter) (err error) {
+func (j *job) finish(result *Result, layout rowid.Layout, lineages []*rowid.Lineage, meter *work.Meter) (err error) {
 	defer errs.Recover(&err)
 	if read, written := liveRows(result.Fragments), liveRows(result.NewFragments); read != written {
 		return errs.New(errs.Internal, "internal error: %d rows were rewritten as %d", read, written)

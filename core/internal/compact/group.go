@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -90,7 +91,7 @@ func (g *group) checkSchema(latest *table.Snapshot, fields fieldTypes, seen *his
 	if seen.merged > g.ReadVersion {
 		return table.Retryable("version %d added or changed columns", seen.merged)
 	}
-	if len(g.NewFragments) > 0 && latest.HasStableRowIDs() != table.HasRowIDs(g.NewFragments[0]) {
+	if len(g.NewFragments) > 0 && latest.HasStableRowIDs() != rowid.HasIDs(g.NewFragments[0]) {
 		return table.Retryable("the table's use of stable row ids changed after version %d", g.ReadVersion)
 	}
 	return g.checkTypes(fields)

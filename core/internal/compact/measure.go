@@ -9,6 +9,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -62,7 +63,7 @@ func (t fieldTypes) usedFiles(fragment *pb.Fragment) []*pb.DataFile {
 // hasDeadFile reports a file that has dropped or replaced columns, no others, and spilled lineage.
 func (t fieldTypes) hasDeadFile(fragment *pb.Fragment) bool {
 	return slices.ContainsFunc(fragment.Files, func(data *pb.DataFile) bool {
-		return !slices.ContainsFunc(data.Fields, t.has) && table.HoldsLineage(fragment, data) &&
+		return !slices.ContainsFunc(data.Fields, t.has) && rowid.HoldsLineage(fragment, data) &&
 			slices.ContainsFunc(data.Fields, func(id int32) bool { return id >= 0 || id == table.Tombstone })
 	})
 }
@@ -78,7 +79,7 @@ func measure(ctx context.Context, snapshot *table.Snapshot) ([]measured, error) 
 			return err
 		}
 		for _, data := range m.Files {
-			if !slices.ContainsFunc(data.Fields, fields.has) && !table.HoldsLineage(m.Fragment, data) {
+			if !slices.ContainsFunc(data.Fields, fields.has) && !rowid.HoldsLineage(m.Fragment, data) {
 				continue
 			}
 			size, err := fileSize(ctx, snapshot, data)
@@ -128,7 +129,7 @@ func (m *measured) addSidecars(ctx context.Context, snapshot *table.Snapshot, fi
 // addDropped measures the dropped columns, and all sidecars. hasSidecars says whether the schema allows any.
 // It reads nothing of a fragment that has neither.
 func (m *measured) addDropped(ctx context.Context, snapshot *table.Snapshot, fields fieldTypes, hasSidecars bool) error {
-	isNeeded := func(id int32) bool { return fields.has(id) || table.IsSpilledField(m.Fragment, id) }
+	isNeeded := func(id int32) bool { return fields.has(id) || rowid.IsSpilledField(m.Fragment, id) }
 	for _, data := range m.Files {
 		located, err := source.File(snapshot, data)
 		if err != nil {

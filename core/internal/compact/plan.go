@@ -16,6 +16,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -242,7 +243,7 @@ func (j *job) checkTasks(tasks []*Task) error {
 	if len(tasks) == 0 || tasks[0].isRepack() {
 		return nil
 	}
-	if _, err := j.snapshot.LineageLayout(); err != nil {
+	if _, err := rowid.LayoutOf(j.snapshot); err != nil {
 		return err
 	}
 	return rewrite.CheckSchema(j.schema, j.version)

@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -69,7 +70,8 @@ func (j *job) executeRepack(ctx context.Context, task *Task, pool *rewrite.Pool,
 
 // repacked returns a repack's fragment, as some version has it, with the new file in it.
 func (r *Result) repacked(fragment *pb.Fragment, inTable func(id int32) bool) *pb.Fragment {
-	return table.WithFile(fragment, r.NewFragments[0].Files[0], r.fields.has, inTable)
+	isNeeded := func(id int32) bool { return inTable(id) || rowid.IsSpilledField(fragment, id) }
+	return table.WithFile(fragment, r.NewFragments[0].Files[0], r.fields.has, isNeeded)
 }
 
 // publishRepacks is the one version of a commit whose groups are repacks. No row moves, so the indexes stay as they are.

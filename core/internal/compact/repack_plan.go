@@ -7,7 +7,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
-	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 )
 
 // repack is the top-level columns of one fragment that move into one new file. Its rows stay where they are.
@@ -81,7 +81,7 @@ func (r *repacker) choose(fragment *pb.Fragment) *repack {
 		return nil
 	}
 	files, held := r.describe(used)
-	tiedToLineage := rootsOf(without(files, func(f *heldFile) bool { return !table.HoldsLineage(fragment, f.DataFile) }))
+	tiedToLineage := rootsOf(without(files, func(f *heldFile) bool { return !rowid.HoldsLineage(fragment, f.DataFile) }))
 	mustStay := func(root int32) bool {
 		return r.leavesOf[root] == nil || slices.ContainsFunc(r.leavesOf[root], func(id int32) bool { return !held[id] })
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 )
 
 // wireFormat rises when an older library must not read what a newer one wrote.
@@ -276,6 +277,6 @@ func (w wireOutput) newFragment() (*pb.Fragment, error) {
 		return fragment, err
 	}
 	fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt = w.RowIDs, w.CreatedAt, w.UpdatedAt
-	table.MarkSpilled(fragment)
-	return fragment, table.CheckLineage(fragment)
+	rowid.MarkSpilled(fragment)
+	return fragment, rowid.Check(fragment)
 }

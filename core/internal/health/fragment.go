@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/source"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 )
 
 // batchBytes is about how much of a column is decoded at a time.
@@ -30,7 +31,7 @@ type fragmentCheck struct {
 	// liveRows is the manifest's count, unless the files give one.
 	liveRows uint64
 	// lineage is nil unless the fragment has stable row ids, and its live rows are known.
-	lineage *table.Lineage
+	lineage *rowid.Lineage
 }
 
 func (c *fragmentCheck) note(check string, problem error) bool {
@@ -61,7 +62,7 @@ func (c *fragmentCheck) run(ctx context.Context) {
 		c.liveRows = uint64(c.source.LiveBefore(int(c.source.Rows)))
 	}
 	if c.snapshot.HasStableRowIDs() {
-		lineage, err := c.snapshot.Lineage(ctx, c.fragment, c.source.Rows, c.source.Deleted)
+		lineage, err := rowid.Load(ctx, c.snapshot, c.fragment, c.source.Rows, c.source.Deleted)
 		if c.note(checkRowIDs, err) && liveKnown {
 			c.lineage = lineage
 		}

@@ -4,7 +4,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 )
 
 // checkRowIDs adds the ids of the fragment's live rows to those of the fragments before it.
@@ -27,7 +27,7 @@ func (c *fragmentCheck) checkRowIDs(liveIDs *roaring64.Bitmap) {
 }
 
 // findRepeat goes row by row, and adds those before the repeat to liveIDs.
-func findRepeat(lineage *table.Lineage, liveIDs *roaring64.Bitmap) error {
+func findRepeat(lineage *rowid.Lineage, liveIDs *roaring64.Bitmap) error {
 	for run := range lineage.LiveRuns() {
 		for i := range run.Count {
 			if !liveIDs.CheckedAdd(run.ID + i) {
@@ -38,7 +38,7 @@ func findRepeat(lineage *table.Lineage, liveIDs *roaring64.Bitmap) error {
 	return nil
 }
 
-func checkVersions(lineage *table.Lineage, latest uint64) error {
+func checkVersions(lineage *rowid.Lineage, latest uint64) error {
 	for run := range lineage.VersionRuns() {
 		if run.Created > run.Updated || run.Updated > latest {
 			return errs.New(errs.Corrupt, "row %d is said to be created in version %d and last updated in version %d, but the table is at version %d",

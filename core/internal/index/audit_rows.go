@@ -17,7 +17,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/source"
-	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -161,10 +161,10 @@ func (r *rowAudit) checkFragment(ctx context.Context, id uint32) error {
 }
 
 // placeRuns yields a fragment's live rows with their places for ids.
-func (r *rowAudit) placeRuns(id uint32, opened *scan.Source) iter.Seq[table.IDRun] {
-	return func(yield func(table.IDRun) bool) {
+func (r *rowAudit) placeRuns(id uint32, opened *scan.Source) iter.Seq[rowid.IDRun] {
+	return func(yield func(rowid.IDRun) bool) {
 		for from, to := range opened.Live(0, int(opened.Rows)) {
-			if !yield(table.IDRun{Offset: uint64(from), ID: r.firstKeys[id] + uint64(from), Count: uint64(to - from)}) {
+			if !yield(rowid.IDRun{Offset: uint64(from), ID: r.firstKeys[id] + uint64(from), Count: uint64(to - from)}) {
 				return
 			}
 		}
@@ -172,7 +172,7 @@ func (r *rowAudit) placeRuns(id uint32, opened *scan.Source) iter.Seq[table.IDRu
 }
 
 // findUnnamed returns the offsets of the rows in the window that the segment does not name, and the lowest key above it.
-func (r *rowAudit) findUnnamed(runs iter.Seq[table.IDRun]) (offsets *roaring.Bitmap, nextWindow uint64) {
+func (r *rowAudit) findUnnamed(runs iter.Seq[rowid.IDRun]) (offsets *roaring.Bitmap, nextWindow uint64) {
 	offsets, nextWindow = roaring.New(), math.MaxUint64
 	windowEnd := r.windowStart + min(64*uint64(len(r.named)), math.MaxUint64-r.windowStart)
 	for run := range runs {

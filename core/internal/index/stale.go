@@ -13,6 +13,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 )
 
 // A segment keeps stale entries for rows that it no longer covers: when their column is rewritten in place, and when
@@ -52,7 +53,7 @@ func (j *Job) holdsStale(ctx context.Context, v *view, e *entry, fragments *roar
 		return v.mayHoldStale(ctx, e, fragments)
 	}
 	if v.HasStableRowIDs() {
-		wasThere := func(run table.VersionRun) bool { return run.Created <= e.DatasetVersion }
+		wasThere := func(run rowid.VersionRun) bool { return run.Created <= e.DatasetVersion }
 		if found, err := v.hasRows(ctx, fragments, wasThere); !found {
 			return false, err
 		}
@@ -82,7 +83,7 @@ func (v *view) ignoresStale(e *entry, reader release.Version) bool {
 // mayHoldStale judges a segment that we cannot read by what happened to the fragments.
 func (v *view) mayHoldStale(ctx context.Context, e *entry, fragments *roaring.Bitmap) (bool, error) {
 	if !v.holdsAddresses(e) {
-		return v.hasRows(ctx, fragments, func(run table.VersionRun) bool {
+		return v.hasRows(ctx, fragments, func(run rowid.VersionRun) bool {
 			return run.Created <= e.DatasetVersion && run.Updated > e.DatasetVersion
 		})
 	}
@@ -106,13 +107,13 @@ func (v *view) mayHoldStale(ctx context.Context, e *entry, fragments *roaring.Bi
 }
 
 // hasRows says whether any row of some fragments, deleted or not, has versions that pass a test.
-func (v *view) hasRows(ctx context.Context, ids *roaring.Bitmap, passes func(table.VersionRun) bool) (bool, error) {
+func (v *view) hasRows(ctx context.Context, ids *roaring.Bitmap, passes func(rowid.VersionRun) bool) (bool, error) {
 	fragments, err := v.count(ctx, ids)
 	if err != nil {
 		return false, err
 	}
 	for _, counted := range fragments {
-		lineage, err := v.Lineage(ctx, v.Fragment(uint64(counted.ID)), counted.Rows, nil)
+		lineage, err := rowid.Load(ctx, v.Snapshot, v.Fragment(uint64(counted.ID)), counted.Rows, nil)
 		if err != nil {
 			return false, err
 		}

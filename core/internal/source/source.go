@@ -10,6 +10,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 )
 
 // File says where a data file is and what it holds.
@@ -25,7 +26,7 @@ func File(snapshot *table.Snapshot, data *pb.DataFile) (scan.SourceFile, error) 
 
 // Open loads the deletions of a fragment that has the given rows, and its lineage if row ids are stable.
 // files are those of its data files that will be read.
-func Open(ctx context.Context, snapshot *table.Snapshot, fragment *pb.Fragment, files []*pb.DataFile, rows uint64) (opened scan.Source, lineage *table.Lineage, err error) {
+func Open(ctx context.Context, snapshot *table.Snapshot, fragment *pb.Fragment, files []*pb.DataFile, rows uint64) (opened scan.Source, lineage *rowid.Lineage, err error) {
 	opened.Rows = rows
 	for _, data := range files {
 		located, err := File(snapshot, data)
@@ -35,7 +36,7 @@ func Open(ctx context.Context, snapshot *table.Snapshot, fragment *pb.Fragment, 
 		opened.Files = append(opened.Files, located)
 	}
 	if opened.Deleted, err = snapshot.Deletions(ctx, fragment, rows); err == nil && snapshot.HasStableRowIDs() {
-		lineage, err = snapshot.Lineage(ctx, fragment, rows, opened.Deleted)
+		lineage, err = rowid.Load(ctx, snapshot, fragment, rows, opened.Deleted)
 	}
 	return opened, lineage, err
 }

@@ -67,7 +67,7 @@ func DeletionPath(fragment *pb.Fragment) string {
 // hold them itself, it also returns what its file is yet to hold.
 func (s *Snapshot) NewDeletions(deleted *roaring.Bitmap) (entry *pb.DeletionFile, contents []byte, _ error) {
 	entry = &pb.DeletionFile{Format: pb.DeletionFile_ROARING, ReadVersion: s.Version(), Id: rand.Uint64(), DeletedRows: deleted.GetCardinality()}
-	budget, err := s.configBytes("lance.deletions.inline_max_bytes", 0)
+	budget, err := s.ConfigBytes("lance.deletions.inline_max_bytes", 0)
 	if contents = EncodeBitmap(deleted); uint64(len(contents)) <= budget {
 		entry.Inline, contents = contents, nil
 	}

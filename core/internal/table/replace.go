@@ -12,8 +12,8 @@ import (
 const Tombstone = -2
 
 // WithFile returns a fragment in which a new file holds the moved fields. Files that are left with no field
-// that is inTable, and no lineage, are dropped.
-func WithFile(fragment *pb.Fragment, added *pb.DataFile, moved, inTable func(id int32) bool) *pb.Fragment {
+// that isNeeded are dropped.
+func WithFile(fragment *pb.Fragment, added *pb.DataFile, moved, isNeeded func(id int32) bool) *pb.Fragment {
 	changed := proto.CloneOf(fragment)
 	for _, data := range changed.Files {
 		for i, id := range data.Fields {
@@ -22,9 +22,7 @@ func WithFile(fragment *pb.Fragment, added *pb.DataFile, moved, inTable func(id 
 			}
 		}
 	}
-	changed.Files = append(slices.DeleteFunc(changed.Files, func(data *pb.DataFile) bool {
-		return !slices.ContainsFunc(data.Fields, inTable) && !HoldsLineage(changed, data)
-	}), added)
+	changed.Files = append(slices.DeleteFunc(changed.Files, func(data *pb.DataFile) bool { return !slices.ContainsFunc(data.Fields, isNeeded) }), added)
 	return changed
 }
 

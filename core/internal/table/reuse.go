@@ -63,7 +63,7 @@ func (s *Snapshot) reuseHistory(ctx context.Context, segment *pb.IndexMetadata) 
 		return nil, err
 	}
 	path := folder + "/" + details.External.Path
-	data, err := readRange(ctx, from, path, details.External)
+	data, err := ReadRange(ctx, from, path, details.External)
 	if err != nil {
 		return nil, err
 	}

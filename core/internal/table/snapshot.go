@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
@@ -143,8 +145,8 @@ func (s *Snapshot) locate(baseID *uint32, folder, name string) (store.Store, str
 	return known.(store.Store), name, nil
 }
 
-// readRange reads something that the manifest keeps in a part of another file.
-func readRange(ctx context.Context, from store.Store, path string, part *pb.FileRange) ([]byte, error) {
+// ReadRange reads something that the manifest keeps in a part of another file.
+func ReadRange(ctx context.Context, from store.Store, path string, part *pb.FileRange) ([]byte, error) {
 	reader, err := from.Open(ctx, path)
 	if err != nil {
 		return nil, err
@@ -156,4 +158,17 @@ func readRange(ctx context.Context, from store.Store, path string, part *pb.File
 	data := make([]byte, part.Size)
 	_, err = io.ReadFull(io.NewSectionReader(reader, int64(part.Offset), int64(part.Size)), data)
 	return data, err
+}
+
+// ConfigBytes reads a config value that is a number of bytes.
+func (s *Snapshot) ConfigBytes(key string, ifAbsent uint64) (uint64, error) {
+	text, isSet := s.Manifest.Config[key]
+	if !isSet {
+		return ifAbsent, nil
+	}
+	bytes, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(text), "+"), 10, 64)
+	if err != nil {
+		return 0, errs.New(errs.Invalid, "the table's config key %s must be a number of bytes, but is %q", key, text)
+	}
+	return bytes, nil
 }

@@ -1,4 +1,4 @@
-package table
+package rowid
 
 import (
 	"math"
@@ -14,13 +14,14 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
 // spill writes some ids as a hidden column, and returns a fragment that has them.
-func spill(t *testing.T, ids []uint64) (*Snapshot, *pb.Fragment) {
+func spill(t *testing.T, ids []uint64) (*table.Snapshot, *pb.Fragment) {
 	t.Helper()
-	snapshot := &Snapshot{Table: &Table{Store: store.NewLocal(t.TempDir())}, Manifest: new(pb.Manifest)}
-	sink, err := file.NewSink(t.Context(), snapshot.Table.Store, DataPath("ids"), 0, budget.New(1, 0).Blocks)
+	snapshot := &table.Snapshot{Table: &table.Table{Store: store.NewLocal(t.TempDir())}, Manifest: new(pb.Manifest)}
+	sink, err := file.NewSink(t.Context(), snapshot.Table.Store, table.DataPath("ids"), 0, budget.New(1, 0).Blocks)
 	require.NoError(t, err)
 	writer := file.NewWriter(sink, file.V2_2, nil)
 	require.NoError(t, writer.AddNumbers(new(file.Encoder), new(file.Batch), file.Numbers{Leaf: rowIDLeaf, Values: slices.Values(ids)}, 4096))
@@ -38,7 +39,7 @@ func TestSpilledIDsAreReadBack(t *testing.T) {
 			ids = append(ids, randomIDs(random)...)
 		}
 		snapshot, fragment := spill(t, ids)
-		lineage, err := snapshot.Lineage(t.Context(), fragment, uint64(len(ids)), nil)
+		lineage, err := Load(t.Context(), snapshot, fragment, uint64(len(ids)), nil)
 		require.NoError(t, err)
 		require.Equal(t, ids, lineage.IDs(0), "seed %d", seed)
 	}
@@ -50,9 +51,9 @@ func TestLongRunsOfSpilledIDsStayRanges(t *testing.T) {
 		ids = append(ids, (i+1000)%3000)
 	}
 	snapshot, fragment := spill(t, ids)
-	lineage, err := snapshot.Lineage(t.Context(), fragment, 3000, nil)
+	lineage, err := Load(t.Context(), snapshot, fragment, 3000, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []*pb.IdSegment{rangeSegment(run{1000, 2000}), rangeSegment(run{0, 1000})}, lineage.ids)
+	assert.Equal(t, []*pb.IdSegment{rangeBlock(run{1000, 2000}), rangeBlock(run{0, 1000})}, lineage.ids)
 }
 
 func TestBadSpillsAreCorrupt(t *testing.T) {
@@ -64,12 +65,12 @@ func TestBadSpillsAreCorrupt(t *testing.T) {
 	} {
 		snapshot, fragment := spill(t, []uint64{1, 2})
 		spoil(fragment)
-		_, err := snapshot.Lineage(t.Context(), fragment, 2, nil)
+		_, err := Load(t.Context(), snapshot, fragment, 2, nil)
 		assertKind(t, err, errs.Corrupt, text)
 	}
 	snapshot, fragment := spill(t, []uint64{1, math.MaxUint64})
-	_, err := snapshot.Lineage(t.Context(), fragment, 2, nil)
+	_, err := Load(t.Context(), snapshot, fragment, 2, nil)
 	assertKind(t, err, errs.Corrupt, "has the row id")
-	_, err = snapshot.Lineage(t.Context(), fragment, 3, nil)
+	_, err = Load(t.Context(), snapshot, fragment, 3, nil)
 	assertKind(t, err, errs.Corrupt, "2 rows where 3 are expected")
 }

@@ -1,4 +1,4 @@
-package table
+package rowid
 
 import "iter"
 
@@ -9,8 +9,8 @@ type IDRun struct{ Offset, ID, Count uint64 }
 func (l *Lineage) LiveRuns() iter.Seq[IDRun] {
 	return func(yield func(IDRun) bool) {
 		deleted, offset := l.deleted.Iterator(), uint64(0)
-		for _, segment := range l.ids {
-			for ids := range segmentRuns(segment) {
+		for _, block := range l.ids {
+			for ids := range blockRuns(block) {
 				for first, end := offset, offset+ids.count; offset < end; {
 					stop, skip := end, uint64(0)
 					if deleted.HasNext() && uint64(deleted.PeekNext()) < end {

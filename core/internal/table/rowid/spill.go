@@ -1,17 +1,16 @@
-package table
+package rowid
 
 import (
 	"context"
 	"iter"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
+	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
 // A sequence that is too large for the manifest is spilled: it is a hidden column of one of the fragment's files.
@@ -63,7 +62,7 @@ func MarkSpilled(fragment *pb.Fragment) {
 
 // spillReader reads the spilled sequences of one fragment, which are usually in one file.
 type spillReader struct {
-	snapshot *Snapshot
+	snapshot *table.Snapshot
 	fragment *pb.Fragment
 	rows     uint64
 	entry    *pb.DataFile
@@ -97,12 +96,12 @@ func (r *spillReader) read(ctx context.Context, leaf *file.Leaf, use func([]uint
 	return r.open.ReadNumbers(ctx, leaf, int(data.Columns[slices.Index(data.Fields, leaf.Field.Id)]), r.rows, use)
 }
 
-// longStretch is the number of close, rising ids that are worth a segment of their own.
-const longStretch = 256
+// longRise is the number of close, rising ids that are worth a block of their own.
+const longRise = 256
 
-func (r *spillReader) ids(ctx context.Context) (segments []*pb.IdSegment, _ error) {
+func (r *spillReader) ids(ctx context.Context) (blocks []*pb.IdSegment, _ error) {
 	var pending []run
-	var stretch int
+	var rising int
 	err := r.read(ctx, rowIDLeaf, func(ids []uint64) error {
 		for _, id := range ids {
 			if id == math.MaxUint64 {
@@ -110,16 +109,16 @@ func (r *spillReader) ids(ctx context.Context) (segments []*pb.IdSegment, _ erro
 			}
 			if last := len(pending) - 1; last >= 0 {
 				next := pending[last].end()
-				if stretch++; id == next {
+				if rising++; id == next {
 					pending[last].count++
 					continue
 				}
-				jumps := id < next || id-next > longStretch
-				if jumps && stretch >= longStretch || len(pending) == maxPendingRuns {
-					segments, pending = append(segments, encodeSegment(pending)), pending[:0]
+				jumps := id < next || id-next > longRise
+				if jumps && rising >= longRise || len(pending) == maxPendingRuns {
+					blocks, pending = append(blocks, encodeBlock(pending)), pending[:0]
 				}
 				if jumps {
-					stretch = 0
+					rising = 0
 				}
 			}
 			pending = append(pending, run{id, 1})
@@ -127,9 +126,9 @@ func (r *spillReader) ids(ctx context.Context) (segments []*pb.IdSegment, _ erro
 		return nil
 	})
 	if len(pending) > 0 {
-		segments = append(segments, encodeSegment(pending))
+		blocks = append(blocks, encodeBlock(pending))
 	}
-	return segments, err
+	return blocks, err
 }
 
 func (r *spillReader) versions(ctx context.Context, leaf *file.Leaf) (runs []versionRun, _ error) {
@@ -145,39 +144,8 @@ func (r *spillReader) versions(ctx context.Context, leaf *file.Leaf) (runs []ver
 	return runs, err
 }
 
-// LineageLayout is how a table's config asks for the lineage of new fragments to be stored.
-// The zero value keeps all of it in the manifest.
-type LineageLayout struct {
-	spills      bool
-	inlineBytes uint64
-	// ranges writes ids with few gaps as many plain ranges, which older readers are slow on.
-	ranges bool
-}
-
-// LineageLayout reads the table's config as stock Lance does.
-func (s *Snapshot) LineageLayout() (layout LineageLayout, err error) {
-	config := s.Manifest.Config
-	layout.ranges = slices.Contains([]string{"1", "true", "on", "yes", "y"}, strings.ToLower(config["lance.row_ids.range_segments"]))
-	if layout.spills = s.HasStableRowIDs() && strings.EqualFold(config["lance.row_lineage.spill"], "true"); layout.spills {
-		layout.inlineBytes, err = s.configBytes("lance.row_lineage.inline_max_bytes", 200<<10)
-	}
-	return layout, err
-}
-
-func (s *Snapshot) configBytes(key string, ifAbsent uint64) (uint64, error) {
-	text, isSet := s.Manifest.Config[key]
-	if !isSet {
-		return ifAbsent, nil
-	}
-	bytes, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(text), "+"), 10, 64)
-	if err != nil {
-		return 0, errs.New(errs.Invalid, "the table's config key %s must be a number of bytes, but is %q", key, text)
-	}
-	return bytes, nil
-}
-
 // Spill returns the hidden columns for a new file. from and rows place it among all the rows that a mapping outputs.
-func (l LineageLayout) Spill(mapping rowmap.Mapping, sources []*Lineage, from, rows uint64) (columns []file.Numbers, _ error) {
+func (l Layout) Spill(mapping rowmap.Mapping, sources []*Lineage, from, rows uint64) (columns []file.Numbers, _ error) {
 	if !l.spills {
 		return nil, nil
 	}

@@ -1,4 +1,4 @@
-package table
+package rowid
 
 import (
 	"encoding/binary"
@@ -9,6 +9,9 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
+
+// A stored sequence of ids is blocks, which Lance's message calls segments. Each is a range, a range with holes or
+// a bitmap, or an array.
 
 // run is count consecutive numbers.
 type run struct{ start, count uint64 }
@@ -44,16 +47,16 @@ func (a idArray) values(yield func(uint64) bool) {
 	}
 }
 
-var errBadSegment = errors.New("a segment is malformed or of an unknown kind")
+var errBadBlock = errors.New("a block of ids is malformed or of an unknown kind")
 
 // count also checks that the values are in [least, limit), and ascending if asked.
 func (a idArray) count(least, limit uint64, ascending bool) (uint64, error) {
 	if a.width == 0 || len(a.offsets)%a.width != 0 {
-		return 0, errBadSegment
+		return 0, errBadBlock
 	}
 	for value := range a.values {
 		if value < max(least, a.base) || value >= limit {
-			return 0, errBadSegment
+			return 0, errBadBlock
 		}
 		if ascending {
 			least = value + 1
@@ -62,9 +65,9 @@ func (a idArray) count(least, limit uint64, ascending bool) (uint64, error) {
 	return uint64(len(a.offsets) / a.width), nil
 }
 
-// segmentLength counts a segment's ids. Only a segment that passes may be given to segmentRuns.
-func segmentLength(segment *pb.IdSegment) (uint64, error) {
-	switch kind := segment.GetKind().(type) {
+// blockLength counts a block's ids. Only a block that passes may be given to blockRuns.
+func blockLength(block *pb.IdSegment) (uint64, error) {
+	switch kind := block.GetKind().(type) {
 	case *pb.IdSegment_Range_:
 		if r := kind.Range; r.Start <= r.End {
 			return r.End - r.Start, nil
@@ -83,7 +86,7 @@ func segmentLength(segment *pb.IdSegment) (uint64, error) {
 	case *pb.IdSegment_Unsorted:
 		return viewArray(kind.Unsorted).count(0, math.MaxUint64, false)
 	}
-	return 0, errBadSegment
+	return 0, errBadBlock
 }
 
 func countBits(bitmap []byte, length uint64) (count uint64) {
@@ -96,9 +99,9 @@ func countBits(bitmap []byte, length uint64) (count uint64) {
 	return count
 }
 
-// segmentRuns yields a segment's ids in order, as runs that may be empty.
-func segmentRuns(segment *pb.IdSegment) iter.Seq[run] {
-	switch kind := segment.Kind.(type) {
+// blockRuns yields a block's ids in order, as runs that may be empty.
+func blockRuns(block *pb.IdSegment) iter.Seq[run] {
+	switch kind := block.Kind.(type) {
 	case *pb.IdSegment_Range_:
 		return func(yield func(run) bool) { yield(run{kind.Range.Start, kind.Range.End - kind.Range.Start}) }
 	case *pb.IdSegment_WithHoles:
@@ -115,7 +118,7 @@ func segmentRuns(segment *pb.IdSegment) iter.Seq[run] {
 	case *pb.IdSegment_Sorted:
 		return singles(viewArray(kind.Sorted))
 	}
-	return singles(viewArray(segment.GetUnsorted()))
+	return singles(viewArray(block.GetUnsorted()))
 }
 
 func runsBetween(start, end uint64, holes iter.Seq[uint64]) iter.Seq[run] {
@@ -137,14 +140,14 @@ func singles(array idArray) iter.Seq[run] {
 	}
 }
 
-func rangeSegment(ids run) *pb.IdSegment {
+func rangeBlock(ids run) *pb.IdSegment {
 	return &pb.IdSegment{Kind: &pb.IdSegment_Range_{Range: &pb.IdSegment_Range{Start: ids.start, End: ids.end()}}}
 }
 
-// encodeSegment picks the smallest kind of segment for some runs, none of them empty.
-func encodeSegment(runs []run) *pb.IdSegment {
+// encodeBlock picks the smallest kind of block for some runs, none of them empty.
+func encodeBlock(runs []run) *pb.IdSegment {
 	if len(runs) == 1 {
-		return rangeSegment(runs[0])
+		return rangeBlock(runs[0])
 	}
 	start, end, count, ascending := uint64(math.MaxUint64), uint64(0), uint64(0), true
 	for _, r := range runs {

@@ -1,4 +1,4 @@
-package table
+package rowid
 
 import (
 	"math/rand/v2"
@@ -16,15 +16,24 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/table"
 )
+
+func assertKind(t *testing.T, err error, kind errs.Kind, text string) {
+	t.Helper()
+	if assert.ErrorContains(t, err, text) {
+		assert.Equal(t, kind, errs.KindOf(err), "%v", err)
+	}
+}
 
 type rowLineage struct{ id, created, updated uint64 }
 
 // liveLineage spells a lineage out row by row.
 func liveLineage(lineage *Lineage) (live []rowLineage) {
 	var all []rowLineage
-	for _, segment := range lineage.ids {
-		for ids := range segmentRuns(segment) {
+	for _, block := range lineage.ids {
+		for ids := range blockRuns(block) {
 			for i := range ids.count {
 				all = append(all, rowLineage{id: ids.start + i})
 			}
@@ -54,7 +63,7 @@ func rankedOf(t *testing.T, lineages []*Lineage, outputs []*pb.Fragment) *rowmap
 		}
 		sources[i].Deleted = lineage.deleted
 	}
-	ranked, err := rowmap.NewRanked(sources, PhysicalRows(outputs))
+	ranked, err := rowmap.NewRanked(sources, table.PhysicalRows(outputs))
 	require.NoError(t, err)
 	return ranked
 }
@@ -66,7 +75,7 @@ func inherit(t *testing.T, sources []*Lineage, rows, size int) (got []rowLineage
 	for ; rows > 0; rows -= size {
 		fragments = append(fragments, &pb.Fragment{PhysicalRows: uint64(min(rows, size))})
 	}
-	require.NoError(t, LineageLayout{}.Inherit(rankedOf(t, sources, fragments), sources, fragments))
+	require.NoError(t, Layout{}.Inherit(rankedOf(t, sources, fragments), sources, fragments))
 	for _, fragment := range fragments {
 		lineage, err := decodeLineage(fragment.RowIds, fragment.CreatedAt, fragment.UpdatedAt, fragment.PhysicalRows)
 		require.NoError(t, err)
@@ -92,7 +101,7 @@ func randomIDs(random *rand.Rand) (ids []uint64) {
 	return ids
 }
 
-func segmentOf(ids []uint64) *pb.IdSegment {
+func blockOf(ids []uint64) *pb.IdSegment {
 	var runs []run
 	for _, id := range ids {
 		if last := len(runs) - 1; last >= 0 && runs[last].end() == id {
@@ -101,7 +110,7 @@ func segmentOf(ids []uint64) *pb.IdSegment {
 			runs = append(runs, run{id, 1})
 		}
 	}
-	return encodeSegment(runs)
+	return encodeBlock(runs)
 }
 
 func TestLineageFollowsItsRows(t *testing.T) {
@@ -113,9 +122,9 @@ func TestLineageFollowsItsRows(t *testing.T) {
 			source, offset, oneIn := &Lineage{deleted: roaring.New()}, 0, 1+random.IntN(20)
 			for range 1 + random.IntN(3) {
 				ids, created, updated := randomIDs(random), random.Uint64N(2), random.Uint64N(9)
-				segment := segmentOf(ids)
-				kinds[reflect.TypeOf(segment.Kind)] = true
-				source.ids = append(source.ids, segment)
+				block := blockOf(ids)
+				kinds[reflect.TypeOf(block.Kind)] = true
+				source.ids = append(source.ids, block)
 				source.created = append(source.created, versionRun{created, uint64(len(ids))})
 				source.updated = append(source.updated, versionRun{updated, uint64(len(ids))})
 				for _, id := range ids {
@@ -139,12 +148,12 @@ func TestRangesJoinWithoutVisitingRows(t *testing.T) {
 	var sources []*Lineage
 	for i := range uint64(3) {
 		versions := []versionRun{{4, rows}}
-		sources = append(sources, &Lineage{[]*pb.IdSegment{rangeSegment(run{i * rows, rows})}, versions, versions, roaring.New()})
+		sources = append(sources, &Lineage{[]*pb.IdSegment{rangeBlock(run{i * rows, rows})}, versions, versions, roaring.New()})
 	}
 	fragment := &pb.Fragment{PhysicalRows: 3 * rows}
 	outputs := []*pb.Fragment{fragment}
-	require.NoError(t, LineageLayout{}.Inherit(rankedOf(t, sources, outputs), sources, outputs))
-	assert.Equal(t, encodeIDs(t, rangeSegment(run{0, 3 * rows})), fragment.RowIds)
+	require.NoError(t, Layout{}.Inherit(rankedOf(t, sources, outputs), sources, outputs))
+	assert.Equal(t, encodeIDs(t, rangeBlock(run{0, 3 * rows})), fragment.RowIds)
 	assert.Less(t, len(fragment.CreatedAt), 20)
 }
 
@@ -154,31 +163,31 @@ type reordering struct{ rowmap.Mapping }
 func (reordering) Ranked() (*rowmap.Ranked, bool) { return nil, false }
 
 func TestLineageAsksWhetherOrderIsKept(t *testing.T) {
-	assertKind(t, LineageLayout{}.Inherit(reordering{}, nil, nil), errs.Unsupported, "order of the rows")
-	_, err := LineageLayout{spills: true}.Spill(reordering{}, nil, 0, 1)
+	assertKind(t, Layout{}.Inherit(reordering{}, nil, nil), errs.Unsupported, "order of the rows")
+	_, err := Layout{spills: true}.Spill(reordering{}, nil, 0, 1)
 	assertKind(t, err, errs.Unsupported, "order of the rows")
 }
 
-func encodeIDs(t testing.TB, segments ...*pb.IdSegment) []byte {
+func encodeIDs(t testing.TB, blocks ...*pb.IdSegment) []byte {
 	t.Helper()
-	data, err := proto.Marshal(&pb.RowIdSequence{Segments: segments})
+	data, err := proto.Marshal(&pb.RowIdSequence{Segments: blocks})
 	require.NoError(t, err)
 	return data
 }
 
 func TestExternalIDsAndAbsentVersions(t *testing.T) {
-	root, ids := t.TempDir(), encodeIDs(t, rangeSegment(run{10, 2}))
+	root, ids := t.TempDir(), encodeIDs(t, rangeBlock(run{10, 2}))
 	require.NoError(t, os.WriteFile(filepath.Join(root, "ids"), append([]byte("pad"), ids...), 0o600))
-	snapshot := &Snapshot{Table: &Table{URI: root, Store: localEnv.OpenStore(root)}}
+	snapshot := &table.Snapshot{Table: &table.Table{URI: root, Store: store.NewLocal(root)}}
 	fragment := &pb.Fragment{Id: 6, ExternalRowIds: &pb.FileRange{Path: "ids", Offset: 3, Size: uint64(len(ids))}}
-	lineage, err := snapshot.Lineage(t.Context(), fragment, 2, nil)
+	lineage, err := Load(t.Context(), snapshot, fragment, 2, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []rowLineage{{10, 1, 1}, {11, 1, 1}}, liveLineage(lineage))
 
-	_, err = snapshot.Lineage(t.Context(), fragment, 3, nil)
+	_, err = Load(t.Context(), snapshot, fragment, 3, nil)
 	assertKind(t, err, errs.Corrupt, "fragment 6 are corrupt: 2 values are given for 3 rows")
 	fragment.ExternalRowIds.Size = 1 << 60
-	_, err = snapshot.Lineage(t.Context(), fragment, 2, nil)
+	_, err = Load(t.Context(), snapshot, fragment, 2, nil)
 	assertKind(t, err, errs.Corrupt, "shorter than the manifest says")
 }
 
@@ -186,9 +195,9 @@ func FuzzLineage(f *testing.F) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 12 {
 		ids := randomIDs(random)
-		versions, err := proto.Marshal(&pb.RowVersionSequence{Runs: []*pb.RowVersionSequence_Run{{Span: segmentOf(ids), Version: 2}}})
+		versions, err := proto.Marshal(&pb.RowVersionSequence{Runs: []*pb.RowVersionSequence_Run{{Span: blockOf(ids), Version: 2}}})
 		require.NoError(f, err)
-		f.Add(encodeIDs(f, segmentOf(ids)), versions, uint16(len(ids)))
+		f.Add(encodeIDs(f, blockOf(ids)), versions, uint16(len(ids)))
 	}
 	f.Fuzz(func(t *testing.T, ids, versions []byte, rows uint16) {
 		lineage, err := decodeLineage(ids, versions, nil, uint64(rows))
