@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/segseq"
 )
 
 // numbers follows the segments whose segment_seq rests on old versions. When stock Lance remaps a segment, only that
@@ -35,7 +36,11 @@ func (n *numbers) note(version uint64, outline *table.Outline, by claim, isLates
 	if by != kept {
 		return nil
 	}
-	heirs, err := outline.UnnumberedHeirs()
+	var heirs map[string][]string
+	ledger, err := segseq.Read(outline.Manifest)
+	if err == nil {
+		heirs = ledger.Unresolved(outline.Segments)
+	}
 	for heir, ancestors := range heirs {
 		n.heirs[heir] = slices.Compact(slices.Sorted(slices.Values(append(n.heirs[heir], ancestors...))))
 	}

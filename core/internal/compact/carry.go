@@ -66,7 +66,7 @@ func (g *group) carryDeletions(ctx context.Context) error {
 func (o *output) isEmptied() bool { return o.deleted.GetCardinality() == o.PhysicalRows }
 
 // withDeletions returns the output as a version is to have it. It writes a deletion file unless the last one still serves.
-func (o *output) withDeletions(ctx context.Context, base *table.Snapshot, files *deletionFiles) (*pb.Fragment, error) {
+func (o *output) withDeletions(ctx context.Context, draft *table.Draft, files *deletionFiles) (*pb.Fragment, error) {
 	if o.deleted.IsEmpty() {
 		return o.Fragment, nil
 	}
@@ -75,8 +75,8 @@ func (o *output) withDeletions(ctx context.Context, base *table.Snapshot, files 
 			return o.recorded, nil
 		}
 		path := table.DeletionPath(o.recorded)
-		err := table.Recheck(ctx, path, func() error {
-			_, err := base.Table.Store.Stat(ctx, path)
+		err := draft.Checks.Run(path, func() error {
+			_, err := draft.Table.Store.Stat(ctx, path)
 			return err
 		})
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -84,9 +84,9 @@ func (o *output) withDeletions(ctx context.Context, base *table.Snapshot, files 
 		}
 	}
 	fragment := proto.CloneOf(o.Fragment)
-	entry, contents, err := base.NewDeletions(o.deleted)
+	entry, contents, err := draft.NewDeletions(o.deleted)
 	if fragment.DeletionFile = entry; contents != nil && err == nil {
-		err = files.put(ctx, base.Table.Store, table.DeletionPath(fragment), contents)
+		err = files.put(ctx, draft.Table.Store, table.DeletionPath(fragment), contents)
 	}
 	if err != nil {
 		return nil, err

@@ -166,7 +166,7 @@ func (c *commit) reserver() func(context.Context, *table.Draft) (*pb.Transaction
 	first := true
 	return func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
 		if first {
-			if err := checkOutputs(ctx, &draft.Snapshot, c.landing(), (*group).unlessLost); err != nil {
+			if err := checkOutputs(ctx, draft, c.landing(), (*group).unlessLost); err != nil {
 				return nil, err
 			}
 		}
@@ -203,7 +203,7 @@ func (c *commit) publish(ctx context.Context, draft *table.Draft) (*pb.Transacti
 	}
 	c.markSettled(draft, transaction)
 	// This comes last, since the indexes can take long.
-	return transaction, checkOutputs(ctx, &draft.Snapshot, landing, func(_ *group, err error) error { return err })
+	return transaction, checkOutputs(ctx, draft, landing, func(_ *group, err error) error { return err })
 }
 
 func (c *commit) markSettled(draft *table.Draft, transaction *pb.Transaction) {
@@ -212,10 +212,10 @@ func (c *commit) markSettled(draft *table.Draft, transaction *pb.Transaction) {
 	}
 }
 
-func checkOutputs(ctx context.Context, latest *table.Snapshot, groups []*group, judge func(*group, error) error) error {
+func checkOutputs(ctx context.Context, draft *table.Draft, groups []*group, judge func(*group, error) error) error {
 	return work.InParallel(ctx, len(groups), work.SmallReads, func(ctx context.Context, i int) error {
 		g := groups[i]
-		return judge(g, table.Recheck(ctx, fmt.Sprint(g.Fragments[0].Id), func() error { return g.checkOutputs(ctx, latest) }))
+		return judge(g, draft.Checks.Run(fmt.Sprint(g.Fragments[0].Id), func() error { return g.checkOutputs(ctx, &draft.Snapshot) }))
 	})
 }
 
@@ -223,7 +223,7 @@ func checkOutputs(ctx context.Context, latest *table.Snapshot, groups []*group, 
 func (c *commit) swap(ctx context.Context, draft *table.Draft, landing []*group) (*pb.Transaction, error) {
 	swaps := make([]*pb.Transaction_Rewrite_Group, len(landing))
 	err := work.InParallel(ctx, len(landing), work.SmallReads, func(ctx context.Context, i int) (err error) {
-		swaps[i], err = landing[i].swap(ctx, &draft.Snapshot, &c.deletions)
+		swaps[i], err = landing[i].swap(ctx, draft, &c.deletions)
 		return err
 	})
 	if err != nil {

@@ -147,7 +147,7 @@ func (g *group) rewrite() index.Rewrite {
 }
 
 // swap says what the group replaces in a version, and with what.
-func (g *group) swap(ctx context.Context, base *table.Snapshot, files *deletionFiles) (*pb.Transaction_Rewrite_Group, error) {
+func (g *group) swap(ctx context.Context, draft *table.Draft, files *deletionFiles) (*pb.Transaction_Rewrite_Group, error) {
 	if err := g.carryDeletions(ctx); err != nil {
 		return nil, err
 	}
@@ -156,7 +156,7 @@ func (g *group) swap(ctx context.Context, base *table.Snapshot, files *deletionF
 		if each.isEmptied() {
 			continue
 		}
-		fragment, err := each.withDeletions(ctx, base, files)
+		fragment, err := each.withDeletions(ctx, draft, files)
 		if err != nil {
 			return nil, err
 		}

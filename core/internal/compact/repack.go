@@ -76,7 +76,7 @@ func (r *Result) repacked(fragment *pb.Fragment, inTable func(id int32) bool) *p
 
 // publishRepacks is the one version of a commit whose groups are repacks. No row moves, so the indexes stay as they are.
 func (c *commit) publishRepacks(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-	if err := checkOutputs(ctx, &draft.Snapshot, c.landing(), (*group).unlessLost); err != nil {
+	if err := checkOutputs(ctx, draft, c.landing(), (*group).unlessLost); err != nil {
 		return nil, err
 	}
 	c.added, c.metrics = nil, Metrics{}

@@ -44,7 +44,7 @@ type change struct {
 // add commits some additions together, and finishes the job.
 func (j *Job) add(ctx context.Context, readVersion uint64, additions ...addition) (*table.Snapshot, error) {
 	return j.commit(ctx, table.Change{ReadVersion: readVersion, Check: j.noteMoves, Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-		v, err := newView(ctx, &draft.Snapshot)
+		v, err := viewOfDraft(ctx, draft)
 		if err != nil {
 			return nil, err
 		}

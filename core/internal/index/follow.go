@@ -76,7 +76,7 @@ var ErrBehind = table.Retryable("other writers keep deferring the remap of index
 // Follow makes the indexes of a draft right, once its fragments have been swapped. Unless the policy defers,
 // it also catches up with every deferred rewrite. A later call reuses what an earlier one wrote, where it can.
 func (j *Job) Follow(ctx context.Context, draft *table.Draft, rewrites []Rewrite, policy Policy) (*Followed, error) {
-	v, err := newView(ctx, &draft.Snapshot)
+	v, err := viewOfDraft(ctx, draft)
 	if err != nil {
 		return nil, err
 	}

@@ -120,7 +120,7 @@ func (p *product) bytes() (total int64) {
 // checkFiles guards against a cleanup, which may sweep away files that no version names yet.
 func checkFiles(ctx context.Context, v *view, metadata *pb.IndexMetadata) error {
 	folder := table.SegmentPath(metadata.Id)
-	return table.Recheck(ctx, folder, func() error { return checkFolder(ctx, v.Table.Store, folder, metadata) })
+	return v.checks.Run(folder, func() error { return checkFolder(ctx, v.Table.Store, folder, metadata) })
 }
 
 func checkFolder(ctx context.Context, from store.Store, folder string, metadata *pb.IndexMetadata) error {

@@ -29,6 +29,8 @@ type view struct {
 	deferred []move
 	live     *roaring.Bitmap
 	entries  []*entry
+	// checks is those of the commit, if the view is of a draft.
+	checks *table.Checks
 }
 
 // entry is one segment.
@@ -114,6 +116,15 @@ func newView(ctx context.Context, snapshot *table.Snapshot) (v *view, err error)
 		v.entries = append(v.entries, e)
 	}
 	return v, nil
+}
+
+// viewOfDraft takes the draft as it is now.
+func viewOfDraft(ctx context.Context, draft *table.Draft) (*view, error) {
+	v, err := newView(ctx, &draft.Snapshot)
+	if err == nil {
+		v.checks = draft.Checks
+	}
+	return v, err
 }
 
 // names lists the indexes in order, with or without the system's own.

@@ -17,6 +17,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/table/segseq"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -35,7 +36,7 @@ type Change struct {
 	Apply func(ctx context.Context, draft *Draft) (*pb.Transaction, error)
 
 	// loadLedger, if it is set, stands in for the base version's ledger.
-	loadLedger func(ctx context.Context, base *Snapshot) (*ledger, error)
+	loadLedger func(ctx context.Context, base *Snapshot) (*segseq.Ledger, error)
 }
 
 // ErrOutcomeUnknown marks a commit that may have landed, so whatever it names must stay.
@@ -49,11 +50,16 @@ const (
 	quickAttempt   = time.Second
 )
 
+// attempts is what the tries at one commit remember.
+type attempts struct {
+	checks  Checks
+	numbers segseq.Reservations
+}
+
 // Commit publishes a change as the table's next version, rebasing it for as long as others get there first.
 func (t *Table) Commit(ctx context.Context, change Change) (*Snapshot, error) {
 	change.Checked = max(change.Checked, change.ReadVersion)
-	memory := &attempts{grants: map[string]*grant{}}
-	ctx = context.WithValue(ctx, attemptsKey{}, memory)
+	memory := &attempts{numbers: segseq.Reservations{}}
 	for attempt := range commitAttempts {
 		select {
 		case <-ctx.Done():
@@ -79,7 +85,7 @@ func (t *Table) catchUp(ctx context.Context, change *Change, listed listing, mem
 	var complete bool
 	err = work.Together(ctx, func(ctx context.Context) (err error) {
 		complete, err = t.history(ctx, listed, change.Checked, func(version uint64, other *pb.Transaction) error {
-			if memory.note(other); change.ReadVersion == 0 {
+			if memory.numbers.Note(other); change.ReadVersion == 0 {
 				return nil
 			} else if err := checkFollowable(version, other); err != nil || change.Check == nil {
 				return err
@@ -95,7 +101,7 @@ func (t *Table) catchUp(ctx context.Context, change *Change, listed listing, mem
 		return err
 	})
 	if !complete {
-		clear(memory.grants)
+		clear(memory.numbers)
 	}
 	if err == nil {
 		change.Checked = listed.latest
@@ -113,7 +119,7 @@ func (t *Table) attempt(ctx context.Context, change *Change, memory *attempts) (
 	if err != nil {
 		return nil, err
 	}
-	draft, err := change.newDraft(ctx, base)
+	draft, err := change.newDraft(ctx, base, &memory.checks)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +136,7 @@ func (t *Table) attempt(ctx context.Context, change *Change, memory *attempts) (
 	if err := draft.deriveIndexCatchUp(ctx, transaction.ReadVersion); err != nil {
 		return nil, err
 	}
-	if err := draft.settleNumbers(ctx, transaction, memory.grants); err != nil {
+	if err := draft.writeNumbers(ctx, transaction, memory.numbers); err != nil {
 		return nil, err
 	}
 	stillLatest := func(ctx context.Context) error { return t.checkStillLatest(ctx, base, began) }
@@ -168,7 +174,7 @@ func (t *Table) checkListedLast(ctx context.Context, base *Snapshot) error {
 // tidy follows a commit. Readers look past a stale hint and a lower mark, so a failure costs nothing.
 func (t *Table) tidy(ctx context.Context, committed *Draft, listed listing) {
 	if listed.hasHint {
-		_ = t.Store.Put(ctx, versionsFolder+"/"+hintName, fmt.Appendf(nil, `{"version":%d}`, committed.Version()))
+		_ = t.Store.Put(ctx, HintPath, fmt.Appendf(nil, `{"version":%d}`, committed.Version()))
 	}
 	for _, path := range committed.staleMarks {
 		_ = t.Store.Delete(ctx, path)
@@ -188,7 +194,7 @@ func (t *Table) publish(ctx context.Context, draft *Draft, transaction *pb.Trans
 	}
 	draft.digest = maphash.Bytes(digestSeed, data)
 	if name := draft.Manifest.TransactionFile; name != "" {
-		path := transactionsFolder + "/" + name
+		path := TransactionsFolder + "/" + name
 		defer func() {
 			if err != nil && !errors.Is(err, ErrOutcomeUnknown) {
 				_ = t.Store.Delete(context.WithoutCancel(ctx), path)

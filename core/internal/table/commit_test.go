@@ -41,7 +41,7 @@ func withUnknown[M proto.Message](message M, number protowire.Number) M {
 }
 
 func transactionFiles(root string) []string {
-	names, _ := filepath.Glob(filepath.Join(root, transactionsFolder, "*"))
+	names, _ := filepath.Glob(filepath.Join(root, TransactionsFolder, "*"))
 	return names
 }
 

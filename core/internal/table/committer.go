@@ -105,3 +105,6 @@ func (t *Table) createVersion(ctx context.Context, staged Staged, data []byte) e
 	// The request may yet be served.
 	return errs.New(errs.IO, "%w", createErr)
 }
+
+// IsManaged says whether a service decides which versions the table has.
+func (t *Table) IsManaged() bool { return t.env.Committer != nil }

@@ -2,10 +2,8 @@ package table
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -28,7 +26,7 @@ func (s *Snapshot) Deletions(ctx context.Context, fragment *pb.Fragment, rows ui
 	} else if entry.Format != pb.DeletionFile_ARROW {
 		return nil, errs.New(errs.Unsupported, "fragment %d has a deletion file of the unknown type %d", fragment.Id, entry.Format)
 	}
-	from, path, err := s.locate(entry.BaseId, deletionsFolder, deletionName(fragment))
+	from, path, err := s.locate(entry.BaseId, DeletionsFolder, deletionName(fragment))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +58,7 @@ func deletionName(fragment *pb.Fragment) string {
 
 // DeletionPath returns the path, under the table's root, of a fragment's deletion file that has no base.
 func DeletionPath(fragment *pb.Fragment) string {
-	return deletionsFolder + "/" + deletionName(fragment)
+	return DeletionsFolder + "/" + deletionName(fragment)
 }
 
 // NewDeletions records some deleted rows for the version after this one. Unless the table's config lets the entry
@@ -74,53 +72,10 @@ func (s *Snapshot) NewDeletions(deleted *roaring.Bitmap) (entry *pb.DeletionFile
 	return entry, contents, err
 }
 
-// decodeBitmap reads a Roaring bitmap whose values must be below limit.
-func decodeBitmap(data []byte, limit uint64) (*roaring.Bitmap, error) {
-	values, rest, err := cutBitmap(data, limit)
-	if err == nil && len(rest) > 0 {
-		return nil, errors.New("bytes follow the bitmap")
+// DeletionName returns the name of a fragment's deletion file, which it must have.
+func DeletionName(fragment *pb.Fragment) (string, error) {
+	if format := fragment.DeletionFile.Format; format != pb.DeletionFile_ARROW && format != pb.DeletionFile_ROARING {
+		return "", errs.New(errs.Unsupported, "fragment %d has a deletion file of the unknown type %d", fragment.Id, format)
 	}
-	return values, err
+	return deletionName(fragment), nil
 }
-
-// cutBitmap is decodeBitmap for the start of data.
-func cutBitmap(data []byte, limit uint64) (_ *roaring.Bitmap, rest []byte, err error) {
-	defer recoverParser(&err)
-	stored := roaring.New()
-	size, err := stored.FromBuffer(data)
-	if err != nil {
-		return nil, nil, err
-	}
-	// The library trusts the stored order, and its own validation turns down harmless run containers.
-	checked, batch, least := roaring.New(), make([]uint32, 1024), uint64(0)
-	for values := stored.ManyIterator(); ; {
-		count := values.NextMany(batch)
-		if count == 0 {
-			return checked, data[size:], nil
-		}
-		for _, value := range batch[:count] {
-			if uint64(value) < least || uint64(value) >= limit {
-				return nil, nil, fmt.Errorf("the value %d is out of order or not below %d", value, limit)
-			}
-			least = uint64(value) + 1
-		}
-		checked.AddMany(batch[:count])
-	}
-}
-
-// recoverParser turns the panic of a library that met bad bytes into an error.
-func recoverParser(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-		// Arrow's reader recovers some itself.
-		if *err != nil && strings.Contains((*err).Error(), "runtime error") {
-			*err = errMalformed
-		}
-	case oversized:
-		*err = cause
-	default:
-		*err = errMalformed
-	}
-}
-
-var errMalformed = errors.New("an offset, length or type in it is not valid")

@@ -46,20 +46,20 @@ ds.delete("id >= 210000 AND id < 290000")`, root)
 		formats[fragment.DeletionFile.Format] = true
 
 		_, err = snapshot.Deletions(t.Context(), fragment, rows/2)
-		assertKind(t, err, errs.Corrupt, deletionsFolder)
+		assertKind(t, err, errs.Corrupt, DeletionsFolder)
 		fragment.DeletionFile.DeletedRows++
 		_, err = snapshot.Deletions(t.Context(), fragment, rows)
 		assertKind(t, err, errs.Corrupt, "but the manifest says")
 	}
 	assert.Len(t, formats, 2)
 
-	names, _ := filepath.Glob(filepath.Join(root, deletionsFolder, "*"))
+	names, _ := filepath.Glob(filepath.Join(root, DeletionsFolder, "*"))
 	for _, name := range names {
 		require.NoError(t, os.Truncate(name, 9))
 	}
 	for _, fragment := range snapshot.Manifest.Fragments {
 		_, err := snapshot.Deletions(t.Context(), fragment, rows)
-		assertKind(t, err, errs.Corrupt, deletionsFolder)
+		assertKind(t, err, errs.Corrupt, DeletionsFolder)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/table/segseq"
 )
 
 // Draft is the next version in the making. Its manifest is its own, but the lists and messages in that are
@@ -20,8 +21,10 @@ import (
 type Draft struct {
 	Snapshot
 	// Base is the version that the draft started as.
-	Base    *Snapshot
-	numbers *ledger
+	Base *Snapshot
+	// Checks is shared by all the tries at the commit.
+	Checks  *Checks
+	numbers *segseq.Ledger
 	// numbering makes this a commit that numbers segments: the older ones, and then those in added.
 	numbering bool
 	added     []*pb.IndexMetadata
@@ -31,11 +34,11 @@ type Draft struct {
 	lastLanceText string
 }
 
-func (c *Change) newDraft(ctx context.Context, base *Snapshot) (draft *Draft, err error) {
+func (c *Change) newDraft(ctx context.Context, base *Snapshot, checks *Checks) (draft *Draft, err error) {
 	if err := base.checkWriterFlags(); err != nil {
 		return nil, err
 	}
-	draft = &Draft{Snapshot: *base, Base: base}
+	draft = &Draft{Snapshot: *base, Base: base, Checks: checks}
 	if draft.lastLanceText, err = base.lastLance(ctx); err != nil {
 		return nil, err
 	}
@@ -47,13 +50,13 @@ func (c *Change) newDraft(ctx context.Context, base *Snapshot) (draft *Draft, er
 	if err != nil {
 		return nil, err
 	}
-	draft.Manifest, draft.Indexes = shallowCopy(base.Manifest), draft.numbers.stamp(base.Indexes)
+	draft.Manifest, draft.Indexes = shallowCopy(base.Manifest), draft.numbers.Stamp(base.Indexes)
 	return draft, nil
 }
 
 // Copy returns a draft to try a change on. It cannot be published.
 func (d *Draft) Copy() *Draft {
-	trial := &Draft{Snapshot: d.Snapshot, Base: d.Base}
+	trial := &Draft{Snapshot: d.Snapshot, Base: d.Base, Checks: d.Checks}
 	trial.Manifest, trial.Indexes = shallowCopy(d.Manifest), &pb.IndexSection{Segments: slices.Clone(d.Indexes.Segments)}
 	return trial
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"slices"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -87,7 +86,7 @@ func (t *Table) readTransaction(ctx context.Context, manifestPath string) (*pb.T
 	if head.TransactionFile == "" {
 		return nil, fs.ErrNotExist
 	}
-	path := transactionsFolder + "/" + head.TransactionFile
+	path := TransactionsFolder + "/" + head.TransactionFile
 	if data, err = t.Store.ReadAll(ctx, path); err != nil {
 		return nil, err
 	}
@@ -95,43 +94,4 @@ func (t *Table) readTransaction(ctx context.Context, manifestPath string) (*pb.T
 		return nil, errs.New(errs.Corrupt, "%s is corrupt: %w", t.Store.Location(path), err)
 	}
 	return transaction, nil
-}
-
-// firstOperationField is where the field numbers of a transaction's operations start.
-const firstOperationField = 100
-
-// checkFollowable refuses the operations that no change can be rebased over.
-func checkFollowable(version uint64, transaction *pb.Transaction) error {
-	switch transaction.Operation.(type) {
-	case *pb.Transaction_Overwrite:
-		return incompatible("version %d overwrote the table", version)
-	case *pb.Transaction_Restore:
-		return incompatible("version %d restored an older version", version)
-	case nil:
-		for rest := transaction.ProtoReflect().GetUnknown(); len(rest) > 0; {
-			number, _, size := protowire.ConsumeField(rest)
-			if size < 0 {
-				break
-			} else if number >= firstOperationField {
-				return incompatible("version %d was made by an unknown operation, number %d", version, number)
-			}
-			rest = rest[size:]
-		}
-		return incompatible("version %d was made by an unknown operation", version)
-	}
-	return nil
-}
-
-// Conflicts start with stock Lance's words, which its users' retry loops look for.
-
-func incompatible(format string, args ...any) error {
-	return errs.New(errs.Conflict, "Incompatible transaction: "+format, args...)
-}
-
-// ErrRetryable marks a conflict that planning again would resolve.
-var ErrRetryable = errors.New("plan again")
-
-// Retryable formats such a conflict.
-func Retryable(format string, args ...any) error {
-	return errs.New(errs.Conflict, "Retryable commit conflict: %w; %w", fmt.Errorf(format, args...), ErrRetryable)
 }

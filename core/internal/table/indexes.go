@@ -32,11 +32,11 @@ func SegmentID(id *pb.IndexMetadata_Id) string {
 }
 
 // SegmentPath returns the folder, under the table's root, of a segment that has no base.
-func SegmentPath(id *pb.IndexMetadata_Id) string { return indicesFolder + "/" + SegmentID(id) }
+func SegmentPath(id *pb.IndexMetadata_Id) string { return IndicesFolder + "/" + SegmentID(id) }
 
 // LocateSegment says where a segment's folder is.
 func (s *Snapshot) LocateSegment(segment *pb.IndexMetadata) (store.Store, string, error) {
-	return s.locate(segment.BaseId, indicesFolder, SegmentID(segment.Id))
+	return s.locate(segment.BaseId, IndicesFolder, SegmentID(segment.Id))
 }
 
 // StoredCoverage returns the fragments that a segment's metadata names, or nil if it does not say.
@@ -49,23 +49,6 @@ func StoredCoverage(segment *pb.IndexMetadata) (*roaring.Bitmap, error) {
 		return nil, errs.New(errs.Corrupt, "its fragment bitmap is corrupt: %w", err)
 	}
 	return fragments, nil
-}
-
-// EncodeBitmap writes a bitmap in Roaring's portable form. It may change how the bitmap is held in memory.
-func EncodeBitmap(values *roaring.Bitmap) []byte {
-	values.RunOptimize()
-	// Only the writer can fail, and this one is a buffer.
-	data, _ := values.ToBytes()
-	return data
-}
-
-// FragmentIDs returns the ids of the snapshot's fragments.
-func (s *Snapshot) FragmentIDs() *roaring.Bitmap {
-	ids := roaring.New()
-	for _, fragment := range s.Manifest.Fragments {
-		ids.Add(uint32(fragment.Id))
-	}
-	return ids
 }
 
 // ReplaceSegment puts a remapped or trimmed copy in a segment's place. Being a copy, it has the same number.

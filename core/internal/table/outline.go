@@ -3,53 +3,14 @@ package table
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/google/uuid"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
-
-// The folders of a table that hold its versions and their files.
-const (
-	VersionsFolder     = versionsFolder
-	TransactionsFolder = transactionsFolder
-	DeletionsFolder    = deletionsFolder
-	IndicesFolder      = indicesFolder
-	DataFolder         = dataFolder
-	// HintPath names a recent version, from which readers on some stores count upwards.
-	HintPath = versionsFolder + "/" + hintName
-	// BranchesFolder is in the main table only.
-	BranchesFolder = "tree"
-)
-
-// ManifestName is what the name of a file in the versions folder says of it.
-type ManifestName struct {
-	// Version is zero for a detached manifest, which is in no table's history.
-	Version uint64
-	// IsStaged marks one that was offered to a service that manages versions.
-	IsStaged bool
-}
-
-// ParseManifestName turns down the names of files that are no manifests.
-func ParseManifestName(name string) (parsed ManifestName, ok bool) {
-	if stem, id, found := strings.Cut(name, manifestSuffix+"-"); found && uuid.Validate(id) == nil {
-		name, parsed.IsStaged = stem+manifestSuffix, true
-	}
-	if digits, isDetached := strings.CutPrefix(name, "d"); isDetached {
-		digits, isManifest := strings.CutSuffix(digits, manifestSuffix)
-		_, err := strconv.ParseUint(digits, 10, 64)
-		return parsed, isManifest && err == nil
-	}
-	parsed.Version, _, ok = parseManifestName(name)
-	return parsed, ok
-}
 
 // Outline is a version whose fragments are not parsed yet, for those who read a great many versions.
 type Outline struct {
@@ -188,75 +149,3 @@ func leadingID(fragment []byte) (id uint64) {
 	}
 	return id
 }
-
-// DeletionName returns the name of a fragment's deletion file, which it must have.
-func DeletionName(fragment *pb.Fragment) (string, error) {
-	if format := fragment.DeletionFile.Format; format != pb.DeletionFile_ARROW && format != pb.DeletionFile_ROARING {
-		return "", errs.New(errs.Unsupported, "fragment %d has a deletion file of the unknown type %d", fragment.Id, format)
-	}
-	return deletionName(fragment), nil
-}
-
-// UnnumberedHeirs maps each segment that may owe its number to another writer's remap to the numbered segments that
-// it may descend from. Only the transactions of those remaps can tell. A damaged ledger is an error.
-func (o *Outline) UnnumberedHeirs() (map[string][]string, error) {
-	stored, err := (&Snapshot{Manifest: o.Manifest}).storedLedger()
-	if err != nil {
-		return nil, err
-	}
-	heirs := map[string][]string{}
-	for _, segment := range o.Segments {
-		id, entry := SegmentID(segment.Id), stored.Indexes[segment.Name]
-		if entry == nil || segment.SegmentSeq != nil || entry.Segments[id] != 0 {
-			continue
-		}
-		for numbered := range entry.Segments {
-			if !slices.ContainsFunc(o.Segments, func(each *pb.IndexMetadata) bool { return SegmentID(each.Id) == numbered }) {
-				heirs[id] = append(heirs[id], numbered)
-			}
-		}
-	}
-	return heirs, nil
-}
-
-// RemappedFrom returns the segment that a version's transaction remapped into the given one, or nothing.
-func (s *Snapshot) RemappedFrom(ctx context.Context, version uint64, segment string) (string, error) {
-	transaction, err := s.Table.readTransaction(ctx, s.naming.path(version))
-	for _, remap := range transaction.GetRewrite().GetRewrittenIndexes() {
-		if SegmentID(remap.NewId) == segment {
-			return SegmentID(remap.OldId), err
-		}
-	}
-	return "", err
-}
-
-// RecordNumbers commits a version whose ledger has every number, so that none rests on an older transaction.
-func (t *Table) RecordNumbers(ctx context.Context) error {
-	_, err := t.Commit(ctx, Change{Apply: func(context.Context, *Draft) (*pb.Transaction, error) { return ledgerUpdate(), nil }})
-	return err
-}
-
-// IsManaged says whether a service decides which versions the table has.
-func (t *Table) IsManaged() bool { return t.env.Committer != nil }
-
-// Main returns the table that holds the tags and branches, and the snapshot's branch in it, which is empty for its own line.
-func (s *Snapshot) Main() (main *Table, branch string, err error) {
-	branch = s.Manifest.GetBranch()
-	root, isBranch := strings.CutSuffix(s.Table.URI, "/"+BranchesFolder+"/"+branch)
-	if branch == "" {
-		return s.Table, "", nil
-	} else if !isBranch {
-		return nil, "", errs.New(errs.Refused, "%s is the branch %q, but its table cannot be found from there: open it as TABLE/%s/%s",
-			s.Table.URI, branch, BranchesFolder, branch)
-	}
-	main, err = tableAt(s.Table.env, root)
-	return main, branch, err
-}
-
-// Branch loads the latest version of one of a main table's branches.
-func (t *Table) Branch(ctx context.Context, name string) (*Snapshot, error) {
-	return Open(ctx, t.env, t.Store.Location(BranchesFolder+"/"+name), 0, "")
-}
-
-// IsOurs says whether lancecompact committed the version.
-func (s *Snapshot) IsOurs() bool { return s.Manifest.Writer.GetLibrary() == library }

@@ -86,3 +86,6 @@ func (d *Draft) sign(transaction *pb.Transaction) {
 		d.Manifest.Writer = &pb.Manifest_Writer{Library: library, Version: release.Newest.String() + ".0.0"}
 	}
 }
+
+// IsOurs says whether lancecompact committed the version.
+func (s *Snapshot) IsOurs() bool { return s.Manifest.Writer.GetLibrary() == library }

@@ -9,10 +9,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/table/segseq"
 )
 
 // Snapshot is one version of a table. Snapshots share their messages, so nobody may change them.
@@ -63,7 +66,7 @@ func (s *Snapshot) CheckWritable() error {
 	if err := s.checkWriterFlags(); err != nil {
 		return err
 	}
-	_, err := s.storedLedger()
+	_, err := segseq.Read(s.Manifest)
 	return err
 }
 
@@ -103,11 +106,11 @@ func (s *Snapshot) KnowsRows(fragment *pb.Fragment) bool {
 }
 
 // DataPath returns the path, under the table's root, of a data file that has no base.
-func DataPath(name string) string { return dataFolder + "/" + name }
+func DataPath(name string) string { return DataFolder + "/" + name }
 
 // LocateData says where a data file is.
 func (s *Snapshot) LocateData(data *pb.DataFile) (store.Store, string, error) {
-	return s.locate(data.BaseId, dataFolder, data.Path)
+	return s.locate(data.BaseId, DataFolder, data.Path)
 }
 
 // Root returns the storage at one of the manifest's base paths, or for nil the table's own.
@@ -171,4 +174,13 @@ func (s *Snapshot) ConfigBytes(key string, ifAbsent uint64) (uint64, error) {
 		return 0, errs.New(errs.Invalid, "the table's config key %s must be a number of bytes, but is %q", key, text)
 	}
 	return bytes, nil
+}
+
+// FragmentIDs returns the ids of the snapshot's fragments.
+func (s *Snapshot) FragmentIDs() *roaring.Bitmap {
+	ids := roaring.New()
+	for _, fragment := range s.Manifest.Fragments {
+		ids.Add(uint32(fragment.Id))
+	}
+	return ids
 }

@@ -1,34 +1,18 @@
-// Package table reads and commits the versions of a Lance table: manifests, transactions, deletions and row ids.
+// Package table reads and commits the versions of a Lance table: manifests, transactions and deletions.
 // It knows nothing of what is inside data files.
 package table
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
 	"io/fs"
-	"math"
-	"net/url"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/store"
-)
-
-const (
-	versionsFolder     = "_versions"
-	transactionsFolder = "_transactions"
-	deletionsFolder    = "_deletions"
-	indicesFolder      = "_indices"
-	dataFolder         = "data"
-	manifestSuffix     = ".manifest"
-	hintName           = "latest_version_hint.json"
 )
 
 // Environment is what a table needs from its user.
@@ -86,33 +70,6 @@ func tableAt(env Environment, uri string) (*Table, error) {
 	return &Table{URI: address.String(), Store: opened, env: env}, err
 }
 
-// naming is how a table names its manifests. It never changes schemes.
-type naming bool
-
-const (
-	ascending  naming = false
-	descending naming = true
-
-	descendingDigits = 20
-)
-
-func (n naming) path(version uint64) string {
-	if n == descending {
-		return fmt.Sprintf("%s/%0*d%s", versionsFolder, descendingDigits, math.MaxUint64-version, manifestSuffix)
-	}
-	return fmt.Sprintf("%s/%d%s", versionsFolder, version, manifestSuffix)
-}
-
-// parseManifestName turns down staged and detached manifests, which are in no table's history.
-func parseManifestName(name string) (version uint64, scheme naming, ok bool) {
-	digits, isManifest := strings.CutSuffix(name, manifestSuffix)
-	number, err := strconv.ParseUint(digits, 10, 64)
-	if len(digits) == descendingDigits {
-		number, scheme = math.MaxUint64-number, descending
-	}
-	return number, scheme, isManifest && err == nil && number > 0 && number <= math.MaxInt64
-}
-
 // ErrNoTable marks a location that can be listed, but holds no version.
 var ErrNoTable = errors.New("no Lance table was found")
 
@@ -125,7 +82,7 @@ type listing struct {
 }
 
 func (t *Table) list(ctx context.Context) (listing, error) {
-	entries, err := t.Store.List(ctx, versionsFolder)
+	entries, err := t.Store.List(ctx, VersionsFolder)
 	if err != nil {
 		return listing{}, err
 	}
@@ -137,7 +94,7 @@ func (t *Table) list(ctx context.Context) (listing, error) {
 			continue
 		}
 		if found.latest != 0 && scheme != found.naming {
-			return listing{}, errs.New(errs.Corrupt, "%s mixes two schemes of manifest names", t.Store.Location(versionsFolder))
+			return listing{}, errs.New(errs.Corrupt, "%s mixes two schemes of manifest names", t.Store.Location(VersionsFolder))
 		}
 		found.naming, found.latest = scheme, max(found.latest, version)
 		found.versions = append(found.versions, version)
@@ -200,40 +157,13 @@ func (t *Table) load(ctx context.Context, scheme naming, version uint64) (*Snaps
 	return snapshot, nil
 }
 
-// openTag follows a tag. The main table keeps the tags of all its branches.
-func (t *Table) openTag(ctx context.Context, listed listing, tag string) (*Snapshot, error) {
-	if strings.ContainsAny(tag, "/\\\x00") {
-		return nil, errs.New(errs.Invalid, "%q is not a tag's name", tag)
+// open gives the storage of a table, or of one of its bases.
+func (e Environment) open(address store.Address, baseID *uint32) (store.Store, error) {
+	switch {
+	case address.IsLocal():
+		return e.OpenStore(address.Path), nil
+	case e.OpenBucket == nil:
+		return nil, errs.New(errs.Unsupported, "%s is not a local path", address)
 	}
-	latest, err := t.load(ctx, listed.naming, listed.latest)
-	if err != nil {
-		return nil, err
-	}
-	main := t
-	if branch := latest.Manifest.GetBranch(); branch != "" {
-		if main, err = tableAt(t.env, strings.TrimSuffix(t.URI, "/tree/"+branch)); err != nil {
-			return nil, err
-		}
-	}
-	path := "_refs/tags/" + url.PathEscape(tag) + ".json"
-	data, err := main.Store.ReadAll(ctx, path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errs.New(errs.NotFound, "the tag %q of the table at %s was not found", tag, t.URI)
-	} else if err != nil {
-		return nil, err
-	}
-	var target struct {
-		Branch  string `json:"branch"`
-		Version uint64 `json:"version"`
-	}
-	if json.Unmarshal(data, &target) != nil || target.Version == 0 || !filepath.IsLocal("./"+target.Branch) {
-		return nil, errs.New(errs.Corrupt, "the tag file %s is corrupt", main.Store.Location(path))
-	}
-	root := main.URI
-	if target.Branch != "" && t.env.Committer != nil {
-		return nil, errs.New(errs.Unsupported, "the tag %q is on a branch, which is not supported where a namespace manages versions", tag)
-	} else if target.Branch != "" {
-		root = main.Store.Location("tree/" + target.Branch)
-	}
-	return Open(ctx, t.env, root, target.Version, "")
+	return e.OpenBucket(address, baseID)
 }

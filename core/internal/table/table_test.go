@@ -97,7 +97,7 @@ for name, v2 in [("new", True), ("old", False)]:
     ds.tags.create("side", ("team/é", 5))`, root)
 	for _, uri := range []string{root + "/new", root + "/old"} {
 		for _, stray := range []string{"d9223372036854775999.manifest", "12.manifest-staged", ".tmp1"} {
-			require.NoError(t, os.WriteFile(filepath.Join(uri, versionsFolder, stray), nil, 0o600))
+			require.NoError(t, os.WriteFile(filepath.Join(uri, VersionsFolder, stray), nil, 0o600))
 		}
 		branch := uri + "/tree/team/é"
 		for _, c := range []struct {

@@ -1,4 +1,4 @@
-package table
+package segseq
 
 import (
 	"context"
@@ -8,6 +8,9 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
+
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
 // A mark is a file whose name says that an index has used the numbers up to it. Marks are outside the chain
@@ -23,9 +26,9 @@ func markPath(name string, number uint64) string {
 	return fmt.Sprintf("%s/%020d", markFolder(name), number)
 }
 
-// marks lists an index's marks, in rising order.
-func (t *Table) marks(ctx context.Context, name string) (numbers []uint64, _ error) {
-	entries, err := t.Store.List(ctx, markFolder(name))
+// listMarks returns an index's marks, in rising order.
+func listMarks(ctx context.Context, from store.Store, name string) (numbers []uint64, _ error) {
+	entries, err := from.List(ctx, markFolder(name))
 	for _, entry := range entries {
 		if number, err := strconv.ParseUint(entry.Name, 10, 64); err == nil {
 			numbers = append(numbers, number)
@@ -43,10 +46,30 @@ func highest(numbers []uint64) uint64 {
 }
 
 // putMark need not be the first to write a mark: of two writers who chose one number, only one gets the version.
-func (t *Table) putMark(ctx context.Context, name string, number uint64) error {
+func putMark(ctx context.Context, to store.Store, name string, number uint64) error {
 	// The name inside is for people who look.
-	if err := t.Store.PutNew(ctx, markPath(name, number), []byte(name)); !errors.Is(err, fs.ErrExist) {
+	if err := to.PutNew(ctx, markPath(name, number), []byte(name)); !errors.Is(err, fs.ErrExist) {
 		return err
+	}
+	return nil
+}
+
+// RaiseToMarks raises the highest number of each index that has one of some segments to its highest mark.
+func (l *Ledger) RaiseToMarks(ctx context.Context, from store.Store, segments []*pb.IndexMetadata) error {
+	seen := map[string]bool{}
+	for _, segment := range segments {
+		if seen[segment.Name] {
+			continue
+		}
+		seen[segment.Name] = true
+		marks, err := listMarks(ctx, from, segment.Name)
+		if err != nil {
+			return err
+		}
+		if len(marks) > 0 {
+			entry := l.entry(segment.Name)
+			entry.Max = max(entry.Max, min(highest(marks), maxSegmentSeq))
+		}
 	}
 	return nil
 }

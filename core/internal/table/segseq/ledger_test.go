@@ -1,4 +1,4 @@
-package table
+package segseq
 
 import (
 	"encoding/json"
@@ -17,6 +17,13 @@ const (
 		`"ix":{"max_segment_seq":5,"segments":{"12345678-1234-1234-1234-123456789012":4}}}}`
 	storedMark = "_lancecompact/segment_seq/v1/ed171375d0bf81eaa5512140c3a29b8ffcb06a3337176fb28843c2cf7351bfff/00000000000000000005"
 )
+
+func assertKind(t *testing.T, err error, kind errs.Kind, text string) {
+	t.Helper()
+	if assert.ErrorContains(t, err, text) {
+		assert.Equal(t, kind, errs.KindOf(err), "%v", err)
+	}
+}
 
 func TestStoredNumbersAreRead(t *testing.T) {
 	read, err := decodeLedger(storedLedger)
