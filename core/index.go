@@ -6,6 +6,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -54,7 +55,7 @@ func (d *Dataset) DropIndex(ctx context.Context, name string) error {
 // fragment reuse index. It works on the latest version. With nothing to do, it writes nothing.
 func (d *Dataset) RemapIndices(ctx context.Context, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
 	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (committed *table.Snapshot, err error) {
-		committed, report, err = job.CatchUp(ctx)
+		committed, report, err = follow.NewJob(job.Writer).CatchUp(ctx)
 		return committed, err
 	})
 	return report, err

@@ -8,6 +8,9 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
+	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -19,13 +22,13 @@ type commit struct {
 	// current is any version of the table.
 	current   *table.Snapshot
 	groups    []*group
-	policy    index.Policy
+	policy    follow.Policy
 	resources work.Resources
 	history   *history
 	// settled is the fingerprint to record if nobody else committed since planning. It may be empty.
 	settled string
 
-	indexes   *index.Job
+	indexes   *follow.Job
 	deletions deletionFiles
 	// lost is the coverage that catching up cost.
 	lost []index.LostCoverage
@@ -34,13 +37,18 @@ type commit struct {
 	metrics Metrics
 }
 
-func newCommit(current *table.Snapshot, results []*Result, policy index.Policy, resources work.Resources, seen *history) *commit {
-	c := &commit{current: current, policy: policy, resources: resources, history: seen, indexes: index.NewJob(current, resources, nil)}
+func newCommit(current *table.Snapshot, results []*Result, policy follow.Policy, resources work.Resources, seen *history) *commit {
+	c := &commit{current: current, policy: policy, resources: resources, history: seen}
+	c.indexes = c.newIndexJob()
 	c.deletions.paths = map[string]bool{}
 	for _, result := range results {
 		c.groups = append(c.groups, newGroup(result))
 	}
 	return c
+}
+
+func (c *commit) newIndexJob() *follow.Job {
+	return follow.NewJob(writer.New(c.current, c.resources, nil))
 }
 
 func (c *commit) run(ctx context.Context) (committed *table.Snapshot, err error) {
@@ -79,7 +87,7 @@ func (c *commit) step(ctx context.Context, change table.Change, apply func(conte
 		return transaction, err
 	}
 	committed, err := c.current.Table.Commit(ctx, change)
-	for turn := 0; errors.Is(err, index.ErrBehind) && turn < mostCatchUps; turn++ {
+	for turn := 0; errors.Is(err, follow.ErrBehind) && turn < mostCatchUps; turn++ {
 		if err = c.catchUp(ctx); err == nil {
 			committed, err = c.current.Table.Commit(ctx, change)
 		}
@@ -96,7 +104,7 @@ func (c *commit) step(ctx context.Context, change table.Change, apply func(conte
 const mostCatchUps = 3
 
 func (c *commit) catchUp(ctx context.Context) error {
-	_, report, err := index.NewJob(c.current, c.resources, nil).CatchUp(ctx)
+	_, report, err := c.newIndexJob().CatchUp(ctx)
 	if errors.Is(err, table.ErrOutcomeUnknown) {
 		// That commit named none of this one's files.
 		return errs.New(errs.KindOf(err), "catching up the indexes: %s", err.Error())
@@ -153,8 +161,8 @@ func (c *commit) conflict() error {
 	return nil
 }
 
-func rewritesOf(groups []*group) []index.Rewrite {
-	rewrites := make([]index.Rewrite, len(groups))
+func rewritesOf(groups []*group) []catalog.Rewrite {
+	rewrites := make([]catalog.Rewrite, len(groups))
 	for i, g := range groups {
 		rewrites[i] = g.rewrite()
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -133,8 +133,8 @@ func (g *group) sources() []*pb.Fragment {
 }
 
 // rewrite says how the rows moved. That is as at planning: rows deleted since have moved too.
-func (g *group) rewrite() index.Rewrite {
-	rewrite := index.Rewrite{Mapping: g.mapping, Old: g.Fragments, HealedFields: g.healed}
+func (g *group) rewrite() catalog.Rewrite {
+	rewrite := catalog.Rewrite{Mapping: g.mapping, Old: g.Fragments, HealedFields: g.healed}
 	for i, planned := range g.Fragments {
 		if g.standing[i] == nil {
 			rewrite.Emptied = append(rewrite.Emptied, uint32(planned.Id))

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
 	"github.com/lancecompact/lancecompact/core/internal/option"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -243,8 +243,8 @@ func (o *Options) resources() (resources work.Resources) {
 }
 
 // indexPolicy takes resolved options.
-func (o *Options) indexPolicy() index.Policy {
-	return index.Policy{Defer: *o.DeferIndexRemap, AllowLoss: *o.AllowIndexCoverageLoss, Merge: *o.MergeIndexSegments}
+func (o *Options) indexPolicy() follow.Policy {
+	return follow.Policy{Defer: *o.DeferIndexRemap, AllowLoss: *o.AllowIndexCoverageLoss, Merge: *o.MergeIndexSegments}
 }
 
 func (o *Options) targetRows() uint64 { return uint64(min(*o.TargetRowsPerFragment, maxTargetRows)) }

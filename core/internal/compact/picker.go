@@ -6,7 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
 )
 
 // reason says why a fragment is rewritten or not. Those from reasonSmall on make it a candidate.
@@ -84,7 +84,7 @@ type span struct{ start, end int }
 type picker struct {
 	options   *Options
 	fragments []measured
-	indexes   index.Constraints
+	indexes   follow.Constraints
 	reasons   []reason
 	// fields is the table's, and repacks has what could be repacked, by position. Either may be nil.
 	fields  fieldTypes

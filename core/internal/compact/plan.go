@@ -11,7 +11,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -168,7 +168,7 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 }
 
 func (j *job) pick(ctx context.Context, plan *Plan) (err error) {
-	if plan.picker.indexes, err = index.Constrain(ctx, j.snapshot, plan.picker.candidates(), j.options.indexPolicy()); err == nil {
+	if plan.picker.indexes, err = follow.Constrain(ctx, j.snapshot, plan.picker.candidates(), j.options.indexPolicy()); err == nil {
 		plan.spans = plan.picker.pick()
 	}
 	return err

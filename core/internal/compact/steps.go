@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -56,7 +56,7 @@ func Commit(ctx context.Context, current *table.Snapshot, results []*Result, opt
 }
 
 // commitAlike takes results of one kind.
-func commitAlike(ctx context.Context, current *table.Snapshot, results []*Result, policy index.Policy, resources work.Resources) (*table.Snapshot, Metrics, error) {
+func commitAlike(ctx context.Context, current *table.Snapshot, results []*Result, policy follow.Policy, resources work.Resources) (*table.Snapshot, Metrics, error) {
 	c := newCommit(current, results, policy, resources, newHistory(oldestReadVersion(results)))
 	committed, err := c.run(ctx)
 	switch {
@@ -72,7 +72,7 @@ func commitAlike(ctx context.Context, current *table.Snapshot, results []*Result
 }
 
 // commitChoices takes each choice from the options given, or else from the results' plans.
-func commitChoices(results []*Result, given *Options) (policy index.Policy, resources work.Resources, _ error) {
+func commitChoices(results []*Result, given *Options) (policy follow.Policy, resources work.Resources, _ error) {
 	policy.Defer = true
 	for _, result := range results {
 		options := *result.Options
@@ -85,7 +85,7 @@ func commitChoices(results []*Result, given *Options) (policy index.Policy, reso
 			return policy, resources, err
 		}
 		own := resolved.indexPolicy()
-		policy = index.Policy{Defer: policy.Defer && own.Defer, AllowLoss: policy.AllowLoss || own.AllowLoss, Merge: policy.Merge || own.Merge}
+		policy = follow.Policy{Defer: policy.Defer && own.Defer, AllowLoss: policy.AllowLoss || own.AllowLoss, Merge: policy.Merge || own.Merge}
 		resources = resolved.resources()
 	}
 	return policy, resources, nil

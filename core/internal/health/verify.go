@@ -10,7 +10,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/audit"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -129,7 +129,7 @@ func (v *verifier) checkFragments(ctx context.Context, fragments []*pb.Fragment)
 }
 
 func (v *verifier) checkIndexes(ctx context.Context, rows uint64) error {
-	audit := index.Audit{
+	indexes := audit.Audit{
 		Snapshot: v.snapshot, Resources: v.resources, Damaged: &v.damaged,
 		Report: func(name string, problem error) error {
 			where := Finding{Check: checkIndex}
@@ -144,7 +144,7 @@ func (v *verifier) checkIndexes(ctx context.Context, rows uint64) error {
 			v.meter.Advance(rows, 0, 1)
 		},
 	}
-	return audit.Run(ctx)
+	return indexes.Run(ctx)
 }
 
 func (v *verifier) conclude(ctx context.Context) (Verification, error) {

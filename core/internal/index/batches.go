@@ -6,19 +6,21 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 )
 
 // batch is one segment for an optimization to build.
 type batch struct {
 	// merged is the segments that it stands in for.
-	merged    []*entry
+	merged    []*catalog.Entry
 	fragments *roaring.Bitmap
 }
 
 // chooseBatches says what to build for an index that has some segments. retrain says that they get a new model.
-func (v *view) chooseBatches(ctx context.Context, entries []*entry, options OptimizeOptions, retrain bool) ([]batch, error) {
+func chooseBatches(ctx context.Context, v *catalog.View, entries []*catalog.Entry, options OptimizeOptions, retrain bool) ([]batch, error) {
 	if options.MaxRowsToConsolidate != nil {
-		return v.consolidation(entries, uint64(*options.MaxRowsToConsolidate)), nil
+		return consolidation(v, entries, uint64(*options.MaxRowsToConsolidate)), nil
 	}
 	toMerge, mostRows := 1, uint64(math.MaxUint64)
 	if options.Retrain {
@@ -29,9 +31,9 @@ func (v *view) chooseBatches(ctx context.Context, entries []*entry, options Opti
 	if options.MaxRowsPerSegment != nil {
 		mostRows = uint64(*options.MaxRowsPerSegment)
 	}
-	missing := roaring.AndNot(v.live, coveredBy(entries))
-	if kind := entries[0].kind; kind != nil && (len(entries) > 1 || !missing.IsEmpty()) {
-		if readers, err := v.readersOf(ctx, entries); err != nil {
+	missing := roaring.AndNot(v.Live, catalog.CoveredBy(entries))
+	if kind := entries[0].Type; kind != nil && (len(entries) > 1 || !missing.IsEmpty()) {
+		if readers, err := v.ReadersOf(ctx, entries); err != nil {
 			return nil, err
 		} else if readers.Oldest < kind.ManySegmentsFrom {
 			toMerge, mostRows = len(entries), math.MaxUint64
@@ -39,27 +41,27 @@ func (v *view) chooseBatches(ctx context.Context, entries []*entry, options Opti
 	}
 	var pieces []batch
 	for _, e := range entries[len(entries)-toMerge:] {
-		if serves := roaring.And(e.covered, v.live); retrain {
+		if serves := roaring.And(e.Covered, v.Live); retrain {
 			missing.Or(serves)
 		} else {
-			pieces = append(pieces, batch{[]*entry{e}, serves})
+			pieces = append(pieces, batch{[]*catalog.Entry{e}, serves})
 		}
 	}
 	for id := range roaring.Values(missing) {
 		pieces = append(pieces, batch{fragments: roaring.BitmapOf(id)})
 	}
-	batches, err := v.pack(ctx, pieces, mostRows)
+	batches, err := pack(ctx, v, pieces, mostRows)
 	changesNothing := func(b batch) bool { return len(b.merged) == 1 && !b.fragments.Intersects(missing) }
 	return slices.DeleteFunc(batches, changesNothing), err
 }
 
 // pack joins neighbouring pieces for as long as their live rows stay within a limit.
-func (v *view) pack(ctx context.Context, pieces []batch, mostRows uint64) (batches []batch, err error) {
+func pack(ctx context.Context, v *catalog.View, pieces []batch, mostRows uint64) (batches []batch, err error) {
 	var filled uint64
 	for _, piece := range pieces {
 		var rows uint64
 		if mostRows < math.MaxUint64 {
-			if rows, err = v.liveRows(ctx, piece.fragments); err != nil {
+			if rows, err = v.LiveRows(ctx, piece.fragments); err != nil {
 				return nil, err
 			}
 		}
@@ -74,14 +76,14 @@ func (v *view) pack(ctx context.Context, pieces []batch, mostRows uint64) (batch
 }
 
 // consolidation merges the newest segments of a vector index, if at least two fit a number of rows, deleted ones included.
-func (v *view) consolidation(entries []*entry, mostRows uint64) []batch {
+func consolidation(v *catalog.View, entries []*catalog.Entry, mostRows uint64) []batch {
 	chosen, rows := batch{fragments: roaring.New()}, uint64(0)
 	for i, e := range slices.Backward(entries) {
-		serves := roaring.And(e.covered, v.live)
+		serves := roaring.And(e.Covered, v.Live)
 		for id := range roaring.Values(serves) {
 			rows += v.Fragment(uint64(id)).PhysicalRows
 		}
-		if e.kind == nil || e.kind.Model == nil || rows > mostRows {
+		if e.Type == nil || e.Type.Model == nil || rows > mostRows {
 			break
 		}
 		chosen.merged = entries[i:]

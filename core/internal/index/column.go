@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -84,19 +83,6 @@ func hasChild(field *schema.Field, name string) bool {
 // sameType says whether a field and those below it have kept their ids and types.
 func sameType(a, b *schema.Field) bool {
 	return a != nil && b != nil && a.Id == b.Id && a.LogicalType == b.LogicalType && slices.EqualFunc(a.Children, b.Children, sameType)
-}
-
-// sameValues says whether two states of a fragment read a field from the same files.
-func sameValues(field *schema.Field, a, b *pb.Fragment) bool {
-	holder := func(fragment *pb.Fragment) string {
-		for _, data := range fragment.Files {
-			if slices.Contains(data.Fields, field.Id) {
-				return data.Path
-			}
-		}
-		return ""
-	}
-	return holder(a) == holder(b) && !slices.ContainsFunc(field.Children, func(child *schema.Field) bool { return !sameValues(child, a, b) })
 }
 
 // pathThroughLists names a field without the items of the lists around it.

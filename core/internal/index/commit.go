@@ -8,7 +8,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -43,8 +45,8 @@ type change struct {
 
 // add commits some additions together, and finishes the job.
 func (j *Job) add(ctx context.Context, readVersion uint64, additions ...addition) (*table.Snapshot, error) {
-	return j.commit(ctx, table.Change{ReadVersion: readVersion, Check: j.noteMoves, Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-		v, err := viewOfDraft(ctx, draft)
+	return j.Publish(ctx, table.Change{ReadVersion: readVersion, Check: j.noteMoves, Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
+		v, err := catalog.OfDraft(ctx, draft)
 		if err != nil {
 			return nil, err
 		}
@@ -69,110 +71,108 @@ func (j *Job) add(ctx context.Context, readVersion uint64, additions ...addition
 }
 
 // resolve works out what an addition does to a version.
-func (j *Job) resolve(ctx context.Context, v *view, a addition, c *change) error {
-	existing := v.named(a.name)
+func (j *Job) resolve(ctx context.Context, v *catalog.View, a addition, c *change) error {
+	existing := v.Named(a.name)
 	// Another process may have committed the very same segments.
-	parts := slices.DeleteFunc(slices.Clone(a.parts), func(p *part) bool { return a.mode == modeAdd && v.holds(a.name, p.entry) })
+	parts := slices.DeleteFunc(slices.Clone(a.parts), func(p *part) bool { return a.mode == modeAdd && hasSegment(v, a.name, p.Entry) })
 	if len(parts) == 0 {
-		if slices.ContainsFunc(existing, isTrained) {
-			c.removed = append(c.removed, metadataOf(slices.DeleteFunc(existing, isTrained))...)
+		if slices.ContainsFunc(existing, (*catalog.Entry).IsTrained) {
+			c.removed = append(c.removed, catalog.MetadataOf(slices.DeleteFunc(existing, (*catalog.Entry).IsTrained))...)
 		}
 		return nil
 	}
-	if err := v.checkAddition(a, parts, existing); err != nil {
+	if err := checkAddition(v, a, parts, existing); err != nil {
 		return err
 	}
-	parts, overtaken, err := j.rebase(ctx, v, parts)
+	parts, isOutdated, err := j.rebase(ctx, v, parts)
 	if err != nil {
 		return err
 	}
-	var staying []*entry
+	var staying []*catalog.Entry
 	if a.mode != modeReplace {
 		if staying, err = unreplaced(v, existing, entriesOf(parts)); err == nil {
-			err = v.checkOneVariant(ctx, slices.Concat(staying, entriesOf(parts)))
+			err = checkOneVariant(ctx, v, slices.Concat(staying, entriesOf(parts)))
 		}
 	}
-	if err != nil && errs.KindOf(err) == errs.Invalid && (overtaken || a.mode == modeExtend) {
+	if err != nil && errs.KindOf(err) == errs.Invalid && (isOutdated || a.mode == modeExtend) {
 		return table.Retryable("%w", err)
 	} else if err != nil {
 		return err
 	}
-	if len(staying) > 0 || slices.ContainsFunc(entriesOf(parts), isTrained) {
-		parts = slices.DeleteFunc(parts, func(p *part) bool { return p.isUntrained() })
+	if len(staying) > 0 || slices.ContainsFunc(entriesOf(parts), (*catalog.Entry).IsTrained) {
+		parts = slices.DeleteFunc(parts, func(p *part) bool { return p.IsUntrained() })
 	} else {
 		parts = parts[:1]
 	}
 	if staying, parts, err = j.fitSegmentCount(ctx, v, staying, parts); err != nil {
 		return err
 	}
-	c.removed = append(c.removed, metadataOf(slices.DeleteFunc(slices.Clone(existing), func(e *entry) bool { return slices.Contains(staying, e) }))...)
-	return j.addWithoutStale(ctx, v, staying, parts, roaring.AndNot(coveredBy(entriesOf(parts)), coveredBy(existing)), c)
+	c.removed = append(c.removed, catalog.MetadataOf(slices.DeleteFunc(slices.Clone(existing), func(e *catalog.Entry) bool { return slices.Contains(staying, e) }))...)
+	return j.addWithoutStale(ctx, v, staying, parts, roaring.AndNot(catalog.CoveredBy(entriesOf(parts)), catalog.CoveredBy(existing)), c)
 }
 
-func isTrained(e *entry) bool { return !e.isUntrained() }
-
-func (v *view) checkAddition(a addition, parts []*part, existing []*entry) error {
+func checkAddition(v *catalog.View, a addition, parts []*part, existing []*catalog.Entry) error {
 	for _, p := range parts {
-		if other := v.withID(p.Id); other != nil {
+		if other := v.WithID(p.Id); other != nil {
 			return errs.New(errs.Exists, "the segment %s already belongs to the index %q", table.SegmentID(p.Id), other.Name)
 		}
 		if err := p.checkColumn(v); err != nil {
 			return err
 		}
 	}
-	if err := checkName(a.name, v.schema.Field(parts[0].Fields[0]), existing, a.mode != modeNew); err != nil {
+	if err := checkName(a.name, v.Schema.Field(parts[0].Fields[0]), existing, a.mode != modeNew); err != nil {
 		return err
 	}
-	if a.mode == modeExtend && (len(existing) == 0 || existing[0].kind != parts[0].kind) {
+	if a.mode == modeExtend && (len(existing) == 0 || existing[0].Type != parts[0].Type) {
 		return table.Retryable("the index %q was dropped or replaced", a.name)
 	}
 	return nil
 }
 
 // fitSegmentCount merges the segments of an index if its oldest reader would search only one of them.
-func (j *Job) fitSegmentCount(ctx context.Context, v *view, staying []*entry, parts []*part) ([]*entry, []*part, error) {
+func (j *Job) fitSegmentCount(ctx context.Context, v *catalog.View, staying []*catalog.Entry, parts []*part) ([]*catalog.Entry, []*part, error) {
 	all := slices.Concat(staying, entriesOf(parts))
-	if len(all) < 2 || all[0].kind == nil {
+	if len(all) < 2 || all[0].Type == nil {
 		return staying, parts, nil
 	}
-	kind, name := all[0].kind, all[0].Name
-	readers, err := v.readersOf(ctx, all)
+	kind, name := all[0].Type, all[0].Name
+	readers, err := v.ReadersOf(ctx, all)
 	if err != nil || readers.Oldest >= kind.ManySegmentsFrom {
 		return staying, parts, err
 	}
 	if readers.Oldest >= kind.SearchesManyFrom {
-		j.warn(name, fmt.Sprintf("it has %d segments, which Lance %s can search but not optimize; optimize_indices here merges them", len(all), readers.Oldest))
+		j.WarnOnce(name, fmt.Sprintf("it has %d segments, which Lance %s can search but not optimize; optimize_indices here merges them", len(all), readers.Oldest))
 		return staying, parts, nil
 	}
-	earlier, err := v.earlier(all, v.Snapshot, nil)
+	inputs, err := writer.MergeInputs(v, all, v.Snapshot, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	wanted := roaring.And(coveredBy(all), v.live)
-	merged, err := j.rebuild(ctx, v, "single"+uuidsOf(all...), all[0], wanted, earlier)
+	wanted := roaring.And(catalog.CoveredBy(all), v.Live)
+	merged, err := j.Rebuild(ctx, v, "single"+catalog.UUIDs(all...), all[0], wanted, inputs)
 	if err != nil && errs.KindOf(err) == errs.IndexType {
 		err = errs.New(errs.Refused, "Lance %s would search only one of the index's %d segments, and %w", readers.Oldest, len(all), err)
 	}
-	return nil, []*part{{&entry{merged, kind, wanted, wanted}, v}}, err
+	return nil, []*part{{catalog.NewEntry(merged, kind, wanted), v}}, err
 }
 
 // addWithoutStale adds some parts, by which their index gains some fragments.
-func (j *Job) addWithoutStale(ctx context.Context, v *view, staying []*entry, parts []*part, gained *roaring.Bitmap, c *change) error {
+func (j *Job) addWithoutStale(ctx context.Context, v *catalog.View, staying []*catalog.Entry, parts []*part, gained *roaring.Bitmap, c *change) error {
 	for _, e := range staying {
-		if purged, err := j.purged(ctx, v, e, roaring.And(gained, v.live)); err != nil {
+		if purged, err := j.purged(ctx, v, e, roaring.And(gained, v.Live)); err != nil {
 			return err
 		} else if purged != e.IndexMetadata {
 			c.purged = append(c.purged, [2]*pb.IndexMetadata{e.IndexMetadata, purged})
 		}
 	}
-	indexed := roaring.And(coveredBy(slices.Concat(staying, entriesOf(parts))), v.live)
+	indexed := roaring.And(catalog.CoveredBy(slices.Concat(staying, entriesOf(parts))), v.Live)
 	for _, p := range parts {
 		// A new segment is stale only about what has changed since it was built.
-		suspects := p.built.changedIn(v, v.schema.Field(p.Fields[0]), roaring.And(indexed, p.built.live))
-		if !v.holdsAddresses(p.entry) {
-			suspects.Or(roaring.AndNot(indexed, p.built.live))
+		suspects := p.built.ChangedIn(v, v.Schema.Field(p.Fields[0]), roaring.And(indexed, p.built.Live))
+		if !v.HoldsAddresses(p.Entry) {
+			suspects.Or(roaring.AndNot(indexed, p.built.Live))
 		}
-		purged, err := j.purged(ctx, v, p.entry, suspects)
+		purged, err := j.purged(ctx, v, p.Entry, suspects)
 		if err != nil {
 			return err
 		}
@@ -182,15 +182,15 @@ func (j *Job) addWithoutStale(ctx context.Context, v *view, staying []*entry, pa
 }
 
 // unreplaced returns the segments that new ones do not make redundant.
-func unreplaced(v *view, existing, added []*entry) (staying []*entry, _ error) {
-	incoming := coveredBy(added)
+func unreplaced(v *catalog.View, existing, added []*catalog.Entry) (staying []*catalog.Entry, _ error) {
+	incoming := catalog.CoveredBy(added)
 	for _, e := range existing {
-		switch serves := roaring.And(e.covered, v.live); {
-		case contains(incoming, serves):
+		switch serves := roaring.And(e.Covered, v.Live); {
+		case catalog.Contains(incoming, serves):
 		case incoming.Intersects(serves):
 			return nil, errs.New(errs.Invalid, "the new segments cover only part of the segment %s of the index %q: its fragment %d would be orphaned",
 				table.SegmentID(e.Id), e.Name, roaring.AndNot(serves, incoming).Minimum())
-		case !sameKind(e, added[0]):
+		case !sameTypeURL(e, added[0]):
 			return nil, errs.New(errs.Invalid, "the index %q cannot change from type %s to %s, since the new segments lack its fragment %d",
 				e.Name, segment.ShortName(e.Details.GetTypeUrl()), segment.ShortName(added[0].Details.TypeUrl), serves.Minimum())
 		default:
@@ -198,4 +198,88 @@ func unreplaced(v *view, existing, added []*entry) (staying []*entry, _ error) {
 		}
 	}
 	return staying, nil
+}
+
+// purged returns a copy of a segment without its stale entries if it has any for some fragments, and else the segment.
+func (j *Job) purged(ctx context.Context, v *catalog.View, e *catalog.Entry, fragments *roaring.Bitmap) (*pb.IndexMetadata, error) {
+	if isStale, err := j.stale.Holds(ctx, v, e, fragments); !isStale {
+		return e.IndexMetadata, err
+	}
+	if obstacle, err := v.RemapObstacle(ctx, e); err != nil {
+		return nil, err
+	} else if obstacle != "" {
+		return nil, errs.New(errs.Refused, "the segment %s holds old values of rows that the new segments cover, and %s; "+
+			"build the whole index again", table.SegmentID(e.Id), obstacle)
+	}
+	r := &writer.Remap{Entry: e, Wanted: roaring.And(e.Covered, v.Live)}
+	err := j.Remap(ctx, v, nil, false, r)
+	return r.Remapped, err
+}
+
+// checkOneVariant refuses segments of one type that readers cannot search together.
+func checkOneVariant(ctx context.Context, v *catalog.View, entries []*catalog.Entry) error {
+	var first string
+	for _, e := range entries {
+		if e.Type == nil || e.Type.SearchedAs == nil {
+			return nil
+		}
+		opened, err := v.Open(e.IndexMetadata)
+		var variant string
+		if err == nil {
+			variant, err = e.Type.SearchedAs(ctx, opened)
+		}
+		if err != nil {
+			return catalog.InIndex(e.Name, err)
+		}
+		if first == "" {
+			first = variant
+		} else if variant != first {
+			return errs.New(errs.Invalid, "the segments of one index cannot mix %s and %s", first, variant)
+		}
+	}
+	return nil
+}
+
+// Commit adds segments to an index. Those that it has already are only numbered.
+func (j *Job) Commit(ctx context.Context, name, column string, segments []Segment) (*table.Snapshot, error) {
+	entries, err := importSegments(segments)
+	if err != nil {
+		return nil, err
+	}
+	own, err := catalog.OfWritable(ctx, j.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	v, err := j.latestView(ctx)
+	if err != nil {
+		return nil, err
+	}
+	field, err := findColumn(own.Schema, column)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkName(name, field, v.Named(name), true); err != nil {
+		return nil, err
+	}
+	if entries = slices.DeleteFunc(entries, func(e *catalog.Entry) bool { return hasSegment(v, name, e) }); len(entries) == 0 {
+		committed, _, err := v.Table.BackfillSegmentSeq(ctx)
+		return committed, err
+	}
+	parts, err := loadParts(ctx, v, entries)
+	if err != nil {
+		return nil, err
+	}
+	if parts[0].Fields[0] != field.Id {
+		return nil, errs.New(errs.Invalid, "the segments were built for field %d, but the column %q is field %d", parts[0].Fields[0], column, field.Id)
+	}
+	for _, p := range parts {
+		p.Name = name
+	}
+	return j.add(ctx, oldestVersion(parts), addition{name: name, parts: parts, mode: modeAdd})
+}
+
+// hasSegment says whether a segment is one of an index's own.
+func hasSegment(v *catalog.View, name string, e *catalog.Entry) bool {
+	existing := v.WithID(e.Id)
+	return existing != nil && existing.Name == name
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -26,33 +27,33 @@ type Coverage struct {
 
 // Coverages describes the indexes that are not the system's own, in order of name.
 func Coverages(ctx context.Context, snapshot *table.Snapshot) ([]Coverage, error) {
-	v, err := newView(ctx, snapshot)
+	v, err := catalog.Of(ctx, snapshot)
 	if err != nil {
 		return nil, err
 	}
 	var all []Coverage
-	for _, name := range v.names(false) {
-		entries := v.named(name)
-		d, err := v.describe(ctx, entries)
+	for _, name := range v.Names(false) {
+		entries := v.Named(name)
+		d, err := describeIndex(ctx, v, entries)
 		if err != nil {
 			// Only the exact name of the type needs the index's files.
 			plain := *entries[0]
-			plain.kind = nil
-			d, err = v.describe(ctx, slices.Concat([]*entry{&plain}, entries[1:]))
+			plain.Type = nil
+			d, err = describeIndex(ctx, v, slices.Concat([]*catalog.Entry{&plain}, entries[1:]))
 		}
 		if err != nil {
 			return nil, err
 		}
-		covered := coveredBy(entries)
-		unindexed := roaring.AndNot(v.live, covered)
+		covered := catalog.CoveredBy(entries)
+		unindexed := roaring.AndNot(v.Live, covered)
 		c := Coverage{
 			Name: name, IndexType: d.IndexType, Columns: d.FieldNames, Segments: int64(len(entries)), Bytes: d.TotalSizeBytes,
-			UnindexedFragments: int64(unindexed.GetCardinality()), DeferredRemaps: v.deferredRemaps(entries),
+			UnindexedFragments: int64(unindexed.GetCardinality()), DeferredRemaps: deferredRemaps(v, entries),
 		}
-		if c.IndexedRows, err = v.liveRows(ctx, covered); err != nil {
+		if c.IndexedRows, err = v.LiveRows(ctx, covered); err != nil {
 			return nil, err
 		}
-		if c.UnindexedRows, err = v.liveRows(ctx, unindexed); err != nil {
+		if c.UnindexedRows, err = v.LiveRows(ctx, unindexed); err != nil {
 			return nil, err
 		}
 		all = append(all, c)
@@ -61,19 +62,19 @@ func Coverages(ctx context.Context, snapshot *table.Snapshot) ([]Coverage, error
 }
 
 // deferredRemaps counts the deferred compactions that moved rows of a segment after it was written.
-func (v *view) deferredRemaps(entries []*entry) (count int64) {
+func deferredRemaps(v *catalog.View, entries []*catalog.Entry) (count int64) {
 	// origins grows, newest step first, into every fragment that each segment's rows have been in.
 	origins := make([]*roaring.Bitmap, len(entries))
 	for i, e := range entries {
-		origins[i] = e.covered.Clone()
+		origins[i] = e.Covered.Clone()
 	}
-	for _, step := range slices.Backward(v.reuse.Steps) {
+	for _, step := range slices.Backward(v.ReuseIndex.Steps) {
 		isBehind := false
 		for _, group := range step.Groups {
-			m := moveOf(group.OldFragments, group.NewFragments)
+			m := catalog.MoveOf(group.OldFragments, group.NewFragments)
 			for i, e := range entries {
-				if e.DatasetVersion <= step.DatasetVersion && origins[i].Intersects(m.to) {
-					origins[i].Or(m.from)
+				if e.DatasetVersion <= step.DatasetVersion && origins[i].Intersects(m.To) {
+					origins[i].Or(m.From)
 					isBehind = true
 				}
 			}

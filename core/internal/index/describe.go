@@ -3,14 +3,13 @@ package index
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
-	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -23,13 +22,13 @@ func Describe(ctx context.Context, snapshot *table.Snapshot) ([]Description, err
 	if numbered.Indexes, err = snapshot.Numbered(ctx); err != nil {
 		return nil, err
 	}
-	v, err := newView(ctx, &numbered)
+	v, err := catalog.Of(ctx, &numbered)
 	if err != nil {
 		return nil, err
 	}
 	descriptions := []Description{}
-	for _, name := range v.names(true) {
-		description, err := v.describe(ctx, v.named(name))
+	for _, name := range v.Names(true) {
+		description, err := describeIndex(ctx, v, v.Named(name))
 		if err != nil {
 			return nil, err
 		}
@@ -38,17 +37,17 @@ func Describe(ctx context.Context, snapshot *table.Snapshot) ([]Description, err
 	return descriptions, nil
 }
 
-func (v *view) describe(ctx context.Context, entries []*entry) (d Description, err error) {
+func describeIndex(ctx context.Context, v *catalog.View, entries []*catalog.Entry) (d Description, err error) {
 	first := entries[0]
 	d = Description{
 		Name: first.Name, TypeURL: first.Details.GetTypeUrl(), Fields: append([]int32{}, first.Fields...), FieldNames: []string{},
 		TotalSizeBytes: new(uint64),
 	}
-	if d.IndexType, d.Details, err = v.describeType(ctx, first); err != nil {
+	if d.IndexType, d.Details, err = describeType(ctx, v, first); err != nil {
 		return d, err
 	}
 	for _, id := range first.Fields {
-		if field := v.schema.Field(id); field != nil {
+		if field := v.Schema.Field(id); field != nil {
 			d.FieldNames = append(d.FieldNames, columnPath(field))
 		}
 	}
@@ -68,133 +67,41 @@ func (v *view) describe(ctx context.Context, entries []*entry) (d Description, e
 			*d.TotalSizeBytes += *described.SizeBytes
 		}
 	}
-	d.NumRowsIndexed, err = v.liveRows(ctx, known)
+	d.NumRowsIndexed, err = v.LiveRows(ctx, known)
 	return d, err
 }
 
-func describeSegment(e *entry) SegmentDescription {
+func describeSegment(e *catalog.Entry) SegmentDescription {
 	own := proto.CloneOf(e.IndexMetadata)
 	described := SegmentDescription{
 		UUID: table.SegmentID(e.Id), DatasetVersionAtLastUpdate: e.DatasetVersion, FragmentIDs: []uint32{}, IndexVersion: e.GetIndexVersion(),
 		CreatedAtMillis: own.CreatedAt, BaseID: own.BaseId, CoveringFields: append([]int32{}, e.CoveringFields...), SegmentSeq: own.SegmentSeq,
 	}
-	if e.stored != nil {
-		described.FragmentIDs = e.covered.ToArray()
+	if e.Stored != nil {
+		described.FragmentIDs = e.Covered.ToArray()
 	}
 	if len(e.Files) > 0 {
-		described.SizeBytes = new(sizeOf(e.IndexMetadata))
+		described.SizeBytes = new(e.Size())
 	}
 	return described
 }
 
-func (v *view) describeType(ctx context.Context, e *entry) (name string, details map[string]any, err error) {
+func describeType(ctx context.Context, v *catalog.View, e *catalog.Entry) (name string, details map[string]any, err error) {
 	switch {
-	case e.kind == nil:
+	case e.Type == nil:
 		name = cmp.Or(systemTypes[e.Name], segment.ShortName(e.Details.GetTypeUrl()))
-	case e.kind.Describe == nil:
-		name = e.kind.Name
+	case e.Type.Describe == nil:
+		name = e.Type.Name
 	default:
 		var opened *segment.Segment
-		if opened, err = v.open(e.IndexMetadata); err == nil {
-			name, details, err = e.kind.Describe(ctx, opened)
+		if opened, err = v.Open(e.IndexMetadata); err == nil {
+			name, details, err = e.Type.Describe(ctx, opened)
 		}
 	}
 	if details == nil {
 		details = map[string]any{}
 	}
-	return name, details, inIndex(e.Name, err)
+	return name, details, catalog.InIndex(e.Name, err)
 }
 
 func noIndex(name string) error { return errs.New(errs.NoIndex, "the index %q was not found", name) }
-
-// Statistics returns what stock Lance's index_stats does.
-func Statistics(ctx context.Context, snapshot *table.Snapshot, name string) (map[string]any, error) {
-	v, err := newView(ctx, snapshot)
-	if err != nil {
-		return nil, err
-	}
-	entries := v.named(name)
-	switch {
-	case len(entries) == 0:
-		return nil, noIndex(name)
-	case name == table.ReuseIndex:
-		return map[string]any{"num_versions": len(v.reuse.Steps)}, nil
-	case table.IsSystemIndex(name):
-		return map[string]any{}, nil
-	}
-	parts, rows := make([]map[string]any, len(entries)), make([]uint64, len(entries))
-	var updated *uint64
-	for i, e := range entries {
-		if parts[i], err = v.segmentStatistics(ctx, e); err != nil {
-			return nil, inIndex(name, err)
-		}
-		if rows[i], err = v.liveRows(ctx, e.covered); err != nil {
-			return nil, err
-		}
-		if e.CreatedAt != nil && (updated == nil || *e.CreatedAt > *updated) {
-			updated = new(*e.CreatedAt)
-		}
-	}
-	statistics := map[string]any{
-		"name": name, "index_type": statisticsType(entries, parts), "num_indices": len(entries), "num_segments": len(entries),
-		"indices": parts, "segments": parts, "num_indexed_rows_per_delta": rows, "updated_at_timestamp_ms": updated,
-	}
-	covered := coveredBy(entries)
-	for state, ids := range map[string]*roaring.Bitmap{"indexed": roaring.And(v.live, covered), "unindexed": roaring.AndNot(v.live, covered)} {
-		statistics["num_"+state+"_fragments"] = ids.GetCardinality()
-		if statistics["num_"+state+"_rows"], err = v.liveRows(ctx, ids); err != nil {
-			return nil, err
-		}
-	}
-	return statistics, nil
-}
-
-// segmentStatistics is empty for a segment that covers nothing, or whose files we cannot read.
-func (v *view) segmentStatistics(ctx context.Context, e *entry) (map[string]any, error) {
-	if e.kind == nil || e.kind.Statistics == nil || e.covered.IsEmpty() {
-		return map[string]any{}, nil
-	}
-	opened, err := v.open(e.IndexMetadata)
-	if err != nil {
-		return nil, err
-	}
-	statistics, err := e.kind.Statistics(ctx, opened)
-	if err != nil && errs.KindOf(err) == errs.Unsupported {
-		return map[string]any{}, nil
-	}
-	return statistics, err
-}
-
-// statisticsType is stock's name for the type there, which is not always that of a description.
-func statisticsType(entries []*entry, parts []map[string]any) any {
-	first := entries[0]
-	switch own, found := parts[0]["index_type"]; {
-	case found:
-		return own
-	case first.kind == nil, coveredBy(entries).IsEmpty():
-		return "N/A"
-	case first.kind.StatisticsName != nil:
-		return first.kind.StatisticsName(first.Details.GetValue())
-	}
-	return first.kind.Name
-}
-
-// Drop removes every segment of an index.
-func Drop(ctx context.Context, snapshot *table.Snapshot, name string) (*table.Snapshot, error) {
-	return snapshot.Table.Commit(ctx, table.Change{
-		ReadVersion: snapshot.Version(),
-		Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-			doomed := slices.DeleteFunc(slices.Clone(draft.Indexes.Segments), func(each *pb.IndexMetadata) bool { return each.Name != name })
-			switch {
-			case len(doomed) == 0:
-				return nil, noIndex(name)
-			case name == table.ReuseIndex:
-				return nil, errs.New(errs.Refused, "the other indexes need %s to find their rows: remap them, which removes it", name)
-			case table.IsSystemIndex(name):
-				return nil, errs.New(errs.Refused, "%s belongs to the table's write-ahead log, and cannot be dropped", name)
-			}
-			draft.RemoveSegments(doomed...)
-			return table.CreateIndex(nil, doomed), fenceAddresses(ctx, draft)
-		},
-	})
-}

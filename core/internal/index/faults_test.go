@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -29,7 +30,7 @@ ds.delete("id < 8")`)
 			return err
 		},
 		"catch_up": func(ctx context.Context, s *table.Snapshot) error {
-			_, _, err := jobOn(s).CatchUp(ctx)
+			_, _, err := follow.NewJob(jobOn(s).Writer).CatchUp(ctx)
 			return err
 		},
 		"create": func(ctx context.Context, s *table.Snapshot) error {

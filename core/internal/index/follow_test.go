@@ -2,6 +2,7 @@ package index_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -13,6 +14,10 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -68,12 +73,12 @@ ds.delete("id % 4 = 1")`)
 	eager, version := copyTable(t, uri, root+"/eager"), open(t, uri).Version()
 	copyTable(t, uri, root+"/behind")
 
-	committed, report, err := job(t, uri).CatchUp(t.Context())
+	committed, report, err := follow.NewJob(job(t, uri).Writer).CatchUp(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, version+1, committed.Version())
 	assert.Equal(t, []string{"ix", "zones"}, report.Changed)
 	before := files(t, uri)
-	_, report, err = job(t, uri).CatchUp(t.Context())
+	_, report, err = follow.NewJob(job(t, uri).Writer).CatchUp(t.Context())
 	require.NoError(t, err)
 	assert.Empty(t, report.Changed)
 	assert.Equal(t, before, files(t, uri))
@@ -105,7 +110,7 @@ ds.optimize.compact_files(defer_index_remap=True)`)
 	copyTable(t, root+"/ours", root+"/behind")
 	for _, uri := range []string{root + "/ours", root + "/theirs"} {
 		assert.FileExists(t, uri+"/_indices/"+describe(t, uri)[table.ReuseIndex].Segments[0].UUID+"/details.binpb")
-		_, _, err := job(t, uri).CatchUp(t.Context())
+		_, _, err := follow.NewJob(job(t, uri).Writer).CatchUp(t.Context())
 		require.NoError(t, err)
 	}
 	stock(t, root, `
@@ -144,7 +149,7 @@ for name in ["eager", "deferred", "stable", "behind", "unknown"]:
 		assert.Equal(t, index.LostCoverage{Index: "fm", FragmentIDs: []uint32{4}, Reason: lost[0].Reason}, lost[0])
 		assert.EqualValues(t, 100, describe(t, uri)["fm"].NumRowsIndexed, name)
 	}
-	_, report, err := job(t, root+"/behind").CatchUp(t.Context())
+	_, report, err := follow.NewJob(job(t, root+"/behind").Writer).CatchUp(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, []index.LostCoverage{{Index: "fm", FragmentIDs: []uint32{4}, Reason: "an index of type Fm cannot be remapped"}}, report.LostCoverage)
 	stock(t, root, `
@@ -186,6 +191,35 @@ func TestDeferralTravelsInTheResults(t *testing.T) {
 	assert.Contains(t, describe(t, uri), table.ReuseIndex)
 	assert.NotContains(t, describe(t, overruled), table.ReuseIndex)
 	stock(t, root, `assert unindexed("t") == unindexed("overruled") == 0`)
+}
+
+// reordering stands for a mapping of a form that does not keep the order.
+type reordering struct{ rowmap.Mapping }
+
+func (reordering) Ranked() (*rowmap.Ranked, bool) { return nil, false }
+
+func TestOnlyARewriteThatKeepsTheOrderIsDeferred(t *testing.T) {
+	root := t.TempDir()
+	stock(t, root, `write("t").create_scalar_index("n", "BTREE", name="ix")`)
+	snapshot := open(t, root+"/t")
+	ranked, err := rowmap.NewRanked([]rowmap.Source{{ID: 0, Rows: 100}}, []uint64{100})
+	require.NoError(t, err)
+	for mapping, isDeferred := range map[rowmap.Mapping]bool{ranked: true, reordering{ranked}: false} {
+		_, err := snapshot.Table.Commit(t.Context(), table.Change{Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
+			id, _, err := draft.ReserveFragments(1)
+			require.NoError(t, err)
+			rewrite := catalog.Rewrite{Mapping: mapping, Old: draft.Manifest.Fragments[:1], New: []*pb.Fragment{{Id: id, PhysicalRows: 100}}}
+			_, err = draft.Rewrite([]*pb.Transaction_Rewrite_Group{{OldFragments: rewrite.Old, NewFragments: rewrite.New}})
+			require.NoError(t, err)
+			changes, err := follow.NewJob(jobOn(snapshot).Writer).Follow(ctx, draft, []catalog.Rewrite{rewrite}, follow.Policy{Defer: true})
+			require.NoError(t, err)
+			reuse, err := draft.Reuse(ctx)
+			assert.Equal(t, isDeferred, reuse.Segment != nil)
+			assert.Equal(t, isDeferred, len(changes.Rewritten()) == 0)
+			return nil, err
+		}})
+		require.NoError(t, err)
+	}
 }
 
 func TestADamagedIndexStopsACompactionBeforeAnyCommit(t *testing.T) {
@@ -248,7 +282,7 @@ ds.create_scalar_index("n", "BTREE", name="ix")
 ds.create_scalar_index("id", "ZONEMAP", name="zones")
 ds.delete("id % 9 = 0")`)
 	compactNow(t, copyTable(t, root+"/eager", root+"/deferred"), deferring)
-	_, _, err := job(t, copyTable(t, root+"/deferred", root+"/caught_up")).CatchUp(t.Context())
+	_, _, err := follow.NewJob(job(t, copyTable(t, root+"/deferred", root+"/caught_up")).Writer).CatchUp(t.Context())
 	require.NoError(t, err)
 	compactNow(t, root+"/eager")
 	stock(t, root, `for name in ["eager", "deferred", "caught_up"]: assert unindexed(name) == unindexed(name, "zones") == 0`)

@@ -28,14 +28,14 @@ func ListSegments(ctx context.Context, snapshot *table.Snapshot) ([]CommittedSeg
 	listed := []CommittedSegment{}
 	for _, description := range descriptions {
 		for _, described := range description.Segments {
-			listed = append(listed, CommittedSegment{whole(snapshot, described), description.IndexType, described.SegmentSeq})
+			listed = append(listed, CommittedSegment{exportCommitted(snapshot, described), description.IndexType, described.SegmentSeq})
 		}
 	}
 	return listed, nil
 }
 
-// whole adds what a description leaves out.
-func whole(snapshot *table.Snapshot, described SegmentDescription) (exported Segment) {
+// exportCommitted adds what a description leaves out.
+func exportCommitted(snapshot *table.Snapshot, described SegmentDescription) (exported Segment) {
 	for _, metadata := range snapshot.Indexes.Segments {
 		if table.SegmentID(metadata.Id) == described.UUID {
 			own := proto.CloneOf(metadata)

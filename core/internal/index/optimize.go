@@ -6,22 +6,25 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
-func newReport() Report {
+// NewReport returns one of a call that changed nothing. Its lists are empty, not nil.
+func NewReport() Report {
 	return Report{Changed: []string{}, Skipped: []Skipped{}, LostCoverage: []LostCoverage{}}
 }
 
 // Optimize extends indexes over the rows of the job's version that they lack, in one commit.
 func (j *Job) Optimize(ctx context.Context, options OptimizeOptions) (*table.Snapshot, Report, error) {
-	report := newReport()
+	report := NewReport()
 	additions, err := j.extendAll(ctx, options, &report)
 	if err != nil || len(additions) == 0 {
 		return nil, report, j.Finish(ctx, nil, err)
 	}
-	committed, err := j.add(ctx, j.snapshot.Version(), additions...)
+	committed, err := j.add(ctx, j.Snapshot.Version(), additions...)
 	return committed, report, err
 }
 
@@ -46,11 +49,11 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	v, err := writableView(ctx, j.snapshot)
+	v, err := catalog.OfWritable(ctx, j.Snapshot)
 	if err != nil {
 		return nil, err
 	}
-	names := v.names(false)
+	names := v.Names(false)
 	if options.IndexNames != nil {
 		names = slices.Compact(slices.Sorted(slices.Values(options.IndexNames)))
 	}
@@ -81,31 +84,31 @@ func cureFor(err error) string {
 }
 
 // extend builds segments over an index's missing rows and those of its newest segments.
-func (j *Job) extend(ctx context.Context, v *view, name string, options OptimizeOptions) (built []*part, changes bool, _ error) {
-	all := v.named(name)
+func (j *Job) extend(ctx context.Context, v *catalog.View, name string, options OptimizeOptions) (built []*part, changes bool, _ error) {
+	all := v.Named(name)
 	if len(all) == 0 || table.IsSystemIndex(name) {
 		return nil, false, noIndex(name)
 	}
-	entries := slices.DeleteFunc(slices.Clone(all), (*entry).isUntrained)
+	entries := slices.DeleteFunc(slices.Clone(all), (*catalog.Entry).IsUntrained)
 	if len(entries) == 0 {
 		entries = all
 	}
 	newest := entries[len(entries)-1]
-	retrain := options.Retrain && newest.kind != nil && newest.kind.Model != nil && !v.live.IsEmpty()
-	batches, err := v.chooseBatches(ctx, entries, options, retrain)
+	retrain := options.Retrain && newest.Type != nil && newest.Type.Model != nil && !v.Live.IsEmpty()
+	batches, err := chooseBatches(ctx, v, entries, options, retrain)
 	if err != nil || len(batches) == 0 {
 		return nil, len(entries) < len(all), err
 	}
-	r, err := v.recipeOf(ctx, newest, retrain)
-	if err == nil && len(batches) > 1 && (retrain || newest.isUntrained()) {
-		r.parameters, err = j.train(ctx, v, r, v.live)
+	r, err := writer.RecipeOf(ctx, v, newest, retrain)
+	if err == nil && len(batches) > 1 && (retrain || newest.IsUntrained()) {
+		r.Parameters, err = j.Train(ctx, v, r, v.Live)
 	}
 	if err != nil {
 		return nil, false, err
 	}
 	for _, each := range batches {
-		if r.earlier = nil; !options.Retrain {
-			if r.earlier, err = v.earlier(each.merged, v.Snapshot, nil); err != nil {
+		if r.MergeInputs = nil; !options.Retrain {
+			if r.MergeInputs, err = writer.MergeInputs(v, each.merged, v.Snapshot, nil); err != nil {
 				return nil, false, err
 			}
 		}

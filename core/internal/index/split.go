@@ -6,6 +6,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -30,47 +31,32 @@ func (j *Job) Split(ctx context.Context, spec Spec, count int) (plan Plan, _ err
 	if count < 1 {
 		return plan, errs.New(errs.Invalid, "an index needs at least 1 segment, not %d", count)
 	}
-	v, err := writableView(ctx, j.snapshot)
+	v, err := catalog.OfWritable(ctx, j.Snapshot)
 	if err != nil {
 		return plan, err
 	}
-	r, err := v.recipeFor(ctx, spec)
+	r, err := recipeFor(ctx, v, spec)
 	if err == nil {
-		err = checkName(r.name, r.field, v.named(r.name), spec.replaces())
+		err = checkName(r.Name, r.Field, v.Named(r.Name), spec.replaces())
 	}
 	if err != nil {
 		return plan, err
 	}
-	fragments, err := v.fragmentsFor(spec)
+	fragments, err := fragmentsFor(v, spec)
 	if err != nil {
 		return plan, err
 	}
-	runs := evenRuns(j.snapshot, fragments, count)
+	runs := evenRuns(j.Snapshot, fragments, count)
 	if spec.UUID != "" && len(runs) > 1 {
 		return plan, errs.New(errs.Invalid, "index_uuid names one segment, but %d would be built", len(runs))
 	}
-	if r.kind.Model != nil {
-		if spec.Parameters, err = j.train(ctx, v, r, fragments); err != nil {
+	if r.Type.Model != nil {
+		if spec.Parameters, err = j.Train(ctx, v, r, fragments); err != nil {
 			return plan, err
 		}
 	}
-	spec.Name, spec.Replace, spec.FragmentIDs = r.name, new(true), nil
+	spec.Name, spec.Replace, spec.FragmentIDs = r.Name, new(true), nil
 	return Plan{spec, append([][]uint32{}, runs...)}, nil
-}
-
-// train returns the recipe's parameters with a model of some fragments in them.
-func (j *Job) train(ctx context.Context, v *view, r recipe, fragments *roaring.Bitmap) ([]byte, error) {
-	job, err := r.request(ctx, v, fragments, j.resources)
-	if err != nil {
-		return nil, err
-	}
-	done := j.watch(job.Rows)
-	job.Planned = true
-	parameters, err := r.kind.Model.Train(ctx, job)
-	if err == nil {
-		done(0)
-	}
-	return parameters, inIndex(r.name, err)
 }
 
 func evenRuns(snapshot *table.Snapshot, fragments *roaring.Bitmap, count int) (runs [][]uint32) {

@@ -1,66 +1,43 @@
 package index
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index/bitmap"
-	"github.com/lancecompact/lancecompact/core/internal/index/bloom"
-	"github.com/lancecompact/lancecompact/core/internal/index/btree"
-	"github.com/lancecompact/lancecompact/core/internal/index/inverted"
-	"github.com/lancecompact/lancecompact/core/internal/index/jsonindex"
-	"github.com/lancecompact/lancecompact/core/internal/index/labellist"
-	"github.com/lancecompact/lancecompact/core/internal/index/minhash"
-	"github.com/lancecompact/lancecompact/core/internal/index/ngram"
-	"github.com/lancecompact/lancecompact/core/internal/index/opaque"
+	"github.com/lancecompact/lancecompact/core/internal/index/registry"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
-	"github.com/lancecompact/lancecompact/core/internal/index/vector"
-	"github.com/lancecompact/lancecompact/core/internal/index/zonemap"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
-// types is every kind of index that we know.
-var types = []*segment.Type{
-	&btree.Type, &bitmap.Type, &labellist.Type, &zonemap.Type, &bloom.Type, &ngram.Type,
-	&inverted.Type, &minhash.Type, &jsonType, &vector.Type, &opaque.RTree, &opaque.FM,
+// TypeInfo describes one name that a Spec's IndexType can have, or that a table's indexes may go by.
+type TypeInfo struct {
+	// Name and Aliases may be given in any case, with or without their underscores.
+	Name    string   `json:"name"`
+	Aliases []string `json:"aliases"`
+	// Category is "scalar", "text" or "vector".
+	Category   segment.Category    `json:"category"`
+	Buildable  bool                `json:"buildable"`
+	Parameters []segment.Parameter `json:"parameters"`
+	// RefusesUnknownParameters says that a build does. Otherwise it ignores them, and a front end may want to check.
+	RefusesUnknownParameters bool `json:"refuses_unknown_parameters"`
+	// SearchesManySegmentsFrom, unless it is empty, is the first Lance that searches more than one segment of such an index.
+	SearchesManySegmentsFrom string `json:"searches_many_segments_from"`
 }
 
-var jsonType = jsonindex.New(&btree.Type, &bitmap.Type, &labellist.Type, &zonemap.Type, &bloom.Type, &ngram.Type, &inverted.Type)
-
-// typeOf returns nil for a type that we do not know. Stock has moved some messages between its packages.
-func typeOf(url string) *segment.Type {
-	for _, kind := range types {
-		if strings.HasPrefix(url, "/lance.") && strings.EqualFold(segment.ShortName(url), segment.ShortName(kind.URL)) {
-			return kind
-		}
-	}
-	return nil
-}
-
-// buildableType looks a type up by a user's name for it, such as "label_list", "BTree" or "ivf_pq".
-func buildableType(name string) (_ *segment.Type, variant string, _ error) {
-	bare := func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "_", "")) }
-	isMeant := func(known string) bool { return bare(name) == bare(known) }
-	var choices []string
-	for _, kind := range types {
-		if kind.Build == nil {
-			continue
-		}
-		for _, known := range kind.Variants {
-			if isMeant(known.Name) || slices.ContainsFunc(known.Aliases, isMeant) {
-				return kind, known.Name, nil
+// Types lists the types of index, in a fixed order. No list in it is nil.
+func Types() (all []TypeInfo) {
+	for _, kind := range registry.Types {
+		for _, variant := range kind.Variants {
+			info := TypeInfo{
+				Name: variant.Name, Aliases: append([]string{}, variant.Aliases...), Category: kind.Category, Buildable: kind.Build != nil,
+				Parameters: []segment.Parameter{}, RefusesUnknownParameters: kind.RefusesUnknownParameters,
 			}
-			choices = append(choices, known.Name)
+			for _, parameter := range variant.Parameters {
+				parameter.Aliases = append([]string{}, parameter.Aliases...)
+				info.Parameters = append(info.Parameters, parameter)
+			}
+			if kind.SearchesManyFrom != release.Unknown {
+				info.SearchesManySegmentsFrom = kind.SearchesManyFrom.String()
+			}
+			all = append(all, info)
 		}
 	}
-	return nil, "", errs.New(errs.IndexType, "an index of type %q cannot be built; the types that can are %s", name, strings.Join(choices, ", "))
-}
-
-// inIndex names the index that an error comes from.
-func inIndex(name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("the index %q: %w", name, err)
+	return all
 }

@@ -1,5 +1,3 @@
-// Package index describes, builds, remaps and commits the segments of a table's indexes.
-// What is inside a segment's files is the business of the package for its type.
 package index
 
 import "encoding/json"

@@ -1,4 +1,4 @@
-package index
+package follow
 
 import (
 	"context"
@@ -6,7 +6,9 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -23,7 +25,7 @@ type Policy struct {
 // Constraints are what a table's indexes ask of a compaction's plan.
 type Constraints struct {
 	// Obstacles are the indexes for whose sake some fragments must stay.
-	Obstacles []Skipped
+	Obstacles []index.Skipped
 	pinned    roaring.Bitmap
 	borders   []border
 }
@@ -45,14 +47,14 @@ func (c *Constraints) MayJoin(a, b uint32) bool {
 }
 
 // Separations says, for each index that keeps two fragments apart, why it does and what would end that.
-func (c *Constraints) Separations(a, b uint32) (found []Skipped) {
+func (c *Constraints) Separations(a, b uint32) (found []index.Skipped) {
 	for _, each := range c.borders {
 		reason := "it covers only some of them; optimize_indices or maintain extends it"
 		if each.indexed.Contains(a) && each.indexed.Contains(b) {
 			reason = "different segments of it cover them; merge_index_segments merges those, if the index is of a type that can be built"
 		}
 		if each.Contains(a) != each.Contains(b) {
-			found = slices.Compact(append(found, Skipped{each.index, reason}))
+			found = slices.Compact(append(found, index.Skipped{Index: each.index, Reason: reason}))
 		}
 	}
 	return found
@@ -61,12 +63,12 @@ func (c *Constraints) Separations(a, b uint32) (found []Skipped) {
 // Constrain examines the segments that cover any of a plan's candidates.
 func Constrain(ctx context.Context, snapshot *table.Snapshot, candidates *roaring.Bitmap, policy Policy) (Constraints, error) {
 	var constraints Constraints
-	v, err := newView(ctx, snapshot)
+	v, err := catalog.Of(ctx, snapshot)
 	if err != nil {
 		return constraints, err
 	}
-	for _, name := range v.names(false) {
-		entries := slices.DeleteFunc(v.named(name), func(e *entry) bool { return !e.covered.Intersects(candidates) })
+	for _, name := range v.Names(false) {
+		entries := slices.DeleteFunc(v.Named(name), func(e *catalog.Entry) bool { return !e.Covered.Intersects(candidates) })
 		if err := constraints.add(ctx, v, entries, policy); err != nil {
 			return constraints, err
 		}
@@ -75,42 +77,29 @@ func Constrain(ctx context.Context, snapshot *table.Snapshot, candidates *roarin
 }
 
 // add takes the segments of one index.
-func (c *Constraints) add(ctx context.Context, v *view, entries []*entry, policy Policy) error {
-	var movable []*entry
+func (c *Constraints) add(ctx context.Context, v *catalog.View, entries []*catalog.Entry, policy Policy) error {
+	var movable []*catalog.Entry
 	for _, e := range entries {
-		obstacle, err := v.obstacle(ctx, e)
+		obstacle, err := v.Obstacle(ctx, e)
 		switch {
 		case err != nil:
 			return err
 		case obstacle == "":
 			movable = append(movable, e)
 		case !policy.AllowLoss:
-			c.pinned.Or(e.covered)
-			c.Obstacles = slices.Compact(append(c.Obstacles, Skipped{e.Name, obstacle}))
+			c.pinned.Or(e.Covered)
+			c.Obstacles = slices.Compact(append(c.Obstacles, index.Skipped{Index: e.Name, Reason: obstacle}))
 		}
 	}
-	indexed := coveredBy(movable)
+	indexed := catalog.CoveredBy(movable)
 	if policy.Merge && len(movable) > 0 {
-		if mergeable, err := v.canMerge(ctx, movable); mergeable || err != nil {
+		if mergeable, err := writer.CanMerge(ctx, v, movable); mergeable || err != nil {
 			c.borders = append(c.borders, border{indexed, movable[0].Name, indexed})
 			return err
 		}
 	}
 	for _, e := range movable {
-		c.borders = append(c.borders, border{e.covered, e.Name, indexed})
+		c.borders = append(c.borders, border{e.Covered, e.Name, indexed})
 	}
 	return nil
-}
-
-// canMerge says whether one new segment can stand in for some others.
-func (v *view) canMerge(ctx context.Context, entries []*entry) (bool, error) {
-	for _, e := range entries {
-		_, err := v.recipeOf(ctx, e, false)
-		if e.kind != entries[0].kind || err != nil && errs.KindOf(err) == errs.IndexType {
-			return false, nil
-		} else if err != nil {
-			return false, err
-		}
-	}
-	return true, nil
 }

@@ -1,13 +1,12 @@
-package index
+package follow
 
 import (
 	"context"
-	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
@@ -26,13 +25,13 @@ func (f *follower) canRecord(ctx context.Context) (bool, error) {
 			return false, nil
 		}
 	}
-	for _, name := range f.view.names(false) {
-		entries := f.view.named(name)
-		if readers, err := f.view.readersOf(ctx, entries); err != nil || readers.Oldest < followsReuseFrom {
+	for _, name := range f.view.Names(false) {
+		entries := f.view.Named(name)
+		if readers, err := f.view.ReadersOf(ctx, entries); err != nil || readers.Oldest < followsReuseFrom {
 			return false, err
 		}
 		for _, e := range entries {
-			if harmed, err := f.harmsStale(ctx, e, coveredBy(entries)); harmed || err != nil {
+			if harmed, err := f.harmsStale(ctx, e, catalog.CoveredBy(entries)); harmed || err != nil {
 				return false, err
 			}
 		}
@@ -42,60 +41,60 @@ func (f *follower) canRecord(ctx context.Context) (bool, error) {
 
 // harmsStale says whether a record of the rewrites would drop stale entries that a segment cannot do without, or move
 // them into a fragment that its index comes to cover.
-func (f *follower) harmsStale(ctx context.Context, e *entry, indexed *roaring.Bitmap) (bool, error) {
-	needsAll, err := f.view.needsEveryEntry(ctx, e)
+func (f *follower) harmsStale(ctx context.Context, e *catalog.Entry, indexed *roaring.Bitmap) (bool, error) {
+	needsAll, err := needsEveryEntry(ctx, f.view, e)
 	suspects := roaring.New()
 	for i, m := range f.moves {
-		if needsAll && rowmap.DropsRows(f.rewrites[i].Mapping) || splits(indexed, m.from) {
-			suspects.Or(roaring.AndNot(m.from, e.covered))
+		if needsAll && rowmap.DropsRows(f.rewrites[i].Mapping) || splits(indexed, m.From) {
+			suspects.Or(roaring.AndNot(m.From, e.Covered))
 		}
 	}
-	if err != nil || suspects.IsEmpty() || e.isUntrained() {
+	if err != nil || suspects.IsEmpty() || e.IsUntrained() {
 		return false, err
 	}
 	if obstacle, err := f.job.obstacle(ctx, f.view, e); obstacle != "" || err != nil {
 		return false, err
 	}
-	named, err := f.job.namedFragments(ctx, f.view, e)
+	named, err := f.job.stale.NamedFragments(ctx, f.view, e)
 	return err == nil && named.Intersects(suspects), err
 }
 
 // needsEveryEntry reports a segment that readers break if they drop any of its entries.
-func (v *view) needsEveryEntry(ctx context.Context, e *entry) (bool, error) {
-	opened, err := v.open(e.IndexMetadata)
-	if err != nil || e.kind == nil || e.kind.NeedsEveryEntry == nil || e.isUntrained() {
+func needsEveryEntry(ctx context.Context, v *catalog.View, e *catalog.Entry) (bool, error) {
+	opened, err := v.Open(e.IndexMetadata)
+	if err != nil || e.Type == nil || e.Type.NeedsEveryEntry == nil || e.IsUntrained() {
 		return false, err
 	}
-	needs, err := e.kind.NeedsEveryEntry(ctx, opened)
+	needs, err := e.Type.NeedsEveryEntry(ctx, opened)
 	if err != nil && errs.KindOf(err) == errs.Unsupported {
 		return false, nil
 	}
-	return needs, inIndex(e.Name, err)
+	return needs, catalog.InIndex(e.Name, err)
 }
 
 // canDefer says whether stock's readers could use a segment through the reuse index.
-func (v *view) canDefer(ctx context.Context, e *entry, dropsRows bool) (bool, error) {
-	if needsAll, err := v.needsEveryEntry(ctx, e); needsAll && dropsRows || err != nil {
+func canDefer(ctx context.Context, v *catalog.View, e *catalog.Entry, dropsRows bool) (bool, error) {
+	if needsAll, err := needsEveryEntry(ctx, v, e); needsAll && dropsRows || err != nil {
 		return false, err
-	} else if e.kind.CanDefer == nil {
+	} else if e.Type.CanDefer == nil {
 		return true, nil
 	}
-	readers, err := v.readersOf(ctx, v.named(e.Name))
+	readers, err := v.ReadersOf(ctx, v.Named(e.Name))
 	if err != nil {
 		return false, err
 	}
-	opened, err := v.open(e.IndexMetadata)
+	opened, err := v.Open(e.IndexMetadata)
 	deferrable := false
 	if err == nil {
-		deferrable, err = e.kind.CanDefer(ctx, opened, readers)
+		deferrable, err = e.Type.CanDefer(ctx, opened, readers)
 	}
-	return deferrable, inIndex(e.Name, err)
+	return deferrable, catalog.InIndex(e.Name, err)
 }
 
 // updateReuse extends the fragment reuse index, or removes it once every segment has caught up.
 func (f *follower) updateReuse(ctx context.Context) error {
 	if !f.policy.Defer {
-		f.draft.RemoveSegments(f.view.reuse.Segment)
+		f.draft.RemoveSegments(f.view.ReuseIndex.Segment)
 	}
 	if !f.record {
 		return nil
@@ -106,9 +105,8 @@ func (f *follower) updateReuse(ctx context.Context) error {
 			Survivors: table.EncodeSurvivors(rewrite.Mapping.Sources()), OldFragments: members(rewrite.Old), NewFragments: members(rewrite.New),
 		}
 	}
-	return f.draft.DeferRemap(f.view.reuse, groups, func(folder, name string, data []byte) error {
-		f.job.small = append(f.job.small, folder+"/"+name)
-		return f.view.Table.Store.PutNew(ctx, folder+"/"+name, data)
+	return f.draft.DeferRemap(f.view.ReuseIndex, groups, func(folder, name string, data []byte) error {
+		return f.job.writer.PutFile(ctx, folder, name, data)
 	})
 }
 
@@ -118,29 +116,4 @@ func members(fragments []*pb.Fragment) []*pb.FragmentReuse_Member {
 		all[i] = &pb.FragmentReuse_Member{Id: fragment.Id, PhysicalRows: fragment.PhysicalRows, DeletedRows: fragment.DeletionFile.GetDeletedRows()}
 	}
 	return all
-}
-
-// CatchUp remaps every segment through the deferred rewrites, and removes the record of them, in one commit.
-func (j *Job) CatchUp(ctx context.Context) (*table.Snapshot, Report, error) {
-	var report Report
-	committed, err := j.commit(ctx, table.Change{Apply: func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-		report = newReport()
-		at := slices.IndexFunc(draft.Indexes.Segments, func(each *pb.IndexMetadata) bool { return each.Name == table.ReuseIndex })
-		if at < 0 {
-			return nil, nil
-		}
-		reuse := draft.Indexes.Segments[at]
-		followed, err := j.Follow(ctx, draft, nil, Policy{})
-		if err != nil {
-			return nil, err
-		}
-		for i, after := range followed.After {
-			if !proto.Equal(after.Id, followed.Before[i].Id) {
-				report.Changed = slices.Compact(append(report.Changed, after.Name))
-			}
-		}
-		report.LostCoverage = append(report.LostCoverage, followed.Lost...)
-		return table.CreateIndex(followed.After, append(followed.Before, reuse)), nil
-	}})
-	return committed, report, err
 }

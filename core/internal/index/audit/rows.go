@@ -1,4 +1,4 @@
-package index
+package audit
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -25,7 +26,7 @@ import (
 // Each of those has a key: its stable id if the segment holds such, or else its place among them all.
 type rowAudit struct {
 	*Audit
-	entry   *entry
+	entry   *catalog.Entry
 	segment *segment.Segment
 	rule    segment.RowRule
 	byID    bool
@@ -54,15 +55,15 @@ func (t *tally) add(other tally) {
 	t.count += other.count
 }
 
-func (a *Audit) checkRows(ctx context.Context, e *entry, opened *segment.Segment) []error {
-	r := &rowAudit{Audit: a, entry: e, segment: opened, byID: !a.view.holdsAddresses(e), firstKeys: map[uint32]uint64{}}
+func (a *Audit) checkRows(ctx context.Context, e *catalog.Entry, opened *segment.Segment) []error {
+	r := &rowAudit{Audit: a, entry: e, segment: opened, byID: !a.view.HoldsAddresses(e), firstKeys: map[uint32]uint64{}}
 	if err := r.checkFiles(ctx); err != nil {
 		return []error{err}
 	}
-	if e.kind.RequiredRows != nil {
-		r.rule = e.kind.RequiredRows(opened)
+	if e.Type.RequiredRows != nil {
+		r.rule = e.Type.RequiredRows(opened)
 	}
-	r.covered = roaring.AndNot(roaring.And(e.covered, a.view.live), a.Damaged).ToArray()
+	r.covered = roaring.AndNot(roaring.And(e.Covered, a.view.Live), a.Damaged).ToArray()
 	var keys uint64
 	for _, id := range r.covered {
 		r.firstKeys[id], keys = keys, keys+a.rows[id]
@@ -89,16 +90,16 @@ func (r *rowAudit) newBudget() *budget.Budget {
 // checkFiles looks for damage in what the segment holds besides its rows.
 func (r *rowAudit) checkFiles(ctx context.Context) (err error) {
 	defer errs.Recover(&err)
-	if r.entry.kind.Verify == nil {
+	if r.entry.Type.Verify == nil {
 		return nil
 	}
-	return r.entry.kind.Verify(ctx, r.newBudget(), r.segment)
+	return r.entry.Type.Verify(ctx, r.newBudget(), r.segment)
 }
 
 func (r *rowAudit) checkWindow(ctx context.Context) error {
 	clear(r.named)
 	r.impossible, r.nextWindow = tally{}, math.MaxUint64
-	if err := r.view.listRows(ctx, r.newBudget(), r.entry, r.note); err != nil {
+	if err := r.view.ListRows(ctx, r.newBudget(), r.entry, r.note); err != nil {
 		return err
 	}
 	return work.InParallel(ctx, len(r.covered), r.Resources.Readers(), func(ctx context.Context, i int) error {
@@ -130,7 +131,7 @@ func (r *rowAudit) locate(address uint64) (key uint64, isCovered, isPossible boo
 	rows, known := r.rows[uint32(address>>32)]
 	if !known {
 		highest := r.view.Manifest.MaxFragmentId
-		return 0, false, highest == nil || uint32(address>>32) <= *highest || r.view.live.Contains(uint32(address>>32))
+		return 0, false, highest == nil || uint32(address>>32) <= *highest || r.view.Live.Contains(uint32(address>>32))
 	}
 	if address&math.MaxUint32 >= rows {
 		return 0, false, false

@@ -1,0 +1,143 @@
+package writer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
+	"github.com/lancecompact/lancecompact/core/internal/work"
+)
+
+// Remap is a segment whose files must be written again.
+type Remap struct {
+	*catalog.Entry
+	// Wanted is the live fragments that it will cover. Its rows elsewhere are dropped, stale ones among them.
+	Wanted *roaring.Bitmap
+	// Remapped describes the copy, once that is written.
+	Remapped *pb.IndexMetadata
+
+	made *newSegment
+}
+
+// remapper is one call of Remap.
+type remapper struct {
+	*Writer
+	view     *catalog.View
+	rewrites []catalog.Rewrite
+}
+
+// leastRemapMemory is the share below which remaps do better one after another.
+const leastRemapMemory = 32 << 20
+
+// Key names the work of following some rewrites, under their present fragment ids, for some segments.
+func Key(v *catalog.View, rewrites []catalog.Rewrite, entries ...*catalog.Entry) string {
+	var key []byte
+	for _, rewrite := range rewrites {
+		if len(rewrite.New) > 0 {
+			key = fmt.Appendln(key, rewrite.Old[0].Id, rewrite.New[0].Id)
+		}
+	}
+	return fmt.Sprint(string(key), len(v.Deferred), catalog.UUIDs(entries...))
+}
+
+// Remap writes some segments again, so that they follow a view's deferred rewrites and some new ones. isRecorded says
+// that those go into the fragment reuse index. A later call reuses the files, where they still serve.
+func (w *Writer) Remap(ctx context.Context, v *catalog.View, rewrites []catalog.Rewrite, isRecorded bool, remaps ...*Remap) (err error) {
+	var pending []*Remap
+	for _, r := range remaps {
+		if r.made = w.writtenBefore(Key(v, rewrites, r.Entry), r.Wanted); r.made != nil {
+			continue
+		}
+		if r.made, err = w.startSegment(v, r.Type, nil, r.Wanted); err != nil {
+			return err
+		}
+		pending = append(pending, r)
+	}
+	if err := (&remapper{w, v, rewrites}).writeRemaps(ctx, pending); err != nil {
+		return err
+	}
+	for _, r := range remaps {
+		w.made[Key(v, rewrites, r.Entry)] = r.made
+		r.Remapped = r.made.describe(r.IndexMetadata, v, r.Wanted)
+		// Stock judges by this version whether a segment still needs the reuse index.
+		if isRecorded || len(v.Deferred) > 0 {
+			r.Remapped.DatasetVersion = v.Version()
+		}
+		if err := checkFiles(ctx, v, r.Remapped); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeRemaps runs one more remap than there are threads, so that one's flush overlaps the work of the others.
+func (m *remapper) writeRemaps(ctx context.Context, pending []*Remap) error {
+	if len(pending) == 0 {
+		return nil
+	}
+	deferred, err := m.view.DeferredRewrites(ctx)
+	if err != nil {
+		return err
+	}
+	addresses, err := catalog.AddressMap(ctx, slices.Concat(deferred, m.rewrites))
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(pending, func(a, b *Remap) int { return cmp.Compare(b.Size(), a.Size()) })
+	rows := make([]uint64, len(pending))
+	for i, r := range pending {
+		if rows[i], err = m.view.LiveRows(ctx, r.Wanted); err != nil {
+			return err
+		}
+		m.meter.Expect(rows[i], 1)
+	}
+	threads, memory := m.Resources.Threads(), m.Resources.Memory()
+	atOnce := min(len(pending), threads+1, max(1, int(memory/leastRemapMemory)))
+	if threads == 1 {
+		atOnce = 1
+	}
+	return work.InParallel(ctx, len(pending), atOnce, func(ctx context.Context, i int) error {
+		r := pending[i]
+		if err := m.writeRemap(ctx, r, addresses, budget.New(threads, memory/int64(atOnce))); err != nil {
+			return catalog.InIndex(r.Name, err)
+		}
+		m.meter.Advance(rows[i], r.made.bytes(), 1)
+		return nil
+	})
+}
+
+func (m *remapper) writeRemap(ctx context.Context, r *Remap, addresses *rowmap.AddressMap, share *budget.Budget) (err error) {
+	defer errs.Recover(&err)
+	job := &segment.Remap{Budget: share, To: r.made.output, Addresses: addresses.Keeping(r.Wanted)}
+	job.To.Blocks = share.Blocks
+	if job.From, err = m.view.Open(r.IndexMetadata); err != nil {
+		return err
+	}
+	if !m.view.HoldsAddresses(r.Entry) {
+		ids, err := catalog.LiveIDs(ctx, m.view.Snapshot, r.Wanted)
+		if err != nil {
+			return err
+		}
+		job.Addresses = rowmap.KeepingIDs(ids)
+	}
+	if r.Type.RemapReadsRows {
+		filled := m.view.ReuseIndex.Outputs()
+		for _, each := range catalog.MovesOf(m.rewrites) {
+			filled.Or(each.To)
+		}
+		if job.NewRows, err = m.view.Rows(ctx, job.From.Field, roaring.And(filled, r.Wanted)); err != nil {
+			return err
+		}
+	}
+	r.made.Written, err = r.Type.Remap(ctx, job)
+	return err
+}
