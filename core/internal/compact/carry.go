@@ -48,9 +48,9 @@ func (g *group) carryDeletions(ctx context.Context) error {
 	}
 	for i, planned := range g.Fragments {
 		deleted := roaring.New()
-		if g.standing[i] == nil {
+		if g.current[i] == nil {
 			deleted.AddRange(0, planned.PhysicalRows)
-		} else if sameDeletions(planned, g.standing[i]) {
+		} else if sameDeletions(planned, g.current[i]) {
 			continue
 		} else if g.deletedNow[i] != nil {
 			deleted = g.deletedNow[i]

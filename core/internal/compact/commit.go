@@ -130,10 +130,10 @@ func (c *commit) rebase(ctx context.Context, latest *table.Snapshot) error {
 	if c.groups[0].isRepack() {
 		return nil
 	}
-	landing := c.landing()
-	conflicts, err := c.indexes.Conflicts(ctx, latest, rewritesOf(landing), c.policy)
+	groups := c.committable()
+	conflicts, err := c.indexes.Conflicts(ctx, latest, rewritesOf(groups), c.policy)
 	for i, conflict := range conflicts {
-		landing[i].conflict = conflict
+		groups[i].conflict = conflict
 	}
 	return err
 }
@@ -146,8 +146,8 @@ func (g *group) unlessLost(err error) error {
 	return err
 }
 
-// landing lists the groups that have something to commit.
-func (c *commit) landing() []*group {
+// committable lists the groups that have something to commit.
+func (c *commit) committable() []*group {
 	return slices.DeleteFunc(slices.Clone(c.groups), func(g *group) bool { return g.conflict != nil || len(g.sources()) == 0 })
 }
 
@@ -174,25 +174,25 @@ func (c *commit) reserver() func(context.Context, *table.Draft) (*pb.Transaction
 	first := true
 	return func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
 		if first {
-			if err := checkOutputs(ctx, draft, c.landing(), (*group).unlessLost); err != nil {
+			if err := checkOutputs(ctx, draft, c.committable(), (*group).unlessLost); err != nil {
 				return nil, err
 			}
 		}
-		landing, count := c.landing(), 0
-		for _, g := range landing {
+		groups, count := c.committable(), 0
+		for _, g := range groups {
 			count += len(g.NewFragments)
 		}
 		if count == 0 {
 			return nil, nil
 		}
 		nextID, transaction, err := draft.ReserveFragments(count)
-		for _, g := range landing {
+		for _, g := range groups {
 			nextID = g.number(nextID)
 		}
 		// Writing the indexes now finds a damaged one while the table is still untouched. The work stands
 		// unless another writer takes these ids first.
 		if err == nil && first && len(draft.Indexes.Segments) > 0 {
-			_, err = c.swap(ctx, draft.Copy(), landing)
+			_, err = c.swap(ctx, draft.Copy(), groups)
 		}
 		first = first && err != nil
 		return transaction, err
@@ -200,18 +200,18 @@ func (c *commit) reserver() func(context.Context, *table.Draft) (*pb.Transaction
 }
 
 func (c *commit) publish(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-	landing := c.landing()
-	if len(landing) == 0 {
+	groups := c.committable()
+	if len(groups) == 0 {
 		c.added, c.metrics = nil, Metrics{}
 		return nil, c.conflict()
 	}
-	transaction, err := c.swap(ctx, draft, landing)
+	transaction, err := c.swap(ctx, draft, groups)
 	if err != nil {
 		return nil, err
 	}
 	c.markSettled(draft, transaction)
 	// This comes last, since the indexes can take long.
-	return transaction, checkOutputs(ctx, draft, landing, func(_ *group, err error) error { return err })
+	return transaction, checkOutputs(ctx, draft, groups, func(_ *group, err error) error { return err })
 }
 
 func (c *commit) markSettled(draft *table.Draft, transaction *pb.Transaction) {
@@ -228,10 +228,10 @@ func checkOutputs(ctx context.Context, draft *table.Draft, groups []*group, judg
 }
 
 // swap puts the outputs of some groups in the place of their sources, and has the indexes follow.
-func (c *commit) swap(ctx context.Context, draft *table.Draft, landing []*group) (*pb.Transaction, error) {
-	swaps := make([]*pb.Transaction_Rewrite_Group, len(landing))
-	err := work.InParallel(ctx, len(landing), work.SmallReads, func(ctx context.Context, i int) (err error) {
-		swaps[i], err = landing[i].swap(ctx, draft, &c.deletions)
+func (c *commit) swap(ctx context.Context, draft *table.Draft, groups []*group) (*pb.Transaction, error) {
+	swaps := make([]*pb.Transaction_Rewrite_Group, len(groups))
+	err := work.InParallel(ctx, len(groups), work.SmallReads, func(ctx context.Context, i int) (err error) {
+		swaps[i], err = groups[i].swap(ctx, draft, &c.deletions)
 		return err
 	})
 	if err != nil {
@@ -241,7 +241,7 @@ func (c *commit) swap(ctx context.Context, draft *table.Draft, landing []*group)
 	if err != nil {
 		return nil, err
 	}
-	followed, err := c.indexes.Follow(ctx, draft, rewritesOf(landing), c.policy)
+	followed, err := c.indexes.Follow(ctx, draft, rewritesOf(groups), c.policy)
 	if err != nil {
 		return nil, err
 	}

@@ -21,9 +21,9 @@ type group struct {
 	*Result
 	// mapping is the result's, from the start of the commit's run.
 	mapping rowmap.Mapping
-	// standing has each source as the version last seen has it, or nil for one that has lost all its rows.
-	standing []*pb.Fragment
-	// deletedNow has the deleted rows of each standing source. It may hold nils.
+	// current has each source as the version last seen has it, or nil for one that has lost all its rows.
+	current []*pb.Fragment
+	// deletedNow has the deleted rows of each of current. It may hold nils.
 	deletedNow []*roaring.Bitmap
 	// outputs are NewFragments with their reserved ids.
 	outputs []*output
@@ -32,7 +32,7 @@ type group struct {
 }
 
 func newGroup(result *Result) *group {
-	return &group{Result: result, standing: slices.Clone(result.Fragments), deletedNow: slices.Clone(result.deleted)}
+	return &group{Result: result, current: slices.Clone(result.Fragments), deletedNow: slices.Clone(result.deleted)}
 }
 
 // history is what the transactions after planning show, and the latest manifest cannot.
@@ -76,10 +76,10 @@ func (g *group) rebase(ctx context.Context, latest *table.Snapshot, fields field
 				return err
 			}
 		}
-		if seenLast := g.standing[i]; now != nil && (seenLast == nil || !sameDeletions(seenLast, now)) {
+		if seenLast := g.current[i]; now != nil && (seenLast == nil || !sameDeletions(seenLast, now)) {
 			changed = append(changed, i)
 		} else {
-			g.standing[i] = now
+			g.current[i] = now
 		}
 	}
 	return work.InParallel(ctx, len(changed), work.SmallReads, func(ctx context.Context, i int) error {
@@ -116,7 +116,7 @@ func (g *group) loadDeletions(ctx context.Context, latest *table.Snapshot, sourc
 	if !roaring.AndNot(orEmpty(g.deleted[source]), orEmpty(deleted)).IsEmpty() {
 		return table.Retryable("fragment %d had deleted rows restored after version %d", planned.Id, g.ReadVersion)
 	}
-	g.standing[source], g.deletedNow[source] = now, deleted
+	g.current[source], g.deletedNow[source] = now, deleted
 	return nil
 }
 
@@ -129,14 +129,14 @@ func orEmpty(rows *roaring.Bitmap) *roaring.Bitmap {
 
 // sources lists the fragments that the group replaces. With none, it has nothing to commit.
 func (g *group) sources() []*pb.Fragment {
-	return slices.DeleteFunc(slices.Clone(g.standing), func(fragment *pb.Fragment) bool { return fragment == nil })
+	return slices.DeleteFunc(slices.Clone(g.current), func(fragment *pb.Fragment) bool { return fragment == nil })
 }
 
 // rewrite says how the rows moved. That is as at planning: rows deleted since have moved too.
 func (g *group) rewrite() catalog.Rewrite {
 	rewrite := catalog.Rewrite{Mapping: g.mapping, Old: g.Fragments, HealedFields: g.healed}
 	for i, planned := range g.Fragments {
-		if g.standing[i] == nil {
+		if g.current[i] == nil {
 			rewrite.Emptied = append(rewrite.Emptied, uint32(planned.Id))
 		}
 	}

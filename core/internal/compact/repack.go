@@ -76,15 +76,15 @@ func (r *Result) repacked(fragment *pb.Fragment, inTable func(id int32) bool) *p
 
 // publishRepacks is the one version of a commit whose groups are repacks. No row moves, so the indexes stay as they are.
 func (c *commit) publishRepacks(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-	if err := checkOutputs(ctx, draft, c.landing(), (*group).unlessLost); err != nil {
+	if err := checkOutputs(ctx, draft, c.committable(), (*group).unlessLost); err != nil {
 		return nil, err
 	}
 	c.added, c.metrics = nil, Metrics{}
 	fields := fieldTypesOf(&draft.Snapshot)
-	for _, g := range c.landing() {
-		after := g.repacked(g.standing[0], fields.has)
+	for _, g := range c.committable() {
+		after := g.repacked(g.current[0], fields.has)
 		c.added = append(c.added, after)
-		c.metrics.add(Metrics{FilesAdded: 1, FilesRemoved: int64(len(g.standing[0].Files) + 1 - len(after.Files))})
+		c.metrics.add(Metrics{FilesAdded: 1, FilesRemoved: int64(len(g.current[0].Files) + 1 - len(after.Files))})
 	}
 	if c.added == nil {
 		return nil, c.conflict()
@@ -100,13 +100,13 @@ func (c *commit) publishRepacks(ctx context.Context, draft *table.Draft) (*pb.Tr
 // rebaseRepack is rebase for a repack, to which only the columns that it moves matter.
 func (g *group) rebaseRepack(latest *table.Snapshot, fields fieldTypes, seen *history) error {
 	planned := g.Fragments[0]
-	if g.standing[0] = latest.Fragment(planned.Id); g.standing[0] == nil && seen.emptied[planned.Id] {
+	if g.current[0] = latest.Fragment(planned.Id); g.current[0] == nil && seen.emptied[planned.Id] {
 		return nil
 	}
 	if err := g.checkTypes(fields); err != nil {
 		return err
 	}
-	return g.checkSource(g.fields, planned, g.standing[0])
+	return g.checkSource(g.fields, planned, g.current[0])
 }
 
 // byKind sorts results into the commits that they need: rewrites first, then repacks.

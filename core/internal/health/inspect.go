@@ -18,7 +18,7 @@ type inspector struct {
 	weights []compact.Weight
 }
 
-// Inspect pictures one version of a table, and what a compaction with some options would gain.
+// Inspect reports the health of one version of a table, and what a compaction with some options would gain.
 func Inspect(ctx context.Context, snapshot *table.Snapshot, options *compact.Options) (Inspection, error) {
 	if err := options.Check(); err != nil {
 		return Inspection{}, err

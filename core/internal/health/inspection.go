@@ -1,9 +1,9 @@
-// Package health pictures the state of a table, and checks that its parts agree. It never writes.
+// Package health reports the state of a table, and checks that its parts agree. It never writes.
 package health
 
 import "github.com/lancecompact/lancecompact/core/internal/index"
 
-// Inspection is a picture of one version's health. A part that is nil or empty may be named in Unavailable.
+// Inspection is a report of one version's health. A part that is nil or empty may be named in Unavailable.
 type Inspection struct {
 	Version uint64 `json:"version"`
 	// DataStorageVersion is the format of the table's new data files.

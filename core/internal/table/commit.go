@@ -149,7 +149,7 @@ func (t *Table) attempt(ctx context.Context, change *Change, memory *attempts) (
 }
 
 // checkStillLatest guards against a cleanup, which frees the names of versions: a put under one would seem to land.
-// Listing is dear, so a quick attempt only looks for its base, which is cleaned up no later than its successor.
+// Listing is slow on object stores, so a quick attempt only looks for its base, which is cleaned up no later than its successor.
 func (t *Table) checkStillLatest(ctx context.Context, base *Snapshot, since time.Time) error {
 	if t.env.Committer != nil {
 		return nil

@@ -53,9 +53,9 @@ func writeSorted(ctx context.Context, job *segment.Build, sorted *rowscan.Sorted
 		return err
 	}
 	err = sorted.Each(ctx, leaves[0], func(rows int) rowscan.PieceWriter {
-		values, ids, stretch := out.NewSegment(leaves[0]), out.NewSegment(leaves[1]), bounds.extend(rows)
+		values, ids, noted := out.NewSegment(leaves[0]), out.NewSegment(leaves[1]), bounds.extend(rows)
 		return func(w *parallel.Worker, addresses []uint64) error {
-			if err := writeValues(w, values, stretch, &w.Batch); err != nil {
+			if err := writeValues(w, values, noted, &w.Batch); err != nil {
 				return err
 			}
 			return writeAddresses(w, ids, leaves[1], addresses)
@@ -70,7 +70,7 @@ func writeSorted(ctx context.Context, job *segment.Build, sorted *rowscan.Sorted
 	})
 }
 
-func writeValues(w *parallel.Worker, to *file.Segment, noted *stretch, values *file.Batch) error {
+func writeValues(w *parallel.Worker, to *file.Segment, noted *sortedRange, values *file.Batch) error {
 	noted.note(values)
 	w.Encoder.NoNumberDictionaries = true
 	return to.Write(&w.Encoder, values)

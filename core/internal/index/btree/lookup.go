@@ -9,34 +9,34 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 )
 
-// lookup collects the bounds of pages from stretches of sorted rows, which may be noted side by side.
+// lookup collects the bounds of pages from ranges of sorted rows, which may be noted side by side.
 type lookup struct {
-	leaves    []*file.Leaf
-	pageRows  int
-	rows      int
-	stretches []*stretch
+	leaves   []*file.Leaf
+	pageRows int
+	rows     int
+	ranges   []*sortedRange
 }
 
-// stretch is consecutive sorted rows. It may begin and end inside a page.
-type stretch struct {
+// sortedRange is consecutive sorted rows. It may begin and end inside a page.
+type sortedRange struct {
 	pageRows, start, next int
 	// firsts and lasts have the values that begin and end a page, and latest the last value noted.
 	firsts, lasts, latest file.Batch
-	// nulls counts those of each page that the stretch touches.
+	// nulls counts those of each page that the range touches.
 	nulls []uint32
 }
 
-// extend adds a stretch after the others.
-func (l *lookup) extend(rows int) *stretch {
-	s := &stretch{pageRows: l.pageRows, start: l.rows, next: l.rows}
+// extend adds a range after the others.
+func (l *lookup) extend(rows int) *sortedRange {
+	s := &sortedRange{pageRows: l.pageRows, start: l.rows, next: l.rows}
 	s.firsts.Reset(l.leaves[0])
 	s.lasts.Reset(l.leaves[1])
-	l.stretches, l.rows = append(l.stretches, s), l.rows+rows
+	l.ranges, l.rows = append(l.ranges, s), l.rows+rows
 	return s
 }
 
-// note takes the stretch's next rows.
-func (s *stretch) note(values *file.Batch) {
+// note takes the range's next rows.
+func (s *sortedRange) note(values *file.Batch) {
 	for row := 0; row < values.Rows; {
 		left := s.pageRows - s.next%s.pageRows
 		end := row + min(left, values.Rows-row)
@@ -70,7 +70,7 @@ func appendRow(dst, src *file.Batch, row int) {
 	}
 }
 
-// columns puts the stretches together.
+// columns puts the ranges together.
 func (l *lookup) columns() *[4]file.Batch {
 	var columns [4]file.Batch
 	for i := range columns {
@@ -78,7 +78,7 @@ func (l *lookup) columns() *[4]file.Batch {
 	}
 	pages := pageCount(l.rows, l.pageRows)
 	nulls, numbers := make([]uint32, pages), make([]uint32, pages)
-	for _, s := range l.stretches {
+	for _, s := range l.ranges {
 		columns[0].AppendRows(&s.firsts, 0, s.firsts.Rows)
 		columns[1].AppendRows(&s.lasts, 0, s.lasts.Rows)
 		if s.next == l.rows && s.next > s.start && l.rows%l.pageRows != 0 {

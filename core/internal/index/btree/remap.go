@@ -150,7 +150,7 @@ func (r *remapper) filterValues(ctx context.Context, values *file.Column, bounds
 				row = end + 1
 			}
 			done += b.Rows
-			return writeValues(w, out, bounds.stretches[i], kept)
+			return writeValues(w, out, bounds.ranges[i], kept)
 		})
 	})
 }

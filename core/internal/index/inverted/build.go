@@ -34,7 +34,7 @@ type builder struct {
 
 	// mu is held for reading by each worker that has an unfinished run.
 	mu   sync.RWMutex
-	open *draft
+	open *pendingPartition
 }
 
 func build(ctx context.Context, job *segment.Build) (_ segment.Written, err error) {
@@ -47,9 +47,9 @@ func build(ctx context.Context, job *segment.Build) (_ segment.Written, err erro
 	if err := b.fitField(); err != nil {
 		return segment.Written{}, err
 	}
-	b.open = b.newDraft(0)
-	defer func() { b.open.shelf.Close() }()
-	if err := b.adoptAll(ctx); err != nil {
+	b.open = b.newPending(0)
+	defer func() { b.open.scratch.Close() }()
+	if err := b.copyInputs(ctx); err != nil {
 		return segment.Written{}, err
 	}
 	if len(b.rows.Fragments) > 0 {
@@ -96,9 +96,9 @@ func (b *builder) cutIfFull(ctx context.Context) error {
 // cut writes the open partition, and opens the next.
 func (b *builder) cut(ctx context.Context) error {
 	done := b.open
-	defer done.shelf.Close()
-	b.open = b.newDraft(done.id + 1)
-	return (&draftWriter{builder: b, draft: done}).write(ctx)
+	defer done.scratch.Close()
+	b.open = b.newPending(done.id + 1)
+	return (&partitionWriter{builder: b, pendingPartition: done}).write(ctx)
 }
 
 func (b *builder) create(ctx context.Context, name string, columns ...indexfile.Column) (*file.Writer, error) {

@@ -106,7 +106,7 @@ func corrupt(f *indexfile.File, format string, args ...any) error {
 	return errs.New(errs.Corrupt, "%s: corrupt file: %s", f.Name, fmt.Sprintf(format, args...))
 }
 
-func checkKnown(f *indexfile.File, allowed indexfile.Allowlist) error {
+func checkLayout(f *indexfile.File, allowed indexfile.Allowlist) error {
 	if err := allowed.Check(f); err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ type head struct {
 
 func headOf(f *indexfile.File) *head {
 	metadata := f.Schema.Metadata
-	h := &head{parameters: metadata[parametersKey], format: string(metadata[formatKey]), hidden: roaring.New(), unknown: checkKnown(f, allowedHead)}
+	h := &head{parameters: metadata[parametersKey], format: string(metadata[formatKey]), hidden: roaring.New(), unknown: checkLayout(f, allowedHead)}
 	h.namesTail = metadata[tailKey] != nil
 	h.release, _ = release.Parse(string(metadata[releaseKey]))
 	return h
@@ -182,13 +182,13 @@ func parseHidden(data []byte) (_ *roaring.Bitmap, err error) {
 	return hidden, hidden.Validate()
 }
 
-// source is a column to read.
-type source struct {
+// storedColumn is a column to read.
+type storedColumn struct {
 	leaf   *file.Leaf
 	column *file.Column
 }
 
-func openSource(f *indexfile.File, name string) (s source, err error) {
+func openColumn(f *indexfile.File, name string) (s storedColumn, err error) {
 	if s.leaf, err = f.Leaf(name); err == nil {
 		s.column, err = f.Column(s.leaf)
 	}
@@ -196,7 +196,7 @@ func openSource(f *indexfile.File, name string) (s source, err error) {
 }
 
 // read replaces a batch with rows [from, to).
-func (s source) read(ctx context.Context, cursor *file.Cursor, into *file.Batch, from, to int) error {
+func (s storedColumn) read(ctx context.Context, cursor *file.Cursor, into *file.Batch, from, to int) error {
 	into.Reset(s.leaf)
 	cursor.Open(ctx, s.column, s.leaf)
 	if err := cursor.Seek(from); err != nil {
@@ -207,7 +207,7 @@ func (s source) read(ctx context.Context, cursor *file.Cursor, into *file.Batch,
 }
 
 func readOnlyValue(ctx context.Context, f *indexfile.File, name string) ([]byte, error) {
-	s, err := openSource(f, name)
+	s, err := openColumn(f, name)
 	if err != nil {
 		return nil, err
 	}
@@ -221,7 +221,7 @@ func readOnlyValue(ctx context.Context, f *indexfile.File, name string) ([]byte,
 
 // eachCount passes a uint32 column to use, some rows at a time.
 func eachCount(ctx context.Context, f *indexfile.File, name string, use func(row int, counts []uint32)) error {
-	s, err := openSource(f, name)
+	s, err := openColumn(f, name)
 	if err != nil {
 		return err
 	}
@@ -243,7 +243,7 @@ func openPartition(ctx context.Context, folder indexfile.Folder, id uint64) (_ *
 	open := func(kind string, allowed indexfile.Allowlist) (f *indexfile.File) {
 		if err == nil {
 			if f, err = folder.Open(ctx, partFile(id, kind)); err == nil {
-				err = checkKnown(f, allowed)
+				err = checkLayout(f, allowed)
 			}
 		}
 		return f

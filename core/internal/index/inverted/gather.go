@@ -19,7 +19,7 @@ import (
 type run struct {
 	// span orders the runs as the rows are.
 	span, docs int
-	// columnsAt is where the shelf has the run's part of each column of the docs file, one after another.
+	// columnsAt is where the scratch has the run's part of each column of the docs file, one after another.
 	columnsAt, entriesAt int64
 	// marks has some of the entries, the first among them, and then the end. It is nil for copied documents.
 	marks []mark
@@ -53,8 +53,8 @@ type gatherer struct {
 	// One of these is nil.
 	text *analysis.Analyzer
 	json *analysis.JSONAnalyzer
-	// draft is set while the gatherer holds the builder's lock. The remembered numbers are those of partition numbered.
-	draft    *draft
+	// pending is set while the gatherer holds the builder's lock. The remembered numbers are those of partition numbered.
+	pending  *pendingPartition
 	numbered uint64
 
 	// words has each word's token, or Dropped. ends has where each document's words end.
@@ -77,7 +77,7 @@ func (b *builder) newGatherer() *gatherer {
 	g := &gatherer{builder: b, reader: documentReader{places: make([]uint32, b.depth)}, places: make([][]uint32, b.depth)}
 	// The spare room takes the document that fills a run.
 	g.words = make([]uint32, 0, b.runWords()*9/8)
-	number := func(token []byte) uint32 { return g.draft.number(token) }
+	number := func(token []byte) uint32 { return g.pending.number(token) }
 	if cacheBytes := 2 * b.pageBytes; b.Documents == jsonDocuments {
 		g.json = analysis.NewJSON(b.analysis(b.Readers.Oldest), cacheBytes, number)
 	} else {
@@ -93,7 +93,7 @@ func (g *gatherer) gatherSpan(ctx context.Context, w *parallel.Worker, span rows
 			if err := g.add(id, text); err != nil {
 				return err
 			}
-			if len(g.words) >= g.runWords() || len(g.ids) == maxRunDocs || g.draft.full.Load() {
+			if len(g.words) >= g.runWords() || len(g.ids) == maxRunDocs || g.pending.full.Load() {
 				if err := g.endRun(ctx, order); err != nil {
 					return err
 				}
@@ -101,7 +101,7 @@ func (g *gatherer) gatherSpan(ctx context.Context, w *parallel.Worker, span rows
 		}
 		return ctx.Err()
 	})
-	if err != nil || g.draft == nil {
+	if err != nil || g.pending == nil {
 		return err
 	}
 	return g.endRun(ctx, order)
@@ -109,10 +109,10 @@ func (g *gatherer) gatherSpan(ctx context.Context, w *parallel.Worker, span rows
 
 func (g *gatherer) enter() {
 	g.mu.RLock()
-	if g.draft = g.open; g.numbered == g.draft.id {
+	if g.pending = g.open; g.numbered == g.pending.id {
 		return
 	}
-	if g.numbered = g.draft.id; g.json != nil {
+	if g.numbered = g.pending.id; g.json != nil {
 		g.json.Forget()
 	} else {
 		g.text.Forget()
@@ -120,15 +120,15 @@ func (g *gatherer) enter() {
 }
 
 func (g *gatherer) leave() {
-	if g.draft != nil {
-		g.draft = nil
+	if g.pending != nil {
+		g.pending = nil
 		g.mu.RUnlock()
 	}
 }
 
 // add leaves out a row without tokens, but not an element, as stock Lance does.
 func (g *gatherer) add(id uint64, text []byte) (err error) {
-	if g.draft == nil {
+	if g.pending == nil {
 		g.enter()
 	}
 	start, length := len(g.words), uint32(0)
@@ -137,7 +137,7 @@ func (g *gatherer) add(id uint64, text []byte) (err error) {
 	} else {
 		g.words = g.text.Append(g.words, text)
 	}
-	if err == nil && (len(g.words)-start > maxDocWords || g.draft.overflowed()) {
+	if err == nil && (len(g.words)-start > maxDocWords || g.pending.overflowed()) {
 		err = errs.New(errs.Unsupported, "a document of more than %d words, or gigabytes of distinct ones, is not supported", maxDocWords)
 	}
 	if err != nil {
@@ -159,7 +159,7 @@ func (g *gatherer) add(id uint64, text []byte) (err error) {
 
 func (g *gatherer) endRun(ctx context.Context, span int) error {
 	err := g.seal(span)
-	full := g.draft.full.Load()
+	full := g.pending.full.Load()
 	if g.leave(); err == nil && full {
 		return g.cutIfFull(ctx)
 	}
@@ -181,13 +181,13 @@ func (g *gatherer) seal(span int) (err error) {
 		g.packed, g.places[depth] = append(g.packed, file.Bytes(places)...), places[:0]
 	}
 	g.words, g.ends, g.ids, g.lengths = g.words[:0], g.ends[:0], g.ids[:0], g.lengths[:0]
-	if r.columnsAt, err = g.draft.shelf.Put(g.packed); err != nil {
+	if r.columnsAt, err = g.pending.scratch.Put(g.packed); err != nil {
 		return err
 	}
-	if r.entriesAt, err = g.draft.shelf.Put(file.Bytes(g.units[:r.marks[len(r.marks)-1].at])); err != nil {
+	if r.entriesAt, err = g.pending.scratch.Put(file.Bytes(g.units[:r.marks[len(r.marks)-1].at])); err != nil {
 		return err
 	}
-	g.draft.add(r, g.counts)
+	g.pending.add(r, g.counts)
 	return nil
 }
 
@@ -195,7 +195,7 @@ func resized[T any](slice []T, n int) []T { return slices.Grow(slice[:0], n)[:n]
 
 // layOut is the first half of a counting sort: it counts the tokens and writes their entries' headers.
 func (g *gatherer) layOut() (marks []mark) {
-	g.next, g.counts = resized(g.next, g.draft.size()+1), g.counts[:0]
+	g.next, g.counts = resized(g.next, g.pending.size()+1), g.counts[:0]
 	next, each := g.next, g.occurrenceUnits()
 	clear(next)
 	for _, token := range g.words {
@@ -223,7 +223,6 @@ func (g *gatherer) layOut() (marks []mark) {
 
 func (g *gatherer) scatter() {
 	next, units, start := g.next, g.units, uint32(0)
-	// All of a text's n-grams are at position zero.
 	step := uint32(1)
 	if g.text != nil && g.text.Tokenizer == analysis.NGram {
 		step = 0

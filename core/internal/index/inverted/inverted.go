@@ -72,8 +72,8 @@ func checkRemap(ctx context.Context, s *segment.Segment) error {
 	return head.eachPartition(ctx, s.Folder, func(*partition) error { return nil })
 }
 
-// readKnownHead refuses a segment whose version, metadata or files we do not know.
-func readKnownHead(ctx context.Context, s *segment.Segment) (*head, error) {
+// readSupportedHead refuses a segment whose version, metadata or files we do not know.
+func readSupportedHead(ctx context.Context, s *segment.Segment) (*head, error) {
 	if s.Version > newestVersion {
 		return nil, errs.New(errs.Unsupported, "version %d of the full-text index is unknown", s.Version)
 	}
@@ -97,7 +97,7 @@ func readKnownHead(ctx context.Context, s *segment.Segment) (*head, error) {
 // readHeadOrStaged also takes a segment that stock Lance has built and not committed, which can be merged. It has a
 // metadata file for each partition, in a folder of their own, and none that lists them.
 func readHeadOrStaged(ctx context.Context, s *segment.Segment) (*head, error) {
-	h, missing := readKnownHead(ctx, s)
+	h, missing := readSupportedHead(ctx, s)
 	if !errors.Is(missing, fs.ErrNotExist) {
 		return h, missing
 	}

@@ -11,7 +11,7 @@ import (
 
 // merger brings the occurrences of some tokens together from all runs, and encodes them. A thread keeps one.
 type merger struct {
-	*draftWriter
+	*partitionWriter
 	file *invertWriter
 	out  *postingWriter
 
@@ -19,9 +19,9 @@ type merger struct {
 	// owners and positions have each occurrence, token after token. next has where each token's next one goes.
 	owners, positions, next []uint32
 	frequencies             []uint32
-	// unread has, for each copied partition, its tokens from the next on. staged is one token's blocks.
-	unread [][]stagedToken
-	staged []uint32
+	// unread has, for each copied partition, its tokens from the next on. copiedWords is one token's blocks.
+	unread      [][]copiedToken
+	copiedWords []uint32
 }
 
 func (m *merger) merge(ctx context.Context, tokens tokenRange) error {
@@ -76,17 +76,17 @@ func (m *merger) seekCopied(token uint32) {
 	}
 }
 
-// addCopied passes on, once, the postings that earlier segments have for a token. Their documents come before all others.
+// addCopied passes on, once, the postings that merge inputs have for a token. Their documents come before all others.
 func (m *merger) addCopied(token uint32) error {
 	for i, tokens := range m.unread {
 		if len(tokens) == 0 || tokens[0].token != token {
 			continue
 		}
-		m.staged, m.unread[i] = resized(m.staged, tokens[0].words), tokens[1:]
-		if err := m.shelf.Get(file.Bytes(m.staged), tokens[0].at); err != nil {
+		m.copiedWords, m.unread[i] = resized(m.copiedWords, tokens[0].words), tokens[1:]
+		if err := m.scratch.Get(file.Bytes(m.copiedWords), tokens[0].at); err != nil {
 			return err
 		}
-		for rest := m.staged; len(rest) > 0; {
+		for rest := m.copiedWords; len(rest) > 0; {
 			docs, positions, block := rest[0], rest[1], rest[2:]
 			m.out.add(block[:docs], block[docs:][:docs], block[2*docs:][:positions])
 			rest = block[2*docs+positions:]
@@ -101,7 +101,7 @@ func (m *merger) read(r *run, tokens tokenRange) error {
 	last := sort.Search(len(r.marks), func(i int) bool { return r.marks[i].token >= tokens.to })
 	from, to := r.marks[first].at, r.marks[last].at
 	m.units = resized(m.units, int(to-from))
-	return m.shelf.Get(file.Bytes(m.units), r.entriesAt+2*int64(from))
+	return m.scratch.Get(file.Bytes(m.units), r.entriesAt+2*int64(from))
 }
 
 func (m *merger) collect(tokens tokenRange, firstDoc uint32) {

@@ -12,8 +12,8 @@ import (
 type postingReader struct {
 	*partition
 	survivors *rowrefs.Survivors
-	// sources has the columns that are filtered, by name.
-	sources map[string]source
+	// columns has the columns that are filtered, by name.
+	columns map[string]storedColumn
 	// counts has each token's documents.
 	counts []uint32
 	// stripes has the first token of each stripe, and then the number of tokens.
@@ -34,13 +34,13 @@ func (p *partition) readPostings(ctx context.Context, survivors *rowrefs.Survivo
 		return nil, err
 	}
 	r.stripes = r.cutStripes(pageBytes)
-	return r, r.openSources()
+	return r, r.openColumns()
 }
 
 func (r *postingReader) newFilter(emit func(docs, frequencies, positions []uint32)) *postingFilter {
 	return &postingFilter{
 		blockFormat: r.blockFormat(), survivors: r.survivors, emit: emit,
-		hasStream: r.sources[streamColumn].leaf != nil, hasDocPositions: r.sources[docPositionsColumn].leaf != nil,
+		hasStream: r.columns[streamColumn].leaf != nil, hasDocPositions: r.columns[docPositionsColumn].leaf != nil,
 	}
 }
 
@@ -60,17 +60,17 @@ func (r *postingReader) cutStripes(pageBytes int) []int {
 	return starts
 }
 
-func (r *postingReader) openSources() (err error) {
+func (r *postingReader) openColumns() (err error) {
 	if _, err := r.postings.Leaf(maxScoreColumn); err != nil {
 		return err
 	}
-	r.sources = map[string]source{}
+	r.columns = map[string]storedColumn{}
 	hasStream := hasColumn(r.postings, streamColumn) || hasColumn(r.postings, streamStartsColumn)
 	for name, needed := range map[string]bool{
 		blocksColumn: true, streamColumn: hasStream, streamStartsColumn: hasStream, docPositionsColumn: hasColumn(r.postings, docPositionsColumn),
 	} {
 		if needed && err == nil {
-			r.sources[name], err = openSource(r.postings, name)
+			r.columns[name], err = openColumn(r.postings, name)
 		}
 	}
 	return err
@@ -79,7 +79,7 @@ func (r *postingReader) openSources() (err error) {
 // filterStripe passes a stripe through a filter, and calls ended after each token.
 func (r *postingReader) filterStripe(ctx context.Context, w *parallel.Worker, f *postingFilter, stripe int, ended func(token int)) error {
 	inputs, from, to := f.inputs(), r.stripes[stripe], r.stripes[stripe+1]
-	for name, s := range r.sources {
+	for name, s := range r.columns {
 		if err := s.read(ctx, &w.Reader.Cursor, inputs[name], from, to); err != nil {
 			return err
 		}

@@ -18,7 +18,7 @@ import (
 )
 
 func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
-	head, err := readKnownHead(ctx, job.From)
+	head, err := readSupportedHead(ctx, job.From)
 	if err != nil {
 		return segment.Written{}, err
 	}

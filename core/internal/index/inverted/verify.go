@@ -12,7 +12,7 @@ import (
 
 // listRows leaves out the documents of hidden fragments, as queries do.
 func listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit segment.VisitRows) error {
-	h, err := readKnownHead(ctx, s)
+	h, err := readSupportedHead(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -31,7 +31,7 @@ func listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit s
 }
 
 func verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {
-	h, err := readKnownHead(ctx, s)
+	h, err := readSupportedHead(ctx, s)
 	if err != nil {
 		return err
 	}

@@ -8,18 +8,18 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
 )
 
-// buckets sorts records of one size into piles, each of which keeps its order. One goroutine at a time adds,
+// buckets sorts records of one size into buckets, each of which keeps its order. One goroutine at a time adds,
 // and afterwards any number read.
 type buckets struct {
 	recordBytes, chunkBytes int
-	piles                   []pile
+	all                     []bucket
 	scratch                 *extsort.Scratch
 	release                 func()
 }
 
-// pile is a chain of full chunks in the scratch, and one being filled. A chunk starts with the position of
+// bucket is a chain of full chunks in the scratch, and one being filled. A chunk starts with the position of
 // the one before it, so memory does not grow with their number.
-type pile struct {
+type bucket struct {
 	count int
 	last  int64
 	open  []byte
@@ -28,16 +28,16 @@ type pile struct {
 const chainBytes = 8
 
 // newBuckets holds about memoryBytes. The caller closes it.
-func newBuckets(pool *budget.Blocks, memoryBytes int64, piles, recordBytes int) (*buckets, error) {
+func newBuckets(pool *budget.Blocks, memoryBytes int64, count, recordBytes int) (*buckets, error) {
 	const largestChunk = 64 << 10
-	chunkBytes := max(1, min(int(memoryBytes/2)/piles, largestChunk)/recordBytes) * recordBytes
-	memory, release, err := budget.Mapped(piles * (chainBytes + chunkBytes))
+	chunkBytes := max(1, min(int(memoryBytes/2)/count, largestChunk)/recordBytes) * recordBytes
+	memory, release, err := budget.Mapped(count * (chainBytes + chunkBytes))
 	if err != nil {
 		return nil, err
 	}
 	b := &buckets{recordBytes, chunkBytes, nil, extsort.NewScratch(pool, memoryBytes-int64(len(memory))), release}
 	for chunk := range slices.Chunk(memory, chainBytes+chunkBytes) {
-		b.piles = append(b.piles, pile{open: chunk[:chainBytes]})
+		b.all = append(b.all, bucket{open: chunk[:chainBytes]})
 	}
 	return b, nil
 }
@@ -48,7 +48,7 @@ func (b *buckets) close() {
 }
 
 func (b *buckets) add(to int, record []byte) (err error) {
-	p := &b.piles[to]
+	p := &b.all[to]
 	if len(p.open) == cap(p.open) {
 		le.PutUint64(p.open, uint64(p.last))
 		p.last, err = b.scratch.Put(p.open)
@@ -58,18 +58,18 @@ func (b *buckets) add(to int, record []byte) (err error) {
 	return err
 }
 
-// bounds has each pile's first record among all, and then their number.
+// bounds has each bucket's first record among all, and then their number.
 func (b *buckets) bounds() []int {
 	bounds := []int{0}
-	for i, p := range b.piles {
+	for i, p := range b.all {
 		bounds = append(bounds, bounds[i]+p.count)
 	}
 	return bounds
 }
 
-// each passes a pile's records to use, in multiples of blockRows but for the last. buffer is the caller's scratch.
+// each passes a bucket's records to use, in multiples of blockRows but for the last. buffer is the caller's scratch.
 func (b *buckets) each(ctx context.Context, from int, buffer *[]byte, use func(records []byte) error) error {
-	p := &b.piles[from]
+	p := &b.all[from]
 	positions := make([]int64, (p.count*b.recordBytes-len(p.open[chainBytes:]))/b.chunkBytes)
 	var chain [chainBytes]byte
 	for i, position := len(positions)-1, p.last; i >= 0; i-- {

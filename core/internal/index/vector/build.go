@@ -69,13 +69,13 @@ func (b *builder) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer b.records.close()
-	if err := b.adoptAll(ctx); err != nil {
+	if err := b.copyInputs(ctx); err != nil {
 		return err
 	}
 	if err := b.shuffle(ctx); err != nil {
 		return err
 	}
-	for _, p := range b.records.piles {
+	for _, p := range b.records.all {
 		if p.count > math.MaxInt32 {
 			return errs.New(errs.Invalid, "a partition would have %d vectors, which is too many: raise num_partitions", p.count)
 		}

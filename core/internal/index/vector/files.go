@@ -33,14 +33,14 @@ const (
 // codeColumns names the column that has the codes of each quantizer.
 var codeColumns = map[string]string{"FLAT": "flat", "PQ": "__pq_code", "SQ": "__sq_code", "RQ": "_rabit_codes"}
 
-var knownMain = indexfile.Allowlist{
+var allowedMain = indexfile.Allowlist{
 	Columns: map[string]string{
 		"__flat_marker": "uint64", nodeColumn: "uint32", neighborsColumn: "list uint32", distancesColumn: "list float",
 	},
 	Keys: []string{kindKey, partitionsKey, graphsKey, "lance:flat"},
 }
 
-var knownCodes = indexfile.Allowlist{
+var allowedCodes = indexfile.Allowlist{
 	Columns: map[string]string{
 		addressColumn: "uint64", "flat": "fixed_size_list:*", "__pq_code": byteVector, "__sq_code": byteVector,
 		"_rabit_codes": byteVector, "__ex_codes": byteVector, "__blocked_ex_codes": byteVector,
@@ -144,9 +144,9 @@ func (x *index) readMetadata() error {
 	return nil
 }
 
-// checkKnown refuses whatever might depend on the rows in a way that we do not know.
-func (x *index) checkKnown() error {
-	if err := errors.Join(knownMain.Check(x.main), knownCodes.Check(x.codes)); err != nil {
+// checkLayout refuses whatever might depend on the rows in a way that we do not know.
+func (x *index) checkLayout() error {
+	if err := errors.Join(allowedMain.Check(x.main), allowedCodes.Check(x.codes)); err != nil {
 		return err
 	}
 	strict := json.NewDecoder(strings.NewReader(x.storageJSON))

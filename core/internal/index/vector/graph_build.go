@@ -30,11 +30,11 @@ func (b *builder) writeGraphs(ctx context.Context, out *file.Writer, heads []str
 	g.capacity = max(leastCapacity, int(b.job.MemoryBytes*7/8)/(g.measure.width+hnsw.NodeBytes(2*b.links)))
 	writers := make([]*graphWriter, b.partitions)
 	var small, large []int
-	for p, pile := range b.records.piles {
+	for p, each := range b.records.all {
 		switch writers[p] = newGraphWriter(out, b.job.Budget.PageBytes); {
-		case pile.count > min(g.capacity, total/2)/workers:
+		case each.count > min(g.capacity, total/2)/workers:
 			large = append(large, p)
-		case pile.count > 0:
+		case each.count > 0:
 			small = append(small, p)
 		}
 	}
@@ -89,7 +89,7 @@ func (g *graphBuild) ceiling(depth int) uint64 {
 func (g *graphBuild) level(depth int) nodeSet {
 	ceiling := g.ceiling(depth)
 	set := nodeSet{nodes: func(yield func(uint32) bool) {
-		for node := range uint32(g.records.piles[g.partition].count) {
+		for node := range uint32(g.records.all[g.partition].count) {
 			if g.rank(node) < ceiling && !yield(node) {
 				return
 			}

@@ -20,8 +20,8 @@ const (
 	nodeBytes     = 4
 )
 
-func (g *graphBuild) sideBuckets(piles, recordBytes int) (*buckets, error) {
-	return newBuckets(g.job.Budget.Blocks, g.job.MemoryBytes/32, piles, nodeBytes+recordBytes)
+func (g *graphBuild) sideBuckets(count, recordBytes int) (*buckets, error) {
+	return newBuckets(g.job.Budget.Blocks, g.job.MemoryBytes/32, count, nodeBytes+recordBytes)
 }
 
 func (g *graphBuild) writeInShards(ctx context.Context, set nodeSet, depth int) error {
@@ -32,19 +32,19 @@ func (g *graphBuild) writeInShards(ctx context.Context, set nodeSet, depth int) 
 	}
 	defer shards.close()
 	maxLinks := hnsw.MaxLinks(g.links, depth)
-	// Lists come back in piles of neighbouring nodes, few enough to sort in memory.
+	// Lists come back in buckets of neighbouring nodes, few enough to sort in memory.
 	pileNodes := max(1, g.capacity/8)
-	lists, err := g.sideBuckets(g.records.piles[g.partition].count/pileNodes+1, 8*maxLinks)
+	lists, err := g.sideBuckets(g.records.all[g.partition].count/pileNodes+1, 8*maxLinks)
 	if err != nil {
 		return err
 	}
 	defer lists.close()
 	err = g.scatter(ctx, set, shards)
-	for shard := 0; shard < len(shards.piles) && err == nil; shard++ {
+	for shard := 0; shard < len(shards.all) && err == nil; shard++ {
 		err = g.buildShard(ctx, shards, shard, depth, func(node uint32, record []byte) error { return lists.add(int(node)/pileNodes, record) })
 	}
-	for pile := 0; pile < len(lists.piles) && err == nil; pile++ {
-		err = g.writeJoined(ctx, lists, pile, maxLinks)
+	for number := 0; number < len(lists.all) && err == nil; number++ {
+		err = g.writeJoined(ctx, lists, number, maxLinks)
 	}
 	g.endLevel(set.count)
 	return err
@@ -53,7 +53,7 @@ func (g *graphBuild) writeInShards(ctx context.Context, set nodeSet, depth int) 
 // scatter puts each node in the nearest shards that have room. The centres are nodes spread evenly over the set.
 func (g *graphBuild) scatter(ctx context.Context, set nodeSet, shards *buckets) error {
 	const batchNodes = 1024
-	centres, width, seen := len(shards.piles), g.measure.width, 0
+	centres, width, seen := len(shards.all), g.measure.width, 0
 	// The vectors of a batch follow those of the centres.
 	memory := make([]byte, (centres+batchNodes)*width)
 	err := set.each(ctx, func(_ uint32, code []byte) error {
@@ -74,7 +74,7 @@ func (g *graphBuild) scatter(ctx context.Context, set nodeSet, shards *buckets) 
 }
 
 func (g *graphBuild) scatterBatch(ctx context.Context, shards *buckets, batch []byte, space hnsw.Space) error {
-	centres, count := len(shards.piles), len(batch)/shards.recordBytes
+	centres, count := len(shards.all), len(batch)/shards.recordBytes
 	choices := make([]hnsw.Link, count*centres)
 	err := parallel.Run(ctx, g.threads, count, func(_ context.Context, _ *parallel.Worker, i int) error {
 		own := row(choices, uint32(i), centres)
@@ -87,7 +87,7 @@ func (g *graphBuild) scatterBatch(ctx context.Context, shards *buckets, batch []
 	for i := range uint32(count) {
 		placed := 0
 		for _, choice := range row(choices, i, centres) {
-			if err == nil && placed < shardsPerNode && shards.piles[choice.To].count < g.capacity {
+			if err == nil && placed < shardsPerNode && shards.all[choice.To].count < g.capacity {
 				placed, err = placed+1, shards.add(int(choice.To), row(batch, i, shards.recordBytes))
 			}
 		}
@@ -97,7 +97,7 @@ func (g *graphBuild) scatterBatch(ctx context.Context, shards *buckets, batch []
 
 // buildShard passes to use a record for each node: the node and its links, padded with links to hnsw.Gone.
 func (g *graphBuild) buildShard(ctx context.Context, shards *buckets, shard, depth int, use func(node uint32, record []byte) error) error {
-	set := nodeSet{count: shards.piles[shard].count, each: func(ctx context.Context, use func(node uint32, code []byte) error) error {
+	set := nodeSet{count: shards.all[shard].count, each: func(ctx context.Context, use func(node uint32, code []byte) error) error {
 		return shards.eachRecord(ctx, shard, &g.buffer, func(record []byte) error { return use(le.Uint32(record), record[nodeBytes:]) })
 	}}
 	nodes := make([]uint32, 0, set.count)
@@ -125,10 +125,10 @@ func (g *graphBuild) buildShard(ctx context.Context, shards *buckets, shard, dep
 	})
 }
 
-// writeJoined writes the nodes of a pile, each with the nearest of its links from all its shards.
-func (g *graphBuild) writeJoined(ctx context.Context, lists *buckets, pile, maxLinks int) error {
+// writeJoined writes the nodes of a bucket, each with the nearest of its links from all its shards.
+func (g *graphBuild) writeJoined(ctx context.Context, lists *buckets, number, maxLinks int) error {
 	joined := map[uint32][]hnsw.Link{}
-	err := lists.eachRecord(ctx, pile, &g.buffer, func(record []byte) error {
+	err := lists.eachRecord(ctx, number, &g.buffer, func(record []byte) error {
 		links := joined[le.Uint32(record)]
 		for stored := range slices.Chunk(record[nodeBytes:], 8) {
 			edge := hnsw.Link{To: le.Uint32(stored), Distance: math.Float32frombits(le.Uint32(stored[4:]))}

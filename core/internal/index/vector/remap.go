@@ -92,12 +92,12 @@ func (r *remapping) writeCodes(ctx context.Context) error {
 func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer) error {
 	bounds, width, pageBytes := r.partitions.bounds, r.codeLeaf.Width, r.job.Budget.PageBytes
 	starts := pageRuns(bounds, width, pageBytes)
-	segments := make([]*file.Segment, len(starts)-1)
-	for i := range segments {
-		segments[i] = out.NewSegment(r.codeLeaf)
+	places := make([]*file.Segment, len(starts)-1)
+	for i := range places {
+		places[i] = out.NewSegment(r.codeLeaf)
 	}
 	pages := make([]codePage, r.job.Budget.Workers)
-	return parallel.Run(ctx, r.job.Budget, len(segments), func(ctx context.Context, w *parallel.Worker, i int) error {
+	return parallel.Run(ctx, r.job.Budget, len(places), func(ctx context.Context, w *parallel.Worker, i int) error {
 		page := &pages[w.Index]
 		for p := starts[i]; p < starts[i+1]; p++ {
 			filter := r.newCodeFilter(p)
@@ -105,13 +105,13 @@ func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer)
 				if page.pending = filter(page.pending, codes); len(page.pending) < pageBytes {
 					return nil
 				}
-				return page.flush(w, r.codeLeaf, segments[i])
+				return page.flush(w, r.codeLeaf, places[i])
 			})
 			if err != nil {
 				return err
 			}
 		}
-		return page.flush(w, r.codeLeaf, segments[i])
+		return page.flush(w, r.codeLeaf, places[i])
 	})
 }
 

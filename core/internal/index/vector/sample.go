@@ -45,7 +45,7 @@ func (b *builder) drawSample(ctx context.Context, wanted int) (*sample, error) {
 	// Deleted and null rows are misses, so it draws again from more rows if there are too many.
 	live := max(b.live, 1)
 	for stride := live / float64(wanted); ; {
-		d := &drawing{builder: b, stride: max(1, stride), perRow: int(math.Ceil(float64(wanted) / live))}
+		d := &sampler{builder: b, stride: max(1, stride), perRow: int(math.Ceil(float64(wanted) / live))}
 		d.sample = sample{scratch: extsort.NewScratch(b.job.Budget.Blocks, b.job.MemoryBytes), dim: b.dim}
 		err := d.run(ctx)
 		if err == nil && (len(d.entries) >= wanted*9/10 && len(d.entries) >= b.fewestVectors() || d.stride == 1) {
@@ -61,8 +61,8 @@ func (b *builder) drawSample(ctx context.Context, wanted int) (*sample, error) {
 	}
 }
 
-// drawing takes one row at random from each stride of rows.
-type drawing struct {
+// sampler takes one row at random from each stride of rows.
+type sampler struct {
 	*builder
 	stride float64
 	// perRow is how many vectors it takes of a row that has several.
@@ -80,25 +80,25 @@ func (s *settings) hash(a, b uint64) uint64 {
 	return source.Uint64()
 }
 
-func (d *drawing) offsets(stretch rowscan.Range) iter.Seq[int] {
+func (d *sampler) offsets(part rowscan.Range) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		before := int(stretch.Before)
-		for i := max(0, int(float64(before+stretch.From)/d.stride)-1); ; i++ {
+		before := int(part.Before)
+		for i := max(0, int(float64(before+part.From)/d.stride)-1); ; i++ {
 			from, to := int(float64(i)*d.stride), int(float64(i+1)*d.stride)
 			offset := from + int(d.hash(uint64(i), math.MaxUint64)%uint64(max(1, to-from))) - before
-			if offset >= stretch.To || (offset >= stretch.From && !yield(offset)) {
+			if offset >= part.To || (offset >= part.From && !yield(offset)) {
 				return
 			}
 		}
 	}
 }
 
-func (d *drawing) run(ctx context.Context) error {
-	stretches := d.rows.Ranges(max(stretchRows, int(d.stride)*kernel.BlockRows))
-	takings := make([]taking, d.job.Budget.Workers)
-	return parallel.Run(ctx, d.job.Budget, len(stretches), func(ctx context.Context, w *parallel.Worker, i int) error {
-		t := &takings[w.Index]
-		err := d.rows.Pick(ctx, w, stretches[i], d.offsets(stretches[i]), func(chunk *rowscan.Chunk) error {
+func (d *sampler) run(ctx context.Context) error {
+	ranges := d.rows.Ranges(max(rangeRows, int(d.stride)*kernel.BlockRows))
+	drawn := make([]drawnVectors, d.job.Budget.Workers)
+	return parallel.Run(ctx, d.job.Budget, len(ranges), func(ctx context.Context, w *parallel.Worker, i int) error {
+		t := &drawn[w.Index]
+		err := d.rows.Pick(ctx, w, ranges[i], d.offsets(ranges[i]), func(chunk *rowscan.Chunk) error {
 			if d.take(t, chunk); 4*len(t.vectors) < cacheBytes {
 				return nil
 			}
@@ -108,8 +108,8 @@ func (d *drawing) run(ctx context.Context) error {
 	})
 }
 
-// taking is the vectors that one thread has drawn and not yet put in the sample.
-type taking struct {
+// drawnVectors is the vectors that one thread has drawn and not yet put in the sample.
+type drawnVectors struct {
 	vectors []float32
 	keys    []uint64
 	// stoodFor counts them together with the other vectors of their rows.
@@ -121,7 +121,7 @@ type taking struct {
 const largestSquare = 1e36
 
 // take draws from a chunk of one row.
-func (d *drawing) take(t *taking, chunk *rowscan.Chunk) {
+func (d *sampler) take(t *drawnVectors, chunk *rowscan.Chunk) {
 	t.row = t.row[:0]
 	for _, stored := range d.each(chunk.Batch) {
 		t.row = append(t.row, stored)
@@ -139,7 +139,7 @@ func (d *drawing) take(t *taking, chunk *rowscan.Chunk) {
 	t.stoodFor += len(t.row) - count + len(t.keys) - found
 }
 
-func (d *drawing) keep(t *taking) error {
+func (d *sampler) keep(t *drawnVectors) error {
 	position, err := d.scratch.Put(file.Bytes(t.vectors))
 	d.mu.Lock()
 	defer d.mu.Unlock()

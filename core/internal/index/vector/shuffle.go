@@ -8,24 +8,24 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 )
 
-// stretchRows is the most rows that a thread takes at a time.
-const stretchRows = 8192
+// rangeRows is the most rows that a thread takes at a time.
+const rangeRows = 8192
 
 // shuffle encodes the rows, and puts their records in the buckets of their partitions in the table's order.
 func (b *builder) shuffle(ctx context.Context) error {
 	coder, workers, limit := b.newCoder(b.records.recordBytes), b.job.Budget.Workers, b.job.Budget.PageBytes
-	stretches := b.rows.Ranges(min(stretchRows, max(1, limit/coder.recordBytes)))
-	advance := b.progress.stage(b.encodingShare(), len(stretches))
-	queue := &turns{builder: b, parked: map[int]*encoded{}, mostParked: workers}
+	ranges := b.rows.Ranges(min(rangeRows, max(1, limit/coder.recordBytes)))
+	advance := b.progress.stage(b.encodingShare(), len(ranges))
+	queue := &reorderQueue{builder: b, parked: map[int]*encoded{}, mostParked: workers}
 	queue.changed.L = &queue.mu
 	encoders := make([]*encoder, workers)
-	return parallel.Run(ctx, b.job.Budget, len(stretches), func(ctx context.Context, w *parallel.Worker, i int) error {
+	return parallel.Run(ctx, b.job.Budget, len(ranges), func(ctx context.Context, w *parallel.Worker, i int) error {
 		if encoders[w.Index] == nil {
 			encoders[w.Index], w.PageBytes = coder.newEncoder(), cacheBytes
 		}
 		e := encoders[w.Index]
 		e.out = queue.blank()
-		err := b.rows.ScanRange(ctx, w, stretches[i], func(chunk *rowscan.Chunk) error {
+		err := b.rows.ScanRange(ctx, w, ranges[i], func(chunk *rowscan.Chunk) error {
 			for row, stored := range b.each(chunk.Batch) {
 				e.add(chunk.IDs[row], stored)
 			}
@@ -45,20 +45,20 @@ func (b *builder) shuffle(ctx context.Context) error {
 	})
 }
 
-// turns takes the records of stretches in order, whichever thread ends first.
-type turns struct {
+// reorderQueue takes the records of ranges in order, whichever thread ends first.
+type reorderQueue struct {
 	*builder
 	mostParked int
 
 	mu      sync.Mutex
 	changed sync.Cond
 	next    int
-	// parked has the stretches that ended before their turn.
+	// parked has the ranges that ended before their turn.
 	parked map[int]*encoded
 	spare  []*encoded
 }
 
-func (t *turns) blank() *encoded {
+func (t *reorderQueue) blank() *encoded {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.spare) == 0 {
@@ -69,8 +69,8 @@ func (t *turns) blank() *encoded {
 	return last
 }
 
-// deliver empties out. If the stretch has ended, out is no longer the caller's.
-func (t *turns) deliver(ctx context.Context, stretch int, out *encoded, ended bool) error {
+// deliver empties out. If the range has ended, out is no longer the caller's.
+func (t *reorderQueue) deliver(ctx context.Context, number int, out *encoded, ended bool) error {
 	defer context.AfterFunc(ctx, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -78,19 +78,19 @@ func (t *turns) deliver(ctx context.Context, stretch int, out *encoded, ended bo
 	})()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for stretch != t.next && (!ended || len(t.parked) >= t.mostParked) {
+	for number != t.next && (!ended || len(t.parked) >= t.mostParked) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		t.changed.Wait()
 	}
 	if !ended {
-		return t.file(out)
+		return t.addRecords(out)
 	}
 	defer t.changed.Broadcast()
-	for t.parked[stretch] = out; t.parked[t.next] != nil; t.next++ {
+	for t.parked[number] = out; t.parked[t.next] != nil; t.next++ {
 		out = t.parked[t.next]
-		if err := t.file(out); err != nil {
+		if err := t.addRecords(out); err != nil {
 			return err
 		}
 		delete(t.parked, t.next)
@@ -99,7 +99,7 @@ func (t *turns) deliver(ctx context.Context, stretch int, out *encoded, ended bo
 	return nil
 }
 
-func (b *builder) file(out *encoded) error {
+func (b *builder) addRecords(out *encoded) error {
 	for i, partition := range out.partitions {
 		if err := b.records.add(int(partition), row(out.records, uint32(i), b.records.recordBytes)); err != nil {
 			return err

@@ -95,7 +95,7 @@ func openForRemap(ctx context.Context, s *segment.Segment) (*index, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = x.checkKnown(); err == nil {
+	if err = x.checkLayout(); err == nil {
 		err = s.CheckFiles(ctx, func(name string) bool { return name == mainFile || name == codesFile })
 	}
 	if err != nil {

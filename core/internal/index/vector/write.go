@@ -39,16 +39,16 @@ func (b *builder) writeCodes(ctx context.Context) error {
 		return err
 	}
 	starts := pageRuns(bounds, b.records.recordBytes, b.job.Budget.PageBytes)
-	segments := make([][]*file.Segment, len(starts)-1)
-	for i := range segments {
+	places := make([][]*file.Segment, len(starts)-1)
+	for i := range places {
 		for _, leaf := range b.leaves {
-			segments[i] = append(segments[i], out.NewSegment(leaf))
+			places[i] = append(places[i], out.NewSegment(leaf))
 		}
 	}
 	writers := make([]codeWriter, b.job.Budget.Workers)
-	err = parallel.Run(ctx, b.job.Budget, len(segments), func(ctx context.Context, w *parallel.Worker, i int) error {
+	err = parallel.Run(ctx, b.job.Budget, len(places), func(ctx context.Context, w *parallel.Worker, i int) error {
 		c := &writers[w.Index]
-		if c.builder, c.worker, c.to = b, w, segments[i]; c.pages == nil {
+		if c.builder, c.worker, c.to = b, w, places[i]; c.pages == nil {
 			c.pages = make([]codePage, len(b.leaves))
 		}
 		for p := starts[i]; p < starts[i+1]; p++ {
@@ -114,7 +114,7 @@ func (c *codeWriter) writePartition(ctx context.Context, p int) error {
 
 // writeTransposed reads a partition once for each few bytes of its codes, as many as fit in memory.
 func (c *codeWriter) writeTransposed(ctx context.Context, p int) (err error) {
-	count, width, page := c.records.piles[p].count, c.codeBytes(), &c.pages[codeLeaf]
+	count, width, page := c.records.all[p].count, c.codeBytes(), &c.pages[codeLeaf]
 	atOnce := max(1, 2*c.worker.PageBytes/max(count, 1))
 	for first := 0; first < width && err == nil; first += atOnce {
 		columns, done := min(atOnce, width-first), 0

@@ -21,7 +21,7 @@ func (o *output) addFragments(ctx context.Context, b *budget.Budget, rows *rowsc
 	results := make([]result, len(groups))
 	for i := range results {
 		for _, leaf := range o.Leaves {
-			results[i].segments = append(results[i].segments, o.NewSegment(leaf))
+			results[i].places = append(results[i].places, o.NewSegment(leaf))
 		}
 	}
 	err := parallel.Run(ctx, b, len(groups), func(ctx context.Context, w *parallel.Worker, i int) error {
@@ -36,9 +36,9 @@ func (o *output) addFragments(ctx context.Context, b *budget.Budget, rows *rowsc
 
 // result is one job's part of the file.
 type result struct {
-	segments []*file.Segment
-	zones    int
-	nulls    []byte
+	places []*file.Segment
+	zones  int
+	nulls  []byte
 }
 
 // maker cuts the rows of consecutive fragments into zones.
@@ -155,7 +155,7 @@ func (m *maker) endZone() error {
 func (m *maker) flush(size int) error {
 	for i, batch := range m.pending {
 		if batch.Size() >= size {
-			if err := m.segments[i].Write(&m.worker.Encoder, batch); err != nil {
+			if err := m.places[i].Write(&m.worker.Encoder, batch); err != nil {
 				return err
 			}
 			batch.Reset(batch.Leaf)

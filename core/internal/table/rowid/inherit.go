@@ -92,12 +92,12 @@ type idWriter struct {
 // copyLive keeps the sources' blocks apart, unless they join into a plain range. A block that bridged
 // the ids of other fragments would cost every reader a sort.
 func (w *idWriter) copyLive(blocks []*pb.IdSegment, deleted *roaring.Bitmap) {
-	doomed, offset := deleted.Iterator(), uint64(0)
+	dropped, offset := deleted.Iterator(), uint64(0)
 	for _, block := range blocks {
 		for ids := range blockRuns(block) {
 			end := offset + ids.count
-			for doomed.HasNext() && uint64(doomed.PeekNext()) < end {
-				live := uint64(doomed.Next()) - offset
+			for dropped.HasNext() && uint64(dropped.PeekNext()) < end {
+				live := uint64(dropped.Next()) - offset
 				w.add(run{ids.start, live})
 				ids, offset = run{ids.start + live + 1, ids.count - live - 1}, offset+live+1
 			}

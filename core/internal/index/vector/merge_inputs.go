@@ -11,17 +11,17 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
-// adoptAll takes the records of earlier segments that have our model, so that their rows need not be read.
-func (b *builder) adoptAll(ctx context.Context) error {
-	adopted, rest, err := b.job.ChooseInputs(ctx, func(s *segment.Segment) (bool, error) { return b.canAdopt(ctx, s) })
+// copyInputs takes the records of the merge inputs that have our model, so that their rows need not be read.
+func (b *builder) copyInputs(ctx context.Context) error {
+	inputs, rest, err := b.job.ChooseInputs(ctx, func(s *segment.Segment) (bool, error) { return b.canCopy(ctx, s) })
 	b.rows.Fragments = rest
-	for i := 0; i < len(adopted) && err == nil; i++ {
-		err = b.adopt(ctx, adopted[i])
+	for i := 0; i < len(inputs) && err == nil; i++ {
+		err = b.copyCodes(ctx, inputs[i])
 	}
 	return err
 }
 
-func (b *builder) canAdopt(ctx context.Context, s *segment.Segment) (bool, error) {
+func (b *builder) canCopy(ctx context.Context, s *segment.Segment) (bool, error) {
 	x, err := openForRemap(ctx, s)
 	theirs := *b.settings
 	if err == nil {
@@ -37,13 +37,13 @@ func (b *builder) canAdopt(ctx context.Context, s *segment.Segment) (bool, error
 	return err == nil && b.sameModel(&theirs) && slices.EqualFunc(x.codes.Leaves, b.leaves, sameColumn), nil
 }
 
-func (b *builder) adopt(ctx context.Context, earlier segment.CopiedInput) error {
-	x, err := open(ctx, earlier.Folder)
+func (b *builder) copyCodes(ctx context.Context, input segment.CopiedInput) error {
+	x, err := open(ctx, input.Folder)
 	if err != nil {
 		return err
 	}
 	defer x.close()
-	return (&adoption{builder: b, from: x, mapRows: earlier.Map, cursors: make([]file.Cursor, len(b.leaves))}).run(ctx)
+	return (&codeCopier{builder: b, from: x, mapRows: input.Map, cursors: make([]file.Cursor, len(b.leaves))}).run(ctx)
 }
 
 func (s *settings) sameModel(other *settings) bool {
@@ -51,8 +51,8 @@ func (s *settings) sameModel(other *settings) bool {
 	return same(s.centroids, other.centroids) && same(s.codebook, other.codebook) && s.storageText() == other.storageText()
 }
 
-// adoption turns a file of codes back into records.
-type adoption struct {
+// codeCopier turns a file of codes back into records.
+type codeCopier struct {
 	*builder
 	from    *index
 	mapRows rowmap.MapRows
@@ -65,7 +65,7 @@ type adoption struct {
 	ids           []uint64
 }
 
-func (a *adoption) run(ctx context.Context) error {
+func (a *codeCopier) run(ctx context.Context) error {
 	layout, err := readPartitions(a.from.codes)
 	if err != nil {
 		return err
@@ -100,7 +100,7 @@ func (a *adoption) run(ctx context.Context) error {
 // place is count rows, from an offset in the partition that has the given first row and rows.
 type place struct{ first, rows, from, count int }
 
-func (a *adoption) take(partition int, at place) (err error) {
+func (a *codeCopier) take(partition int, at place) (err error) {
 	size, offset := a.records.recordBytes, 0
 	a.block = slices.Grow(a.block[:0], at.count*size)[:at.count*size]
 	for i, leaf := range a.leaves {
@@ -128,7 +128,7 @@ func (a *adoption) take(partition int, at place) (err error) {
 }
 
 // readColumn returns some rows' values, row by row.
-func (a *adoption) readColumn(i int, at place) (_ []byte, err error) {
+func (a *codeCopier) readColumn(i int, at place) (_ []byte, err error) {
 	width := a.leaves[i].Width
 	if i == codeLeaf && a.from.storage.Transposed {
 		return a.readTransposed(at)
@@ -144,7 +144,7 @@ func (a *adoption) readColumn(i int, at place) (_ []byte, err error) {
 	return a.values, nil
 }
 
-func (a *adoption) readTransposed(at place) ([]byte, error) {
+func (a *codeCopier) readTransposed(at place) ([]byte, error) {
 	width, runs := a.codeBytes(), a.codeBytes()
 	if at.count == at.rows {
 		runs = 1
@@ -162,7 +162,7 @@ func (a *adoption) readTransposed(at place) ([]byte, error) {
 }
 
 // readBytes takes a column for one run of bytes.
-func (a *adoption) readBytes(i, from, size int) ([]byte, error) {
+func (a *codeCopier) readBytes(i, from, size int) ([]byte, error) {
 	leaf := a.from.codes.Leaves[i]
 	first, end := from/leaf.Width, (from+size+leaf.Width-1)/leaf.Width
 	a.batch.Reset(leaf)

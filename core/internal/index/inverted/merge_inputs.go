@@ -16,9 +16,9 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
-// earlierPartition is a partition whose postings a build copies. Tokenising its rows again would cost more, and might
+// inputPartition is a partition whose postings a build copies. Tokenising its rows again would cost more, and might
 // give them other tokens than the release that indexed them did.
-type earlierPartition struct {
+type inputPartition struct {
 	from    *segment.Segment
 	id      uint64
 	mapRows rowmap.MapRows
@@ -27,30 +27,30 @@ type earlierPartition struct {
 	sameFormat   bool
 }
 
-// stagedToken is where the shelf has a token's blocks. Each is its numbers of documents and positions, and then the
+// copiedToken is where the scratch has a token's blocks. Each is its numbers of documents and positions, and then the
 // documents, frequencies and positions, in 32-bit words.
-type stagedToken struct {
+type copiedToken struct {
 	token uint32
 	words int
 	at    int64
 }
 
-// outweighs is how many times larger than all that is left a partition must be to stay as it is, unless it is
+// keepRatio is how many times larger than all that is left a partition must be to stay as it is, unless it is
 // tiny. So a segment has few partitions, and a large one is copied as files.
-const outweighs = 4
+const keepRatio = 4
 
-func (b *builder) adoptAll(ctx context.Context) error {
-	adopted, rest, err := b.ChooseInputs(ctx, func(s *segment.Segment) (bool, error) { return b.canAdopt(ctx, s) })
+func (b *builder) copyInputs(ctx context.Context) error {
+	inputs, rest, err := b.ChooseInputs(ctx, func(s *segment.Segment) (bool, error) { return b.canCopy(ctx, s) })
 	if err != nil {
 		return err
 	}
-	var partitions []earlierPartition
-	for _, each := range adopted {
+	var partitions []inputPartition
+	for _, each := range inputs {
 		if partitions, err = b.appendPartitions(ctx, partitions, each); err != nil {
 			return err
 		}
 	}
-	slices.SortStableFunc(partitions, func(a, b earlierPartition) int { return cmp.Compare(b.docs, a.docs) })
+	slices.SortStableFunc(partitions, func(a, b inputPartition) int { return cmp.Compare(b.docs, a.docs) })
 	var left int64
 	for _, fragment := range rest {
 		left += int64(fragment.Live)
@@ -61,15 +61,15 @@ func (b *builder) adoptAll(ctx context.Context) error {
 	b.rows.Fragments = rest
 	for _, each := range partitions {
 		left -= each.docs
-		if err := b.adopt(ctx, each, left); err != nil {
+		if err := b.copyPartition(ctx, each, left); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// canAdopt takes a finished segment of the same documents, filters and positions. Its format may differ.
-func (b *builder) canAdopt(ctx context.Context, s *segment.Segment) (bool, error) {
+// canCopy takes a finished segment of the same documents, filters and positions. Its format may differ.
+func (b *builder) canCopy(ctx context.Context, s *segment.Segment) (bool, error) {
 	if _, err := readHead(ctx, s.Folder); errors.Is(err, fs.ErrNotExist) {
 		_, err = readHeadOrStaged(ctx, s)
 		return false, err
@@ -96,7 +96,7 @@ func parsedParameters(ctx context.Context, s *segment.Segment) (*parameters, err
 	return parseParameters(text)
 }
 
-func (b *builder) appendPartitions(ctx context.Context, partitions []earlierPartition, from segment.CopiedInput) ([]earlierPartition, error) {
+func (b *builder) appendPartitions(ctx context.Context, partitions []inputPartition, from segment.CopiedInput) ([]inputPartition, error) {
 	h, err := readHead(ctx, from.Folder)
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (b *builder) appendPartitions(ctx context.Context, partitions []earlierPart
 		if b.WithPosition != (hasColumn(p.postings, streamColumn) || hasColumn(p.postings, docPositionsColumn)) && p.postings.Rows > 0 {
 			return nil, corrupt(p.postings, "its positions are not as its parameters say")
 		}
-		partitions = append(partitions, earlierPartition{
+		partitions = append(partitions, inputPartition{
 			from: from.Segment, id: id, mapRows: unlessHidden(from.Map, h.hidden), docs: int64(p.docs.Rows), tokens: int64(p.postings.Rows),
 			sameFormat: p.blockFormat() == b.blockFormat(),
 		})
@@ -118,30 +118,30 @@ func (b *builder) appendPartitions(ctx context.Context, partitions []earlierPart
 	return partitions, nil
 }
 
-// adopt takes a partition, after which the given number of documents are still to come.
-func (b *builder) adopt(ctx context.Context, earlier earlierPartition, left int64) error {
-	p, err := openPartition(ctx, earlier.from.Folder, earlier.id)
+// copyPartition takes a partition, after which the given number of documents are still to come.
+func (b *builder) copyPartition(ctx context.Context, input inputPartition, left int64) error {
+	p, err := openPartition(ctx, input.from.Folder, input.id)
 	if err != nil {
 		return err
 	}
 	defer p.close()
-	if b.open.docs > 0 && !b.open.hasRoomFor(earlier.docs, earlier.tokens) {
+	if b.open.docs > 0 && !b.open.hasRoomFor(input.docs, input.tokens) {
 		if err := b.cut(ctx); err != nil {
 			return err
 		}
 	}
-	isSmall := earlier.docs <= max(outweighs*left, maxRunDocs) && b.open.hasRoomFor(earlier.docs, earlier.tokens)
-	if isSmall || b.open.docs > 0 || !earlier.sameFormat {
-		return b.stage(ctx, p, earlier.mapRows)
+	isSmall := input.docs <= max(keepRatio*left, maxRunDocs) && b.open.hasRoomFor(input.docs, input.tokens)
+	if isSmall || b.open.docs > 0 || !input.sameFormat {
+		return b.addPartition(ctx, p, input.mapRows)
 	}
 	// The open partition is empty, so it can give up its id.
-	copying := &partitionRemapping{partition: p, newID: b.open.id, job: &segment.Remap{Budget: b.Budget, From: earlier.from, To: b.To}}
+	copying := &partitionRemapping{partition: p, newID: b.open.id, job: &segment.Remap{Budget: b.Budget, From: input.from, To: b.To}}
 	b.open.id++
-	return copying.run(ctx, earlier.mapRows)
+	return copying.run(ctx, input.mapRows)
 }
 
-// stage adds a partition's live documents and their postings to the open one.
-func (b *builder) stage(ctx context.Context, p *partition, mapRows rowmap.MapRows) error {
+// addPartition adds a partition's live documents and their postings to the open one.
+func (b *builder) addPartition(ctx context.Context, p *partition, mapRows rowmap.MapRows) error {
 	addresses, err := p.docs.Leaf(addressColumn)
 	if err != nil {
 		return err
@@ -150,35 +150,35 @@ func (b *builder) stage(ctx context.Context, p *partition, mapRows rowmap.MapRow
 	if err != nil || survivors.Kept == 0 {
 		return err
 	}
-	staged, err := b.stagePostings(ctx, p, survivors)
+	copied, err := b.addPostings(ctx, p, survivors)
 	if err != nil {
 		return err
 	}
-	var tokens []stagedToken
-	err = p.eachToken(ctx, len(staged), func(token []byte, id int) {
-		if staged[id].words > 0 {
-			tokens = append(tokens, stagedToken{b.open.number(token), staged[id].words, staged[id].at})
-			staged[id].words = 0
+	var tokens []copiedToken
+	err = p.eachToken(ctx, len(copied), func(token []byte, id int) {
+		if copied[id].words > 0 {
+			tokens = append(tokens, copiedToken{b.open.number(token), copied[id].words, copied[id].at})
+			copied[id].words = 0
 		}
 	})
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(tokens, func(a, b stagedToken) int { return cmp.Compare(a.token, b.token) })
+	slices.SortFunc(tokens, func(a, b copiedToken) int { return cmp.Compare(a.token, b.token) })
 	b.open.copied = append(b.open.copied, tokens)
-	return b.stageDocs(ctx, p, survivors, ids)
+	return b.addDocs(ctx, p, survivors, ids)
 }
 
-// stagePostings returns an entry for each of the partition's own token ids.
-func (b *builder) stagePostings(ctx context.Context, p *partition, survivors *rowrefs.Survivors) ([]stagedToken, error) {
+// addPostings returns an entry for each of the partition's own token ids.
+func (b *builder) addPostings(ctx context.Context, p *partition, survivors *rowrefs.Survivors) ([]copiedToken, error) {
 	// Decoded, postings are several times larger.
 	r, err := p.readPostings(ctx, survivors, b.pageBytes/4)
 	if err != nil {
 		return nil, err
 	}
-	staged, firstDoc := make([]stagedToken, len(r.counts)), uint32(b.open.docs)
+	copied, firstDoc := make([]copiedToken, len(r.counts)), uint32(b.open.docs)
 	filters, buffers := make([]*postingFilter, b.Budget.Workers), make([][]uint32, b.Budget.Workers)
-	return staged, parallel.Run(ctx, b.Budget, len(r.stripes)-1, func(ctx context.Context, w *parallel.Worker, stripe int) error {
+	return copied, parallel.Run(ctx, b.Budget, len(r.stripes)-1, func(ctx context.Context, w *parallel.Worker, stripe int) error {
 		words := &buffers[w.Index]
 		if *words = (*words)[:0]; filters[w.Index] == nil {
 			filters[w.Index] = r.newFilter(func(docs, frequencies, positions []uint32) {
@@ -194,21 +194,21 @@ func (b *builder) stagePostings(ctx context.Context, p *partition, survivors *ro
 		}
 		start := 0
 		err := r.filterStripe(ctx, w, filters[w.Index], stripe, func(token int) {
-			staged[token], start = stagedToken{words: len(*words) - start, at: 4 * int64(start)}, len(*words)
+			copied[token], start = copiedToken{words: len(*words) - start, at: 4 * int64(start)}, len(*words)
 		})
 		if err != nil {
 			return err
 		}
-		at, err := b.open.shelf.Put(file.Bytes(*words))
+		at, err := b.open.scratch.Put(file.Bytes(*words))
 		for token := r.stripes[stripe]; token < r.stripes[stripe+1]; token++ {
-			staged[token].at += at
+			copied[token].at += at
 		}
 		return err
 	})
 }
 
-// stageDocs makes runs without entries of the survivors.
-func (b *builder) stageDocs(ctx context.Context, p *partition, survivors *rowrefs.Survivors, ids []uint64) error {
+// addDocs makes runs without entries of the survivors.
+func (b *builder) addDocs(ctx context.Context, p *partition, survivors *rowrefs.Survivors, ids []uint64) error {
 	columns := make([][]uint32, 1+b.depth)
 	for i := range columns {
 		name := docLengthColumn
@@ -231,7 +231,7 @@ func (b *builder) stageDocs(ctx context.Context, p *partition, survivors *rowref
 		for _, column := range columns {
 			packed = append(packed, file.Bytes(column[from:to])...)
 		}
-		at, err := b.open.shelf.Put(packed)
+		at, err := b.open.scratch.Put(packed)
 		if err != nil {
 			return err
 		}

@@ -11,14 +11,14 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 )
 
-// draftWriter turns a partition's runs into its files.
-type draftWriter struct {
+// partitionWriter turns a partition's runs into its files.
+type partitionWriter struct {
 	*builder
-	*draft
+	*pendingPartition
 	corpus corpus
 }
 
-func (d *draftWriter) write(ctx context.Context) error {
+func (d *partitionWriter) write(ctx context.Context) error {
 	// A worker that is failing may have left tokens that are in no run.
 	d.countNewTokens()
 	slices.SortStableFunc(d.runs, func(a, b run) int { return cmp.Compare(a.span, b.span) })
@@ -35,7 +35,7 @@ func (d *draftWriter) write(ctx context.Context) error {
 	return d.writeTokensAndPostings(ctx)
 }
 
-func (d *draftWriter) writeDocs(ctx context.Context) error {
+func (d *partitionWriter) writeDocs(ctx context.Context) error {
 	columns := []indexfile.Column{{Name: addressColumn, Type: "uint64"}, {Name: docLengthColumn, Type: "uint32"}}
 	for depth := range d.depth {
 		columns = append(columns, indexfile.Column{Name: placeColumn(depth), Type: "uint32"})
@@ -54,10 +54,10 @@ func (d *draftWriter) writeDocs(ctx context.Context) error {
 	return out.Finish(uint64(d.docs), map[string][]byte{totalTokensKey: decimal(uint64(d.total))})
 }
 
-func (d *draftWriter) writeDocsColumn(ctx context.Context, w *parallel.Worker, out *file.Writer, column int) error {
+func (d *partitionWriter) writeDocsColumn(ctx context.Context, w *parallel.Worker, out *file.Writer, column int) error {
 	leaf, bytesBefore := out.Leaves[column], 0
-	for _, earlier := range out.Leaves[:column] {
-		bytesBefore += earlier.Width
+	for _, before := range out.Leaves[:column] {
+		bytesBefore += before.Width
 	}
 	pages := out.NewSegment(leaf)
 	w.Encoder.NoNumberDictionaries = true
@@ -65,7 +65,7 @@ func (d *draftWriter) writeDocsColumn(ctx context.Context, w *parallel.Worker, o
 	var values []byte
 	for i, r := range d.runs {
 		values = resized(values, r.docs*leaf.Width)
-		if err := cmp.Or(ctx.Err(), d.shelf.Get(values, r.columnsAt+int64(r.docs*bytesBefore))); err != nil {
+		if err := cmp.Or(ctx.Err(), d.scratch.Get(values, r.columnsAt+int64(r.docs*bytesBefore))); err != nil {
 			return err
 		}
 		if leaf.Field.Name == docLengthColumn {
@@ -83,7 +83,7 @@ func (d *draftWriter) writeDocsColumn(ctx context.Context, w *parallel.Worker, o
 	return nil
 }
 
-func (d *draftWriter) writeVocabulary(ctx context.Context) error {
+func (d *partitionWriter) writeVocabulary(ctx context.Context) error {
 	fst, tokenBytes, err := d.transducer(ctx)
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (p *parameters) invertColumns() []indexfile.Column {
 	return append(columns, indexfile.Column{Name: streamColumn, Type: "large_binary"}, listOf(streamStartsColumn, indexfile.Column{Type: "uint32"}))
 }
 
-func (d *draftWriter) writeTokensAndPostings(ctx context.Context) error {
+func (d *partitionWriter) writeTokensAndPostings(ctx context.Context) error {
 	created, err := d.create(ctx, partFile(d.id, postingsFile), d.invertColumns()...)
 	if err != nil {
 		return err
@@ -130,7 +130,7 @@ func (d *draftWriter) writeTokensAndPostings(ctx context.Context) error {
 			return d.writeVocabulary(ctx)
 		}
 		if mergers[w.Index] == nil {
-			mergers[w.Index] = &merger{draftWriter: d, file: out, out: out.newPostingWriter(d.blockFormat(), &d.corpus)}
+			mergers[w.Index] = &merger{partitionWriter: d, file: out, out: out.newPostingWriter(d.blockFormat(), &d.corpus)}
 		}
 		m := mergers[w.Index]
 		for _, tokens := range stripes[i-1] {
@@ -151,7 +151,7 @@ type tokenRange struct{ from, to uint32 }
 
 // stripes divides the tokens into ranges, each of which is one token or small enough to merge at once. A stripe has
 // enough ranges to fill a page, if that leaves every worker some stripes.
-func (d *draftWriter) stripes() [][]tokenRange {
+func (d *partitionWriter) stripes() [][]tokenRange {
 	const perToken, rangesPerPage, stripesPerWorker = 16, 6, 2
 	limit, size := d.runWords(), 0
 	if d.WithPosition && d.Format == 1 {
