@@ -9,37 +9,21 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
-// Tokenizer is a way to cut text into words.
-type Tokenizer int
-
-const (
-	// Simple takes each run of letters and digits.
-	Simple Tokenizer = iota
-	// Whitespace cuts at ASCII white space.
-	Whitespace
-	// Raw takes the whole text, even an empty one.
-	Raw
-	// NGram takes every run of characters of some lengths.
-	NGram
-)
-
-// Tokenizers has each one under stock Lance's name.
-var Tokenizers = map[string]Tokenizer{"simple": Simple, "whitespace": Whitespace, "raw": Raw, "ngram": NGram}
-
 // Options has the filters in the order in which they apply.
 type Options struct {
 	// Release is the one whose stems and characters to use.
 	Release   release.Version
-	Tokenizer Tokenizer
-	// MinGram, which is at least 1, MaxGram and PrefixOnly are for NGram.
+	Tokenizer *Tokenizer
+	// MinGram, which is at least 1, MaxGram and PrefixOnly are for a tokeniser that makes n-grams.
 	MinGram, MaxGram int
 	PrefixOnly       bool
 
 	// DropFrom is the length in bytes from which a word is dropped.
 	DropFrom  int
 	LowerCase bool
-	// Stem is for English.
+	// Stem needs a Language that has filters.
 	Stem      bool
+	Language  *Language
 	StopWords map[string]bool
 	Fold      bool
 }
@@ -62,10 +46,11 @@ type Analyzer struct {
 
 // New takes a function that numbers tokens, from 1. Its answers are remembered, in about cacheBytes.
 func New(options Options, cacheBytes int, number func(token []byte) uint32) *Analyzer {
-	return &Analyzer{
-		Options: options, number: number, cache: newWordCache(cacheBytes),
-		characters: CharactersOf(options.Release), stem: englishStemmer(options.Release),
+	a := &Analyzer{Options: options, number: number, cache: newWordCache(cacheBytes), characters: CharactersOf(options.Release)}
+	if options.Stem {
+		a.stem = options.Language.newStemmer(options.Release)
 	}
+	return a
 }
 
 // Forget is for when the tokens get other numbers.
@@ -80,10 +65,10 @@ func (a *Analyzer) Append(numbers []uint32, text []byte) []uint32 {
 		a.padded = append(append(a.padded[:0], text...), make([]byte, blockBytes)...)
 		text = a.padded[:len(text)]
 	}
-	switch a.Tokenizer {
-	case Raw:
+	switch a.Tokenizer.unit {
+	case wholeText:
 		return append(numbers, a.lookUp(text))
-	case NGram:
+	case characterGrams:
 		return a.appendGrams(numbers, text)
 	}
 	return a.appendWords(numbers, text)
@@ -98,7 +83,7 @@ func (a *Analyzer) analyze(word []byte) uint32 {
 			has |= folds
 		}
 	}
-	if has&separates != 0 && a.Tokenizer == Simple {
+	if has&separates != 0 && a.Tokenizer.onlyAlphanumeric {
 		return compound
 	}
 	if len(word) >= a.DropFrom {

@@ -21,6 +21,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 )
 
+var simple, whitespace = Tokenizers.Find("simple"), Tokenizers.Find("whitespace")
+
 // tokenizer returns each token of a text after its position, which in a query counts from the first that is kept.
 func tokenizer(options Options, cacheBytes int) func(text string) []string {
 	tokens := []string{Dropped: ""}
@@ -34,7 +36,7 @@ func tokenizer(options Options, cacheBytes int) func(text string) []string {
 			if number != Dropped {
 				found = append(found, fmt.Sprint(position, " ", tokens[number]))
 			}
-			if found != nil && options.Tokenizer != NGram {
+			if found != nil && !options.Tokenizer.SamePosition {
 				position++
 			}
 		}
@@ -50,8 +52,8 @@ func setOf(words []string) map[string]bool {
 	return set
 }
 
-func defaults(t Tokenizer) Options {
-	return Options{Release: release.Newest, Tokenizer: t, DropFrom: 40, LowerCase: true, Stem: true, StopWords: setOf(EnglishStopWords(release.Newest)), Fold: true}
+func defaults(t *Tokenizer) Options {
+	return Options{Release: release.Newest, Tokenizer: t, Language: English, DropFrom: 40, LowerCase: true, Stem: true, StopWords: setOf(English.StopWords(release.Newest)), Fold: true}
 }
 
 // comparison is some texts, and one configuration in stock Lance's terms and ours.
@@ -62,7 +64,7 @@ type comparison struct {
 }
 
 func plain(name string, texts []string, change func(*Options)) comparison {
-	o := Options{Release: release.Newest, Tokenizer: Tokenizers[name], DropFrom: math.MaxInt, MinGram: 3, MaxGram: 3}
+	o := Options{Release: release.Newest, Tokenizer: Tokenizers.Find(name), Language: English, DropFrom: math.MaxInt, MinGram: 3, MaxGram: 3}
 	change(&o)
 	stock := map[string]any{
 		"base_tokenizer": name, "max_token_length": nil, "lower_case": o.LowerCase, "stem": o.Stem, "ascii_folding": o.Fold,
@@ -142,15 +144,15 @@ func englishWords(r *rand.Rand) (words []string) {
 
 func TestStemsAndStopWordsAreThoseOfStock(t *testing.T) {
 	stopWords := strings.Fields("no nor not don't won't isn't t s ll ve cannot would THE Yourselves ré")
-	for _, word := range EnglishStopWords(release.Newest) {
+	for _, word := range English.StopWords(release.Newest) {
 		stopWords = append(stopWords, word, word+"s", word+"'d", word+"n")
 	}
-	unstemmed := defaults(Whitespace)
+	unstemmed := defaults(whitespace)
 	unstemmed.Stem = false
 	requireSameAsStock(t,
 		plain("whitespace", inTexts(englishWords(rand.New(rand.NewPCG(1, 2)))), func(o *Options) { o.Stem = true }),
 		comparison{map[string]any{"base_tokenizer": "whitespace", "stem": false}, inTexts(stopWords), unstemmed},
-		comparison{map[string]any{}, inTexts(stopWords), defaults(Simple)})
+		comparison{map[string]any{}, inTexts(stopWords), defaults(simple)})
 }
 
 // mixedTexts has words of many scripts and lengths, between all kinds of separators.
@@ -177,7 +179,7 @@ func mixedTexts(r *rand.Rand, count int) (texts []string) {
 
 func TestEveryTokenizerAndFilterMatchesStockOnMixedText(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	comparisons := []comparison{{map[string]any{}, mixedTexts(r, 3000), defaults(Simple)}}
+	comparisons := []comparison{{map[string]any{}, mixedTexts(r, 3000), defaults(simple)}}
 	for _, name := range []string{"simple", "whitespace", "raw", "ngram"} {
 		for filters := range 8 {
 			c := plain(name, append(mixedTexts(r, 20), "", "ab", "The"), func(o *Options) {
@@ -199,11 +201,11 @@ func FuzzWordsAreThoseOfAPlainSplit(f *testing.F) {
 	}
 	f.Add("\x80\xffying \xe2\x80ies '\x80\x80s")
 	f.Fuzz(func(t *testing.T, text string) {
-		for kind, splits := range map[Tokenizer]func(rune) bool{
-			Simple: func(c rune) bool {
+		for kind, splits := range map[*Tokenizer]func(rune) bool{
+			simple: func(c rune) bool {
 				return CharactersOf(release.Newest).isSeparator(c) || (c < 0x80 && !unicode.IsLetter(c) && !unicode.IsDigit(c))
 			},
-			Whitespace: func(c rune) bool { return strings.ContainsRune(" \t\n\f\r", c) },
+			whitespace: func(c rune) bool { return strings.ContainsRune(" \t\n\f\r", c) },
 		} {
 			var want []string
 			for position, word := range strings.FieldsFunc(text, splits) {
@@ -229,7 +231,7 @@ func FuzzDamagedJSONIsAnError(f *testing.F) {
 		f.Add(value)
 		f.Add(value[:len(value)-1])
 	}
-	j := NewJSON(defaults(Simple), 0, func([]byte) uint32 { return 1 })
+	j := NewJSON(defaults(simple), 0, func([]byte) uint32 { return 1 })
 	f.Fuzz(func(t *testing.T, value []byte) {
 		if _, err := j.Append(nil, value); err != nil {
 			require.Contains(t, []errs.Kind{errs.Corrupt, errs.Unsupported}, errs.KindOf(err))

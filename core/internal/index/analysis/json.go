@@ -45,7 +45,7 @@ type JSONAnalyzer struct {
 
 // NewJSON is like New.
 func NewJSON(options Options, cacheBytes int, number func(token []byte) uint32) *JSONAnalyzer {
-	j := &JSONAnalyzer{whole: New(Options{Release: options.Release, Tokenizer: Raw, DropFrom: math.MaxInt}, cacheBytes/2, number), ends: []int{0}, maxText: cacheBytes / 4}
+	j := &JSONAnalyzer{whole: New(Options{Release: options.Release, Tokenizer: raw, DropFrom: math.MaxInt}, cacheBytes/2, number), ends: []int{0}, maxText: cacheBytes / 4}
 	j.words = New(options, cacheBytes/2, func(word []byte) uint32 {
 		j.text = append(j.text, word...)
 		j.ends = append(j.ends, len(j.text))

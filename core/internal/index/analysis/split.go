@@ -22,11 +22,11 @@ func within(sevenBits uint64, low, high uint64) uint64 {
 }
 
 // wordBytes has a bit for each byte of a block that may be in a word. All bytes beyond ASCII may.
-func (t Tokenizer) wordBytes(block *[blockBytes]byte) (mask uint64) {
+func wordBytes(block *[blockBytes]byte, onlyAlphanumeric bool) (mask uint64) {
 	for at := 0; at < blockBytes; at += 8 {
 		eight := le.Uint64(block[at:])
 		seven := eight &^ highBits
-		if t == Simple {
+		if onlyAlphanumeric {
 			eight |= within(seven|0x20*everyByte, 'a', 'z') | within(seven, '0', '9')
 		} else {
 			// A vertical tab is not white space.
@@ -43,7 +43,7 @@ func (a *Analyzer) appendWords(numbers []uint32, text []byte) []uint32 {
 	var open uint64
 	start := 0
 	for base := 0; base <= len(text); base += blockBytes {
-		inWord := a.Tokenizer.wordBytes((*[blockBytes]byte)(text[base : base+blockBytes]))
+		inWord := wordBytes((*[blockBytes]byte)(text[base:base+blockBytes]), a.Tokenizer.onlyAlphanumeric)
 		if left := len(text) - base; left < blockBytes {
 			inWord &= 1<<left - 1
 		}

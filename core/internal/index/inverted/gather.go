@@ -224,7 +224,7 @@ func (g *gatherer) layOut() (marks []mark) {
 func (g *gatherer) scatter() {
 	next, units, start := g.next, g.units, uint32(0)
 	step := uint32(1)
-	if g.text != nil && g.text.Tokenizer == analysis.NGram {
+	if g.text != nil && g.text.Tokenizer.SamePosition {
 		step = 0
 	}
 	for doc, end := range g.ends {

@@ -1,13 +1,18 @@
 package inverted
 
-import "github.com/lancecompact/lancecompact/core/internal/index/segment"
+import (
+	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+)
 
 func describeParameters() []segment.Parameter {
 	const sourceCode = "For the analyzer of source code, which is not supported."
 	return append([]segment.Parameter{
 		{Name: "with_position", Kind: segment.BoolValue, Default: "false", Help: "Store positions, which phrase queries need."},
-		{Name: "base_tokenizer", Kind: segment.StringValue, Default: `"simple"`, Help: "How text is cut into words."},
-		{Name: "language", Kind: segment.StringValue, Default: `"English"`, Help: "The language of stemming and of the built-in stop words."},
+		{Name: "base_tokenizer", Kind: segment.StringValue, Default: `"simple"`,
+			Help: "How text is cut into words. The choices are " + inWords(analysis.Tokenizers.Names()) + "."},
+		{Name: "language", Kind: segment.StringValue, Default: `"English"`,
+			Help: "The language of stemming and of the built-in stop words, which exist for " + inWords(analysis.FilteredLanguages().Names()) + "."},
 		{Name: "max_token_length", Kind: segment.IntegerValue, Default: "40", Help: "Drop a word of this many bytes or more. Null means no limit."},
 		{Name: "lower_case", Kind: segment.BoolValue, Default: "true", Help: "Lower-case each character."},
 		{Name: "stem", Kind: segment.BoolValue, Help: "Reduce each word to its stem. Default: true, but false for n-grams."},

@@ -61,13 +61,9 @@ type parameters struct {
 const (
 	byRow     = "row"
 	byElement = "list_element"
-	english   = "English"
 
 	textDocuments, jsonDocuments = "text", "json"
 )
-
-var languages = strings.Fields(`Arabic Danish Dutch English Finnish French German Greek Hungarian Italian Norwegian
-	Portuguese Romanian Russian Spanish Swedish Tamil Turkish`)
 
 // formatVersion is zero until it is chosen.
 type formatVersion uint32
@@ -86,12 +82,11 @@ func (v *formatVersion) UnmarshalJSON(text []byte) error {
 // parseParameters fills in stock Lance's defaults. It fails with kind Unsupported for what only stock Lance can build.
 func parseParameters(text []byte) (*parameters, error) {
 	p := &parameters{Granularity: byRow, settings: settings{
-		Tokenizer: "simple", Language: english, MaxTokenLength: new(uint32(40)), LowerCase: true, Stem: true,
+		Tokenizer: "simple", Language: analysis.English.Name, MaxTokenLength: new(uint32(40)), LowerCase: true, Stem: true,
 		RemoveStopWords: true, ASCIIFolding: true, MinGram: 3, MaxGram: 3, BlockSize: smallBlock,
 	}}
 	err := p.decode(text)
-	if err == nil && p.Tokenizer == "ngram" {
-		// It has other defaults.
+	if tokenizer := p.tokenizer(); err == nil && tokenizer != nil && tokenizer.Unfiltered {
 		p.Stem, p.RemoveStopWords = false, false
 		err = p.decode(text)
 	}
@@ -113,21 +108,35 @@ func (p *parameters) decode(text []byte) error {
 	return decoder.Decode(p)
 }
 
+// tokenizer and language return nil for a name that is unknown.
+func (p *parameters) tokenizer() *analysis.Tokenizer { return analysis.Tokenizers.Find(p.Tokenizer) }
+func (p *parameters) language() *analysis.Language   { return analysis.Languages.Find(p.Language) }
+
+// inWords turns some names into "a, b and c".
+func inWords(names []string) string {
+	last := len(names) - 1
+	if last == 0 {
+		return names[0]
+	}
+	return strings.Join(names[:last], ", ") + " and " + names[last]
+}
+
 func (p *parameters) checkTokens() error {
-	_, known := analysis.Tokenizers[p.Tokenizer]
+	tokenizer, language := p.tokenizer(), p.language()
 	switch {
 	case p.Analyzer != "" && p.Analyzer != "text":
 		return errs.New(errs.Unsupported, `the analyzer %q is not supported: only "text" is`, p.Analyzer)
-	case !known:
-		return errs.New(errs.Unsupported, "the base_tokenizer %q is not supported: only simple, whitespace, raw and ngram are", p.Tokenizer)
+	case tokenizer == nil:
+		return errs.New(errs.Unsupported, "the base_tokenizer %q is not supported: only %s are", p.Tokenizer, inWords(analysis.Tokenizers.Names()))
 	case p.SplitIdentifiers || p.SplitOnNumerics || p.PreserveOriginal || p.IndexOperators:
 		return errs.New(errs.Invalid, "split_identifiers, split_on_numerics, preserve_original and index_operators "+
 			`need the analyzer "code", which is not supported`)
-	case !slices.Contains(languages, p.Language):
-		return errs.New(errs.Invalid, "the language %q is not one of %s", p.Language, strings.Join(languages, ", "))
-	case p.Language != english && (p.Stem || (p.RemoveStopWords && p.CustomStopWords == nil)):
-		return errs.New(errs.Unsupported, "stemming and built-in stop words are not supported for the language %q, only for English", p.Language)
-	case p.Tokenizer == "ngram" && (p.MinGram == 0 || p.MinGram > p.MaxGram):
+	case language == nil:
+		return errs.New(errs.Invalid, "the language %q is not one of %s", p.Language, strings.Join(analysis.Languages.Names(), ", "))
+	case !language.HasFilters() && (p.Stem || (p.RemoveStopWords && p.CustomStopWords == nil)):
+		return errs.New(errs.Unsupported, "stemming and built-in stop words are not supported for the language %q, only for %s",
+			p.Language, inWords(analysis.FilteredLanguages().Names()))
+	case tokenizer.MakesGrams() && (p.MinGram == 0 || p.MinGram > p.MaxGram):
 		return errs.New(errs.Invalid, "min_ngram_length must be from 1 to max_ngram_length, but they are %d and %d", p.MinGram, p.MaxGram)
 	}
 	return nil
@@ -172,8 +181,8 @@ func storedParameters(ctx context.Context, s *segment.Segment) ([]byte, error) {
 
 func (p *parameters) analysis(reader release.Version) analysis.Options {
 	options := analysis.Options{
-		Release:   reader,
-		Tokenizer: analysis.Tokenizers[p.Tokenizer], MinGram: int(p.MinGram), MaxGram: int(p.MaxGram), PrefixOnly: p.PrefixOnly,
+		Release: reader, Language: p.language(),
+		Tokenizer: p.tokenizer(), MinGram: int(p.MinGram), MaxGram: int(p.MaxGram), PrefixOnly: p.PrefixOnly,
 		DropFrom: math.MaxInt, LowerCase: p.LowerCase, Stem: p.Stem, Fold: p.ASCIIFolding, StopWords: map[string]bool{},
 	}
 	if p.MaxTokenLength != nil {
@@ -181,7 +190,7 @@ func (p *parameters) analysis(reader release.Version) analysis.Options {
 	}
 	stopWords := p.CustomStopWords
 	if stopWords == nil {
-		stopWords = analysis.EnglishStopWords(reader)
+		stopWords = options.Language.StopWords(reader)
 	}
 	for _, word := range stopWords {
 		options.StopWords[word] = p.RemoveStopWords

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
@@ -54,7 +53,7 @@ func checkReaders(readers segment.Readers, _ string, text []byte) error {
 // warnOfOtherTokens is for a table whose readers tokenise their queries differently. No index can suit them all.
 func (b *builder) warnOfOtherTokens() {
 	readers := b.Readers
-	if !analysis.SameEnglish(readers.Oldest, readers.Newest, b.Stem, b.RemoveStopWords && b.CustomStopWords == nil) {
+	if !b.language().SameTokens(readers.Oldest, readers.Newest, b.Stem, b.RemoveStopWords && b.CustomStopWords == nil) {
 		b.Warn(fmt.Sprintf("new rows get the tokens of Lance %s, so Lance %s will miss some of their words; if no Lance that old uses the "+
 			"table, set its config key lancecompact.oldest_reader and build the index again", readers.Oldest, readers.Newest))
 	}

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/blevesearch/snowballstem"
@@ -18,7 +17,9 @@ const (
 	keepsNegations = release.V14
 )
 
-// englishStemmer returns a function whose stem is good until its next call.
+// English is the default language.
+var English = &Language{Name: "English", newStemmer: englishStemmer, stopWords: englishStopWords, stemChanges: []release.Version{snowball3}}
+
 func englishStemmer(version release.Version) func(word []byte) []byte {
 	if version >= snowball3 {
 		return new(stemmer).stem
@@ -31,8 +32,7 @@ func englishStemmer(version release.Version) func(word []byte) []byte {
 	}
 }
 
-// EnglishStopWords returns those of a release.
-func EnglishStopWords(version release.Version) []string {
+func englishStopWords(version release.Version) []string {
 	if version < longStopList {
 		return strings.Fields(`a an and are as at be but by for if in into is it no not of on or such that the their then
 			there these they this to was will with`)
@@ -53,9 +53,4 @@ func EnglishStopWords(version release.Version) []string {
 		}
 	}
 	return words
-}
-
-// SameEnglish says whether two releases give ordinary English the same tokens, under some filters.
-func SameEnglish(a, b release.Version, stems, dropsStopWords bool) bool {
-	return (!stems || (a < snowball3) == (b < snowball3)) && (!dropsStopWords || slices.Equal(EnglishStopWords(a), EnglishStopWords(b)))
 }
