@@ -144,7 +144,7 @@ func (j *Job) fitSegmentCount(ctx context.Context, v *catalog.View, staying []*c
 		j.WarnOnce(name, fmt.Sprintf("it has %d segments, which Lance %s can search but not optimize; optimize_indices here merges them", len(all), readers.Oldest))
 		return staying, parts, nil
 	}
-	inputs, err := writer.MergeInputs(v, all, v.Snapshot, nil)
+	inputs, err := j.MergeInputs(v, all, v.Snapshot, nil)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -46,7 +46,7 @@ func (j *Job) merge(ctx context.Context, segments []Segment) (*part, error) {
 	for i, p := range parts {
 		unchanged[i] = p.trimmed(v)
 	}
-	if r.MergeInputs, err = writer.MergeInputs(v, unchanged, v.Snapshot, nil); err != nil {
+	if r.MergeInputs, err = j.MergeInputs(v, unchanged, v.Snapshot, nil); err != nil {
 		return nil, err
 	}
 	if !catalog.Contains(v.Live, catalog.CoveredBy(entries)) {

@@ -108,7 +108,7 @@ func (j *Job) extend(ctx context.Context, v *catalog.View, name string, options 
 	}
 	for _, each := range batches {
 		if r.MergeInputs = nil; !options.Retrain {
-			if r.MergeInputs, err = writer.MergeInputs(v, each.merged, v.Snapshot, nil); err != nil {
+			if r.MergeInputs, err = j.MergeInputs(v, each.merged, v.Snapshot, nil); err != nil {
 				return nil, false, err
 			}
 		}

@@ -102,8 +102,9 @@ func (r *rowAudit) checkWindow(ctx context.Context) error {
 	if err := r.view.ListRows(ctx, r.newBudget(), r.entry, r.note); err != nil {
 		return err
 	}
+	limit := parallel.NewLimit(r.Resources.Threads())
 	return work.InParallel(ctx, len(r.covered), r.Resources.Readers(), func(ctx context.Context, i int) error {
-		return r.checkFragment(ctx, r.covered[i])
+		return r.checkFragment(ctx, r.covered[i], limit)
 	})
 }
 
@@ -141,7 +142,7 @@ func (r *rowAudit) locate(address uint64) (key uint64, isCovered, isPossible boo
 	return first + address&math.MaxUint32, isCovered && address != rowmap.Gone, true
 }
 
-func (r *rowAudit) checkFragment(ctx context.Context, id uint32) error {
+func (r *rowAudit) checkFragment(ctx context.Context, id uint32, limit parallel.Limit) error {
 	stored := r.view.Fragment(uint64(id))
 	opened, lineage, err := source.Open(ctx, r.view.Snapshot, stored, stored.Files, r.rows[id])
 	if err != nil {
@@ -151,13 +152,16 @@ func (r *rowAudit) checkFragment(ctx context.Context, id uint32) error {
 	if r.byID {
 		runs = lineage.LiveRuns()
 	}
-	unnamed, nextWindow := r.findUnnamed(runs)
-	lacking, doubtful, err := r.judgeUnnamed(ctx, id, opened, unnamed)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.nextWindow = min(r.nextWindow, nextWindow)
-	r.lacking.add(lacking)
-	r.doubtful.add(doubtful)
+	limit.Do(func() {
+		unnamed, nextWindow := r.findUnnamed(runs)
+		var lacking, doubtful tally
+		lacking, doubtful, err = r.judgeUnnamed(ctx, id, opened, unnamed)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.nextWindow = min(r.nextWindow, nextWindow)
+		r.lacking.add(lacking)
+		r.doubtful.add(doubtful)
+	})
 	return err
 }
 

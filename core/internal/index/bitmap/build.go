@@ -44,9 +44,10 @@ func gather(ctx context.Context, job *segment.Build, order extsort.Order, runs *
 		gatherers[i] = newGatherer(job.Rows.Leaf, order)
 	}
 	share := min(job.MemoryBytes/2/int64(len(gatherers)), maxGatherBytes)
-	err := parallel.Run(ctx, job.Budget, len(job.Rows.Fragments), func(ctx context.Context, w *parallel.Worker, i int) error {
+	ranges := job.Rows.Shares(job.Budget.Workers)
+	err := parallel.Run(ctx, job.Budget, len(ranges), func(ctx context.Context, w *parallel.Worker, i int) error {
 		g := gatherers[w.Index]
-		return job.Rows.Scan(ctx, w, &job.Rows.Fragments[i], func(chunk *rowscan.Chunk) error {
+		return job.Rows.ScanRange(ctx, w, ranges[i], func(chunk *rowscan.Chunk) error {
 			if g.add(chunk); !g.full(share) {
 				return ctx.Err()
 			}

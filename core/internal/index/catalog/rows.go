@@ -1,12 +1,14 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
@@ -57,47 +59,54 @@ func (v *View) Rows(ctx context.Context, field *schema.Field, ids *roaring.Bitma
 }
 
 // LiveIDs returns the stable ids of the live rows in some of a version's fragments.
-func LiveIDs(ctx context.Context, snapshot *table.Snapshot, fragments *roaring.Bitmap) (*roaring64.Bitmap, error) {
-	return collectRows(ctx, snapshot, fragments, func(ctx context.Context, fragment *pb.Fragment, rows uint64, into *roaring64.Bitmap) error {
+func LiveIDs(ctx context.Context, snapshot *table.Snapshot, fragments *roaring.Bitmap, threads int) (*roaring64.Bitmap, error) {
+	return collectRows(ctx, snapshot, fragments, threads, func(ctx context.Context, fragment *pb.Fragment, rows uint64) (addRows, error) {
 		_, lineage, err := source.Open(ctx, snapshot, fragment, nil, rows)
-		if err != nil {
-			return err
-		}
-		for run := range lineage.LiveRuns() {
-			into.AddRange(run.ID, run.ID+run.Count)
-		}
-		return nil
+		return func(into *roaring64.Bitmap) {
+			for run := range lineage.LiveRuns() {
+				into.AddRange(run.ID, run.ID+run.Count)
+			}
+		}, err
 	})
 }
 
 // DeletedAddresses returns those of the deleted rows in some of a version's fragments.
-func DeletedAddresses(ctx context.Context, snapshot *table.Snapshot, fragments *roaring.Bitmap) (*roaring64.Bitmap, error) {
-	return collectRows(ctx, snapshot, fragments, func(ctx context.Context, fragment *pb.Fragment, rows uint64, into *roaring64.Bitmap) error {
+func DeletedAddresses(ctx context.Context, snapshot *table.Snapshot, fragments *roaring.Bitmap, threads int) (*roaring64.Bitmap, error) {
+	return collectRows(ctx, snapshot, fragments, threads, func(ctx context.Context, fragment *pb.Fragment, rows uint64) (addRows, error) {
 		offsets, err := snapshot.Deletions(ctx, fragment, rows)
-		if offsets != nil {
-			for offset := range roaring.Values(offsets) {
+		return func(into *roaring64.Bitmap) {
+			for offset := range roaring.Values(cmp.Or(offsets, roaring.New())) {
 				into.Add(rowmap.Address(uint32(fragment.Id), offset))
 			}
-		}
-		return err
+		}, err
 	})
 }
 
-// collectRows unites what add gives for each of some fragments, all of which the version has.
-func collectRows(ctx context.Context, snapshot *table.Snapshot, fragments *roaring.Bitmap,
-	add func(ctx context.Context, fragment *pb.Fragment, rows uint64, into *roaring64.Bitmap) error,
+type addRows func(into *roaring64.Bitmap)
+
+// collectRows unites the rows that load finds in each of some fragments, all of which the version has.
+func collectRows(ctx context.Context, snapshot *table.Snapshot, fragments *roaring.Bitmap, threads int,
+	load func(ctx context.Context, fragment *pb.Fragment, rows uint64) (addRows, error),
 ) (*roaring64.Bitmap, error) {
 	var mu sync.Mutex
-	all, ids := roaring64.New(), fragments.ToArray()
+	all, ids, limit := roaring64.New(), fragments.ToArray(), parallel.NewLimit(threads)
 	return all, work.InParallel(ctx, len(ids), work.SmallReads, func(ctx context.Context, i int) error {
-		fragment, own := snapshot.Fragment(uint64(ids[i])), roaring64.New()
+		fragment := snapshot.Fragment(uint64(ids[i]))
 		rows, _, err := source.Count(ctx, snapshot, fragment)
-		if err == nil {
-			err = add(ctx, fragment, rows, own)
+		if err != nil {
+			return err
 		}
-		mu.Lock()
-		defer mu.Unlock()
-		all.Or(own)
-		return err
+		add, err := load(ctx, fragment, rows)
+		if err != nil {
+			return err
+		}
+		limit.Do(func() {
+			own := roaring64.New()
+			add(own)
+			mu.Lock()
+			defer mu.Unlock()
+			all.Or(own)
+		})
+		return nil
 	})
 }

@@ -231,7 +231,7 @@ func (f *follower) merge(ctx context.Context, group []*catalog.Entry, wanted *ro
 	if wanted.IsEmpty() && slices.ContainsFunc(f.draft.Indexes.Segments, func(each *pb.IndexMetadata) bool { return each.Name == group[0].Name }) {
 		return nil
 	}
-	inputs, err := writer.MergeInputs(f.view, group, f.draft.Base, f.rewrites)
+	inputs, err := f.job.writer.MergeInputs(f.view, group, f.draft.Base, f.rewrites)
 	if err != nil {
 		return err
 	}

@@ -85,3 +85,16 @@ func (w *Worker) EachFixed(ctx context.Context, column *file.Column, leaf *file.
 		return use(from-b.Rows, b.Data)
 	})
 }
+
+// Limit keeps the work on rows to a number of threads, in a loop that has more goroutines so as to wait for files together.
+type Limit chan struct{}
+
+// NewLimit lets the given number of calls run at once.
+func NewLimit(threads int) Limit { return make(Limit, threads) }
+
+// Do waits for a free thread, and runs work.
+func (l Limit) Do(work func()) {
+	l <- struct{}{}
+	defer func() { <-l }()
+	work()
+}

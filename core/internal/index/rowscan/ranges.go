@@ -42,6 +42,18 @@ func (r *Rows) Ranges(rows int) (ranges []Range) {
 	return ranges
 }
 
+// minShareRows is the least that is worth opening a fragment's files once more for.
+const minShareRows = 2 * chunkRows
+
+// Shares has a range for each fragment, but cuts any that is more than one worker's share of all the rows.
+func (r *Rows) Shares(workers int) []Range {
+	total := 0
+	for _, fragment := range r.Fragments {
+		total += int(fragment.Rows)
+	}
+	return r.Ranges(max(minShareRows, (total+workers-1)/workers))
+}
+
 func (f *sharedFragment) load(ctx context.Context) (source *scan.Source, ids []uint64, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

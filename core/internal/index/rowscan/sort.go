@@ -19,7 +19,7 @@ type Sorted struct {
 // Sort reads the rows, which are in no list. What exceeds memoryBytes goes to a temporary file.
 func (r *Rows) Sort(ctx context.Context, b *budget.Budget, memoryBytes int64, order extsort.Order) (*Sorted, error) {
 	sorter := extsort.New(order, b, memoryBytes)
-	groups := r.Groups(b.Workers, uint64(sorter.RunRows()))
+	groups := r.groupShares(b.Workers, uint64(sorter.RunRows()))
 	parts := sorter.Parts(len(groups))
 	err := parallel.Run(ctx, b, len(groups), func(ctx context.Context, w *parallel.Worker, i int) error {
 		add := func(chunk *Chunk) error {
@@ -27,10 +27,8 @@ func (r *Rows) Sort(ctx context.Context, b *budget.Budget, memoryBytes int64, or
 			return parts[i].Add(valuesOf(chunk.Batch), chunk.Def, chunk.IDs)
 		}
 		parts[i].Begin(w.Index)
-		for f := range groups[i] {
-			if err := r.Scan(ctx, w, &groups[i][f], add); err != nil {
-				return err
-			}
+		if err := r.ScanSpan(ctx, w, groups[i], add); err != nil {
+			return err
 		}
 		return parts[i].End()
 	})

@@ -44,17 +44,28 @@ func (r *Rows) ScanSpan(ctx context.Context, w *parallel.Worker, span Span, use 
 
 // Groups divides the fragments, in order, into jobs for some workers.
 // A job has at most maxRows live rows, unless it is one fragment.
-func (r *Rows) Groups(workers int, maxRows uint64) (groups [][]Fragment) {
+func (r *Rows) Groups(workers int, maxRows uint64) [][]Fragment {
+	return group(r.Fragments, workers, maxRows, func(f Fragment) uint64 { return f.Live })
+}
+
+// groupShares is Groups for work that need not take a fragment whole.
+func (r *Rows) groupShares(workers int, maxRows uint64) [][]Range {
+	return group(r.Shares(workers), workers, maxRows, func(part Range) uint64 {
+		return part.shared.Live * uint64(part.To-part.From) / part.shared.Rows
+	})
+}
+
+func group[T any](items []T, workers int, maxRows uint64, liveRows func(T) uint64) (groups [][]T) {
 	var total, rows uint64
-	for _, fragment := range r.Fragments {
-		total += fragment.Live
+	for _, item := range items {
+		total += liveRows(item)
 	}
 	maxRows = min(maxRows, total/uint64(2*workers)+1)
-	for i, fragment := range r.Fragments {
-		if rows += fragment.Live; i == 0 || rows > maxRows {
-			groups, rows = append(groups, nil), fragment.Live
+	for i, item := range items {
+		if rows += liveRows(item); i == 0 || rows > maxRows {
+			groups, rows = append(groups, nil), liveRows(item)
 		}
-		groups[len(groups)-1] = append(groups[len(groups)-1], fragment)
+		groups[len(groups)-1] = append(groups[len(groups)-1], item)
 	}
 	return groups
 }

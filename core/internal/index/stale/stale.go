@@ -60,7 +60,7 @@ func (f *Finder) Holds(ctx context.Context, v *catalog.View, e *catalog.Entry, f
 		named, err := f.NamedFragments(ctx, v, e)
 		return err == nil && named.Intersects(fragments), err
 	}
-	ids, err := catalog.LiveIDs(ctx, v.Snapshot, fragments)
+	ids, err := catalog.LiveIDs(ctx, v.Snapshot, fragments, f.resources.Threads())
 	if err != nil {
 		return false, err
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
 )
 
-// buckets sorts records of one size into buckets, each of which keeps its order. One goroutine at a time adds,
+// buckets is a bucket sort of records of one size, which keeps their order. One goroutine at a time adds,
 // and afterwards any number read.
 type buckets struct {
 	recordBytes, chunkBytes int

@@ -33,15 +33,15 @@ func (g *graphBuild) writeInShards(ctx context.Context, set nodeSet, depth int) 
 	defer shards.close()
 	maxLinks := hnsw.MaxLinks(g.links, depth)
 	// Lists come back in buckets of neighbouring nodes, few enough to sort in memory.
-	pileNodes := max(1, g.capacity/8)
-	lists, err := g.sideBuckets(g.records.all[g.partition].count/pileNodes+1, 8*maxLinks)
+	bucketNodes := max(1, g.capacity/8)
+	lists, err := g.sideBuckets(g.records.all[g.partition].count/bucketNodes+1, 8*maxLinks)
 	if err != nil {
 		return err
 	}
 	defer lists.close()
 	err = g.scatter(ctx, set, shards)
 	for shard := 0; shard < len(shards.all) && err == nil; shard++ {
-		err = g.buildShard(ctx, shards, shard, depth, func(node uint32, record []byte) error { return lists.add(int(node)/pileNodes, record) })
+		err = g.buildShard(ctx, shards, shard, depth, func(node uint32, record []byte) error { return lists.add(int(node)/bucketNodes, record) })
 	}
 	for number := 0; number < len(lists.all) && err == nil; number++ {
 		err = g.writeJoined(ctx, lists, number, maxLinks)

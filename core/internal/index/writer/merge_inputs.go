@@ -15,7 +15,7 @@ import (
 
 // MergeInputs offers some segments to a build that will stand in for them. They describe the version before, from which
 // the given rewrites led to the view.
-func MergeInputs(v *catalog.View, entries []*catalog.Entry, before *table.Snapshot, rewrites []catalog.Rewrite) (offered []segment.MergeInput, _ error) {
+func (w *Writer) MergeInputs(v *catalog.View, entries []*catalog.Entry, before *table.Snapshot, rewrites []catalog.Rewrite) (offered []segment.MergeInput, _ error) {
 	moves, unclaimed := catalog.MovesOf(rewrites), before.FragmentIDs()
 	for _, e := range entries {
 		serves := roaring.And(e.Covered, unclaimed)
@@ -29,9 +29,9 @@ func MergeInputs(v *catalog.View, entries []*catalog.Entry, before *table.Snapsh
 		unclaimed.AndNot(serves)
 		follow := func(ctx context.Context, fragments *roaring.Bitmap) (rowmap.MapRows, error) {
 			if v.HoldsAddresses(e) {
-				return followAddresses(ctx, v, serves, rewrites, fragments)
+				return w.followAddresses(ctx, v, serves, rewrites, fragments)
 			}
-			return followIDs(ctx, v, before, serves, fragments)
+			return w.followIDs(ctx, v, before, serves, fragments)
 		}
 		offered = append(offered, segment.MergeInput{Segment: opened, Fragments: roaring.And(catalog.Destinations(serves, moves), v.Live), Follow: follow})
 	}
@@ -48,7 +48,7 @@ func MergeInputs(v *catalog.View, entries []*catalog.Entry, before *table.Snapsh
 }
 
 // followAddresses keeps the rows that were in some fragments before the rewrites, and are alive in others after them.
-func followAddresses(ctx context.Context, v *catalog.View, from *roaring.Bitmap, rewrites []catalog.Rewrite, to *roaring.Bitmap) (rowmap.MapRows, error) {
+func (w *Writer) followAddresses(ctx context.Context, v *catalog.View, from *roaring.Bitmap, rewrites []catalog.Rewrite, to *roaring.Bitmap) (rowmap.MapRows, error) {
 	deferred, err := v.DeferredRewrites(ctx)
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func followAddresses(ctx context.Context, v *catalog.View, from *roaring.Bitmap,
 		return nil, err
 	}
 	first, second = first.Keeping(from), second.Keeping(to)
-	deleted, err := catalog.DeletedAddresses(ctx, v.Snapshot, to)
+	deleted, err := catalog.DeletedAddresses(ctx, v.Snapshot, to, w.Resources.Threads())
 	return func(rows []uint64) int {
 		first.MapAll(rows)
 		if gone := second.MapAll(rows); deleted.IsEmpty() {
@@ -73,11 +73,11 @@ func followAddresses(ctx context.Context, v *catalog.View, from *roaring.Bitmap,
 }
 
 // followIDs is followAddresses for stable row ids.
-func followIDs(ctx context.Context, v *catalog.View, before *table.Snapshot, from, to *roaring.Bitmap) (rowmap.MapRows, error) {
-	ids, err := catalog.LiveIDs(ctx, v.Snapshot, to)
+func (w *Writer) followIDs(ctx context.Context, v *catalog.View, before *table.Snapshot, from, to *roaring.Bitmap) (rowmap.MapRows, error) {
+	ids, err := catalog.LiveIDs(ctx, v.Snapshot, to, w.Resources.Threads())
 	if err == nil && !catalog.Contains(from, to) {
 		var served *roaring64.Bitmap
-		served, err = catalog.LiveIDs(ctx, before, from)
+		served, err = catalog.LiveIDs(ctx, before, from, w.Resources.Threads())
 		ids.And(served)
 	}
 	return rowmap.KeepingIDs(ids).MapAll, err

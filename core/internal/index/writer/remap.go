@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"runtime"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -79,7 +82,22 @@ func (w *Writer) Remap(ctx context.Context, v *catalog.View, rewrites []catalog.
 	return nil
 }
 
-// writeRemaps runs one more remap than there are threads, so that one's flush overlaps the work of the others.
+// divideThreads says how many threads each remap gets, and how many all those that run at once may have.
+func divideThreads(remaps []*Remap, threads, cores int) (each []int, room int) {
+	if threads >= cores && threads > 1 {
+		// The cores keep the limit. With one more remap than threads, one's flush overlaps the work of the others.
+		return slices.Repeat([]int{threads}, len(remaps)), threads * (threads + 1)
+	}
+	var total float64
+	for _, r := range remaps {
+		total += float64(r.Size()) + 1
+	}
+	for _, r := range remaps {
+		each = append(each, max(1, int(math.Round(float64(threads)*(float64(r.Size())+1)/total))))
+	}
+	return each, threads
+}
+
 func (m *remapper) writeRemaps(ctx context.Context, pending []*Remap) error {
 	if len(pending) == 0 {
 		return nil
@@ -101,13 +119,16 @@ func (m *remapper) writeRemaps(ctx context.Context, pending []*Remap) error {
 		m.meter.Expect(rows[i], 1)
 	}
 	threads, memory := m.Resources.Threads(), m.Resources.Memory()
-	atOnce := min(len(pending), threads+1, max(1, int(memory/leastRemapMemory)))
-	if threads == 1 {
-		atOnce = 1
-	}
+	wanted, room := divideThreads(pending, threads, runtime.GOMAXPROCS(0))
+	atOnce := min(len(pending), room/slices.Min(wanted), max(1, int(memory/leastRemapMemory)))
+	free := semaphore.NewWeighted(int64(room))
 	return work.InParallel(ctx, len(pending), atOnce, func(ctx context.Context, i int) error {
-		r := pending[i]
-		if err := m.writeRemap(ctx, r, addresses, budget.New(threads, memory/int64(atOnce))); err != nil {
+		r, own := pending[i], max(wanted[i], threads/atOnce)
+		if err := free.Acquire(ctx, int64(own)); err != nil {
+			return err
+		}
+		defer free.Release(int64(own))
+		if err := m.writeRemap(ctx, r, addresses, budget.New(own, memory/int64(atOnce))); err != nil {
 			return catalog.InIndex(r.Name, err)
 		}
 		m.meter.Advance(rows[i], r.made.bytes(), 1)
@@ -123,7 +144,7 @@ func (m *remapper) writeRemap(ctx context.Context, r *Remap, addresses *rowmap.A
 		return err
 	}
 	if !m.view.HoldsAddresses(r.Entry) {
-		ids, err := catalog.LiveIDs(ctx, m.view.Snapshot, r.Wanted)
+		ids, err := catalog.LiveIDs(ctx, m.view.Snapshot, r.Wanted, share.Workers)
 		if err != nil {
 			return err
 		}
