@@ -8,6 +8,9 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
+	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -19,13 +22,13 @@ type commit struct {
 	// current is any version of the table.
 	current   *table.Snapshot
 	groups    []*group
-	policy    index.Policy
+	policy    follow.Policy
 	resources work.Resources
 	history   *history
 	// settled is the fingerprint to record if nobody else committed since planning. It may be empty.
 	settled string
 
-	indexes   *index.Job
+	indexes   *follow.Job
 	deletions deletionFiles
 	// lost is the coverage that catching up cost.
 	lost []index.LostCoverage
@@ -34,8 +37,9 @@ type commit struct {
 	metrics Metrics
 }
 
-func newCommit(current *table.Snapshot, results []*Result, policy index.Policy, resources work.Resources, seen *history) *commit {
-	c := &commit{current: current, policy: policy, resources: resources, history: seen, indexes: index.NewJob(current, resources, nil)}
+func newCommit(current *table.Snapshot, results []*Result, policy follow.Policy, resources work.Resources, seen *history) *commit {
+	c := &commit{current: current, policy: policy, resources: resources, history: seen}
+	c.indexes = c.newIndexJob()
 	c.deletions.paths = map[string]bool{}
 	for _, result := range results {
 		c.groups = append(c.groups, newGroup(result))
@@ -43,10 +47,17 @@ func newCommit(current *table.Snapshot, results []*Result, policy index.Policy, 
 	return c
 }
 
+func (c *commit) newIndexJob() *follow.Job {
+	return follow.NewJob(writer.New(c.current, c.resources, nil))
+}
+
 func (c *commit) run(ctx context.Context) (committed *table.Snapshot, err error) {
 	defer func() { err = c.finish(ctx, committed, err) }()
 	var results []*Result
 	for _, g := range c.groups {
+		if g.mapping, err = g.Mapping(); err != nil {
+			return nil, err
+		}
 		results = append(results, g.Result)
 	}
 	outputs := outputNames(results)
@@ -76,7 +87,7 @@ func (c *commit) step(ctx context.Context, change table.Change, apply func(conte
 		return transaction, err
 	}
 	committed, err := c.current.Table.Commit(ctx, change)
-	for turn := 0; errors.Is(err, index.ErrBehind) && turn < mostCatchUps; turn++ {
+	for turn := 0; errors.Is(err, follow.ErrBehind) && turn < mostCatchUps; turn++ {
 		if err = c.catchUp(ctx); err == nil {
 			committed, err = c.current.Table.Commit(ctx, change)
 		}
@@ -93,7 +104,7 @@ func (c *commit) step(ctx context.Context, change table.Change, apply func(conte
 const mostCatchUps = 3
 
 func (c *commit) catchUp(ctx context.Context) error {
-	_, report, err := index.NewJob(c.current, c.resources, nil).CatchUp(ctx)
+	_, report, err := c.newIndexJob().CatchUp(ctx)
 	if errors.Is(err, table.ErrOutcomeUnknown) {
 		// That commit named none of this one's files.
 		return errs.New(errs.KindOf(err), "catching up the indexes: %s", err.Error())
@@ -119,10 +130,10 @@ func (c *commit) rebase(ctx context.Context, latest *table.Snapshot) error {
 	if c.groups[0].isRepack() {
 		return nil
 	}
-	landing := c.landing()
-	conflicts, err := c.indexes.Conflicts(ctx, latest, rewritesOf(landing), c.policy)
+	groups := c.committable()
+	conflicts, err := c.indexes.Conflicts(ctx, latest, rewritesOf(groups), c.policy)
 	for i, conflict := range conflicts {
-		landing[i].conflict = conflict
+		groups[i].conflict = conflict
 	}
 	return err
 }
@@ -135,8 +146,8 @@ func (g *group) unlessLost(err error) error {
 	return err
 }
 
-// landing lists the groups that have something to commit.
-func (c *commit) landing() []*group {
+// committable lists the groups that have something to commit.
+func (c *commit) committable() []*group {
 	return slices.DeleteFunc(slices.Clone(c.groups), func(g *group) bool { return g.conflict != nil || len(g.sources()) == 0 })
 }
 
@@ -150,8 +161,8 @@ func (c *commit) conflict() error {
 	return nil
 }
 
-func rewritesOf(groups []*group) []index.Rewrite {
-	rewrites := make([]index.Rewrite, len(groups))
+func rewritesOf(groups []*group) []catalog.Rewrite {
+	rewrites := make([]catalog.Rewrite, len(groups))
 	for i, g := range groups {
 		rewrites[i] = g.rewrite()
 	}
@@ -163,25 +174,25 @@ func (c *commit) reserver() func(context.Context, *table.Draft) (*pb.Transaction
 	first := true
 	return func(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
 		if first {
-			if err := checkOutputs(ctx, &draft.Snapshot, c.landing(), (*group).unlessLost); err != nil {
+			if err := checkOutputs(ctx, draft, c.committable(), (*group).unlessLost); err != nil {
 				return nil, err
 			}
 		}
-		landing, count := c.landing(), 0
-		for _, g := range landing {
+		groups, count := c.committable(), 0
+		for _, g := range groups {
 			count += len(g.NewFragments)
 		}
 		if count == 0 {
 			return nil, nil
 		}
 		nextID, transaction, err := draft.ReserveFragments(count)
-		for _, g := range landing {
+		for _, g := range groups {
 			nextID = g.number(nextID)
 		}
 		// Writing the indexes now finds a damaged one while the table is still untouched. The work stands
 		// unless another writer takes these ids first.
 		if err == nil && first && len(draft.Indexes.Segments) > 0 {
-			_, err = c.swap(ctx, draft.Copy(), landing)
+			_, err = c.swap(ctx, draft.Copy(), groups)
 		}
 		first = first && err != nil
 		return transaction, err
@@ -189,18 +200,18 @@ func (c *commit) reserver() func(context.Context, *table.Draft) (*pb.Transaction
 }
 
 func (c *commit) publish(ctx context.Context, draft *table.Draft) (*pb.Transaction, error) {
-	landing := c.landing()
-	if len(landing) == 0 {
+	groups := c.committable()
+	if len(groups) == 0 {
 		c.added, c.metrics = nil, Metrics{}
 		return nil, c.conflict()
 	}
-	transaction, err := c.swap(ctx, draft, landing)
+	transaction, err := c.swap(ctx, draft, groups)
 	if err != nil {
 		return nil, err
 	}
 	c.markSettled(draft, transaction)
 	// This comes last, since the indexes can take long.
-	return transaction, checkOutputs(ctx, &draft.Snapshot, landing, func(_ *group, err error) error { return err })
+	return transaction, checkOutputs(ctx, draft, groups, func(_ *group, err error) error { return err })
 }
 
 func (c *commit) markSettled(draft *table.Draft, transaction *pb.Transaction) {
@@ -209,18 +220,18 @@ func (c *commit) markSettled(draft *table.Draft, transaction *pb.Transaction) {
 	}
 }
 
-func checkOutputs(ctx context.Context, latest *table.Snapshot, groups []*group, judge func(*group, error) error) error {
+func checkOutputs(ctx context.Context, draft *table.Draft, groups []*group, judge func(*group, error) error) error {
 	return work.InParallel(ctx, len(groups), work.SmallReads, func(ctx context.Context, i int) error {
 		g := groups[i]
-		return judge(g, table.Recheck(ctx, fmt.Sprint(g.Fragments[0].Id), func() error { return g.checkOutputs(ctx, latest) }))
+		return judge(g, draft.Checks.Run(fmt.Sprint(g.Fragments[0].Id), func() error { return g.checkOutputs(ctx, &draft.Snapshot) }))
 	})
 }
 
 // swap puts the outputs of some groups in the place of their sources, and has the indexes follow.
-func (c *commit) swap(ctx context.Context, draft *table.Draft, landing []*group) (*pb.Transaction, error) {
-	swaps := make([]*pb.Transaction_Rewrite_Group, len(landing))
-	err := work.InParallel(ctx, len(landing), work.SmallReads, func(ctx context.Context, i int) (err error) {
-		swaps[i], err = landing[i].swap(ctx, &draft.Snapshot, &c.deletions)
+func (c *commit) swap(ctx context.Context, draft *table.Draft, groups []*group) (*pb.Transaction, error) {
+	swaps := make([]*pb.Transaction_Rewrite_Group, len(groups))
+	err := work.InParallel(ctx, len(groups), work.SmallReads, func(ctx context.Context, i int) (err error) {
+		swaps[i], err = groups[i].swap(ctx, draft, &c.deletions)
 		return err
 	})
 	if err != nil {
@@ -230,7 +241,7 @@ func (c *commit) swap(ctx context.Context, draft *table.Draft, landing []*group)
 	if err != nil {
 		return nil, err
 	}
-	followed, err := c.indexes.Follow(ctx, draft, rewritesOf(landing), c.policy)
+	followed, err := c.indexes.Follow(ctx, draft, rewritesOf(groups), c.policy)
 	if err != nil {
 		return nil, err
 	}

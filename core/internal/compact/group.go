@@ -8,18 +8,22 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // group is a result that is being committed, and what other writers have done to its sources since planning.
 type group struct {
 	*Result
-	// standing has each source as the version last seen has it, or nil for one that has lost all its rows.
-	standing []*pb.Fragment
-	// deletedNow has the deleted rows of each standing source. It may hold nils.
+	// mapping is the result's, from the start of the commit's run.
+	mapping rowmap.Mapping
+	// current has each source as the version last seen has it, or nil for one that has lost all its rows.
+	current []*pb.Fragment
+	// deletedNow has the deleted rows of each of current. It may hold nils.
 	deletedNow []*roaring.Bitmap
 	// outputs are NewFragments with their reserved ids.
 	outputs []*output
@@ -28,7 +32,7 @@ type group struct {
 }
 
 func newGroup(result *Result) *group {
-	return &group{Result: result, standing: slices.Clone(result.Fragments), deletedNow: slices.Clone(result.deleted)}
+	return &group{Result: result, current: slices.Clone(result.Fragments), deletedNow: slices.Clone(result.deleted)}
 }
 
 // history is what the transactions after planning show, and the latest manifest cannot.
@@ -72,10 +76,10 @@ func (g *group) rebase(ctx context.Context, latest *table.Snapshot, fields field
 				return err
 			}
 		}
-		if seenLast := g.standing[i]; now != nil && (seenLast == nil || !sameDeletions(seenLast, now)) {
+		if seenLast := g.current[i]; now != nil && (seenLast == nil || !sameDeletions(seenLast, now)) {
 			changed = append(changed, i)
 		} else {
-			g.standing[i] = now
+			g.current[i] = now
 		}
 	}
 	return work.InParallel(ctx, len(changed), work.SmallReads, func(ctx context.Context, i int) error {
@@ -87,7 +91,7 @@ func (g *group) checkSchema(latest *table.Snapshot, fields fieldTypes, seen *his
 	if seen.merged > g.ReadVersion {
 		return table.Retryable("version %d added or changed columns", seen.merged)
 	}
-	if len(g.NewFragments) > 0 && latest.HasStableRowIDs() != table.HasRowIDs(g.NewFragments[0]) {
+	if len(g.NewFragments) > 0 && latest.HasStableRowIDs() != rowid.HasIDs(g.NewFragments[0]) {
 		return table.Retryable("the table's use of stable row ids changed after version %d", g.ReadVersion)
 	}
 	return g.checkTypes(fields)
@@ -112,7 +116,7 @@ func (g *group) loadDeletions(ctx context.Context, latest *table.Snapshot, sourc
 	if !roaring.AndNot(orEmpty(g.deleted[source]), orEmpty(deleted)).IsEmpty() {
 		return table.Retryable("fragment %d had deleted rows restored after version %d", planned.Id, g.ReadVersion)
 	}
-	g.standing[source], g.deletedNow[source] = now, deleted
+	g.current[source], g.deletedNow[source] = now, deleted
 	return nil
 }
 
@@ -125,14 +129,14 @@ func orEmpty(rows *roaring.Bitmap) *roaring.Bitmap {
 
 // sources lists the fragments that the group replaces. With none, it has nothing to commit.
 func (g *group) sources() []*pb.Fragment {
-	return slices.DeleteFunc(slices.Clone(g.standing), func(fragment *pb.Fragment) bool { return fragment == nil })
+	return slices.DeleteFunc(slices.Clone(g.current), func(fragment *pb.Fragment) bool { return fragment == nil })
 }
 
 // rewrite says how the rows moved. That is as at planning: rows deleted since have moved too.
-func (g *group) rewrite() index.Rewrite {
-	rewrite := index.Rewrite{Old: g.Fragments, Deleted: g.deleted, HealedFields: g.healed}
+func (g *group) rewrite() catalog.Rewrite {
+	rewrite := catalog.Rewrite{Mapping: g.mapping, Old: g.Fragments, HealedFields: g.healed}
 	for i, planned := range g.Fragments {
-		if g.standing[i] == nil {
+		if g.current[i] == nil {
 			rewrite.Emptied = append(rewrite.Emptied, uint32(planned.Id))
 		}
 	}
@@ -143,14 +147,16 @@ func (g *group) rewrite() index.Rewrite {
 }
 
 // swap says what the group replaces in a version, and with what.
-func (g *group) swap(ctx context.Context, base *table.Snapshot, files *deletionFiles) (*pb.Transaction_Rewrite_Group, error) {
-	g.carryDeletions()
+func (g *group) swap(ctx context.Context, draft *table.Draft, files *deletionFiles) (*pb.Transaction_Rewrite_Group, error) {
+	if err := g.carryDeletions(ctx); err != nil {
+		return nil, err
+	}
 	swap := &pb.Transaction_Rewrite_Group{OldFragments: g.sources()}
 	for _, each := range g.outputs {
 		if each.isEmptied() {
 			continue
 		}
-		fragment, err := each.withDeletions(ctx, base, files)
+		fragment, err := each.withDeletions(ctx, draft, files)
 		if err != nil {
 			return nil, err
 		}

@@ -11,11 +11,12 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/index/follow"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -167,7 +168,7 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 }
 
 func (j *job) pick(ctx context.Context, plan *Plan) (err error) {
-	if plan.picker.indexes, err = index.Constrain(ctx, j.snapshot, plan.picker.candidates(), j.options.indexPolicy()); err == nil {
+	if plan.picker.indexes, err = follow.Constrain(ctx, j.snapshot, plan.picker.candidates(), j.options.indexPolicy()); err == nil {
 		plan.spans = plan.picker.pick()
 	}
 	return err
@@ -242,7 +243,7 @@ func (j *job) checkTasks(tasks []*Task) error {
 	if len(tasks) == 0 || tasks[0].isRepack() {
 		return nil
 	}
-	if _, err := j.snapshot.LineageLayout(); err != nil {
+	if _, err := rowid.LayoutOf(j.snapshot); err != nil {
 		return err
 	}
 	return rewrite.CheckSchema(j.schema, j.version)

@@ -1,5 +1,3 @@
-// Package index describes, builds, remaps and commits the segments of a table's indexes.
-// What is inside a segment's files is the business of the package for its type.
 package index
 
 import "encoding/json"
@@ -76,8 +74,7 @@ type Details struct {
 type Spec struct {
 	// Column is a name or a dotted path. Backquotes go around a name that has a dot in it.
 	Column string `json:"column"`
-	// IndexType is BTREE, BITMAP, LABEL_LIST, ZONEMAP, BLOOMFILTER, NGRAM, INVERTED (or FTS), IVF_FLAT, IVF_PQ,
-	// IVF_SQ, IVF_RQ, IVF_HNSW_FLAT, IVF_HNSW_SQ or IVF_HNSW_PQ, in any case.
+	// IndexType is a name or an alias of a type that can be built, such as BTREE, FTS or IVF_PQ, in any case.
 	IndexType string `json:"index_type"`
 	// Name defaults to <column>_idx, with a number added if another type or column has that name.
 	Name string `json:"name,omitempty"`

@@ -2,8 +2,6 @@ package table
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -62,7 +60,7 @@ func (s *Snapshot) reuseHistory(ctx context.Context, segment *pb.IndexMetadata) 
 		return nil, err
 	}
 	path := folder + "/" + details.External.Path
-	data, err := readRange(ctx, from, path, details.External)
+	data, err := ReadRange(ctx, from, path, details.External)
 	if err != nil {
 		return nil, err
 	}
@@ -112,46 +110,4 @@ func (r Reuse) Outputs() *roaring.Bitmap {
 		}
 	}
 	return outputs
-}
-
-// EncodeSurvivors writes the addresses of the live rows of some fragments, which rise by id, as a 64-bit
-// Roaring bitmap. deleted parallels fragments, and may hold nils.
-func EncodeSurvivors(fragments []*pb.Fragment, deleted []*roaring.Bitmap) []byte {
-	data, count := make([]byte, 8), uint64(0)
-	for i, fragment := range fragments {
-		live := roaring.New()
-		live.AddRange(0, fragment.PhysicalRows)
-		if deleted[i] != nil {
-			live.AndNot(deleted[i])
-		}
-		if !live.IsEmpty() {
-			data, count = append(binary.LittleEndian.AppendUint32(data, uint32(fragment.Id)), EncodeBitmap(live)...), count+1
-		}
-	}
-	binary.LittleEndian.PutUint64(data, count)
-	return data
-}
-
-// DecodeSurvivors reads what EncodeSurvivors wrote, and returns each fragment's rows that are not in it.
-func DecodeSurvivors(data []byte, fragments []*pb.Fragment) (deleted []*roaring.Bitmap, _ error) {
-	if len(data) < 8 {
-		return nil, errors.New("the bitmap is cut short")
-	}
-	count, data := binary.LittleEndian.Uint64(data), data[8:]
-	for _, fragment := range fragments {
-		rows := roaring.New()
-		if count > 0 && len(data) >= 4 && uint64(binary.LittleEndian.Uint32(data)) == fragment.Id {
-			var err error
-			if rows, data, err = cutBitmap(data[4:], fragment.PhysicalRows); err != nil {
-				return nil, err
-			}
-			count--
-		}
-		rows.Flip(0, fragment.PhysicalRows)
-		deleted = append(deleted, rows)
-	}
-	if count > 0 || len(data) > 0 {
-		return nil, errors.New("the bitmap does not match its fragments")
-	}
-	return deleted, nil
 }

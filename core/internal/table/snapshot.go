@@ -6,11 +6,16 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store"
+	"github.com/lancecompact/lancecompact/core/internal/table/segseq"
 )
 
 // Snapshot is one version of a table. Snapshots share their messages, so nobody may change them.
@@ -61,7 +66,7 @@ func (s *Snapshot) CheckWritable() error {
 	if err := s.checkWriterFlags(); err != nil {
 		return err
 	}
-	_, err := s.storedLedger()
+	_, err := segseq.Read(s.Manifest)
 	return err
 }
 
@@ -101,11 +106,11 @@ func (s *Snapshot) KnowsRows(fragment *pb.Fragment) bool {
 }
 
 // DataPath returns the path, under the table's root, of a data file that has no base.
-func DataPath(name string) string { return dataFolder + "/" + name }
+func DataPath(name string) string { return DataFolder + "/" + name }
 
 // LocateData says where a data file is.
 func (s *Snapshot) LocateData(data *pb.DataFile) (store.Store, string, error) {
-	return s.locate(data.BaseId, dataFolder, data.Path)
+	return s.locate(data.BaseId, DataFolder, data.Path)
 }
 
 // Root returns the storage at one of the manifest's base paths, or for nil the table's own.
@@ -143,8 +148,8 @@ func (s *Snapshot) locate(baseID *uint32, folder, name string) (store.Store, str
 	return known.(store.Store), name, nil
 }
 
-// readRange reads something that the manifest keeps in a part of another file.
-func readRange(ctx context.Context, from store.Store, path string, part *pb.FileRange) ([]byte, error) {
+// ReadRange reads something that the manifest keeps in a part of another file.
+func ReadRange(ctx context.Context, from store.Store, path string, part *pb.FileRange) ([]byte, error) {
 	reader, err := from.Open(ctx, path)
 	if err != nil {
 		return nil, err
@@ -156,4 +161,26 @@ func readRange(ctx context.Context, from store.Store, path string, part *pb.File
 	data := make([]byte, part.Size)
 	_, err = io.ReadFull(io.NewSectionReader(reader, int64(part.Offset), int64(part.Size)), data)
 	return data, err
+}
+
+// ConfigBytes reads a config value that is a number of bytes.
+func (s *Snapshot) ConfigBytes(key string, ifAbsent uint64) (uint64, error) {
+	text, isSet := s.Manifest.Config[key]
+	if !isSet {
+		return ifAbsent, nil
+	}
+	bytes, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(text), "+"), 10, 64)
+	if err != nil {
+		return 0, errs.New(errs.Invalid, "the table's config key %s must be a number of bytes, but is %q", key, text)
+	}
+	return bytes, nil
+}
+
+// FragmentIDs returns the ids of the snapshot's fragments.
+func (s *Snapshot) FragmentIDs() *roaring.Bitmap {
+	ids := roaring.New()
+	for _, fragment := range s.Manifest.Fragments {
+		ids.Add(uint32(fragment.Id))
+	}
+	return ids
 }

@@ -10,9 +10,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
+	"github.com/lancecompact/lancecompact/core/internal/rowset"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -23,9 +28,9 @@ const (
 )
 
 // Lookup is the one file of a segment.
-var Lookup = &segment.KnownFile{
+var Lookup = &indexfile.Layout{
 	Name:      "bitmap_page_lookup.lance",
-	Columns:   []segment.Column{{Name: "keys"}, {Name: "bitmaps", Type: "binary", Nullable: true}},
+	Columns:   []indexfile.Column{{Name: "keys"}, {Name: "bitmaps", Type: "binary", Nullable: true}},
 	Keys:      []string{statisticsKey, nullListsKey},
 	BufferKey: nullListsKey,
 }
@@ -37,7 +42,11 @@ const addressVersion = 1
 var Type = segment.Type{
 	URL:            "/lance.table.BitmapIndexDetails",
 	Name:           "Bitmap",
-	CheckRemap:     func(ctx context.Context, s *segment.Segment) error { return s.CheckKnown(ctx, addressVersion, Lookup) },
+	Category:       segment.Scalar,
+	Variants:       []segment.Variant{{Name: "BITMAP"}},
+	ListRows:       ListRows,
+	Verify:         Verify,
+	CheckRemap:     func(ctx context.Context, s *segment.Segment) error { return s.CheckLayout(ctx, addressVersion, Lookup) },
 	Remap:          Remap,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
 	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
@@ -52,7 +61,6 @@ var Type = segment.Type{
 		}
 		return written, Build(ctx, job)
 	},
-	Parameters: Parameters,
 	Statistics: Statistics,
 }
 
@@ -61,15 +69,12 @@ func checkField(field *schema.Field) error {
 	if err != nil {
 		return err
 	}
-	if _, ordered := segment.OrderOf(field); !ordered || dataType.ID() == arrow.DICTIONARY {
+	if _, ordered := extsort.OrderOf(field); !ordered || dataType.ID() == arrow.DICTIONARY {
 		return errs.New(errs.Invalid, "a BITMAP index needs a number, boolean, string, binary, decimal or temporal column, "+
 			"but %q has the type %s", field.Path(), dataType)
 	}
 	return segment.CheckOnePerRow(field)
 }
-
-// Parameters returns none, since the type has none.
-func Parameters(context.Context, *segment.Segment) ([]byte, error) { return nil, nil }
 
 // Statistics counts a segment's keys, null included.
 func Statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
@@ -93,31 +98,36 @@ func Remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if err != nil {
 		return written, err
 	}
-	keys, err := segment.RemapPostings(ctx, job, from, segment.Treemap, to)
+	keys, err := rowrefs.RemapSets(ctx, job.Budget, from, rowset.Treemap, to, job.Addresses)
 	if err != nil {
 		return written, err
 	}
 	return written, finish(to, keys, nullLists)
 }
 
-// remapNullLists returns nil for a file that does not record them.
-func remapNullLists(ctx context.Context, from *segment.File, addresses *segment.AddressMap) ([]byte, error) {
+// readNullLists returns the set of the rows whose list is null, if the file records that.
+func readNullLists(from *indexfile.File) (set []byte, recorded bool, _ error) {
 	if _, recorded := from.Schema.Metadata[nullListsKey]; !recorded {
-		return nil, nil
+		return nil, false, nil
 	}
 	index, err := from.MetadataCount(nullListsKey)
-	if err != nil {
+	if err == nil {
+		set, err = from.GlobalBuffer(index)
+	}
+	return set, err == nil, err
+}
+
+// remapNullLists returns nil for a file that does not record them.
+func remapNullLists(ctx context.Context, from *indexfile.File, addresses *rowmap.AddressMap) ([]byte, error) {
+	set, recorded, err := readNullLists(from)
+	if !recorded {
 		return nil, err
 	}
-	set, err := from.GlobalBuffer(index)
-	if err != nil {
-		return nil, err
-	}
-	var writer segment.SetWriter
-	if err := writer.AddMapped(ctx, segment.Treemap, set, addresses); err != nil {
+	var writer rowset.Writer
+	if err := writer.AddMapped(ctx, rowset.Treemap, set, addresses); err != nil {
 		return nil, fmt.Errorf("%s: %w", from.Name, err)
 	}
-	return writer.Finish(nil, segment.Treemap), nil
+	return writer.Finish(nil, rowset.Treemap), nil
 }
 
 func finish(to *file.Writer, keys int, nullLists []byte) error {

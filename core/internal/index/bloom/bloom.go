@@ -4,12 +4,14 @@ package bloom
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/zones"
 	"github.com/lancecompact/lancecompact/core/internal/release"
@@ -18,23 +20,37 @@ import (
 
 // Type is the BLOOMFILTER index.
 var Type = segment.Type{
-	URL: "/lance.index.pb.BloomFilterIndexDetails", Name: "BloomFilter",
-	CheckRemap: checkRemap, Remap: remap,
+	URL:      "/lance.index.pb.BloomFilterIndexDetails",
+	Name:     "BloomFilter",
+	Category: segment.Scalar,
+	Variants: []segment.Variant{{Name: "BLOOMFILTER", Parameters: []segment.Parameter{
+		{Name: "number_of_items", Kind: segment.IntegerValue, Default: fmt.Sprint(defaults.ZoneRows), Help: "Rows of a zone."},
+		{Name: "probability", Kind: segment.FloatValue, Default: fmt.Sprint(defaults.Probability), Help: "Probability of a false match."},
+	}}},
 	HoldsAddresses:   func(*segment.Segment) bool { return true },
-	ManySegmentsFrom: release.V8, IgnoresStaleFrom: segment.From(release.V15),
-	CheckReaders: segment.ReadableFrom(release.V0_36, "a BLOOMFILTER index"),
-	CheckField:   checkField, Build: build, Parameters: parametersOf,
-	Statistics: statistics,
+	ListRows:         zones.ListRows(fileName),
+	CheckRemap:       checkRemap,
+	Remap:            remap,
+	RemapReadsRows:   true,
+	CanDefer:         zones.CanDefer(fileName),
+	ManySegmentsFrom: release.V8,
+	IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders:     segment.ReadableFrom(release.V0_36, "a BLOOMFILTER index"),
+	CheckField:       checkField,
+	Build:            build,
+	StoredParameters: parametersOf,
+	Statistics:       statistics,
 }
 
 const (
+	fileName       = "bloomfilter.lance"
 	zoneRowsKey    = "bloomfilter_item"
 	probabilityKey = "bloomfilter_probability"
 )
 
 var layout = zones.Layout{
-	Name: "BLOOMFILTER", File: "bloomfilter.lance", Keys: []string{zoneRowsKey, probabilityKey},
-	Columns: slices.Concat(zones.Bounds, []segment.Column{{Name: "has_null", Type: "bool"}, {Name: "bloom_filter_data", Type: "binary"}}),
+	Name: "BLOOMFILTER", File: fileName, Keys: []string{zoneRowsKey, probabilityKey},
+	Columns: slices.Concat(zones.Bounds, []indexfile.Column{{Name: "has_null", Type: "bool"}, {Name: "bloom_filter_data", Type: "binary"}}),
 }
 
 type parameters struct {
@@ -88,7 +104,7 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 	})
 }
 
-func storedParameters(stored *segment.File) (p parameters, err error) {
+func storedParameters(stored *indexfile.File) (p parameters, err error) {
 	p = defaults
 	if p.ZoneRows, err = stored.Count(zoneRowsKey, p.ZoneRows); err != nil {
 		return p, err
@@ -101,7 +117,7 @@ func storedParameters(stored *segment.File) (p parameters, err error) {
 	return p, nil
 }
 
-func open(ctx context.Context, s *segment.Segment) (old *segment.File, p parameters, err error) {
+func open(ctx context.Context, s *segment.Segment) (old *indexfile.File, p parameters, err error) {
 	if old, err = layout.Open(ctx, s); err != nil {
 		return nil, p, err
 	}

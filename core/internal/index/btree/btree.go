@@ -5,9 +5,12 @@ package btree
 import (
 	"context"
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -15,17 +18,33 @@ import (
 
 // Type is the BTREE index.
 var Type = segment.Type{
-	URL: "/lance.table.BTreeIndexDetails", Name: "BTree",
-	CheckRemap: checkRemap, Remap: remap,
+	URL:      "/lance.table.BTreeIndexDetails",
+	Name:     "BTree",
+	Category: segment.Scalar,
+	Variants: []segment.Variant{{Name: "BTREE", Parameters: append([]segment.Parameter{
+		{Name: "zone_size", Kind: segment.IntegerValue, Default: strconv.Itoa(defaultPageRows), Help: "Rows of a page."},
+	}, connectorParameters...)}},
+	// The Spark connector commits its segments without naming their type.
+	MarkerFile:     lookupName,
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
+	ListRows:       listRows,
+	Verify:         verify,
+	CheckRemap:     checkRemap,
+	Remap:          remap,
 	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
 		return s.WritersByDomain(addressVersion, release.V14), nil
 	},
-	ManySegmentsFrom: release.V8, IgnoresStaleFrom: segment.From(release.V15),
-	CheckReaders: segment.ReadableFrom(release.V0_25, "a BTREE index"),
-	CheckField:   checkField, Build: build, Parameters: parametersOf,
-	Statistics: statistics,
+	ManySegmentsFrom: release.V8,
+	IgnoresStaleFrom: segment.From(release.V15),
+	CheckReaders:     segment.ReadableFrom(release.V0_25, "a BTREE index"),
+	CheckField:       checkField,
+	Build:            build,
+	StoredParameters: parametersOf,
+	Statistics:       statistics,
 }
+
+// connectorParameters tune the Spark connector's own way of building.
+var connectorParameters = segment.IgnoredParameters("build_mode", "rows_per_range")
 
 const (
 	pagesName  = "page_data.lance"
@@ -48,20 +67,20 @@ type parameters struct {
 	PageRows int `json:"zone_size"`
 }
 
-func pageColumns(values segment.Column) []segment.Column {
+func pageColumns(values indexfile.Column) []indexfile.Column {
 	values.Name = "values"
-	return []segment.Column{values, {Name: "ids", Type: "uint64"}}
+	return []indexfile.Column{values, {Name: "ids", Type: "uint64"}}
 }
 
-func lookupColumns(values segment.Column) []segment.Column {
+func lookupColumns(values indexfile.Column) []indexfile.Column {
 	low, high := values, values
 	low.Name, high.Name = "min", "max"
-	return []segment.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "page_idx", Type: "uint32"}}
+	return []indexfile.Column{low, high, {Name: "null_count", Type: "uint32"}, {Name: "page_idx", Type: "uint32"}}
 }
 
 // orderOf gives the null type, which has no values, any order.
-func orderOf(field *schema.Field) (segment.Order, error) {
-	order, ok := segment.OrderOf(field)
+func orderOf(field *schema.Field) (extsort.Order, error) {
+	order, ok := extsort.OrderOf(field)
 	if !ok && field.LogicalType != "null" {
 		return order, errs.New(errs.Invalid, "a BTREE index needs a column of single values, but %q has the type %q", field.Path(), field.LogicalType)
 	}
@@ -91,7 +110,7 @@ func parametersOf(ctx context.Context, s *segment.Segment) ([]byte, error) {
 
 // stored is an open segment whose layout we know.
 type stored struct {
-	pages, lookup *segment.File
+	pages, lookup *indexfile.File
 	pageRows      int
 }
 
@@ -142,7 +161,7 @@ func (s *stored) check() (err error) {
 	if string(s.lookup.Schema.Metadata[partitionedKey]) == "true" {
 		return errs.New(errs.Unsupported, "a range-partitioned BTREE is not supported")
 	}
-	columns := pageColumns(segment.Column{})
+	columns := pageColumns(indexfile.Column{})
 	if _, err := s.pages.Leaf(oldIDsColumn); err == nil {
 		columns[1].Name = oldIDsColumn
 	}
@@ -153,7 +172,7 @@ func (s *stored) check() (err error) {
 	if _, err := orderOf(values); err != nil {
 		return errs.New(errs.Unsupported, "a BTREE of %q values is not supported", values.LogicalType)
 	}
-	if err := s.lookup.CheckContents(lookupColumns(segment.Column{Type: values.LogicalType}), 0, pageRowsKey, partitionedKey); err != nil {
+	if err := s.lookup.CheckContents(lookupColumns(indexfile.Column{Type: values.LogicalType}), 0, pageRowsKey, partitionedKey); err != nil {
 		return err
 	}
 	if s.pageRows, err = s.lookup.Count(pageRowsKey, defaultPageRows); err != nil {

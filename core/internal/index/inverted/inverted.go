@@ -10,9 +10,11 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
@@ -21,9 +23,14 @@ import (
 var Type = segment.Type{
 	URL:              "/lance.table.InvertedIndexDetails",
 	Name:             "Inverted",
+	Category:         segment.Text,
+	Variants:         []segment.Variant{{Name: "INVERTED", Aliases: []string{"FTS"}, Parameters: describeParameters()}},
+	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version > newestVersion },
+	RequiredRows:     segment.TextRows,
+	ListRows:         listRows,
+	Verify:           verify,
 	CheckRemap:       checkRemap,
 	Remap:            remap,
-	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version > newestVersion },
 	Writers:          writers,
 	SearchesManyFrom: release.V6,
 	ManySegmentsFrom: release.V8,
@@ -33,33 +40,40 @@ var Type = segment.Type{
 		}
 		return release.Unknown
 	},
-	CheckField:   checkField,
-	CheckReaders: checkReaders,
-	Build:        build,
-	Parameters:   storedParameters,
-	Describe:     describe,
-	Statistics:   statistics,
+	CheckReaders:             checkReaders,
+	CheckField:               checkField,
+	Build:                    build,
+	RefusesUnknownParameters: true,
+	StoredParameters:         storedParameters,
+	NameSuffix:               nameSuffix,
+	IsStaged:                 isStaged,
+	Describe:                 describe,
+	Statistics:               statistics,
 }
 
 const newestVersion = 3
+
+func nameSuffix(parameters []byte) string {
+	if p, _ := parseParameters(parameters); p != nil && p.Granularity == byElement {
+		return "_" + byElement
+	}
+	return ""
+}
+
+func isStaged(files []string) bool {
+	return len(files) > 0 && !slices.ContainsFunc(files, func(name string) bool { return !strings.HasPrefix(name, stagingFolder+"/") })
+}
 
 func checkRemap(ctx context.Context, s *segment.Segment) error {
 	head, err := readHeadOrStaged(ctx, s)
 	if err != nil {
 		return err
 	}
-	for _, id := range head.partitions {
-		p, err := openPartition(ctx, s.Folder, id)
-		if err != nil {
-			return err
-		}
-		p.close()
-	}
-	return nil
+	return head.eachPartition(ctx, s.Folder, func(*partition) error { return nil })
 }
 
-// readKnownHead refuses a segment whose version, metadata or files we do not know.
-func readKnownHead(ctx context.Context, s *segment.Segment) (*head, error) {
+// readSupportedHead refuses a segment whose version, metadata or files we do not know.
+func readSupportedHead(ctx context.Context, s *segment.Segment) (*head, error) {
 	if s.Version > newestVersion {
 		return nil, errs.New(errs.Unsupported, "version %d of the full-text index is unknown", s.Version)
 	}
@@ -83,11 +97,11 @@ func readKnownHead(ctx context.Context, s *segment.Segment) (*head, error) {
 // readHeadOrStaged also takes a segment that stock Lance has built and not committed, which can be merged. It has a
 // metadata file for each partition, in a folder of their own, and none that lists them.
 func readHeadOrStaged(ctx context.Context, s *segment.Segment) (*head, error) {
-	h, missing := readKnownHead(ctx, s)
+	h, missing := readSupportedHead(ctx, s)
 	if !errors.Is(missing, fs.ErrNotExist) {
 		return h, missing
 	}
-	staging := segment.Folder{Store: s.Store, Path: path.Join(s.Path, stagingFolder)}
+	staging := indexfile.Folder{Store: s.Store, Path: path.Join(s.Path, stagingFolder)}
 	files, err := s.Store.List(ctx, staging.Path)
 	if err != nil {
 		return nil, err

@@ -4,15 +4,16 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 )
 
 // postingReader reads an invert file in stripes of tokens, which threads may take in any order.
 type postingReader struct {
 	*partition
-	survivors *segment.Survivors
-	// sources has the columns that are filtered, by name.
-	sources map[string]source
+	survivors *rowrefs.Survivors
+	// columns has the columns that are filtered, by name.
+	columns map[string]storedColumn
 	// counts has each token's documents.
 	counts []uint32
 	// stripes has the first token of each stripe, and then the number of tokens.
@@ -26,20 +27,20 @@ func (f *postingFilter) inputs() map[string]*file.Batch {
 	}
 }
 
-func (p *partition) readPostings(ctx context.Context, survivors *segment.Survivors, pageBytes int) (*postingReader, error) {
+func (p *partition) readPostings(ctx context.Context, survivors *rowrefs.Survivors, pageBytes int) (*postingReader, error) {
 	r := &postingReader{partition: p, survivors: survivors}
 	err := eachCount(ctx, p.postings, docCountColumn, func(_ int, counts []uint32) { r.counts = append(r.counts, counts...) })
 	if err != nil {
 		return nil, err
 	}
 	r.stripes = r.cutStripes(pageBytes)
-	return r, r.openSources()
+	return r, r.openColumns()
 }
 
 func (r *postingReader) newFilter(emit func(docs, frequencies, positions []uint32)) *postingFilter {
 	return &postingFilter{
 		blockFormat: r.blockFormat(), survivors: r.survivors, emit: emit,
-		hasStream: r.sources[streamColumn].leaf != nil, hasDocPositions: r.sources[docPositionsColumn].leaf != nil,
+		hasStream: r.columns[streamColumn].leaf != nil, hasDocPositions: r.columns[docPositionsColumn].leaf != nil,
 	}
 }
 
@@ -59,26 +60,26 @@ func (r *postingReader) cutStripes(pageBytes int) []int {
 	return starts
 }
 
-func (r *postingReader) openSources() (err error) {
+func (r *postingReader) openColumns() (err error) {
 	if _, err := r.postings.Leaf(maxScoreColumn); err != nil {
 		return err
 	}
-	r.sources = map[string]source{}
+	r.columns = map[string]storedColumn{}
 	hasStream := hasColumn(r.postings, streamColumn) || hasColumn(r.postings, streamStartsColumn)
 	for name, needed := range map[string]bool{
 		blocksColumn: true, streamColumn: hasStream, streamStartsColumn: hasStream, docPositionsColumn: hasColumn(r.postings, docPositionsColumn),
 	} {
 		if needed && err == nil {
-			r.sources[name], err = openSource(r.postings, name)
+			r.columns[name], err = openColumn(r.postings, name)
 		}
 	}
 	return err
 }
 
 // filterStripe passes a stripe through a filter, and calls ended after each token.
-func (r *postingReader) filterStripe(ctx context.Context, w *segment.Worker, f *postingFilter, stripe int, ended func(token int)) error {
+func (r *postingReader) filterStripe(ctx context.Context, w *parallel.Worker, f *postingFilter, stripe int, ended func(token int)) error {
 	inputs, from, to := f.inputs(), r.stripes[stripe], r.stripes[stripe+1]
-	for name, s := range r.sources {
+	for name, s := range r.columns {
 		if err := s.read(ctx, &w.Reader.Cursor, inputs[name], from, to); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
@@ -22,7 +23,7 @@ func TestTokensAreThoseOfEachRelease(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			stocktest.UseRelease(t, "pylance=="+version)
 			root := t.TempDir()
-			stopWords, err := json.Marshal(analysis.EnglishStopWords(release.V9))
+			stopWords, err := json.Marshal(analysis.English.StopWords(release.V9))
 			require.NoError(t, err)
 			var texts []string
 			require.NoError(t, json.Unmarshal([]byte(stocktest.Run(t, `
@@ -40,7 +41,7 @@ print(json.dumps(texts))`, root, string(stopWords))), &texts))
 			require.NoError(t, err)
 			require.Len(t, folders, 2)
 			for _, folder := range folders {
-				s := &segment.Segment{Folder: segment.Folder{Store: store.NewLocal(root), Path: folder[len(root)+1:]}}
+				s := &segment.Segment{Folder: indexfile.Folder{Store: store.NewLocal(root), Path: folder[len(root)+1:]}}
 				p, err := parsedParameters(t.Context(), s)
 				require.NoError(t, err)
 				ours := map[string]bool{}

@@ -10,35 +10,35 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
 
 func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
-	head, err := readKnownHead(ctx, job.From)
+	head, err := readSupportedHead(ctx, job.From)
 	if err != nil {
 		return segment.Written{}, err
 	}
 	mapAll := unlessHidden(job.Addresses.MapAll, head.hidden)
-	for _, id := range head.partitions {
-		p, err := openPartition(ctx, job.From.Folder, id)
-		if err == nil {
-			err = (&partitionRemapping{partition: p, job: job, newID: id}).run(ctx, mapAll)
-			p.close()
-		}
-		if err != nil {
-			return segment.Written{}, err
-		}
+	err = head.eachPartition(ctx, job.From.Folder, func(p *partition) error {
+		return (&partitionRemapping{partition: p, job: job, newID: p.id}).run(ctx, mapAll)
+	})
+	if err != nil {
+		return segment.Written{}, err
 	}
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, job.To.CopyFile(ctx, job.From.Folder, headFile)
 }
 
 // unlessHidden drops the documents of hidden fragments, since under new addresses queries would see them again.
-func unlessHidden(mapAll segment.MapRows, hidden *roaring.Bitmap) segment.MapRows {
+func unlessHidden(mapAll rowmap.MapRows, hidden *roaring.Bitmap) rowmap.MapRows {
 	if hidden.IsEmpty() {
 		return mapAll
 	}
 	return func(rows []uint64) int {
-		segment.DropWhere(rows, func(address uint64) bool { return hidden.Contains(uint32(address >> 32)) })
+		rowmap.DropWhere(rows, func(address uint64) bool { return hidden.Contains(uint32(address >> 32)) })
 		return mapAll(rows)
 	}
 }
@@ -47,12 +47,12 @@ type partitionRemapping struct {
 	*partition
 	job       *segment.Remap
 	newID     uint64
-	survivors *segment.Survivors
+	survivors *rowrefs.Survivors
 	corpus    corpus
 }
 
 // create starts the new version of one of the partition's files.
-func (p *partitionRemapping) create(ctx context.Context, kind string, like *segment.File) (*file.Writer, error) {
+func (p *partitionRemapping) create(ctx context.Context, kind string, like *indexfile.File) (*file.Writer, error) {
 	return p.job.To.Create(ctx, partFile(p.newID, kind), like.Version, like.Leaves, 0)
 }
 
@@ -74,7 +74,7 @@ func (p *partitionRemapping) run(ctx context.Context, mapAll func([]uint64) int)
 }
 
 func (p *partitionRemapping) copyFiles(ctx context.Context, kinds ...string) error {
-	return segment.Parallel(ctx, p.job.Budget, len(kinds), func(ctx context.Context, _ *segment.Worker, i int) error {
+	return parallel.Run(ctx, p.job.Budget, len(kinds), func(ctx context.Context, _ *parallel.Worker, i int) error {
 		return p.job.To.CopyFileAs(ctx, p.job.From.Folder, partFile(p.id, kinds[i]), partFile(p.newID, kinds[i]))
 	})
 }
@@ -89,7 +89,7 @@ func (p *partitionRemapping) writeDocs(ctx context.Context, mapAll func([]uint64
 	if err != nil {
 		return err
 	}
-	if p.survivors, err = segment.RemapAddressColumn(ctx, p.job.Budget, p.docs, addresses, out, mapAll); err != nil {
+	if p.survivors, err = rowrefs.RemapColumn(ctx, p.job.Budget, p.docs, addresses, out, mapAll); err != nil {
 		return err
 	}
 	for _, leaf := range p.docs.Leaves {
@@ -140,7 +140,7 @@ func (p *partitionRemapping) writePostings(ctx context.Context) (counts []uint32
 	}
 	out, workers := newInvertWriter(created, len(r.stripes)-1, r.counts), p.job.Budget.Workers
 	filters, writers := make([]*postingFilter, workers), make([]*postingWriter, workers)
-	err = segment.Parallel(ctx, p.job.Budget, len(r.stripes)-1, func(ctx context.Context, w *segment.Worker, i int) error {
+	err = parallel.Run(ctx, p.job.Budget, len(r.stripes)-1, func(ctx context.Context, w *parallel.Worker, i int) error {
 		if filters[w.Index] == nil {
 			writers[w.Index] = out.newPostingWriter(p.blockFormat(), &p.corpus)
 			filters[w.Index] = r.newFilter(writers[w.Index].add)

@@ -5,6 +5,8 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/bitmap"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
@@ -20,10 +22,15 @@ const (
 
 // Type is LABEL_LIST.
 var Type = segment.Type{
-	URL:  "/lance.table.LabelListIndexDetails",
-	Name: "LabelList",
+	URL:          "/lance.table.LabelListIndexDetails",
+	Name:         "LabelList",
+	Category:     segment.Scalar,
+	Variants:     []segment.Variant{{Name: "LABEL_LIST"}},
+	RequiredRows: rowsWithItems,
+	ListRows:     bitmap.ListRows,
+	Verify:       bitmap.Verify,
 	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
-		return s.CheckKnown(ctx, addressVersion, bitmap.Lookup)
+		return s.CheckLayout(ctx, addressVersion, bitmap.Lookup)
 	},
 	Remap:            bitmap.Remap,
 	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version >= addressVersion },
@@ -33,8 +40,12 @@ var Type = segment.Type{
 	CheckReaders:     segment.ReadableFrom(release.V0_25, "a LABEL_LIST index"),
 	CheckField:       checkField,
 	Build:            build,
-	Parameters:       bitmap.Parameters,
 	Statistics:       bitmap.Statistics,
+}
+
+// rowsWithItems is those that have any item which is not null.
+func rowsWithItems(*segment.Segment) segment.RowRule {
+	return segment.RowRule{Matches: func(*file.Leaf, []byte) bool { return true }}
 }
 
 func writers(_ context.Context, s *segment.Segment) (release.Span, error) {
@@ -60,7 +71,7 @@ func checkField(field *schema.Field) error {
 	}
 	if field.IsList() {
 		item := field.Children[0]
-		if _, ordered := segment.OrderOf(item); ordered || item.LogicalType == "null" {
+		if _, ordered := extsort.OrderOf(item); ordered || item.LogicalType == "null" {
 			return segment.CheckOnePerRow(field)
 		}
 	}

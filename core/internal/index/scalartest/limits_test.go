@@ -12,9 +12,12 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/twintest"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -37,8 +40,8 @@ for kind in "btree", "zonemap", "bloomfilter":
 	return root, twintest.Case(root).Open(t, "old")
 }
 
-func segmentAt(root, path string, rows *segment.Rows) *segment.Segment {
-	return &segment.Segment{Folder: segment.Folder{Store: store.NewLocal(root), Path: path}, Field: rows.Field}
+func segmentAt(root, path string, rows *rowscan.Rows) *segment.Segment {
+	return &segment.Segment{Folder: indexfile.Folder{Store: store.NewLocal(root), Path: path}, Field: rows.Field}
 }
 
 func requireKind(t *testing.T, kind errs.Kind, text string, err error) {
@@ -80,7 +83,7 @@ func TestLimits(t *testing.T) {
 	})
 	t.Run("nothing left", func(t *testing.T) {
 		for _, kind := range buildable {
-			to, nothing := outputAt(t, snapshot, small, root, "empty/"+kind), new(segment.AddressMap).Keeping(roaring.New())
+			to, nothing := outputAt(t, snapshot, small, root, "empty/"+kind), new(rowmap.AddressMap).Keeping(roaring.New())
 			from := segmentAt(root, kind, rows)
 			if kind == "zonemap" {
 				from.Version = 1
@@ -96,7 +99,7 @@ print([len(LanceFileReader(path).read_all().to_table()) for path in glob.glob(ar
 	t.Run("unknown variants", func(t *testing.T) { testUnknownVariants(t, root, rows) })
 }
 
-func testUnknownVariants(t *testing.T, root string, rows *segment.Rows) {
+func testUnknownVariants(t *testing.T, root string, rows *rowscan.Rows) {
 	for _, kind := range buildable {
 		s := segmentAt(root, kind, rows)
 		s.Version = 2
@@ -142,7 +145,7 @@ func FuzzDamagedFile(f *testing.F) {
 		from, to := segmentAt(copied, "from", rows), outputAt(t, snapshot, small, copied, "to")
 		_, statisticsErr := kind.Statistics(t.Context(), from)
 		_, remapErr := kind.Remap(t.Context(), &segment.Remap{
-			Budget: small, From: from, To: to, NewRows: rows, Addresses: new(segment.AddressMap).Keeping(roaring.BitmapOf(0, 2)),
+			Budget: small, From: from, To: to, NewRows: rows, Addresses: new(rowmap.AddressMap).Keeping(roaring.BitmapOf(0, 2)),
 		})
 		require.NoError(t, to.Remove(t.Context()))
 		for _, err := range []error{statisticsErr, remapErr} {

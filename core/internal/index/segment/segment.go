@@ -1,19 +1,22 @@
-// Package segment is what the index types share: the contract that each fulfils, the files of a segment,
-// the map from old row addresses to new, and the rows that an index is built from.
+// Package segment is the contract that each type of index fulfils: a Type, and the jobs that its functions take.
 package segment
 
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 // Segment is one committed or uncommitted index segment.
 type Segment struct {
-	Folder
+	indexfile.Folder
 	// Field is the indexed field, or nil if it has been dropped.
 	Field *schema.Field
 	// Details is the type's own message, from the segment's metadata. It may be empty.
@@ -36,11 +39,11 @@ type Written struct {
 type Remap struct {
 	Budget *budget.Budget
 	From   *Segment
-	To     *Output
+	To     *indexfile.Output
 	// Addresses says where each row went, or that it is gone.
-	Addresses *AddressMap
-	// NewRows has the fragments that rows moved into, for a type that summarises zones of rows.
-	NewRows *Rows
+	Addresses *rowmap.AddressMap
+	// NewRows has the fragments that rows moved into, if the type's RemapReadsRows asks for them.
+	NewRows *rowscan.Rows
 }
 
 // Build asks for a new segment.
@@ -48,72 +51,43 @@ type Build struct {
 	Budget *budget.Budget
 	// MemoryBytes is what the build may hold besides its workers' pages. More spills to temporary files.
 	MemoryBytes int64
-	Rows        *Rows
+	Rows        *rowscan.Rows
 	// StableIDs says that the table has stable row ids.
 	StableIDs bool
 	Readers   Readers
 	// Warn is told of what the caller should know, though the build succeeds.
 	Warn func(message string)
-	// Variant is one of the type's Variants, if it has any.
+	// Variant names one of the type's Variants, if it has several.
 	Variant string
 	// Parameters is a JSON object of the type's own parameters, or empty.
 	Parameters []byte
-	// Earlier is segments that a type may copy from, if that is cheaper than reading their rows.
-	Earlier []Earlier
+	// MergeInputs are segments that a type may copy from, if that is cheaper than reading their rows.
+	MergeInputs []MergeInput
 	// Whole says that the segment is a new index of all the table's rows.
 	Whole bool
 	// Uncommitted says that the segment goes back to the caller, who may have stock Lance merge it.
 	Uncommitted bool
 	// Planned says that the model is for a build on many machines, where stock Lance has a few more defaults.
 	Planned bool
-	To      *Output
+	To      *indexfile.Output
 }
 
 // ErrTooFewRows is in the error of a build that has too little to train a model on.
 var ErrTooFewRows = errors.New("not enough rows")
 
-// Type is one kind of index. A function is nil for what we cannot do with the type.
-type Type struct {
-	// URL is the type URL of its details, and Name what descriptions call it.
-	URL, Name string
-	// Variants, if there are any, are the names that users build it by, and that Describe returns.
-	Variants []string
-
-	// CheckRemap says, with kind Unsupported, why a segment's version or variant cannot be remapped.
-	// It runs at planning, so it reads no more than footers.
-	CheckRemap func(ctx context.Context, s *Segment) error
-	Remap      func(ctx context.Context, job *Remap) (Written, error)
-	// HoldsAddresses reports whether a segment names rows by address even in a table with stable row ids.
-	HoldsAddresses func(s *Segment) bool
-	// Writers returns the releases that write a segment's layout. nil means all.
-	Writers func(ctx context.Context, s *Segment) (release.Span, error)
-	// These are the first releases that can search an index of several segments, and that can optimize one too.
-	SearchesManyFrom, ManySegmentsFrom release.Version
-	// IgnoresStaleFrom returns the first release whose queries ignore a segment's entries for rows that another segment
-	// covers. nil, or Unknown, means that none does.
-	IgnoresStaleFrom func(s *Segment) release.Version
-
-	// CheckField refuses, with kind Invalid, a field that the type cannot index.
-	CheckField func(field *schema.Field) error
-	// CheckReaders refuses, with kind Unsupported, a build that the oldest reader could not use.
-	CheckReaders func(readers Readers, variant string, parameters []byte) error
-	Build        func(ctx context.Context, job *Build) (Written, error)
-	// Parameters returns what Build needs to make another segment like this one.
-	Parameters func(ctx context.Context, s *Segment) ([]byte, error)
-	// Model is set for a type that learns something from the rows before it indexes them.
-	Model *Model
-
-	// Describe returns a segment's type name and details as stock Lance shows them; nil means Name and none.
-	Describe func(ctx context.Context, s *Segment) (name string, details map[string]any, err error)
-	// Statistics returns a segment's entry in stock Lance's index statistics.
-	Statistics func(ctx context.Context, s *Segment) (map[string]any, error)
-}
-
-// Model is the training of a type. Its Parameters hold what it has learnt, and Build trains whatever they lack.
-// A segment of no rows has no files.
-type Model struct {
-	// Train returns the job's parameters with the model in them, and writes nothing.
-	Train func(ctx context.Context, job *Build) ([]byte, error)
-	// Untrained is Parameters without the model. It needs none of the segment's files, unless it has no details.
-	Untrained func(ctx context.Context, s *Segment) ([]byte, error)
+// CheckLayout refuses a segment that is newer than a version, or holds anything but the given files.
+func (s *Segment) CheckLayout(ctx context.Context, newest int32, files ...*indexfile.Layout) error {
+	if s.Version < 0 || s.Version > newest {
+		return errs.New(errs.Unsupported, "index version %d is not supported", s.Version)
+	}
+	for _, layout := range files {
+		opened, err := layout.Open(ctx, s.Folder)
+		if err != nil {
+			return err
+		}
+		opened.Close()
+	}
+	return s.CheckFiles(ctx, func(name string) bool {
+		return slices.ContainsFunc(files, func(layout *indexfile.Layout) bool { return layout.Name == name })
+	})
 }

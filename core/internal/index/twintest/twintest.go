@@ -15,8 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -109,43 +111,47 @@ func (c Case) Segment(t testing.TB) *segment.Segment {
 	version, err := strconv.ParseInt(string(text), 10, 32)
 	require.NoError(t, err)
 	return &segment.Segment{
-		Folder:  segment.Folder{Store: old.Table.Store, Path: "_indices/" + uuid.UUID(index.Id.Uuid).String()},
+		Folder:  indexfile.Folder{Store: old.Table.Store, Path: "_indices/" + uuid.UUID(index.Id.Uuid).String()},
 		Details: index.Details.Value, Version: int32(version),
 	}
 }
 
 // Output returns the folder "ours", and a budget so small that files get several pages.
-func (c Case) Output(t testing.TB) (*segment.Output, *budget.Budget) {
+func (c Case) Output(t testing.TB) (*indexfile.Output, *budget.Budget) {
 	version, err := c.Open(t, "old").FileVersion()
 	require.NoError(t, err)
 	small := budget.New(2, 2*budget.MinLimit)
 	small.PageBytes = 32 << 10
-	return &segment.Output{Folder: segment.Folder{Store: store.NewLocal(string(c)), Path: "ours"}, Version: version, Blocks: small.Blocks}, small
+	return &indexfile.Output{Folder: indexfile.Folder{Store: store.NewLocal(string(c)), Path: "ours"}, Version: version, Blocks: small.Blocks}, small
 }
 
 // Addresses returns the map of the twin's compaction.
-func (c Case) Addresses(t testing.TB) *segment.AddressMap {
+func (c Case) Addresses(t testing.TB) *rowmap.AddressMap {
 	old, twin := c.Open(t, "old"), c.Open(t, "twin")
-	var group segment.Group
+	var sources []rowmap.Source
+	var outputIDs []uint32
+	var outputRows []uint64
 	for _, fragment := range old.Manifest.Fragments {
 		if twin.Fragment(fragment.Id) == nil {
 			deleted, err := old.Deletions(t.Context(), fragment, fragment.PhysicalRows)
 			require.NoError(t, err)
-			group.Old = append(group.Old, segment.OldFragment{ID: uint32(fragment.Id), Rows: fragment.PhysicalRows, Deleted: deleted})
+			sources = append(sources, rowmap.Source{ID: uint32(fragment.Id), Rows: fragment.PhysicalRows, Deleted: deleted})
 		}
 	}
 	for _, fragment := range twin.Manifest.Fragments {
 		if old.Fragment(fragment.Id) == nil {
-			group.New = append(group.New, segment.NewFragment{ID: uint32(fragment.Id), Rows: fragment.PhysicalRows})
+			outputIDs, outputRows = append(outputIDs, uint32(fragment.Id)), append(outputRows, fragment.PhysicalRows)
 		}
 	}
-	addresses := new(segment.AddressMap)
-	require.NoError(t, addresses.Add(group))
+	mapping, err := rowmap.NewRanked(sources, outputRows)
+	require.NoError(t, err)
+	addresses := new(rowmap.AddressMap)
+	require.NoError(t, addresses.Add(t.Context(), mapping, outputIDs))
 	return addresses
 }
 
 // Remap remaps the old table's segment into "ours".
-func (c Case) Remap(t testing.TB, kind *segment.Type, addresses *segment.AddressMap) error {
+func (c Case) Remap(t testing.TB, kind *segment.Type, addresses *rowmap.AddressMap) error {
 	from := c.Segment(t)
 	if err := kind.CheckRemap(t.Context(), from); err != nil {
 		return err

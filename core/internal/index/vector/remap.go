@@ -4,17 +4,16 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
 // remapping is one remap in progress.
 type remapping struct {
-	*index
-	job        *segment.Remap
-	partitions *partitions
-	survivors  *segment.Survivors
-	codeLeaf   *file.Leaf
-	codeColumn *file.Column
+	*partitioned
+	job       *segment.Remap
+	survivors *rowrefs.Survivors
 }
 
 func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
@@ -23,35 +22,22 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 		return segment.Written{}, err
 	}
 	defer x.close()
-	r := &remapping{index: x, job: job}
+	r := &remapping{job: job}
+	if r.partitioned, err = x.findPartitions(); err != nil {
+		return segment.Written{}, err
+	}
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, r.run(ctx)
 }
 
-func (r *remapping) run(ctx context.Context) (err error) {
-	if r.partitions, err = readPartitions(r.codes); err != nil {
-		return err
-	}
-	graphs, err := readPartitions(r.main)
-	if err != nil {
-		return err
-	}
-	if graphs.count() != r.partitions.count() || r.partitions.rows() != r.codes.Rows {
-		return corrupt(r.codes, "its partitions do not fit its rows, or those of %s", mainFile)
-	}
-	if r.codeLeaf, err = r.codes.Leaf(codeColumns[r.quantizer]); err != nil {
-		return err
-	}
-	if r.codeColumn, err = r.codes.Column(r.codeLeaf); err != nil {
-		return err
-	}
+func (r *remapping) run(ctx context.Context) error {
 	if err := r.writeCodes(ctx); err != nil {
 		return err
 	}
-	return r.writeMain(ctx, graphs)
+	return r.writeMain(ctx)
 }
 
-func (r *remapping) writeMain(ctx context.Context, graphs *partitions) error {
-	if r.survivors.Kept == r.survivors.Rows || graphs.rows() == 0 {
+func (r *remapping) writeMain(ctx context.Context) error {
+	if r.survivors.Kept == r.survivors.Rows || r.graphs.rows() == 0 {
 		return r.job.To.CopyFile(ctx, r.job.From.Folder, mainFile)
 	}
 	out, err := r.job.To.Create(ctx, mainFile, r.main.Version, r.main.Leaves, 0)
@@ -59,9 +45,9 @@ func (r *remapping) writeMain(ctx context.Context, graphs *partitions) error {
 		return err
 	}
 	if r.main.Rows == 0 {
-		return graphs.finish(r.main, out, r.newBounds(), 0, r.main.Schema.Metadata)
+		return r.graphs.finish(r.main, out, r.newBounds(), 0, r.main.Schema.Metadata)
 	}
-	return r.writeGraphs(ctx, graphs, out)
+	return r.writeGraphs(ctx, out)
 }
 
 // keptOf counts a partition's survivors.
@@ -86,7 +72,7 @@ func (r *remapping) writeCodes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.survivors, err = segment.RemapAddressColumn(ctx, r.job.Budget, r.codes, addresses, out, r.job.Addresses.MapAll); err != nil {
+	if r.survivors, err = rowrefs.RemapColumn(ctx, r.job.Budget, r.codes, addresses, out, r.job.Addresses.MapAll); err != nil {
 		return err
 	}
 	for _, leaf := range r.codes.Leaves {
@@ -106,12 +92,12 @@ func (r *remapping) writeCodes(ctx context.Context) error {
 func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer) error {
 	bounds, width, pageBytes := r.partitions.bounds, r.codeLeaf.Width, r.job.Budget.PageBytes
 	starts := pageRuns(bounds, width, pageBytes)
-	segments := make([]*file.Segment, len(starts)-1)
-	for i := range segments {
-		segments[i] = out.NewSegment(r.codeLeaf)
+	places := make([]*file.Segment, len(starts)-1)
+	for i := range places {
+		places[i] = out.NewSegment(r.codeLeaf)
 	}
 	pages := make([]codePage, r.job.Budget.Workers)
-	return segment.Parallel(ctx, r.job.Budget, len(segments), func(ctx context.Context, w *segment.Worker, i int) error {
+	return parallel.Run(ctx, r.job.Budget, len(places), func(ctx context.Context, w *parallel.Worker, i int) error {
 		page := &pages[w.Index]
 		for p := starts[i]; p < starts[i+1]; p++ {
 			filter := r.newCodeFilter(p)
@@ -119,13 +105,13 @@ func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer)
 				if page.pending = filter(page.pending, codes); len(page.pending) < pageBytes {
 					return nil
 				}
-				return page.flush(w, r.codeLeaf, segments[i])
+				return page.flush(w, r.codeLeaf, places[i])
 			})
 			if err != nil {
 				return err
 			}
 		}
-		return page.flush(w, r.codeLeaf, segments[i])
+		return page.flush(w, r.codeLeaf, places[i])
 	})
 }
 
@@ -133,7 +119,7 @@ func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer)
 const cacheBytes = 256 << 10
 
 // eachCodes passes a partition's stored codes to use, some rows at a time.
-func (r *remapping) eachCodes(ctx context.Context, w *segment.Worker, p int, use func(codes []byte) error) error {
+func (r *remapping) eachCodes(ctx context.Context, w *parallel.Worker, p int, use func(codes []byte) error) error {
 	cursor, rows := &w.Reader.Cursor, r.partitions.bounds[p+1]-r.partitions.bounds[p]
 	cursor.Resume(ctx, r.codeColumn, r.codeLeaf)
 	err := cursor.Seek(r.partitions.bounds[p])
@@ -154,7 +140,7 @@ type codePage struct {
 	batch   file.Batch
 }
 
-func (c *codePage) flush(w *segment.Worker, leaf *file.Leaf, to *file.Segment) error {
+func (c *codePage) flush(w *parallel.Worker, leaf *file.Leaf, to *file.Segment) error {
 	whole := len(c.pending) / leaf.Width * leaf.Width
 	c.batch.Reset(leaf)
 	c.batch.AppendFixed(c.pending[:whole])

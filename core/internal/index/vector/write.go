@@ -9,7 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
-	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -38,16 +39,16 @@ func (b *builder) writeCodes(ctx context.Context) error {
 		return err
 	}
 	starts := pageRuns(bounds, b.records.recordBytes, b.job.Budget.PageBytes)
-	segments := make([][]*file.Segment, len(starts)-1)
-	for i := range segments {
+	places := make([][]*file.Segment, len(starts)-1)
+	for i := range places {
 		for _, leaf := range b.leaves {
-			segments[i] = append(segments[i], out.NewSegment(leaf))
+			places[i] = append(places[i], out.NewSegment(leaf))
 		}
 	}
 	writers := make([]codeWriter, b.job.Budget.Workers)
-	err = segment.Parallel(ctx, b.job.Budget, len(segments), func(ctx context.Context, w *segment.Worker, i int) error {
+	err = parallel.Run(ctx, b.job.Budget, len(places), func(ctx context.Context, w *parallel.Worker, i int) error {
 		c := &writers[w.Index]
-		if c.builder, c.worker, c.to = b, w, segments[i]; c.pages == nil {
+		if c.builder, c.worker, c.to = b, w, places[i]; c.pages == nil {
 			c.pages = make([]codePage, len(b.leaves))
 		}
 		for p := starts[i]; p < starts[i+1]; p++ {
@@ -70,7 +71,7 @@ func (b *builder) writeCodes(ctx context.Context) error {
 // codeWriter is one thread's, and writes a run of partitions to each column.
 type codeWriter struct {
 	*builder
-	worker *segment.Worker
+	worker *parallel.Worker
 	to     []*file.Segment
 	pages  []codePage
 	// buffer and rows are scratch.
@@ -113,7 +114,7 @@ func (c *codeWriter) writePartition(ctx context.Context, p int) error {
 
 // writeTransposed reads a partition once for each few bytes of its codes, as many as fit in memory.
 func (c *codeWriter) writeTransposed(ctx context.Context, p int) (err error) {
-	count, width, page := c.records.piles[p].count, c.codeBytes(), &c.pages[codeLeaf]
+	count, width, page := c.records.all[p].count, c.codeBytes(), &c.pages[codeLeaf]
 	atOnce := max(1, 2*c.worker.PageBytes/max(count, 1))
 	for first := 0; first < width && err == nil; first += atOnce {
 		columns, done := min(atOnce, width-first), 0
@@ -143,7 +144,7 @@ func (c *codeWriter) writeTransposed(ctx context.Context, p int) (err error) {
 
 func (b *builder) writeMain(ctx context.Context) error {
 	head := jsonText(map[string]string{"type": b.kind(), "distance_type": b.metric})
-	leaves, err := segment.Leaves(b.mainColumns()...)
+	leaves, err := indexfile.Leaves(b.mainColumns()...)
 	if err != nil {
 		return err
 	}
@@ -163,14 +164,14 @@ func (b *builder) writeMain(ctx context.Context) error {
 	return finish(out, bounds[b.partitions], map[string]string{kindKey: head, key: jsonText(texts)}, layout)
 }
 
-func (s *settings) mainColumns() []segment.Column {
+func (s *settings) mainColumns() []indexfile.Column {
 	if !s.hasGraphs {
-		return []segment.Column{{Name: "__flat_marker", Type: "uint64"}}
+		return []indexfile.Column{{Name: "__flat_marker", Type: "uint64"}}
 	}
-	list := func(name, of string) segment.Column {
-		return segment.Column{Name: name, Type: "list", Nullable: true, Children: []segment.Column{{Name: "item", Type: of, Nullable: true}}}
+	list := func(name, of string) indexfile.Column {
+		return indexfile.Column{Name: name, Type: "list", Nullable: true, Children: []indexfile.Column{{Name: "item", Type: of, Nullable: true}}}
 	}
-	return []segment.Column{{Name: nodeColumn, Type: "uint32", Nullable: true}, list(neighborsColumn, "uint32"), list(distancesColumn, "float")}
+	return []indexfile.Column{{Name: nodeColumn, Type: "uint32", Nullable: true}, list(neighborsColumn, "uint32"), list(distancesColumn, "float")}
 }
 
 func layoutOf(bounds []int) *pb.IvfPartitions {

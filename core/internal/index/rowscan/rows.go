@@ -1,0 +1,146 @@
+// Package rowscan reads the live values of an indexed column with their addresses and ids, and divides that among threads.
+package rowscan
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
+	"github.com/lancecompact/lancecompact/core/internal/scan"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
+)
+
+// Rows is the live values of one field in some fragments.
+type Rows struct {
+	Field *schema.Field
+	// Leaf is the field itself, or its items if it is a list. The structs above it add levels.
+	Leaf *file.Leaf
+	// Fragments rise by id.
+	Fragments []Fragment
+	// ByAddress makes a row's id its address, even in a table with stable row ids.
+	ByAddress bool
+	// Progress, which may be nil, is told of further rows read. Any goroutine calls it.
+	Progress func(rows uint64)
+
+	selection *scan.Selection
+}
+
+// Fragment is one fragment of Rows.
+type Fragment struct {
+	ID uint32
+	// Rows counts deleted rows too, and Live does not.
+	Rows, Live uint64
+	Load       Loader
+}
+
+// Loader reads a fragment's deletions and, in a table with stable row ids, the id of each row, deleted ones too.
+// ids is nil otherwise: a row's id is then its address.
+type Loader func(ctx context.Context) (source *scan.Source, ids []uint64, err error)
+
+// NewRows selects a field. One that has several leaves is read by its first.
+func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
+	root := field
+	for root.Parent != nil {
+		root = root.Parent
+	}
+	selection, err := scan.Select([]*schema.Field{root})
+	if err != nil {
+		return nil, err
+	}
+	for _, leaf := range selection.Leaves {
+		if slices.Contains(leaf.Path, field) {
+			return &Rows{Field: field, Leaf: leaf, Fragments: fragments, selection: selection}, nil
+		}
+	}
+	return nil, errs.New(errs.Unsupported, "column %q is inside a packed struct or a blob, and cannot be indexed", field.Path())
+}
+
+// Chunk is some consecutive live rows of one fragment. It is good until the function that got it returns.
+type Chunk struct {
+	*file.Batch
+	// Addresses and IDs have an entry for each row. Without stable row ids they are the same slice.
+	Addresses, IDs []uint64
+}
+
+// chunkRows keeps a chunk's addresses, and its narrow values, in a core's cache.
+const chunkRows = 32 << 10
+
+// Scan passes the live rows of one fragment to use, in order. It uses the worker's Reader and Batch.
+func (r *Rows) Scan(ctx context.Context, w *parallel.Worker, fragment *Fragment, use func(*Chunk) error) error {
+	return r.read(ctx, w, fragment.ID, fragment.Load, chunks(0, int(fragment.Rows)), use)
+}
+
+func chunks(from, to int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for from < to && yield(from, min(from+chunkRows, to)) {
+			from += chunkRows
+		}
+	}
+}
+
+// farBytes is the gap beyond which starting afresh beats decoding the rows between.
+const farBytes = 512 << 10
+
+func (r *Rows) read(ctx context.Context, w *parallel.Worker, fragment uint32, load Loader, ranges iter.Seq2[int, int], use func(*Chunk) error) error {
+	source, ids, err := load(ctx)
+	if err != nil {
+		return err
+	}
+	open, err := r.selection.Open(ctx, source)
+	if err != nil {
+		return err
+	}
+	defer open.Close()
+	column, err := open.Column(r.Leaf)
+	if err != nil {
+		return err
+	}
+	chunk, pending := Chunk{Batch: &w.Batch}, w.Addresses[:0]
+	deliver := func() error {
+		if chunk.Rows == 0 {
+			return nil
+		}
+		chunk.Addresses, pending = pending[:chunk.Rows], pending[chunk.Rows:]
+		if chunk.IDs = chunk.Addresses; ids != nil && !r.ByAddress {
+			w.IDs = w.IDs[:0]
+			for _, address := range chunk.Addresses {
+				w.IDs = append(w.IDs, ids[uint32(address)])
+			}
+			chunk.IDs = w.IDs
+		}
+		if r.Progress != nil {
+			r.Progress(uint64(chunk.Rows))
+		}
+		defer w.Batch.Reset(r.Leaf)
+		return use(&chunk)
+	}
+	w.Batch.Reset(r.Leaf)
+	reached := 0
+	for from, to := range ranges {
+		if (from-reached)*r.Leaf.Width > farBytes && column.Stored != nil && column.Stored.PagesHoldRows() {
+			w.Reader.Cursor.Open(ctx, column.Stored, r.Leaf)
+		}
+		w.Addresses = appendAddresses(w.Addresses[:0], fragment, source.Live(from, to))
+		pending, reached = w.Addresses, to
+		if err = w.Reader.Read(ctx, column, from, to, &w.Batch, w.PageBytes, deliver); err == nil {
+			err = deliver()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func appendAddresses(dst []uint64, fragment uint32, runs iter.Seq2[int, int]) []uint64 {
+	for from, to := range runs {
+		for address, end := rowmap.Address(fragment, uint32(from)), rowmap.Address(fragment, 0)+uint64(to); address < end; address++ {
+			dst = append(dst, address)
+		}
+	}
+	return dst
+}
