@@ -12,7 +12,7 @@ const blobDefShift = 16
 // descriptionLeaf is the inner page of a blob page.
 var descriptionLeaf = &Leaf{
 	Shape:      blobDescription,
-	Path:       []*schema.Field{{Field: &pb.Field{LogicalType: "struct"}}},
+	Path:       []*schema.Field{schema.NewField(&pb.Field{LogicalType: "struct"})},
 	VisibleDef: 1,
 	Fanout:     1,
 	nullDefs:   []uint16{1},

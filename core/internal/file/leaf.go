@@ -161,12 +161,9 @@ func (l *Leaf) numberLevels() error {
 			}
 			def++
 			l.MaxRep++
-		case len(field.Children) == 1 && !field.IsStruct():
-			fieldType, _ := field.Type()
-			if list, ok := fieldType.(*arrow.FixedSizeListType); ok {
-				l.Fanout *= int(list.Len())
-			}
-			if l.Fanout > maxWidth {
+		case field.Kind == schema.FixedStructList:
+			list, _ := field.Type() // Leaves has checked it.
+			if l.Fanout *= int(list.(*arrow.FixedSizeListType).Len()); l.Fanout > maxWidth {
 				return unsupported("a fixed-size list of %d structs", l.Fanout)
 			}
 		}
@@ -279,7 +276,7 @@ func (l *Leaf) CheckVersion(version Version) error {
 		feature = "a version 2 blob"
 	case l.Fanout > 1:
 		feature = "a fixed-size list of structs"
-	case slices.ContainsFunc(l.Path, func(field *schema.Field) bool { return field.LogicalType == "map" }):
+	case slices.ContainsFunc(l.Path, func(field *schema.Field) bool { return field.Kind == schema.Map }):
 		feature = "a map"
 	case l.children != nil && (l.Variable || (version == V2_1 && l.packsByChild())):
 		feature = "a packed struct with a variable-width or vector child"

@@ -12,7 +12,7 @@ import (
 // NumberLeaf describes a column of unsigned 64-bit numbers, never null, that is in no table's schema.
 func NumberLeaf(id int32, name string) *Leaf {
 	const fixedWidth = 1
-	field := &schema.Field{Field: &pb.Field{Id: id, ParentId: -1, Name: name, LogicalType: "uint64", LegacyEncoding: fixedWidth}}
+	field := schema.NewField(&pb.Field{Id: id, ParentId: -1, Name: name, LogicalType: "uint64", LegacyEncoding: fixedWidth})
 	leaf, _ := newLeaf([]*schema.Field{field}, 0) // The type is known.
 	return leaf
 }

@@ -312,6 +312,6 @@ func (f *File) readHints() (map[int32]string, error) {
 func (f *File) IsPackedStruct(id int32) bool {
 	header, _ := f.Header()
 	return slices.ContainsFunc(header.GetSchema().GetFields(), func(field *pb.Field) bool {
-		return field.Id == id && (&schema.Field{Field: field}).IsPacked()
+		return field.Id == id && schema.NewField(field).IsPacked()
 	})
 }

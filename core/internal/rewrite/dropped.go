@@ -68,8 +68,8 @@ func ownLeaves(fields []*pb.Field) []*file.Leaf {
 	// Stock Lance describes a version 2 blob as a struct that is marked as a blob, and gives its parts no ids.
 	fields = slices.DeleteFunc(fields, func(field *pb.Field) bool { return field.Id < 0 })
 	for _, field := range fields {
-		if own := (&schema.Field{Field: field}); own.IsStruct() && own.IsLegacyBlob() {
-			field.LegacyExtensionName = "lance.blob.v2"
+		if own := schema.NewField(field); own.IsStruct() && own.IsLegacyBlob() {
+			field.LegacyExtensionName = schema.BlobV2Extension
 		}
 	}
 	own, err := schema.New(fields, nil)

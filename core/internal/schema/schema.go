@@ -4,6 +4,8 @@ package schema
 import (
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
@@ -23,10 +25,22 @@ type Field struct {
 	*pb.Field
 	Parent   *Field
 	Children []*Field
-	depth    int
+	// Kind is what the logical type says, whether or not the children fit it.
+	Kind Kind
+
+	depth int
+	// arrowType is nil if the type of the field, or of one below it, is unknown.
+	arrowType arrow.DataType
 }
 
-// New builds the tree. Types are checked only when asked for, so an unknown one does not stop a table opening.
+// NewField makes a field that has no children and is in no schema.
+func NewField(message *pb.Field) *Field {
+	field := &Field{Field: message}
+	field.parseType()
+	return field
+}
+
+// New builds the tree and parses its types. Only Field.Type refuses an unknown one, so it does not stop a table opening.
 func New(fields []*pb.Field, metadata map[string][]byte) (*Schema, error) {
 	s := &Schema{Metadata: metadata, byID: make(map[int32]*Field, len(fields))}
 	for _, message := range fields {
@@ -46,6 +60,9 @@ func New(fields []*pb.Field, metadata map[string][]byte) (*Schema, error) {
 			return nil, errs.New(errs.Unsupported, "field %q is nested more than %d deep", field.Name, maxDepth)
 		}
 		s.byID[field.Id] = field
+	}
+	for _, root := range s.Roots {
+		root.parseType()
 	}
 	return s, nil
 }
@@ -79,8 +96,11 @@ func (f *Field) Extension() string {
 	return f.LegacyExtensionName
 }
 
+// BlobV2Extension is the extension type of a version 2 blob.
+const BlobV2Extension = "lance.blob.v2"
+
 // IsBlobV2 reports a blob column of format 2.2, whose payloads may be in sidecar files.
-func (f *Field) IsBlobV2() bool { return f.Extension() == "lance.blob.v2" }
+func (f *Field) IsBlobV2() bool { return f.Extension() == BlobV2Extension }
 
 // IsLegacyBlob reports a binary column whose payloads lie outside its pages, in the same file.
 func (f *Field) IsLegacyBlob() bool {
@@ -89,7 +109,7 @@ func (f *Field) IsLegacyBlob() bool {
 }
 
 // IsStruct reports a struct, packed or not.
-func (f *Field) IsStruct() bool { return f.LogicalType == "struct" }
+func (f *Field) IsStruct() bool { return f.Kind == Struct }
 
 // IsPacked reports a struct whose children share one column.
 func (f *Field) IsPacked() bool {
@@ -98,10 +118,4 @@ func (f *Field) IsPacked() bool {
 }
 
 // IsList reports a list of any length, maps included.
-func (f *Field) IsList() bool {
-	switch f.LogicalType {
-	case "list", "list.struct", "large_list", "large_list.struct", "map":
-		return true
-	}
-	return false
-}
+func (f *Field) IsList() bool { return f.Kind == List || f.Kind == Map }

@@ -10,6 +10,30 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
+// Kind is the family of a field's logical type. Field.Type has the details.
+type Kind uint8
+
+const (
+	// Unknown is a type whose text we cannot parse.
+	Unknown Kind = iota
+	// Null has no values.
+	Null
+	// Fixed is a scalar of one width: a boolean, a number, a time, a decimal or a fixed-size binary.
+	Fixed
+	// String, Binary and List stand for their large forms too.
+	String
+	Binary
+	JSON
+	// Vector is a fixed-size list of scalars, or of vectors. Its items have no field of their own.
+	Vector
+	Dictionary
+	Struct
+	List
+	Map
+	// FixedStructList is a fixed-size list of structs.
+	FixedStructList
+)
+
 var plainTypes = map[string]arrow.DataType{
 	"null": arrow.Null, "bool": arrow.FixedWidthTypes.Boolean,
 	"int8": arrow.PrimitiveTypes.Int8, "uint8": arrow.PrimitiveTypes.Uint8,
@@ -36,43 +60,86 @@ var timeUnits = map[string]arrow.TimeUnit{
 // maxTypeText bounds the recursion that a type's text can cause.
 const maxTypeText = 1024
 
-// Type returns the field's Arrow type, or refuses a type that we do not know.
+// Type returns the field's Arrow type, or refuses a type that we do not know. A map is the list of entries that it
+// is stored as.
 func (f *Field) Type() (arrow.DataType, error) {
-	children := make([]arrow.Field, len(f.Children))
-	for i, child := range f.Children {
-		childType, err := child.Type()
-		if err != nil {
+	if f.arrowType != nil {
+		return f.arrowType, nil
+	}
+	for _, child := range f.Children {
+		if _, err := child.Type(); err != nil {
 			return nil, err
 		}
-		children[i] = arrow.Field{Name: child.Name, Type: childType, Nullable: child.Nullable}
 	}
-	var parsed arrow.DataType
-	switch {
-	case f.IsStruct():
-		parsed = arrow.StructOf(children...)
-	case len(children) == 1:
-		parsed = parentType(f.LogicalType, children[0])
-	case len(children) == 0 && len(f.LogicalType) <= maxTypeText:
-		parsed = leafType(f.LogicalType)
-	}
-	if parsed == nil {
-		return nil, errs.New(errs.Unsupported, "column %q has the type %q, which is not supported", f.Path(), f.LogicalType)
-	}
-	return parsed, nil
+	return nil, errs.New(errs.Unsupported, "column %q has the type %q, which is not supported", f.Path(), f.LogicalType)
 }
 
-// parentType gives a map as the list of entries that it is stored as.
-func parentType(text string, child arrow.Field) arrow.DataType {
+// parseType sets the kind and the Arrow type of the field and of all below it.
+func (f *Field) parseType() {
+	var children []arrow.Field
+	for _, child := range f.Children {
+		if child.parseType(); child.arrowType != nil {
+			children = append(children, arrow.Field{Name: child.Name, Type: child.arrowType, Nullable: child.Nullable})
+		}
+	}
+	var parsed arrow.DataType
+	if f.Kind, parsed = parentType(f.LogicalType, children); f.Kind == Unknown && len(f.LogicalType) <= maxTypeText {
+		leaf := leafType(f.LogicalType)
+		if f.Kind = leafKind(f.LogicalType, leaf); len(children) == 0 {
+			parsed = leaf
+		}
+	}
+	if len(children) == len(f.Children) {
+		f.arrowType = parsed
+	}
+}
+
+// parentType reads the text of a type that has child fields. The Arrow type is nil if the children do not fit it.
+func parentType(text string, children []arrow.Field) (Kind, arrow.DataType) {
+	kind, length := Unknown, int32(0)
 	switch text {
-	case "list", "list.struct", "map":
-		return arrow.ListOfField(child)
-	case "large_list", "large_list.struct":
-		return arrow.LargeListOfField(child)
+	case "struct":
+		return Struct, arrow.StructOf(children...)
+	case "list", "list.struct", "large_list", "large_list.struct":
+		kind = List
+	case "map":
+		kind = Map
+	default:
+		if rest, ok := strings.CutPrefix(text, "fixed_size_list:struct:"); ok && positive(rest) > 0 {
+			kind, length = FixedStructList, positive(rest)
+		}
 	}
-	if rest, ok := strings.CutPrefix(text, "fixed_size_list:struct:"); ok && positive(rest) > 0 {
-		return arrow.FixedSizeListOfField(positive(rest), child)
+	switch {
+	case kind == Unknown || len(children) != 1:
+		return kind, nil
+	case kind == FixedStructList:
+		return kind, arrow.FixedSizeListOfField(length, children[0])
+	case strings.HasPrefix(text, "large_"):
+		return kind, arrow.LargeListOfField(children[0])
 	}
-	return nil
+	return kind, arrow.ListOfField(children[0])
+}
+
+func leafKind(text string, parsed arrow.DataType) Kind {
+	if parsed == nil {
+		return Unknown
+	}
+	switch parsed.ID() {
+	case arrow.NULL:
+		return Null
+	case arrow.STRING, arrow.LARGE_STRING:
+		return String
+	case arrow.BINARY, arrow.LARGE_BINARY:
+		if text == "json" {
+			return JSON
+		}
+		return Binary
+	case arrow.FIXED_SIZE_LIST:
+		return Vector
+	case arrow.DICTIONARY:
+		return Dictionary
+	}
+	return Fixed
 }
 
 func leafType(text string) arrow.DataType {
