@@ -55,15 +55,15 @@ func (f *File) Column(leaf *Leaf, rows uint64, indexOf func(*schema.Field) int) 
 }
 
 func (f *File) leafColumn(leaf *Leaf, rows uint64, indexOf func(*schema.Field) int) (*Column, error) {
-	if f.Version == V2_0 && leaf.Fanout > 1 {
-		return nil, unsupported("a fixed-size list of structs in file format 2.0")
+	if f.Version.hasArrayPages() && leaf.Fanout > 1 {
+		return nil, unsupported("a fixed-size list of structs in file format %s", f.Version)
 	}
 	column, err := f.readColumn(indexOf(leaf.Field))
 	if err != nil {
 		return nil, err
 	}
 	for _, field := range leaf.Path {
-		if f.Version == V2_0 && field.IsList() {
+		if f.Version.hasArrayPages() && field.IsList() {
 			list, err := f.readColumn(indexOf(field))
 			if err != nil {
 				return nil, err
@@ -161,10 +161,10 @@ func (f *File) parsePage(entry *pb.PageEntry, first int) (page Page, err error) 
 	}
 	var description proto.Message
 	switch url := page.encoding.TypeUrl; {
-	case f.Version == V2_0 && url == arrayURL:
+	case f.Version.hasArrayPages() && url == arrayURL:
 		page.array = &pb.Array{}
 		description = page.array
-	case f.Version != V2_0 && url == layoutURL:
+	case !f.Version.hasArrayPages() && url == layoutURL:
 		page.layout = &pb.Layout{}
 		description = page.layout
 	default:
@@ -175,7 +175,7 @@ func (f *File) parsePage(entry *pb.PageEntry, first int) (page Page, err error) 
 	}
 	// What was discarded could change the meaning of the rest.
 	if proto.Size(description) != len(page.encoding.Value) {
-		return page, unsupported("a page encoding that is newer than file format 2.2 as we know it")
+		return page, unsupported("a page encoding that is newer than file format %s as we know it", newestVersion())
 	}
 	return page, nil
 }

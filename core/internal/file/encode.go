@@ -18,6 +18,20 @@ const (
 	hugeValueBytes = 32 << 10
 )
 
+// layoutFeatures is what the readers of a format version understand beyond the first layouts.
+type layoutFeatures struct {
+	// WideChunks gives the chunks of a mini-block page 32-bit sizes.
+	WideChunks bool
+	// LevelRuns allows run-length encoding of levels.
+	LevelRuns bool
+	// CodedConstantLevels packs the levels of a constant page, which are otherwise plain.
+	CodedConstantLevels bool
+	// NumberDictionaries allows a dictionary of 64-bit values.
+	NumberDictionaries bool
+	// CompressedDictionaries allows general compression of a dictionary's values.
+	CompressedDictionaries bool
+}
+
 // Encoder turns batches into pages. It holds scratch memory, so a goroutine keeps one. The zero value is ready.
 type Encoder struct {
 	// NoNumberDictionaries is for numbers that are sorted or distinct, where a dictionary only costs time.
@@ -26,10 +40,10 @@ type Encoder struct {
 	// Zstd, if set, stands in for codec.Compress on values that are compressed one by one.
 	Zstd func(dst, value []byte) []byte
 
-	version Version
-	levels  pageLevels
-	defs    []uint16
-	symbols codec.FSSTEncoder
+	features layoutFeatures
+	levels   pageLevels
+	defs     []uint16
+	symbols  codec.FSSTEncoder
 	// compressed holds values after FSST or a general scheme.
 	compressed Values
 	distinct   dictionary
@@ -64,9 +78,9 @@ func (s *Segment) Write(e *Encoder, b *Batch) error {
 	if b.Rows%s.leaf.Fanout != 0 {
 		return unsupported("column %q: a row with more distinct values than its dictionary's keys can count", s.leaf.Field.Path())
 	}
-	e.version = s.writer.Version
+	e.features = s.writer.Version.Features().Layouts
 	write := s.writeLayouts
-	if e.version == V2_0 {
+	if s.writer.Version.hasArrayPages() {
 		write = s.writeArrays
 	}
 	if err := write(e, b); err != nil {
@@ -151,7 +165,7 @@ func (e *Encoder) nullPage(b *Batch) encodedPage {
 	}
 	defs := e.levels.toPage(b, &e.defs)
 	page.buffers = [][]byte{Bytes(b.Rep), Bytes(defs)}
-	if e.version == V2_1 {
+	if !e.features.CodedConstantLevels {
 		return page
 	}
 	if len(b.Rep) > 0 {

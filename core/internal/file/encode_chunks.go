@@ -183,7 +183,7 @@ type levelCoder struct {
 }
 
 func (e *Encoder) chooseLevelCoder(levels []uint16, width int) levelCoder {
-	if runs := codec.CountRuns(Bytes(levels), 2) + len(levels)/255; e.version == V2_2 && 3*8*runs < width*len(levels) {
+	if runs := codec.CountRuns(Bytes(levels), 2) + len(levels)/255; e.features.LevelRuns && 3*8*runs < width*len(levels) {
 		return levelCoder{lengths: &e.bitmap}
 	}
 	return levelCoder{width: width}

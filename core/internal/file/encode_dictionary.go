@@ -21,7 +21,7 @@ func (e *Encoder) chooseDictionary(b *Batch) ([]uint32, *Values) {
 		return e.asKeys(b, slots)
 	}
 	// These are the only values that stock Lance looks up in a dictionary.
-	eligible := leaf.isScalar() && (leaf.Variable || leaf.Width == 16 || (leaf.Width == 8 && e.version == V2_2 && !e.NoNumberDictionaries))
+	eligible := leaf.isScalar() && (leaf.Variable || leaf.Width == 16 || (leaf.Width == 8 && e.features.NumberDictionaries && !e.NoNumberDictionaries))
 	if !eligible || slots < minDictionarySlots || leaf.hints.layout == "fullzip" {
 		return nil, nil
 	}
@@ -139,7 +139,7 @@ func (e *Encoder) encodeDictionary(distinct *Values, shape *Shape) *pb.Coding {
 		data = append(data, distinct.Data...)
 	}
 	e.scratch = data
-	if h := &shape.hints; e.version == V2_2 && h.dictionaryScheme != codec.None {
+	if h := &shape.hints; e.features.CompressedDictionaries && h.dictionaryScheme != codec.None {
 		e.dictionary = codec.Compress(e.dictionary[:0], data, h.dictionaryScheme, h.dictionaryLevel)
 		return generalCoding(coding, h.dictionaryScheme, h.dictionaryLevel)
 	}

@@ -267,26 +267,6 @@ func shapeOfType(dataType arrow.DataType) (Shape, error) {
 	return Shape{}, unsupported("the type %s", dataType)
 }
 
-// CheckVersion refuses a leaf that a file format cannot hold.
-func (l *Leaf) CheckVersion(version Version) error {
-	feature := ""
-	switch {
-	case version == V2_2:
-	case l.Blob == BlobV2:
-		feature = "a version 2 blob"
-	case l.Fanout > 1:
-		feature = "a fixed-size list of structs"
-	case slices.ContainsFunc(l.Path, func(field *schema.Field) bool { return field.Kind == schema.Map }):
-		feature = "a map"
-	case l.children != nil && (l.Variable || (version == V2_1 && l.packsByChild())):
-		feature = "a packed struct with a variable-width or vector child"
-	}
-	if feature != "" {
-		return unsupported("column %q: %s in file format %s", l.Field.Path(), feature, version)
-	}
-	return nil
-}
-
 // packsByChild reports a packed struct whose pages, from 2.2 on, give each child a coding of its own.
 func (s *Shape) packsByChild() bool {
 	return slices.ContainsFunc(s.children, func(child Shape) bool { return child.Variable || child.dimensions != nil })

@@ -23,7 +23,7 @@ type miniBlockWriter struct {
 }
 
 func (e *Encoder) miniBlock(b *Batch, values chunkCoder) (encodedPage, error) {
-	w := miniBlockWriter{Encoder: e, batch: b, values: values, defs: e.levels.toPage(b, &e.defs), wide: e.version == V2_2}
+	w := miniBlockWriter{Encoder: e, batch: b, values: values, defs: e.levels.toPage(b, &e.defs), wide: e.features.WideChunks}
 	layout := &pb.Layout_MiniBlock{Values: values.coding, Layers: e.levels.layers, Items: uint64(b.Slots()), WideSizes: w.wide}
 	levelBuffers := 0
 	if len(b.Rep) > 0 {

@@ -58,7 +58,7 @@ type splicer struct {
 // Splice appends one page made of rows of pages, from Portable columns, that splice with each other.
 func (s *Segment) Splice(c *Cursor, e *Encoder, parts []Rows) error {
 	c.source = nil
-	if s.writer.Version == V2_0 {
+	if s.writer.Version.hasArrayPages() {
 		return s.spliceStrings(c, parts)
 	}
 	sp := splicer{fullZipSource: &c.fullZip, leaf: s.leaf, outIndex: e.index[:0]}

@@ -49,10 +49,10 @@ func NewWriter(sink *Sink, version Version, leaves []*Leaf) *Writer {
 	return w
 }
 
-// ColumnFields lists the fields that get a column, in order: every one in format 2.0, and later only leaves.
+// ColumnFields lists the fields that get a column, in order: every one with ArrayPages, and otherwise only leaves.
 func ColumnFields(leaves []*Leaf, version Version) (fields []*schema.Field) {
 	for _, leaf := range leaves {
-		if version == V2_0 {
+		if version.hasArrayPages() {
 			fields = append(fields, leaf.Path[leaf.ownedFrom:]...)
 		} else {
 			fields = append(fields, leaf.Field)
@@ -198,18 +198,15 @@ func (w *Writer) footer(metadataStart int64, columns []extent) []byte {
 		data = le.AppendUint64(data, uint64(position))
 	}
 	data = le.AppendUint32(le.AppendUint32(data, uint32(len(w.globals))), uint32(len(columns)))
-	major, minor := w.Version.Numbers()
-	if w.Version == V2_0 {
-		major, minor = 0, 3
-	}
-	return append(le.AppendUint16(le.AppendUint16(data, uint16(major)), uint16(minor)), magic...)
+	number := formats[w.Version].inFooter
+	return append(le.AppendUint16(le.AppendUint16(data, uint16(number.major)), uint16(number.minor)), magic...)
 }
 
 func (w *Writer) columnEntries(rows uint64) ([]*pb.ColumnEntry, error) {
 	entries := make([]*pb.ColumnEntry, len(w.columns))
 	for i, field := range w.columns {
 		kind := &pb.ColumnKind{Kind: &pb.ColumnKind_Plain_{Plain: &pb.ColumnKind_Plain{}}}
-		if w.Version == V2_0 && field.IsLegacyBlob() {
+		if w.Version.hasArrayPages() && field.IsLegacyBlob() {
 			kind = &pb.ColumnKind{Kind: &pb.ColumnKind_Blob_{Blob: &pb.ColumnKind_Blob{Inner: kind}}}
 		}
 		entries[i] = &pb.ColumnEntry{Encoding: inline(columnKindURL, kind)}
@@ -220,7 +217,7 @@ func (w *Writer) columnEntries(rows uint64) ([]*pb.ColumnEntry, error) {
 		for _, segment := range w.segments[leaf] {
 			leafRows += segment.rows
 			for _, page := range segment.pages {
-				if w.Version != V2_0 {
+				if !w.Version.hasArrayPages() {
 					page.entry.Priority = pageRows[page.column]
 				}
 				pageRows[page.column] += page.entry.Rows
@@ -232,7 +229,7 @@ func (w *Writer) columnEntries(rows uint64) ([]*pb.ColumnEntry, error) {
 			return nil, errs.New(errs.Internal, "internal error: column %q got %d rows of %d", leaf.Field.Path(), leafRows, rows)
 		}
 	}
-	if w.Version == V2_0 {
+	if w.Version.hasArrayPages() {
 		return entries, w.completeNesting(entries, rows, pageRows, items)
 	}
 	return entries, nil

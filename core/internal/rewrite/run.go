@@ -17,7 +17,7 @@ func CheckSchema(s *schema.Schema, version file.Version) error {
 	leaves, err := file.Leaves(s.Roots)
 	for _, leaf := range leaves {
 		if err == nil {
-			err = leaf.CheckVersion(version)
+			err = version.Check(leaf)
 		}
 	}
 	return err
@@ -92,7 +92,7 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 // storedRoots lists the top-level fields that get columns. Format 2.0 cannot store a null struct,
 // so one that was added to the table and never filled stays out of the new files too.
 func storedRoots(spec *Spec) []*schema.Field {
-	if spec.Version != file.V2_0 {
+	if spec.Version.Features().NullStructs {
 		return spec.Schema.Roots
 	}
 	roots := slices.DeleteFunc(slices.Clone(spec.Schema.Roots), func(root *schema.Field) bool {
@@ -113,7 +113,7 @@ func storedRoots(spec *Spec) []*schema.Field {
 // agreeOnNulls finds the leaves whose pages must all be nullable, because those of some source are.
 func (r *run) agreeOnNulls(ctx context.Context) error {
 	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *file.Leaf) bool { return !leaf.PagesMustAgree() })
-	if len(leaves) == 0 || r.Version == file.V2_0 {
+	if len(leaves) == 0 || r.Version.Features().Pages == file.ArrayPages {
 		return nil
 	}
 	nullable := make([]atomic.Bool, len(leaves))
