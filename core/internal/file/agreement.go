@@ -3,6 +3,7 @@ package file
 import (
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -13,20 +14,20 @@ import (
 // column must all declare nulls or all declare none. Joining pages of different files must keep to that.
 
 // miscounted reports such a field, by its place in Path.
-func (l *Leaf) miscounted(depth int) bool {
+func miscounted(l *batch.Leaf, depth int) bool {
 	if l.Path[depth].IsList() {
 		return false
 	}
-	zipsFixed := l.Width > 0 && (l.storedBits() >= 8*narrowBytes || l.hints.layout == "fullzip")
+	zipsFixed := l.Width > 0 && (l.StoredBits() >= 8*narrowBytes || l.Hints.Layout == "fullzip")
 	return (l.MaxRep > 0 && zipsFixed) || slices.ContainsFunc(l.Path[depth:len(l.Path)-1], func(field *schema.Field) bool {
 		return !field.IsStruct()
 	})
 }
 
 // PagesMustAgree reports whether the leaf has such a field.
-func (l *Leaf) PagesMustAgree() bool {
+func PagesMustAgree(l *batch.Leaf) bool {
 	for depth := range l.Path {
-		if l.miscounted(depth) {
+		if miscounted(l, depth) {
 			return true
 		}
 	}
@@ -34,13 +35,13 @@ func (l *Leaf) PagesMustAgree() bool {
 }
 
 // declares reports whether a page gives any such field the given layer.
-func (p *Page) declares(leaf *Leaf, layer pb.Layer) bool {
+func (p *Page) declares(leaf *batch.Leaf, layer pb.Layer) bool {
 	layers := p.layers()
 	if len(layers) != len(leaf.Path) {
 		return true
 	}
 	for i := range layers {
-		if layers[i] == layer && leaf.miscounted(len(layers)-1-i) {
+		if layers[i] == layer && miscounted(leaf, len(layers)-1-i) {
 			return true
 		}
 	}
@@ -48,11 +49,11 @@ func (p *Page) declares(leaf *Leaf, layer pb.Layer) bool {
 }
 
 // MayDisagree reports whether a column's rows may need nulls in such a field.
-func (c *Column) MayDisagree(leaf *Leaf) bool {
+func (c *Column) MayDisagree(leaf *batch.Leaf) bool {
 	return slices.ContainsFunc(c.Pages, func(page Page) bool { return page.declares(leaf, pb.Layer_LAYER_ITEM_WITH_NULLS) })
 }
 
 // Agrees reports whether a page may stand beside those that are encoded for the leaf.
-func (p *Page) Agrees(leaf *Leaf) bool {
+func (p *Page) Agrees(leaf *batch.Leaf) bool {
 	return !leaf.AlwaysNullable || !p.declares(leaf, pb.Layer_LAYER_ITEM)
 }

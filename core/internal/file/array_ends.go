@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"sort"
 
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -13,13 +15,13 @@ import (
 func (s *arraySource) readEnds(ends *pb.Array, adjustment uint64, from, n int) error {
 	s.ends = s.ends[:0]
 	if from == 0 {
-		clear(resize(&s.ends, 8))
+		clear(buf.Resize(&s.ends, 8))
 	}
 	if err := s.readFlat(&s.ends, withoutNulls(ends).GetFlat(), 64, max(from-1, 0), n+min(from, 1)); err != nil {
 		return err
 	}
-	offsets, flags, previous := resize(&s.offsets, n+1), resize(&s.flags, n+1), uint64(0)
-	for i, end := range View[uint64](s.ends) {
+	offsets, flags, previous := buf.Resize(&s.offsets, n+1), buf.Resize(&s.flags, n+1), uint64(0)
+	for i, end := range buf.View[uint64](s.ends) {
 		if flags[i] = 1; end >= adjustment {
 			flags[i], end = 0, end-adjustment
 		}
@@ -33,17 +35,17 @@ func (s *arraySource) readEnds(ends *pb.Array, adjustment uint64, from, n int) e
 }
 
 // addValidity appends the levels of n rows whose validity is in s.flags, before their slots are added.
-func (s *arraySource) addValidity(dst *Batch, n int) {
+func (s *arraySource) addValidity(dst *batch.Batch, n int) {
 	if len(dst.Def) == 0 && bytes.IndexByte(s.flags[:n], 0) < 0 {
 		return
 	}
-	dst.trackDef()
-	for i, defs := 0, extend(&dst.Def, n); i < n; i++ {
+	dst.TrackDef()
+	for i, defs := 0, buf.Extend(&dst.Def, n); i < n; i++ {
 		defs[i] = uint16(1 - s.flags[i])
 	}
 }
 
-func (s *arraySource) decodeBinary(dst *Batch, array *pb.Array, from, n int) (int, error) {
+func (s *arraySource) decodeBinary(dst *batch.Batch, array *pb.Array, from, n int) (int, error) {
 	var fsst *pb.Coding_Fsst
 	if wrapped := array.GetFsst(); wrapped != nil {
 		array, fsst = wrapped.Binary, &pb.Coding_Fsst{Symbols: wrapped.Symbols}
@@ -66,13 +68,13 @@ func (s *arraySource) decodeBinary(dst *Batch, array *pb.Array, from, n int) (in
 		s.offsets[i] -= start
 	}
 	s.addValidity(dst, n)
-	return n, s.strings(&dst.Values, fsst, &Values{Count: n, Data: data, Offsets: s.offsets[:n+1]})
+	return n, s.strings(&dst.Values, fsst, &batch.Values{Count: n, Data: data, Offsets: s.offsets[:n+1]})
 }
 
 // lengthsLeaf is how a list's own column is read: as the number of items in each list.
-var lengthsLeaf = &Leaf{Shape: fixedShape(8), VisibleDef: 1, Fanout: 1}
+var lengthsLeaf = &batch.Leaf{Shape: batch.FixedShape(8), VisibleDef: 1, Fanout: 1}
 
-func (s *arraySource) decodeLengths(dst *Batch, list *pb.Array_List, from, n int) error {
+func (s *arraySource) decodeLengths(dst *batch.Batch, list *pb.Array_List, from, n int) error {
 	if list == nil {
 		return errCodingMismatch
 	}
@@ -83,7 +85,7 @@ func (s *arraySource) decodeLengths(dst *Batch, list *pb.Array_List, from, n int
 		return corrupt("a page's lists have %d items, but it claims %d", s.offsets[n], list.Items)
 	}
 	s.addValidity(dst, n)
-	for i, lengths := 0, View[uint64](extend(&dst.Data, 8*n)); i < n; i++ {
+	for i, lengths := 0, buf.View[uint64](buf.Extend(&dst.Data, 8*n)); i < n; i++ {
 		lengths[i] = uint64(s.offsets[i+1] - s.offsets[i])
 	}
 	dst.Count += n

@@ -1,11 +1,16 @@
 package file
 
-import "context"
+import (
+	"context"
+
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
+)
 
 // listReader walks the column of one list of format 2.0.
 type listReader struct {
 	cursor  Cursor
-	lengths Batch
+	lengths batch.Batch
 	at      int
 	// nullDef is the leaf's level for a null list here.
 	nullDef uint16
@@ -22,7 +27,7 @@ func (r *listReader) next() (length int, null bool, err error) {
 		}
 	}
 	r.at++
-	return int(View[uint64](r.lengths.Data)[r.at-1]), len(r.lengths.Def) > 0 && r.lengths.Def[r.at-1] > 0, nil
+	return int(buf.View[uint64](r.lengths.Data)[r.at-1]), len(r.lengths.Def) > 0 && r.lengths.Def[r.at-1] > 0, nil
 }
 
 // skip passes over n lists and returns how many items they have.
@@ -39,19 +44,19 @@ func (r *listReader) skip(n int) (items int, err error) {
 
 // nestSource joins the columns of a leaf under lists of format 2.0 into levels.
 type nestSource struct {
-	leaf  *Leaf
+	leaf  *batch.Leaf
 	lists []*listReader
 	items Cursor
 	// item is the leaf as its own column sees it: in no list.
-	item     Leaf
-	gathered Batch
+	item     batch.Leaf
+	gathered batch.Batch
 	// depth counts the lists that are open, rep is the next level's repetition, and rowsLeft the rows to start.
 	depth    int
 	rep      uint16
 	rowsLeft int
 }
 
-func (s *nestSource) open(ctx context.Context, column *Column, leaf *Leaf) {
+func (s *nestSource) open(ctx context.Context, column *Column, leaf *batch.Leaf) {
 	s.leaf, s.item = leaf, *leaf
 	s.item.MaxRep = 0
 	s.items.Open(ctx, &Column{File: column.File, Pages: column.Pages}, &s.item)
@@ -64,7 +69,7 @@ func (s *nestSource) open(ctx context.Context, column *Column, leaf *Leaf) {
 			r := s.lists[list]
 			r.cursor.Open(ctx, column.lists[list], lengthsLeaf)
 			r.lengths.Reset(lengthsLeaf)
-			r.at, r.nullDef = 0, leaf.nullDefs[depth]
+			r.at, r.nullDef = 0, leaf.NullDef(depth)
 			list++
 		}
 	}
@@ -87,10 +92,10 @@ func (s *nestSource) skipBelow(depth, n int) (err error) {
 	return s.items.seek(s.items.row + n)
 }
 
-func (s *nestSource) next(piece *Batch) error {
+func (s *nestSource) next(piece *batch.Batch) error {
 	// The items stay in one batch of their own, so that a dictionary is translated once for the piece.
 	s.gathered.Reset(&s.item)
-	defer func() { piece.addSlots(&s.gathered, 0, s.gathered.Slots()) }()
+	defer func() { piece.AddSlots(&s.gathered, 0, s.gathered.Slots()) }()
 	for 4*len(piece.Rep)+s.gathered.Size() < pieceBytes || len(piece.Rep) == 0 {
 		for s.depth > 0 && s.lists[s.depth-1].left == 0 {
 			s.depth--
@@ -110,16 +115,16 @@ func (s *nestSource) next(piece *Batch) error {
 	return nil
 }
 
-func (s *nestSource) addLevels(piece *Batch, n int) {
+func (s *nestSource) addLevels(piece *batch.Batch, n int) {
 	if s.rep == s.leaf.MaxRep {
 		piece.Rows++
 	}
-	reps := extend(&piece.Rep, n)
+	reps := buf.Extend(&piece.Rep, n)
 	clear(reps)
 	reps[0], s.rep = s.rep, 0
 }
 
-func (s *nestSource) openList(piece *Batch) error {
+func (s *nestSource) openList(piece *batch.Batch) error {
 	if s.depth == 0 {
 		s.rowsLeft--
 	} else {
@@ -145,7 +150,7 @@ func (s *nestSource) openList(piece *Batch) error {
 	return s.skipBelow(s.depth+1, length)
 }
 
-func (s *nestSource) addItems(piece *Batch) (int, error) {
+func (s *nestSource) addItems(piece *batch.Batch) (int, error) {
 	list, before := s.lists[s.depth-1], s.gathered.Rows
 	n, err := s.items.read(&s.gathered, list.left, pieceBytes)
 	if n == 0 {
@@ -153,7 +158,7 @@ func (s *nestSource) addItems(piece *Batch) (int, error) {
 	}
 	list.left -= n
 	s.addLevels(piece, n)
-	if defs := extend(&piece.Def, n); len(s.gathered.Def) > 0 {
+	if defs := buf.Extend(&piece.Def, n); len(s.gathered.Def) > 0 {
 		copy(defs, s.gathered.Def[before:])
 	} else {
 		clear(defs)

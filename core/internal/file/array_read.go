@@ -2,6 +2,8 @@ package file
 
 import (
 	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -12,13 +14,13 @@ const arrayPieceRows = 8192
 type arraySource struct {
 	*decoder
 	page *Page
-	leaf *Leaf
+	leaf *batch.Leaf
 	at   int
 	// nullKeys flags the entries of the page's dictionary that stand for null.
 	nullKeys []uint16
 	// keyOf gives the others their keys in the decoder's dictionary.
 	keyOf []uint32
-	keys  Batch
+	keys  batch.Batch
 	ends  []byte
 	// whole is a compressed buffer, inflated once for the page.
 	whole   []byte
@@ -27,21 +29,21 @@ type arraySource struct {
 
 func (s *arraySource) capacity() int { return cap(s.whole) }
 
-func (s *arraySource) open(d *decoder, page *Page, leaf *Leaf) error {
+func (s *arraySource) open(d *decoder, page *Page, leaf *batch.Leaf) error {
 	s.decoder, s.page, s.leaf, s.wholeOf = d, page, leaf, nil
 	dictionary := page.array.GetDictionary()
 	if dictionary == nil {
 		return nil
 	}
-	if !leaf.isScalar() || !leaf.hasValues() || int64(dictionary.ItemCount) > 8*page.Bytes()+1 {
+	if !leaf.IsScalar() || !leaf.HasValues() || int64(dictionary.ItemCount) > 8*page.Bytes()+1 {
 		return errCodingMismatch
 	}
-	var items Batch
-	items.Reset(&Leaf{Shape: leaf.Shape})
-	if leaf.keyBytes == 0 {
+	var items batch.Batch
+	items.Reset(&batch.Leaf{Shape: leaf.Shape})
+	if leaf.KeyBytes == 0 {
 		// A dictionary that stock chose by itself keeps key 0 for null.
 		items.Def = append(items.Def, 1)
-		items.addBlanks(&leaf.Shape, 1)
+		items.AddBlanks(&leaf.Shape, 1)
 	}
 	for at, count := 0, int(dictionary.ItemCount); at < count; {
 		n, err := s.decode(&items, dictionary.Items, at, count-at)
@@ -51,15 +53,15 @@ func (s *arraySource) open(d *decoder, page *Page, leaf *Leaf) error {
 		at += n
 	}
 	// Null entries are left out, so that they do not come back as categories.
-	d.dictionary.reset()
+	d.dictionary.Reset()
 	s.nullKeys, s.keyOf = items.Def, s.keyOf[:0]
 	for key := range items.Count {
 		s.keyOf = append(s.keyOf, uint32(d.dictionary.Count))
 		if len(items.Def) == 0 || items.Def[key] == 0 {
-			d.dictionary.add(&leaf.Shape, items.At(&leaf.Shape, key))
+			d.dictionary.Add(&leaf.Shape, items.At(&leaf.Shape, key))
 		}
 	}
-	d.dictionary.longest = d.dictionary.Values.longest(&leaf.Shape)
+	d.dictionary.LongestValue = d.dictionary.Values.Longest(&leaf.Shape)
 	return nil
 }
 
@@ -68,7 +70,7 @@ func (s *arraySource) seek(row int) (int, error) {
 	return row, nil
 }
 
-func (s *arraySource) next(piece *Batch) (err error) {
+func (s *arraySource) next(piece *batch.Batch) (err error) {
 	n := min(s.page.Rows-s.at, arrayPieceRows, max(1, pieceBytes/max(1, s.leaf.Width)))
 	if n == 0 {
 		return nil
@@ -83,7 +85,7 @@ func (s *arraySource) next(piece *Batch) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.leaf.Blob == LegacyBlob {
+	if s.leaf.Blob == batch.LegacyBlob {
 		markNullBlobs(piece)
 	}
 	piece.Rows = n
@@ -99,27 +101,27 @@ func withoutNulls(array *pb.Array) *pb.Array {
 	return array
 }
 
-func (s *arraySource) decodeKeys(piece *Batch, indices *pb.Array, n int) error {
+func (s *arraySource) decodeKeys(piece *batch.Batch, indices *pb.Array, n int) error {
 	values := withoutNulls(indices)
 	if some := indices.GetNullable().GetSome(); some != nil {
 		values = some.Values
 	}
 	bits := values.GetFlat().GetBits()
-	if !isIntegerBits(bits) {
+	if !buf.IsIntegerBits(bits) {
 		return errCodingMismatch
 	}
 	size := int(bits / 8)
-	s.keys.Reset(&Leaf{Shape: fixedShape(size)})
+	s.keys.Reset(&batch.Leaf{Shape: batch.FixedShape(size)})
 	if _, err := s.decode(&s.keys, indices, s.at, n); err != nil {
 		return err
 	}
-	piece.keyed = &s.dictionary
-	clear(resize(&piece.keys, n))
+	keys := piece.SetKeys(&s.dictionary, n)
+	clear(keys)
 	if len(s.nullKeys)+len(s.keys.Def) > 0 {
-		piece.trackDef()
+		piece.TrackDef()
 	}
 	for row := range n {
-		key := uintAt(s.keys.Data[row*size:], size)
+		key := buf.UintAt(s.keys.Data[row*size:], size)
 		switch {
 		case len(s.keys.Def) > 0 && s.keys.Def[row] > 0:
 			piece.Def[row] = 1
@@ -128,23 +130,23 @@ func (s *arraySource) decodeKeys(piece *Batch, indices *pb.Array, n int) error {
 		case len(s.nullKeys) > 0 && s.nullKeys[key] > 0:
 			piece.Def[row] = 1
 		default:
-			piece.keys[row] = s.keyOf[key]
+			keys[row] = s.keyOf[key]
 		}
 	}
 	return nil
 }
 
 // decode appends the slots and levels of rows from a given one on: n of them, or fewer if they are large.
-func (s *arraySource) decode(dst *Batch, array *pb.Array, from, n int) (int, error) {
+func (s *arraySource) decode(dst *batch.Batch, array *pb.Array, from, n int) (int, error) {
 	array = withoutNulls(array)
 	shape := &dst.Leaf.Shape
 	switch {
-	case array.GetNullable().GetAll() != nil || (array.GetStruct() != nil && !shape.hasValues()):
-		dst.trackDef()
-		fill(extend(&dst.Def, n), 1)
-		dst.addBlankSlots(n)
+	case array.GetNullable().GetAll() != nil || (array.GetStruct() != nil && !shape.HasValues()):
+		dst.TrackDef()
+		buf.Fill(buf.Extend(&dst.Def, n), 1)
+		dst.AddBlankSlots(n)
 		return n, nil
-	case shape.Variable && shape.children == nil:
+	case shape.Variable && shape.Children == nil:
 		return s.decodeBinary(dst, array, from, n)
 	case shape.Width == 0:
 		return 0, errCodingMismatch
@@ -158,37 +160,37 @@ func (s *arraySource) decode(dst *Batch, array *pb.Array, from, n int) (int, err
 	}
 	first := dst.Count
 	dst.Count += n
-	dst.padDef()
-	dst.padItemValid(shape)
-	if packed := array.GetPackedStruct(); packed != nil && len(packed.Children) == len(shape.children) {
+	dst.PadDef()
+	dst.PadItemValid(shape)
+	if packed := array.GetPackedStruct(); packed != nil && len(packed.Children) == len(shape.Children) {
 		return n, s.readFlat(&dst.Data, &pb.Array_Flat{Bits: 8 * uint64(shape.Width), Buffer: packed.Buffer}, 8*shape.Width, from, n)
 	}
 	return n, s.decodeItems(&dst.Values, shape, array, first, from, n)
 }
 
 // decodeItems reads fixed scalars, through any depth of vectors.
-func (s *arraySource) decodeItems(dst *Values, shape *Shape, array *pb.Array, slot, from, n int) error {
+func (s *arraySource) decodeItems(dst *batch.Values, shape *batch.Shape, array *pb.Array, slot, from, n int) error {
 	rows := n
-	for depth, dimension := range shape.dimensions {
+	for depth, dimension := range shape.Dimensions {
 		if array.GetVector().GetDimension() != uint32(dimension) {
 			return errCodingMismatch
 		}
 		array, from, n = withoutNulls(array.GetVector().Items), from*dimension, n*dimension
 		if array.GetNullable().GetAll() != nil {
-			clear(resize(&s.flags, n))
-			dst.setItemFlags(shape, slot, depth, s.flags)
-			clear(extend(&dst.Data, rows*shape.Width))
+			clear(buf.Resize(&s.flags, n))
+			dst.SetItemFlags(shape, slot, depth, s.flags)
+			clear(buf.Extend(&dst.Data, rows*shape.Width))
 			return nil
 		}
 		if some := array.GetNullable().GetSome(); some != nil {
 			if err := s.readFlags(some.Validity, from, n); err != nil {
 				return err
 			}
-			dst.setItemFlags(shape, slot, depth, s.flags)
+			dst.SetItemFlags(shape, slot, depth, s.flags)
 			array = some.Values
 		}
 	}
-	return s.readFlat(&dst.Data, array.GetFlat(), shape.itemBits, from, n)
+	return s.readFlat(&dst.Data, array.GetFlat(), shape.ItemBits, from, n)
 }
 
 func (s *arraySource) readFlags(validity *pb.Array, from, n int) error {
@@ -203,13 +205,13 @@ func (s *arraySource) readFlat(dst *[]byte, flat *pb.Array_Flat, bits, from, n i
 	if from+n > 1<<62/bits {
 		return corrupt("a page claims more values than a file can hold")
 	}
-	data, err := s.bufferRange(flat, from*bits/8, bitmapBytes((from+n)*bits))
+	data, err := s.bufferRange(flat, from*bits/8, buf.BitmapBytes((from+n)*bits))
 	switch {
 	case err != nil:
 	case bits == 1:
-		codec.UnpackBits(extend(dst, n), data, from%8)
+		codec.UnpackBits(buf.Extend(dst, n), data, from%8)
 	default:
-		copy(extend(dst, len(data)), data)
+		copy(buf.Extend(dst, len(data)), data)
 	}
 	return err
 }
@@ -238,12 +240,12 @@ func (s *arraySource) bufferRange(flat *pb.Array_Flat, from, to int) ([]byte, er
 		return s.page.file.read(extent{where.position + int64(from), int64(to - from)}, &s.scratch)
 	}
 	if s.wholeOf != flat {
-		if schemeNamed(name) == codec.None {
+		if batch.SchemeNamed(name) == codec.None {
 			return nil, unsupported("the compression scheme %q", name)
 		}
 		data, err := s.page.file.read(where, &s.scratch)
 		if err == nil {
-			s.whole, err = codec.Decompress(s.whole[:0], data, schemeNamed(name), maxInflatedBytes)
+			s.whole, err = codec.Decompress(s.whole[:0], data, batch.SchemeNamed(name), maxInflatedBytes)
 		}
 		if err != nil {
 			return nil, err

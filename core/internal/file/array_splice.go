@@ -1,6 +1,10 @@
 package file
 
-import "github.com/lancecompact/lancecompact/core/internal/pb"
+import (
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+)
 
 // spliceStrings joins rows of string pages of format 2.0. It holds their ends, but never a value.
 func (s *Segment) spliceStrings(c *Cursor, parts []Rows) error {
@@ -28,7 +32,7 @@ func (s *Segment) spliceStrings(c *Cursor, parts []Rows) error {
 	encoding := inline(arrayURL, &pb.Array{Kind: &pb.Array_Binary_{Binary: binary}})
 	return s.addPage(s.leaf.Field, len(ends), encoding, []int64{8 * int64(len(ends)), size}, func(out *Range, buffer int) error {
 		if buffer == 0 {
-			return out.Put(Bytes(ends))
+			return out.Put(buf.Bytes(ends))
 		}
 		return s.eachStrings(c, parts, func(part Rows, text extent) error {
 			c.decoder.window.open(part.Page.file, extent{})
@@ -56,12 +60,12 @@ func (s *Segment) eachStrings(c *Cursor, parts []Rows, do func(part Rows, text e
 	return nil
 }
 
-func (s *arraySource) openStrings(d *decoder, page *Page, leaf *Leaf) (text extent, err error) {
+func (s *arraySource) openStrings(d *decoder, page *Page, leaf *batch.Leaf) (text extent, err error) {
 	binary := page.array.GetBinary()
 	if err := s.open(d, page, leaf); err != nil {
 		return text, err
 	}
-	if !leaf.Variable || !leaf.isScalar() || binary.Data.GetFlat().GetBits() != 8 {
+	if !leaf.Variable || !leaf.IsScalar() || binary.Data.GetFlat().GetBits() != 8 {
 		return text, errCodingMismatch
 	}
 	if text, err = page.bufferOf(binary.Data.GetFlat()); err != nil {

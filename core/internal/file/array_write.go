@@ -5,6 +5,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/codec"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -17,7 +19,7 @@ type arrayBuilder struct{ buffers [][]byte }
 
 func (a *arrayBuilder) flat(data []byte, bits int) *pb.Array {
 	if bits == 1 {
-		bitmap := make([]byte, bitmapBytes(len(data)))
+		bitmap := make([]byte, buf.BitmapBytes(len(data)))
 		codec.PackBits(bitmap, data)
 		data = bitmap
 	}
@@ -54,63 +56,63 @@ func (a *arrayBuilder) ends(ends []uint64, valid []byte) (*pb.Array, uint64) {
 	for i, flag := range valid {
 		ends[i] += uint64(1-flag) * adjustment
 	}
-	return a.numbers(Bytes(ends), 64), adjustment
+	return a.numbers(buf.Bytes(ends), 64), adjustment
 }
 
-func (a *arrayBuilder) values(v *Values, shape *Shape, valid []byte) *pb.Array {
+func (a *arrayBuilder) values(v *batch.Values, shape *batch.Shape, valid []byte) *pb.Array {
 	switch {
 	case shape.Variable:
 		return a.binary(v, shape, valid)
-	case shape.children != nil:
+	case shape.Children != nil:
 		packed := &pb.Array_PackedStruct{Buffer: a.flat(v.Data, 8).GetFlat().Buffer}
-		for i := range shape.children {
-			packed.Children = append(packed.Children, new(arrayBuilder).values(&Values{}, &shape.children[i], nil))
+		for i := range shape.Children {
+			packed.Children = append(packed.Children, new(arrayBuilder).values(&batch.Values{}, &shape.Children[i], nil))
 		}
 		return &pb.Array{Kind: &pb.Array_PackedStruct_{PackedStruct: packed}}
 	}
-	return a.nullable(valid, func() *pb.Array { return a.items(v, shape, v.nullableDepths(shape), 0) })
+	return a.nullable(valid, func() *pb.Array { return a.items(v, shape, v.NullableDepths(shape), 0) })
 }
 
-func (a *arrayBuilder) items(v *Values, shape *Shape, nullable []bool, depth int) *pb.Array {
-	if depth == len(shape.dimensions) {
-		return a.flat(v.Data, shape.itemBits)
+func (a *arrayBuilder) items(v *batch.Values, shape *batch.Shape, nullable []bool, depth int) *pb.Array {
+	if depth == len(shape.Dimensions) {
+		return a.flat(v.Data, shape.ItemBits)
 	}
 	var valid []byte
 	if nullable[depth] {
-		valid = v.appendItemFlags(nil, shape, 0, v.Count, depth)
+		valid = v.AppendItemFlags(nil, shape, 0, v.Count, depth)
 	}
 	items := a.nullable(valid, func() *pb.Array { return a.items(v, shape, nullable, depth+1) })
-	return &pb.Array{Kind: &pb.Array_Vector_{Vector: &pb.Array_Vector{Dimension: uint32(shape.dimensions[depth]), Items: items}}}
+	return &pb.Array{Kind: &pb.Array_Vector_{Vector: &pb.Array_Vector{Dimension: uint32(shape.Dimensions[depth]), Items: items}}}
 }
 
-func (a *arrayBuilder) binary(v *Values, shape *Shape, valid []byte) *pb.Array {
+func (a *arrayBuilder) binary(v *batch.Values, shape *batch.Shape, valid []byte) *pb.Array {
 	ends, binary := make([]uint64, v.Count), &pb.Array_Binary{}
 	shiftOffsets(ends, v.Offsets[1:], 0)
 	binary.Ends, binary.NullAdjustment = a.ends(ends, valid)
 	binary.Data = a.flat(v.Data, 8)
-	if h := &shape.hints; h.scheme != codec.None {
-		compression := &pb.Array_Compression{Scheme: map[codec.Scheme]string{codec.LZ4: "lz4", codec.Zstd: "zstd"}[h.scheme]}
-		if h.level != 0 {
-			compression.Level = new(int32(h.level))
+	if h := &shape.Hints; h.Scheme != codec.None {
+		compression := &pb.Array_Compression{Scheme: map[codec.Scheme]string{codec.LZ4: "lz4", codec.Zstd: "zstd"}[h.Scheme]}
+		if h.Level != 0 {
+			compression.Level = new(int32(h.Level))
 		}
 		binary.Data.GetFlat().Compression = compression
-		a.buffers[len(a.buffers)-1] = codec.Compress(nil, v.Data, h.scheme, h.level)
+		a.buffers[len(a.buffers)-1] = codec.Compress(nil, v.Data, h.Scheme, h.Level)
 	}
 	return &pb.Array{Kind: &pb.Array_Binary_{Binary: binary}}
 }
 
 // dictionary stores null as key 0 if the dictionary is our choice, and as a last, null value if it is Arrow's.
-func (a *arrayBuilder) dictionary(e *Encoder, leaf *Leaf, keys []uint32, distinct *Values, valid []byte) (*pb.Array, error) {
-	var items Values
+func (a *arrayBuilder) dictionary(e *Encoder, leaf *batch.Leaf, keys []uint32, distinct *batch.Values, valid []byte) (*pb.Array, error) {
+	var items batch.Values
 	var itemValid []byte
-	items.reset()
-	items.addRange(&leaf.Shape, distinct, 0, distinct.Count)
+	items.Reset()
+	items.AddRange(&leaf.Shape, distinct, 0, distinct.Count)
 	size, shift, nullKey := 1, uint32(1), uint32(0)
-	if leaf.keyBytes > 0 {
-		size, shift, nullKey = leaf.keyBytes, 0, uint32(items.Count)
+	if leaf.KeyBytes > 0 {
+		size, shift, nullKey = leaf.KeyBytes, 0, uint32(items.Count)
 		if valid != nil {
 			itemValid = append(slices.Repeat([]byte{1}, items.Count), 0)
-			items.addBlanks(&leaf.Shape, 1)
+			items.AddBlanks(&leaf.Shape, 1)
 		}
 	}
 	keys = slices.Clone(keys)
@@ -121,26 +123,26 @@ func (a *arrayBuilder) dictionary(e *Encoder, leaf *Leaf, keys []uint32, distinc
 	}
 	stored, err := e.storedKeys(leaf, keys, size, items.Count)
 	plain := leaf.Shape
-	plain.hints = hints{}
+	plain.Hints = batch.Hints{}
 	return &pb.Array{Kind: &pb.Array_Dictionary_{Dictionary: &pb.Array_Dictionary{
 		Indices: a.numbers(stored, 8*size), Items: a.values(&items, &plain, itemValid), ItemCount: uint32(items.Count),
 	}}}, err
 }
 
-func (s *Segment) writeArrays(e *Encoder, b *Batch) error {
+func (s *Segment) writeArrays(e *Encoder, b *batch.Batch) error {
 	leaf := b.Leaf
 	for depth, field := range leaf.Path {
-		null := leaf.nullDefs[depth]
-		if field.IsStruct() && (field != leaf.Field || leaf.hasValues()) && countAbove(b.Def, null-1) > countAbove(b.Def, null) {
+		null := leaf.NullDef(depth)
+		if field.IsStruct() && (field != leaf.Field || leaf.HasValues()) && batch.CountAbove(b.Def, null-1) > batch.CountAbove(b.Def, null) {
 			return errs.New(errs.Refused, "file format 2.0 cannot hold the null structs of %q: compact to data_storage_version 2.1 or later", field.Path())
 		}
-		if field.IsList() && depth >= leaf.ownedFrom {
+		if field.IsList() && depth >= leaf.OwnedFrom {
 			if err := s.writeList(b, depth); err != nil {
 				return err
 			}
 		}
 	}
-	if b.Slots() == 0 || (leaf.Field.IsStruct() && !leaf.hasValues()) {
+	if b.Slots() == 0 || (leaf.Field.IsStruct() && !leaf.HasValues()) {
 		return nil
 	}
 	var a arrayBuilder
@@ -151,20 +153,20 @@ func (s *Segment) writeArrays(e *Encoder, b *Batch) error {
 	return s.addBuffers(leaf.Field, b.Slots(), inline(arrayURL, array), a.buffers...)
 }
 
-func (a *arrayBuilder) leafValues(e *Encoder, b *Batch) (*pb.Array, error) {
+func (a *arrayBuilder) leafValues(e *Encoder, b *batch.Batch) (*pb.Array, error) {
 	leaf := b.Leaf
-	if leaf.Blob == LegacyBlob {
-		return a.values(&describeBlobs(b, func(int) uint64 { return 1 }).Values, &leaf.Shape, nil), nil
+	if leaf.Blob == batch.LegacyBlob {
+		return a.values(&batch.DescribeBlobs(b, func(int) uint64 { return 1 }).Values, &leaf.Shape, nil), nil
 	}
 	var valid []byte
-	nulls := countAbove(b.Def, 0) - countAbove(b.Def, leaf.VisibleDef)
+	nulls := batch.CountAbove(b.Def, 0) - batch.CountAbove(b.Def, leaf.VisibleDef)
 	for level := 0; nulls > 0 && level < len(b.Def); level++ {
 		if def := b.Def[level]; def <= leaf.VisibleDef {
 			valid = append(valid, byte(1-min(def, 1)))
 		}
 	}
-	automatic := leaf.text && leaf.offsetBytes == 4 && leaf.hints.scheme == codec.None && b.Slots() >= minDictionarySlots
-	if leaf.keyBytes > 0 {
+	automatic := leaf.Text && leaf.OffsetBytes == 4 && leaf.Hints.Scheme == codec.None && b.Slots() >= minDictionarySlots
+	if leaf.KeyBytes > 0 {
 		keys, distinct := e.asKeys(b, b.Slots())
 		return a.dictionary(e, leaf, keys, distinct, valid)
 	} else if automatic {
@@ -172,11 +174,11 @@ func (a *arrayBuilder) leafValues(e *Encoder, b *Batch) (*pb.Array, error) {
 			return a.dictionary(e, leaf, keys, distinct, valid)
 		}
 	}
-	if !leaf.hasValues() || (nulls == b.Slots() && !leaf.Variable) {
+	if !leaf.HasValues() || (nulls == b.Slots() && !leaf.Variable) {
 		return allNulls(), nil
 	}
 	b.Flatten()
-	if leaf.hints.fsst && leaf.Variable && leaf.offsetBytes == 4 {
+	if leaf.Hints.FSST && leaf.Variable && leaf.OffsetBytes == 4 {
 		if compressed, coding := e.compressText(&b.Values, &leaf.Shape); coding.GetFsst() != nil {
 			fsst := &pb.Array_Fsst{Binary: a.binary(compressed, &leaf.Shape, valid), Symbols: coding.GetFsst().Symbols}
 			return &pb.Array{Kind: &pb.Array_Fsst_{Fsst: fsst}}, nil
@@ -186,13 +188,13 @@ func (a *arrayBuilder) leafValues(e *Encoder, b *Batch) (*pb.Array, error) {
 }
 
 // writeList writes the page of the list at a place in the leaf's path.
-func (s *Segment) writeList(b *Batch, depth int) error {
+func (s *Segment) writeList(b *batch.Batch, depth int) error {
 	leaf := b.Leaf
 	// A level starts a list here if its repetition is at least rep, and if its definition is at most reach.
-	rep, reach, null := leaf.MaxRep, uint16(1<<15), leaf.nullDefs[depth]
+	rep, reach, null := leaf.MaxRep, uint16(1<<15), leaf.NullDef(depth)
 	for above, field := range leaf.Path[:depth] {
 		if field.IsList() {
-			rep, reach = rep-1, leaf.nullDefs[above]-1
+			rep, reach = rep-1, leaf.NullDef(above)-1
 		}
 	}
 	var ends []uint64

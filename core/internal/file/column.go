@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -49,12 +50,12 @@ type Column struct {
 
 // Column finds a leaf's pages. indexOf gives the column of a field, as the file's entry in a manifest does.
 // The leaf must have the given number of top-level rows.
-func (f *File) Column(leaf *Leaf, rows uint64, indexOf func(*schema.Field) int) (*Column, error) {
+func (f *File) Column(leaf *batch.Leaf, rows uint64, indexOf func(*schema.Field) int) (*Column, error) {
 	column, err := f.leafColumn(leaf, rows, indexOf)
 	return column, f.namedIn(leaf, err)
 }
 
-func (f *File) leafColumn(leaf *Leaf, rows uint64, indexOf func(*schema.Field) int) (*Column, error) {
+func (f *File) leafColumn(leaf *batch.Leaf, rows uint64, indexOf func(*schema.Field) int) (*Column, error) {
 	if f.Version.hasArrayPages() && leaf.Fanout > 1 {
 		return nil, unsupported("a fixed-size list of structs in file format %s", f.Version)
 	}
@@ -109,7 +110,7 @@ func (c *Column) Bytes() int64 {
 func (c *Column) PagesHoldRows() bool { return len(c.lists) == 0 }
 
 // SplitsRows reports a page that ends inside a fixed-size list of structs. The first release of lancecompact wrote those.
-func (c *Column) SplitsRows(leaf *Leaf) bool {
+func (c *Column) SplitsRows(leaf *batch.Leaf) bool {
 	return slices.ContainsFunc(c.Pages, func(page Page) bool { return page.Rows%leaf.Fanout != 0 })
 }
 

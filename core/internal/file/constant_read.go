@@ -1,6 +1,8 @@
 package file
 
 import (
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -13,11 +15,11 @@ type constantSource struct {
 	levels   pageLevels
 	hasValue bool
 	// whole has the page's levels, if it stores any.
-	whole     Batch
+	whole     batch.Batch
 	at, total int
 }
 
-func (s *constantSource) open(d *decoder, page *Page, leaf *Leaf) error {
+func (s *constantSource) open(d *decoder, page *Page, leaf *batch.Leaf) error {
 	layout, buffers := page.layout.GetConstant(), page.buffers
 	s.decoder, s.total = d, page.Rows
 	s.hasValue = layout.Value != nil || len(buffers)%2 == 1
@@ -68,7 +70,7 @@ func (s *constantSource) readLevels(dst *[]uint16, file *File, where extent, cod
 }
 
 // readValue makes the page's value the one entry of the decoder's dictionary.
-func (s *constantSource) readValue(page *Page, leaf *Leaf) error {
+func (s *constantSource) readValue(page *Page, leaf *batch.Leaf) error {
 	value := page.layout.GetConstant().Value
 	if value == nil {
 		data, err := page.file.read(page.buffers[0], &s.scratch)
@@ -79,26 +81,26 @@ func (s *constantSource) readValue(page *Page, leaf *Leaf) error {
 			return err
 		}
 	}
-	if !leaf.isScalar() || !leaf.hasValues() || (!leaf.Variable && len(value) != leaf.Width) || leaf.keyBytes > 0 {
+	if !leaf.IsScalar() || !leaf.HasValues() || (!leaf.Variable && len(value) != leaf.Width) || leaf.KeyBytes > 0 {
 		return errCodingMismatch
 	}
-	if leaf.isBool() {
+	if leaf.IsBool() {
 		value = []byte{value[0] & 1}
 	}
-	s.dictionary.reset()
-	s.dictionary.intern(&leaf.Shape, value)
+	s.dictionary.Reset()
+	s.dictionary.Intern(&leaf.Shape, value)
 	return nil
 }
 
 // scalarOf reads an Arrow array of one value: a count of buffers, their sizes, then the buffers.
-func scalarOf(data []byte, shape *Shape) ([]byte, error) {
+func scalarOf(data []byte, shape *batch.Shape) ([]byte, error) {
 	if !shape.Variable && len(data) >= 8+shape.Width && le.Uint32(data) == 1 {
 		return data[8 : 8+shape.Width], nil
 	}
-	if size := shape.offsetBytes; shape.Variable && len(data) >= 12+2*size && le.Uint32(data) == 2 {
+	if size := shape.OffsetBytes; shape.Variable && len(data) >= 12+2*size && le.Uint32(data) == 2 {
 		offsets := data[12:]
 		text := offsets[min(len(offsets), int(le.Uint32(data[4:]))):]
-		if from, to := uintAt(offsets, size), uintAt(offsets[size:], size); from <= to && to <= uint64(len(text)) {
+		if from, to := buf.UintAt(offsets, size), buf.UintAt(offsets[size:], size); from <= to && to <= uint64(len(text)) {
 			return text[from:to], nil
 		}
 	}
@@ -112,7 +114,7 @@ func (s *constantSource) seek(row int) (int, error) {
 	return row, nil
 }
 
-func (s *constantSource) next(piece *Batch) error {
+func (s *constantSource) next(piece *batch.Batch) error {
 	n := min(s.total-s.at, constantPieceLevels, max(1, pieceBytes/max(1, piece.Leaf.Width)))
 	from, slots := s.at, n
 	s.at += n
@@ -130,17 +132,16 @@ func (s *constantSource) next(piece *Batch) error {
 		}
 	}
 	if s.hasValue {
-		piece.keyed = &s.dictionary
-		clear(resize(&piece.keys, slots))
+		clear(piece.SetKeys(&s.dictionary, slots))
 		return nil
 	}
 	// Without a value every slot is null, whatever the levels say.
 	if len(piece.Def) == 0 {
-		clear(resize(&piece.Def, n))
+		clear(buf.Resize(&piece.Def, n))
 	}
 	for i, def := range piece.Def {
 		piece.Def[i] = max(def, 1)
 	}
-	piece.addBlankSlots(slots)
+	piece.AddBlankSlots(slots)
 	return nil
 }

@@ -1,13 +1,15 @@
 package file
 
+import "github.com/lancecompact/lancecompact/core/internal/file/batch"
+
 // Portable reports whether a column's pages mean the same in a file of the given version,
 // and were written with the encodings that the leaf's field now asks for.
-func (c *Column) Portable(leaf *Leaf, version Version) (bool, error) {
-	if c.File.Version != version || leaf.Blob != NoBlob || !c.PagesHoldRows() || (leaf.Field.IsStruct() && !leaf.hasValues()) {
+func (c *Column) Portable(leaf *batch.Leaf, version Version) (bool, error) {
+	if c.File.Version != version || leaf.Blob != batch.NoBlob || !c.PagesHoldRows() || (leaf.Field.IsStruct() && !leaf.HasValues()) {
 		return false, nil
 	}
 	written, err := c.File.hintsByField()
-	return written[leaf.Field.Id] == leaf.hints.fingerprint, err
+	return written[leaf.Field.Id] == leaf.Hints.Fingerprint, err
 }
 
 // Copy appends a page of a Portable column without decoding it. It checks the page's structure on the way,

@@ -3,6 +3,8 @@ package file
 import (
 	"context"
 	"math"
+
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 )
 
 // pieceBytes is roughly how much is decoded at a time: little enough to stay in a core's cache.
@@ -14,20 +16,20 @@ type pieceSource interface {
 	seek(row int) (int, error)
 	// next fills an empty batch. A piece may begin and end inside a row; its Rows counts row starts.
 	// A piece without levels is the end.
-	next(piece *Batch) error
+	next(piece *batch.Batch) error
 }
 
 // Cursor reads a leaf's rows in order. The zero value is ready for Open, and may be opened again and again.
 type Cursor struct {
 	ctx    context.Context
-	leaf   *Leaf
+	leaf   *batch.Leaf
 	column *Column
 
 	// row is the next row to start, and stop the row after the last that source holds.
 	row, stop int
 	source    pieceSource
-	piece     Batch
-	at        place
+	piece     batch.Batch
+	at        batch.Position
 
 	decoder   decoder
 	miniBlock miniBlockSource
@@ -38,13 +40,13 @@ type Cursor struct {
 }
 
 // Open starts at the first row of a column.
-func (c *Cursor) Open(ctx context.Context, column *Column, leaf *Leaf) {
+func (c *Cursor) Open(ctx context.Context, column *Column, leaf *batch.Leaf) {
 	c.ctx, c.leaf, c.column = ctx, leaf, column
 	c.row, c.stop, c.source = 0, 0, nil
 }
 
 // Resume is Open, except that a cursor already on the column keeps its place.
-func (c *Cursor) Resume(ctx context.Context, column *Column, leaf *Leaf) {
+func (c *Cursor) Resume(ctx context.Context, column *Column, leaf *batch.Leaf) {
 	if c.ctx != ctx || c.column != column || c.leaf != leaf {
 		c.Open(ctx, column, leaf)
 	}
@@ -61,7 +63,7 @@ func (c *Cursor) Capacity() int {
 
 // Read appends up to rows whole rows and returns how many. It stops early once dst has about maxBytes, or if
 // dst's dictionary can take no more; an empty dst always gets a row.
-func (c *Cursor) Read(dst *Batch, rows, maxBytes int) (int, error) {
+func (c *Cursor) Read(dst *batch.Batch, rows, maxBytes int) (int, error) {
 	n, err := c.read(dst, rows, maxBytes)
 	return n, c.column.File.namedIn(c.leaf, err)
 }
@@ -69,7 +71,7 @@ func (c *Cursor) Read(dst *Batch, rows, maxBytes int) (int, error) {
 // Seek moves to a row. It is cheapest forward.
 func (c *Cursor) Seek(row int) error { return c.column.File.namedIn(c.leaf, c.seek(row)) }
 
-func (c *Cursor) read(dst *Batch, rows, maxBytes int) (int, error) {
+func (c *Cursor) read(dst *batch.Batch, rows, maxBytes int) (int, error) {
 	first := c.row
 	for c.row < first+rows {
 		if c.source == nil || c.row == c.stop {
@@ -77,12 +79,12 @@ func (c *Cursor) read(dst *Batch, rows, maxBytes int) (int, error) {
 				return 0, err
 			}
 		}
-		if dst.Levels() > 0 && (dst.Size() >= maxBytes || !dst.hasKeysFor(&c.piece, maxBytes)) {
+		if dst.Levels() > 0 && (dst.Size() >= maxBytes || !dst.HasKeysFor(&c.piece, maxBytes)) {
 			break
 		}
-		step := min(first+rows-c.row, c.piece.Rows-c.at.row)
-		if keyed := c.piece.keyed; keyed != nil && keyed.longest > 0 {
-			step = min(step, max(1, pieceBytes/keyed.longest))
+		step := min(first+rows-c.row, c.piece.Rows-c.at.Row)
+		if keyed := c.piece.Dictionary(); keyed != nil && keyed.LongestValue > 0 {
+			step = min(step, max(1, pieceBytes/keyed.LongestValue))
 		}
 		if err := c.pass(dst, step); err != nil {
 			return 0, err
@@ -102,7 +104,7 @@ func (c *Cursor) seek(row int) error {
 		c.row, c.source = row, nil
 		return nil
 	}
-	if row-c.row > c.piece.Rows-c.at.row+decodeThroughRows && c.column.PagesHoldRows() {
+	if row-c.row > c.piece.Rows-c.at.Row+decodeThroughRows && c.column.PagesHoldRows() {
 		return c.seekSource(row)
 	}
 	return c.pass(nil, row-c.row)
@@ -130,20 +132,20 @@ func (c *Cursor) openSource(row int) (err error) {
 	return c.seekSource(row)
 }
 
-func (c *Cursor) openPage(page *Page, leaf *Leaf) (pieceSource, error) {
+func (c *Cursor) openPage(page *Page, leaf *batch.Leaf) (pieceSource, error) {
 	legacyBlobs := page.layout.GetBlob() != nil
 	switch {
-	case leaf.Blob == BlobV2 && (legacyBlobs || page.array != nil):
+	case leaf.Blob == batch.BlobV2 && (legacyBlobs || page.array != nil):
 		return c.openUpgradedBlobs(page, leaf)
 	case page.array != nil:
 		return &c.array, c.array.open(&c.decoder, page, leaf)
-	case legacyBlobs || leaf.Blob == LegacyBlob:
+	case legacyBlobs || leaf.Blob == batch.LegacyBlob:
 		return c.openBlobPage(page, leaf)
 	}
 	return c.openLayout(page, leaf)
 }
 
-func (c *Cursor) openLayout(page *Page, leaf *Leaf) (pieceSource, error) {
+func (c *Cursor) openLayout(page *Page, leaf *batch.Leaf) (pieceSource, error) {
 	switch {
 	case page.layout.GetMiniBlock() != nil:
 		return &c.miniBlock, c.miniBlock.open(&c.decoder, page, leaf)
@@ -164,30 +166,30 @@ func (c *Cursor) seekSource(row int) error {
 	if err != nil {
 		return err
 	}
-	c.row, c.at = first+landed, place{}
+	c.row, c.at = first+landed, batch.Position{}
 	c.piece.Reset(c.leaf)
 	return c.pass(nil, row-c.row)
 }
 
 // pass moves over rows of the open source, appending them to dst unless it is nil.
 // It ends with the piece at the start of the next row, or with the source at its end.
-func (c *Cursor) pass(dst *Batch, rows int) error {
+func (c *Cursor) pass(dst *batch.Batch, rows int) error {
 	for {
-		to := c.piece.advance(c.at, rows)
+		to := c.piece.Advance(c.at, rows)
 		if dst != nil {
-			dst.addBetween(&c.piece, c.at, to)
+			dst.AppendBetween(&c.piece, c.at, to)
 		}
-		rows -= to.row - c.at.row
-		c.row += to.row - c.at.row
+		rows -= to.Row - c.at.Row
+		c.row += to.Row - c.at.Row
 		c.at = to
-		if to.level < c.piece.Levels() {
+		if to.Level < c.piece.Levels() {
 			return nil
 		}
 		if err := c.ctx.Err(); err != nil {
 			return err
 		}
 		c.piece.Reset(c.leaf)
-		c.at = place{}
+		c.at = batch.Position{}
 		if err := c.source.next(&c.piece); err != nil {
 			return err
 		}
@@ -200,7 +202,7 @@ func (c *Cursor) pass(dst *Batch, rows int) error {
 }
 
 // ReadAll appends exactly rows rows, however large they are.
-func (c *Cursor) ReadAll(dst *Batch, rows int) error {
+func (c *Cursor) ReadAll(dst *batch.Batch, rows int) error {
 	for rows > 0 {
 		n, err := c.Read(dst, rows, math.MaxInt)
 		if err != nil {

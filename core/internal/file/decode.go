@@ -2,6 +2,8 @@ package file
 
 import (
 	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -15,7 +17,7 @@ const (
 // decoder undoes the codings of 2.1 and 2.2. It holds the scratch memory that a cursor's sources share.
 type decoder struct {
 	window     window
-	dictionary dictionary
+	dictionary batch.Dictionary
 	symbols    codec.FSSTDecoder
 	// symbolsOf is the coding whose table symbols holds.
 	symbolsOf *pb.Coding_Fsst
@@ -23,11 +25,11 @@ type decoder struct {
 	inflated, flags, scratch []byte
 	offsets                  []int
 	// zipped gathers values that are still compressed.
-	zipped Values
+	zipped batch.Values
 }
 
 func (d *decoder) capacity() int {
-	return cap(d.window.buffer) + d.dictionary.capacity() + cap(d.inflated) + cap(d.flags) + cap(d.scratch) + d.zipped.capacity()
+	return cap(d.window.buffer) + d.dictionary.Capacity() + cap(d.inflated) + cap(d.flags) + cap(d.scratch) + d.zipped.Capacity()
 }
 
 var errCodingMismatch = corrupt("a page's encoding does not fit the column's type")
@@ -98,7 +100,7 @@ func (d *decoder) scalars(dst *[]byte, coding *pb.Coding, bits, n int, data, mor
 	if coding.GetFlat() != nil {
 		return flat(dst, data, bits, n)
 	}
-	if !isIntegerBits(uint64(bits)) {
+	if !buf.IsIntegerBits(uint64(bits)) {
 		return errCodingMismatch
 	}
 	size := bits / 8
@@ -107,7 +109,7 @@ func (d *decoder) scalars(dst *[]byte, coding *pb.Coding, bits, n int, data, mor
 		if len(data) < size || n > codec.BlockValues {
 			return corrupt("a bit-packed block is the wrong size")
 		}
-		return unpackBlock(dst, data[size:], bits, uintAt(data, size), n)
+		return unpackBlock(dst, data[size:], bits, buf.UintAt(data, size), n)
 	case *pb.Coding_OutOfLineBitpacking_:
 		return unpackBlocks(dst, data, bits, flatBits(kind.OutOfLineBitpacking.Packed), n)
 	case *pb.Coding_Rle_:
@@ -120,25 +122,25 @@ func (d *decoder) scalars(dst *[]byte, coding *pb.Coding, bits, n int, data, mor
 		if n > 255*len(more) {
 			return corrupt("a page has too few runs")
 		}
-		return codec.ExpandRuns(extend(dst, n*size), data, more, size)
+		return codec.ExpandRuns(buf.Extend(dst, n*size), data, more, size)
 	case *pb.Coding_ByteStreamSplit_:
 		if len(data) != n*size {
 			return corrupt("a byte-split buffer is the wrong size")
 		}
-		codec.JoinBytes(extend(dst, n*size), data, size)
+		codec.JoinBytes(buf.Extend(dst, n*size), data, size)
 		return nil
 	}
 	return errCodingMismatch
 }
 
 func flat(dst *[]byte, data []byte, bits, n int) error {
-	if len(data) < bitmapBytes(n*bits) {
+	if len(data) < buf.BitmapBytes(n*bits) {
 		return corrupt("%d bytes are too few for %d values", len(data), n)
 	}
 	if bits == 1 {
-		codec.UnpackBits(extend(dst, n), data, 0)
+		codec.UnpackBits(buf.Extend(dst, n), data, 0)
 	} else {
-		copy(extend(dst, n*bits/8), data)
+		copy(buf.Extend(dst, n*bits/8), data)
 	}
 	return nil
 }
@@ -150,7 +152,7 @@ func unpackBlock(dst *[]byte, packed []byte, bits int, width uint64, n int) erro
 		return corrupt("a bit-packed block is the wrong size")
 	}
 	start := len(*dst)
-	codec.Unpack(extend(dst, packedBytes(bits)), packed[:packedBytes(int(width))], bits, int(width))
+	codec.Unpack(buf.Extend(dst, packedBytes(bits)), packed[:packedBytes(int(width))], bits, int(width))
 	*dst = (*dst)[:start+n*bits/8]
 	return nil
 }
@@ -172,28 +174,28 @@ func unpackBlocks(dst *[]byte, data []byte, bits int, width uint64, n int) error
 // levels decodes n repetition or definition levels.
 func (d *decoder) levels(dst *[]uint16, coding *pb.Coding, data []byte, n int) error {
 	// Decoding in place saves a copy; a packed block needs room for all of its 1,024.
-	decoded := Bytes(resize(dst, roundUp(n, codec.BlockValues)))[:0]
+	decoded := buf.Bytes(buf.Resize(dst, buf.RoundUp(n, codec.BlockValues)))[:0]
 	*dst = (*dst)[:n]
 	return d.scalars(&decoded, coding, 16, n, data, nil)
 }
 
 // chunk appends the n values of one mini-block chunk.
-func (d *decoder) chunk(dst *Values, coding *pb.Coding, shape *Shape, n int, buffers [][]byte) (err error) {
-	if shape.isScalar() && !shape.Variable {
+func (d *decoder) chunk(dst *batch.Values, coding *pb.Coding, shape *batch.Shape, n int, buffers [][]byte) (err error) {
+	if shape.IsScalar() && !shape.Variable {
 		var more []byte
 		if len(buffers) > 1 {
 			more = buffers[1]
 		}
 		dst.Count += n
-		return d.scalars(&dst.Data, coding, shape.itemBits, n, buffers[0], more)
+		return d.scalars(&dst.Data, coding, shape.ItemBits, n, buffers[0], more)
 	}
 	if coding, buffers[0], err = d.inflate(coding, buffers[0]); err != nil {
 		return err
 	}
 	switch {
-	case shape.dimensions != nil:
+	case shape.Dimensions != nil:
 		return d.vectorChunk(dst, coding, shape, n, buffers)
-	case shape.children != nil:
+	case shape.Children != nil:
 		if !fitsPacked(coding.GetPackedStruct(), shape) {
 			return errCodingMismatch
 		}
@@ -207,14 +209,14 @@ func (d *decoder) chunk(dst *Values, coding *pb.Coding, shape *Shape, n int, buf
 	if err := d.readOffsets(buffers[0], offsetBytesOf(coding), n, len(buffers[0])); err != nil {
 		return err
 	}
-	return d.strings(dst, fsst, &Values{Count: n, Data: buffers[0], Offsets: d.offsets})
+	return d.strings(dst, fsst, &batch.Values{Count: n, Data: buffers[0], Offsets: d.offsets})
 }
 
-func fitsPacked(packed *pb.Coding_PackedStruct, shape *Shape) bool {
-	if shape.Variable || len(packed.GetChildBits()) != len(shape.children) {
+func fitsPacked(packed *pb.Coding_PackedStruct, shape *batch.Shape) bool {
+	if shape.Variable || len(packed.GetChildBits()) != len(shape.Children) {
 		return false
 	}
-	for i, child := range shape.children {
+	for i, child := range shape.Children {
 		if packed.ChildBits[i] != 8*uint64(child.Width) {
 			return false
 		}
@@ -239,12 +241,12 @@ func (d *decoder) readOffsets(data []byte, size, n, limit int) error {
 	if len(data)/size <= n {
 		return corrupt("%d bytes are too few for the offsets of %d values", len(data), n)
 	}
-	offsets := resize(&d.offsets, n+1)
+	offsets := buf.Resize(&d.offsets, n+1)
 	var ok bool
 	if size == 4 {
-		ok = widenRising(offsets, View[uint32](data), limit)
+		ok = widenRising(offsets, buf.View[uint32](data), limit)
 	} else {
-		ok = widenRising(offsets, View[uint64](data), limit)
+		ok = widenRising(offsets, buf.View[uint64](data), limit)
 	}
 	if !ok {
 		return corrupt("a page's offsets are out of order or out of range")
@@ -263,12 +265,12 @@ func widenRising[T uint32 | uint64](dst []int, src []T, limit int) bool {
 	return uint64(previous) <= uint64(limit)
 }
 
-var variableShape = Shape{Variable: true}
+var variableShape = batch.Shape{Variable: true}
 
 // strings appends variable values, expanding them if fsst is not nil.
-func (d *decoder) strings(dst *Values, fsst *pb.Coding_Fsst, src *Values) (err error) {
+func (d *decoder) strings(dst *batch.Values, fsst *pb.Coding_Fsst, src *batch.Values) (err error) {
 	if fsst == nil {
-		dst.addRange(&variableShape, src, 0, src.Count)
+		dst.AddRange(&variableShape, src, 0, src.Count)
 		return nil
 	}
 	if d.symbolsOf != fsst {
@@ -284,9 +286,9 @@ func (d *decoder) strings(dst *Values, fsst *pb.Coding_Fsst, src *Values) (err e
 }
 
 // readDictionary decodes a mini-block page's dictionary into d.dictionary.
-func (d *decoder) readDictionary(coding *pb.Coding, shape *Shape, data []byte, count uint64) error {
-	d.dictionary.reset()
-	if !shape.isScalar() || !shape.hasValues() {
+func (d *decoder) readDictionary(coding *pb.Coding, shape *batch.Shape, data []byte, count uint64) error {
+	d.dictionary.Reset()
+	if !shape.IsScalar() || !shape.HasValues() {
 		return errCodingMismatch
 	}
 	// Distinct values take room even when compressed, though one value may be packed into no bits at all.
@@ -295,8 +297,8 @@ func (d *decoder) readDictionary(coding *pb.Coding, shape *Shape, data []byte, c
 	}
 	n := int(count)
 	if !shape.Variable {
-		d.dictionary.Count, d.dictionary.longest = n, shape.Width
-		return d.scalars(&d.dictionary.Data, coding, shape.itemBits, n, data, nil)
+		d.dictionary.Count, d.dictionary.LongestValue = n, shape.Width
+		return d.scalars(&d.dictionary.Data, coding, shape.ItemBits, n, data, nil)
 	}
 	coding, data, err := d.inflate(coding, data)
 	if err != nil {
@@ -304,32 +306,31 @@ func (d *decoder) readDictionary(coding *pb.Coding, shape *Shape, data []byte, c
 	}
 	// The offsets' width in bits and the start of the text come first, each as wide as an offset.
 	size := offsetBytesOf(coding)
-	if size == 0 || len(data) < 2*size || uintAt(data, size) != 8*uint64(size) || uintAt(data[size:], size) > uint64(len(data)) {
+	if size == 0 || len(data) < 2*size || buf.UintAt(data, size) != 8*uint64(size) || buf.UintAt(data[size:], size) > uint64(len(data)) {
 		return corrupt("a dictionary's header is wrong")
 	}
-	text := data[uintAt(data[size:], size):]
+	text := data[buf.UintAt(data[size:], size):]
 	if err := d.readOffsets(data[2*size:], size, n, len(text)); err != nil {
 		return err
 	}
-	d.dictionary.addRange(shape, &Values{Data: text, Offsets: d.offsets}, 0, n)
-	d.dictionary.longest = d.dictionary.Values.longest(shape)
+	d.dictionary.AddRange(shape, &batch.Values{Data: text, Offsets: d.offsets}, 0, n)
+	d.dictionary.LongestValue = d.dictionary.Values.Longest(shape)
 	return nil
 }
 
 // setKeys makes a piece's slots the given keys into d.dictionary. A null's key may be anything.
-func (d *decoder) setKeys(piece *Batch, keys []byte, size int) error {
-	piece.keyed = &d.dictionary
-	wide := resize(&piece.keys, len(keys)/size)
+func (d *decoder) setKeys(piece *batch.Batch, keys []byte, size int) error {
+	wide := piece.SetKeys(&d.dictionary, len(keys)/size)
 	var largest uint64
 	switch size {
 	case 1:
 		largest = narrow(wide, keys)
 	case 2:
-		largest = narrow(wide, View[uint16](keys))
+		largest = narrow(wide, buf.View[uint16](keys))
 	case 4:
-		largest = narrow(wide, View[uint32](keys))
+		largest = narrow(wide, buf.View[uint32](keys))
 	default:
-		largest = narrow(wide, View[uint64](keys))
+		largest = narrow(wide, buf.View[uint64](keys))
 	}
 	if largest < uint64(d.dictionary.Count) || len(wide) == 0 {
 		return nil
@@ -341,7 +342,7 @@ func (d *decoder) setKeys(piece *Batch, keys []byte, size int) error {
 				continue
 			}
 			wide[slot] = 0
-		} else if uintAt(keys[slot*size:], size) >= uint64(d.dictionary.Count) {
+		} else if buf.UintAt(keys[slot*size:], size) >= uint64(d.dictionary.Count) {
 			return corrupt("a key lies outside its dictionary of %d", d.dictionary.Count)
 		}
 		slot++

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -45,8 +47,8 @@ type Encoder struct {
 	defs     []uint16
 	symbols  codec.FSSTEncoder
 	// compressed holds values after FSST or a general scheme.
-	compressed Values
-	distinct   dictionary
+	compressed batch.Values
+	distinct   batch.Dictionary
 	keys       []uint32
 
 	// out, words, index and dictionary are a page's buffers.
@@ -60,7 +62,7 @@ type Encoder struct {
 // Capacity is roughly the bytes that the encoder holds on to.
 func (e *Encoder) Capacity() int {
 	return cap(e.out) + cap(e.index) + cap(e.dictionary) + cap(e.scratch) + 2*cap(e.defs) + 4*cap(e.keys) +
-		e.compressed.capacity() + e.distinct.capacity()
+		e.compressed.Capacity() + e.distinct.Capacity()
 }
 
 // encodedPage's buffers are good until the encoder's next call.
@@ -71,7 +73,7 @@ type encodedPage struct {
 
 // Write encodes a batch as the segment's next page, or pages. It may flatten the batch.
 // Lance 15 refuses a page that ends inside a fixed-size list of structs, so the batch must not.
-func (s *Segment) Write(e *Encoder, b *Batch) error {
+func (s *Segment) Write(e *Encoder, b *batch.Batch) error {
 	if b.Rows == 0 {
 		return nil
 	}
@@ -93,13 +95,13 @@ func (s *Segment) Write(e *Encoder, b *Batch) error {
 // errChunkOverflow means that even two values, with the empty lists between them, do not fit one chunk.
 var errChunkOverflow = unsupported("a row with this many null or empty lists, or values this wide, in a mini-block page")
 
-func (s *Segment) writeLayouts(e *Encoder, b *Batch) error {
+func (s *Segment) writeLayouts(e *Encoder, b *batch.Batch) error {
 	page, err := e.encode(b)
 	if errors.Is(err, errChunkOverflow) {
 		if b.Rows > b.Leaf.Fanout && b.Levels() > b.Slots() {
 			return s.writeHalves(e, b)
 		}
-		if b.Leaf.canZip(b) {
+		if canZip(b) {
 			page, err = e.fullZip(b)
 		}
 	}
@@ -109,8 +111,8 @@ func (s *Segment) writeLayouts(e *Encoder, b *Batch) error {
 	return s.addBuffers(s.leaf.Field, b.Rows, inline(layoutURL, page.layout), page.buffers...)
 }
 
-func (s *Segment) writeHalves(e *Encoder, b *Batch) error {
-	var half Batch
+func (s *Segment) writeHalves(e *Encoder, b *batch.Batch) error {
+	var half batch.Batch
 	middle := b.Rows / b.Leaf.Fanout / 2 * b.Leaf.Fanout
 	for _, rows := range [][2]int{{0, middle}, {middle, b.Rows}} {
 		half.Reset(b.Leaf)
@@ -122,41 +124,42 @@ func (s *Segment) writeHalves(e *Encoder, b *Batch) error {
 	return nil
 }
 
-func (e *Encoder) encode(b *Batch) (encodedPage, error) {
+func (e *Encoder) encode(b *batch.Batch) (encodedPage, error) {
 	leaf := b.Leaf
 	hasValue := e.levels.choose(b)
 	switch {
-	case leaf.Blob == LegacyBlob:
+	case leaf.Blob == batch.LegacyBlob:
 		return e.blobPage(b)
-	case !leaf.hasValues() || (!hasValue && leaf.keyBytes == 0) || b.Slots() == 0:
+	case !leaf.HasValues() || (!hasValue && leaf.KeyBytes == 0) || b.Slots() == 0:
 		return e.nullPage(b), nil
-	case leaf.packsByChild():
+	case leaf.PacksByChild():
 		return e.fullZip(b)
 	}
 	if keys, distinct := e.chooseDictionary(b); distinct != nil {
 		return e.dictionaryPage(b, keys, distinct)
 	}
 	b.Flatten()
-	wide := leaf.hints.layout == "fullzip"
-	if !wide && leaf.hints.layout != "miniblock" {
-		wide = leaf.storedBits() >= 8*narrowBytes || (leaf.Variable && b.longest(&leaf.Shape) >= narrowBytes)
+	wide := leaf.Hints.Layout == "fullzip"
+	if !wide && leaf.Hints.Layout != "miniblock" {
+		wide = leaf.StoredBits() >= 8*narrowBytes || (leaf.Variable && b.Longest(&leaf.Shape) >= narrowBytes)
 	}
 	// Older readers misjudge which entries of a full-zip page have values if a struct outside a list is nullable.
-	if wide && leaf.canZip(b) && !e.levels.nullsAboveList() {
+	if wide && canZip(b) && !e.levels.nullsAboveList() {
 		return e.fullZip(b)
 	}
 	return e.miniBlock(b, e.chunkCoder(b))
 }
 
 // canZip reports whether stock Lance can read these values from a full-zip page.
-func (l *Leaf) canZip(b *Batch) bool {
-	if l.isBool() && l.dimensions != nil {
+func canZip(b *batch.Batch) bool {
+	l := b.Leaf
+	if l.IsBool() && l.Dimensions != nil {
 		return l.Width%8 == 0 && len(b.ItemValid) == 0
 	}
-	return l.keyBytes == 0 && (l.children == nil || l.packsByChild())
+	return l.KeyBytes == 0 && (l.Children == nil || l.PacksByChild())
 }
 
-func (e *Encoder) nullPage(b *Batch) encodedPage {
+func (e *Encoder) nullPage(b *batch.Batch) encodedPage {
 	constant := &pb.Layout_Constant{Layers: e.levels.layers}
 	page := encodedPage{layout: &pb.Layout{Kind: &pb.Layout_Constant_{Constant: constant}}}
 	if len(constant.Layers) == 1 {
@@ -164,7 +167,7 @@ func (e *Encoder) nullPage(b *Batch) encodedPage {
 		return page
 	}
 	defs := e.levels.toPage(b, &e.defs)
-	page.buffers = [][]byte{Bytes(b.Rep), Bytes(defs)}
+	page.buffers = [][]byte{buf.Bytes(b.Rep), buf.Bytes(defs)}
 	if !e.features.CodedConstantLevels {
 		return page
 	}
@@ -181,23 +184,23 @@ func (e *Encoder) nullPage(b *Batch) encodedPage {
 	return page
 }
 
-func (e *Encoder) blobPage(b *Batch) (encodedPage, error) {
+func (e *Encoder) blobPage(b *batch.Batch) (encodedPage, error) {
 	layers, defs := e.levels.layers, e.levels.toPage(b, &e.defs)
-	page, err := e.encode(describeBlobs(b, func(row int) uint64 { return uint64(defs[row]) << blobDefShift }))
+	page, err := e.encode(batch.DescribeBlobs(b, func(row int) uint64 { return uint64(defs[row]) << blobDefShift }))
 	page.layout = &pb.Layout{Kind: &pb.Layout_Blob_{Blob: &pb.Layout_Blob{Descriptions: page.layout, Layers: layers}}}
 	return page, err
 }
 
 // compressText applies FSST where it is asked for or pays. The result is in e.compressed or is values itself.
-func (e *Encoder) compressText(values *Values, shape *Shape) (*Values, *pb.Coding) {
-	coding, h := variableCoding(shape), &shape.hints
-	automatic := shape.text && !h.raw && h.scheme == codec.None && len(values.Data) >= minFSSTBytes
-	if !h.fsst && (!automatic || values.longest(shape) < minFSSTLongest) {
+func (e *Encoder) compressText(values *batch.Values, shape *batch.Shape) (*batch.Values, *pb.Coding) {
+	coding, h := variableCoding(shape), &shape.Hints
+	automatic := shape.Text && !h.Raw && h.Scheme == codec.None && len(values.Data) >= minFSSTBytes
+	if !h.FSST && (!automatic || values.Longest(shape) < minFSSTLongest) {
 		return values, coding
 	}
 	e.symbols.Train(values.Data, values.Offsets)
 	c := &e.compressed
-	c.reset()
+	c.Reset()
 	c.Data, c.Offsets = e.symbols.Append(c.Data, c.Offsets, values.Data, values.Offsets)
 	c.Count = values.Count
 	table := e.symbols.Table()
@@ -211,8 +214,8 @@ func flatCoding(bits int) *pb.Coding {
 	return &pb.Coding{Kind: &pb.Coding_Flat_{Flat: &pb.Coding_Flat{Bits: uint64(bits)}}}
 }
 
-func variableCoding(shape *Shape) *pb.Coding {
-	return &pb.Coding{Kind: &pb.Coding_Variable_{Variable: &pb.Coding_Variable{Offsets: flatCoding(8 * shape.offsetBytes)}}}
+func variableCoding(shape *batch.Shape) *pb.Coding {
+	return &pb.Coding{Kind: &pb.Coding_Variable_{Variable: &pb.Coding_Variable{Offsets: flatCoding(8 * shape.OffsetBytes)}}}
 }
 
 func runCoding(bits int) *pb.Coding {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -31,23 +33,23 @@ func flatSlots(valueBits int) func(int) int {
 	return every(min(maxChunkSlots, 1<<(bits.Len(uint(max(2, 8*flatChunkBytes*3/2/valueBits)))-1)))
 }
 
-func (e *Encoder) chunkCoder(b *Batch) chunkCoder {
+func (e *Encoder) chunkCoder(b *batch.Batch) chunkCoder {
 	shape := &b.Leaf.Shape
 	switch {
 	case shape.Variable:
 		return e.withScheme(e.variableCoder(&b.Values, shape), shape)
-	case shape.isScalar():
+	case shape.IsScalar():
 		return e.withScheme(e.scalarCoder(b.Data, shape), shape)
-	case shape.children != nil:
+	case shape.Children != nil:
 		packed := &pb.Coding_PackedStruct{Inner: flatCoding(8 * shape.Width)}
-		for _, child := range shape.children {
+		for _, child := range shape.Children {
 			packed.ChildBits = append(packed.ChildBits, 8*uint64(child.Width))
 		}
 		return flatCoder(b.Data, shape.Width, &pb.Coding{Kind: &pb.Coding_PackedStruct_{PackedStruct: packed}})
 	}
-	vectors := vectorCoding{shape: shape, nullable: b.nullableDepths(shape)}
+	vectors := vectorCoding{shape: shape, nullable: b.NullableDepths(shape)}
 	// Twice the usual size: a reader's cost for each chunk shows when a chunk holds only a few dozen vectors.
-	return chunkCoder{vectors.message(), flatSlots(max(1, shape.storedBits()/2)), func(buffers [][]byte, from, to int) [][]byte {
+	return chunkCoder{vectors.message(), flatSlots(max(1, shape.StoredBits()/2)), func(buffers [][]byte, from, to int) [][]byte {
 		vectors.encode(&b.Values, from, to, &e.flags, &e.bitmap, func(data []byte) {
 			part := &e.parts[2+len(buffers)]
 			*part = append((*part)[:0], data...)
@@ -64,8 +66,8 @@ func flatCoder(data []byte, width int, coding *pb.Coding) chunkCoder {
 }
 
 // withScheme compresses the first buffer of each chunk, if the field asks for that.
-func (e *Encoder) withScheme(inner chunkCoder, shape *Shape) chunkCoder {
-	scheme, level := shape.hints.scheme, shape.hints.level
+func (e *Encoder) withScheme(inner chunkCoder, shape *batch.Shape) chunkCoder {
+	scheme, level := shape.Hints.Scheme, shape.Hints.Level
 	if scheme == codec.None {
 		return inner
 	}
@@ -78,21 +80,21 @@ func (e *Encoder) withScheme(inner chunkCoder, shape *Shape) chunkCoder {
 }
 
 // scalarCoder picks the smallest of flat, bit-packed and run-length, unless the field asks for another.
-func (e *Encoder) scalarCoder(data []byte, shape *Shape) chunkCoder {
-	size, typeBits, h := shape.Width, shape.itemBits, &shape.hints
+func (e *Encoder) scalarCoder(data []byte, shape *batch.Shape) chunkCoder {
+	size, typeBits, h := shape.Width, shape.ItemBits, &shape.Hints
 	part := &e.parts[2]
 	switch {
-	case shape.isBool():
+	case shape.IsBool():
 		return chunkCoder{flatCoding(1), every(maxChunkSlots), func(buffers [][]byte, from, to int) [][]byte {
-			codec.PackBits(resize(part, bitmapBytes(to-from)), data[from:to])
+			codec.PackBits(buf.Resize(part, buf.BitmapBytes(to-from)), data[from:to])
 			return append(buffers, *part)
 		}}
-	case h.raw || !isIntegerBits(uint64(typeBits)):
+	case h.Raw || !buf.IsIntegerBits(uint64(typeBits)):
 		return flatCoder(data, size, flatCoding(typeBits))
-	case h.scheme != codec.None && size >= 4 && (h.split == "on" || (h.split != "off" && shape.float)):
+	case h.Scheme != codec.None && size >= 4 && (h.Split == "on" || (h.Split != "off" && shape.Float)):
 		coding := &pb.Coding{Kind: &pb.Coding_ByteStreamSplit_{ByteStreamSplit: &pb.Coding_ByteStreamSplit{Inner: flatCoding(typeBits)}}}
 		return chunkCoder{coding, flatSlots(typeBits), func(buffers [][]byte, from, to int) [][]byte {
-			codec.SplitBytes(resize(part, (to-from)*size), data[from*size:to*size], size)
+			codec.SplitBytes(buf.Resize(part, (to-from)*size), data[from*size:to*size], size)
 			return append(buffers, *part)
 		}}
 	}
@@ -107,7 +109,7 @@ func (e *Encoder) scalarCoder(data []byte, shape *Shape) chunkCoder {
 	// A saving of a few percent is not worth slower reads.
 	worthPacking := packed < len(data)-len(data)/20
 	switch runBytes := (runs + slots/255) * (size + 1); {
-	case runBytes < min(packed, len(data)) && float64(runs) < h.runThreshold*float64(slots):
+	case runBytes < min(packed, len(data)) && float64(runs) < h.RunThreshold*float64(slots):
 		return chunkCoder{runCoding(typeBits), every(runChunkSlots), func(buffers [][]byte, from, to int) [][]byte {
 			e.parts[2], e.parts[3] = codec.AppendRuns(e.parts[2][:0], e.parts[3][:0], data[from*size:to*size], size)
 			return append(buffers, e.parts[2], e.parts[3])
@@ -126,7 +128,7 @@ func (e *Encoder) packingCoder(data []byte, typeBits int) chunkCoder {
 		if from%codec.BlockValues != 0 {
 			width = codec.BitWidth(block, typeBits)
 		}
-		e.parts[2] = appendPacked(appendUint(e.parts[2][:0], uint64(width), size), block, typeBits, width)
+		e.parts[2] = appendPacked(buf.AppendUint(e.parts[2][:0], uint64(width), size), block, typeBits, width)
 		return append(buffers, e.parts[2])
 	}}
 }
@@ -134,7 +136,7 @@ func (e *Encoder) packingCoder(data []byte, typeBits int) chunkCoder {
 // appendPacked packs one block, which is padded with zeros if it is short.
 func appendPacked(dst, block []byte, typeBits, width int) []byte {
 	start, packed, whole := len(dst), packedBytes(width), packedBytes(typeBits)
-	room := extend(&dst, packed+whole)
+	room := buf.Extend(&dst, packed+whole)
 	if len(block) < whole {
 		clear(room[packed+copy(room[packed:], block):])
 		block = room[packed:]
@@ -143,9 +145,9 @@ func appendPacked(dst, block []byte, typeBits, width int) []byte {
 	return dst[:start+packed]
 }
 
-func (e *Encoder) variableCoder(plain *Values, shape *Shape) chunkCoder {
+func (e *Encoder) variableCoder(plain *batch.Values, shape *batch.Shape) chunkCoder {
 	values, coding := e.compressText(plain, shape)
-	size, offsets, aim := shape.offsetBytes, values.Offsets, shape.hints.chunkBytes
+	size, offsets, aim := shape.OffsetBytes, values.Offsets, shape.Hints.ChunkBytes
 	slots := func(from int) int {
 		n := 2
 		for n < maxChunkSlots && from+n < values.Count {
@@ -160,12 +162,12 @@ func (e *Encoder) variableCoder(plain *Values, shape *Shape) chunkCoder {
 	return chunkCoder{coding, slots, func(buffers [][]byte, from, to int) [][]byte {
 		// Offsets count from the start of the buffer, so they include their own bytes.
 		part, shift := &e.parts[2], (to-from+1)*size-offsets[from]
-		if header := resize(part, (to-from+1)*size); size == 4 {
-			shiftOffsets(View[uint32](header), offsets[from:], shift)
+		if header := buf.Resize(part, (to-from+1)*size); size == 4 {
+			shiftOffsets(buf.View[uint32](header), offsets[from:], shift)
 		} else {
-			shiftOffsets(View[uint64](header), offsets[from:], shift)
+			shiftOffsets(buf.View[uint64](header), offsets[from:], shift)
 		}
-		*part = padTo(append(*part, values.span(shape, from, to)...), size)
+		*part = buf.PadTo(append(*part, values.Span(shape, from, to)...), size)
 		return append(buffers, *part)
 	}}
 }
@@ -183,7 +185,7 @@ type levelCoder struct {
 }
 
 func (e *Encoder) chooseLevelCoder(levels []uint16, width int) levelCoder {
-	if runs := codec.CountRuns(Bytes(levels), 2) + len(levels)/255; e.features.LevelRuns && 3*8*runs < width*len(levels) {
+	if runs := codec.CountRuns(buf.Bytes(levels), 2) + len(levels)/255; e.features.LevelRuns && 3*8*runs < width*len(levels) {
 		return levelCoder{lengths: &e.bitmap}
 	}
 	return levelCoder{width: width}
@@ -200,16 +202,16 @@ func (c levelCoder) coding() *pb.Coding {
 // append needs an empty dst.
 func (c levelCoder) append(dst []byte, levels []uint16) []byte {
 	if c.width == 0 {
-		dst, *c.lengths = codec.AppendRuns(le.AppendUint64(dst, 0), (*c.lengths)[:0], Bytes(levels), 2)
+		dst, *c.lengths = codec.AppendRuns(le.AppendUint64(dst, 0), (*c.lengths)[:0], buf.Bytes(levels), 2)
 		le.PutUint64(dst, uint64(len(dst)-8))
 		return append(dst, *c.lengths...)
 	}
 	for ; len(levels) >= codec.BlockValues; levels = levels[codec.BlockValues:] {
-		dst = appendPacked(dst, Bytes(levels[:codec.BlockValues]), 16, c.width)
+		dst = appendPacked(dst, buf.Bytes(levels[:codec.BlockValues]), 16, c.width)
 	}
 	// Readers tell a raw tail from a packed one by its length, and take a tie as raw.
 	if 2*len(levels) <= packedBytes(c.width) {
-		return append(dst, Bytes(levels)...)
+		return append(dst, buf.Bytes(levels)...)
 	}
-	return appendPacked(dst, Bytes(levels), 16, c.width)
+	return appendPacked(dst, buf.Bytes(levels), 16, c.width)
 }

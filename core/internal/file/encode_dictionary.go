@@ -5,6 +5,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/codec"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -15,43 +17,43 @@ const (
 )
 
 // chooseDictionary returns a batch's slots as keys, if a dictionary page is required or is the smaller one.
-func (e *Encoder) chooseDictionary(b *Batch) ([]uint32, *Values) {
+func (e *Encoder) chooseDictionary(b *batch.Batch) ([]uint32, *batch.Values) {
 	leaf, slots := b.Leaf, b.Slots()
-	if leaf.keyBytes > 0 {
+	if leaf.KeyBytes > 0 {
 		return e.asKeys(b, slots)
 	}
 	// These are the only values that stock Lance looks up in a dictionary.
-	eligible := leaf.isScalar() && (leaf.Variable || leaf.Width == 16 || (leaf.Width == 8 && e.features.NumberDictionaries && !e.NoNumberDictionaries))
-	if !eligible || slots < minDictionarySlots || leaf.hints.layout == "fullzip" {
+	eligible := leaf.IsScalar() && (leaf.Variable || leaf.Width == 16 || (leaf.Width == 8 && e.features.NumberDictionaries && !e.NoNumberDictionaries))
+	if !eligible || slots < minDictionarySlots || leaf.Hints.Layout == "fullzip" {
 		return nil, nil
 	}
-	keys, distinct := e.asKeys(b, min(slots/leaf.hints.dictionaryDivisor, maxDictionaryValues))
+	keys, distinct := e.asKeys(b, min(slots/leaf.Hints.DictionaryDivisor, maxDictionaryValues))
 	if distinct == nil {
 		return nil, nil
 	}
-	keyedBytes := len(distinct.Data) + distinct.Count*leaf.offsetBytes + slots*bits.Len(uint(distinct.Count))/8
-	plainBytes := len(b.Data) + b.keyedBytes + slots*leaf.offsetBytes
-	if leaf.Width == 8 && !leaf.hints.raw {
+	keyedBytes := len(distinct.Data) + distinct.Count*leaf.OffsetBytes + slots*bits.Len(uint(distinct.Count))/8
+	plainBytes := len(b.Data) + b.KeyedBytes() + slots*leaf.OffsetBytes
+	if leaf.Width == 8 && !leaf.Hints.Raw {
 		plainBytes = slots * codec.BitWidth(distinct.Data, 64) / 8
 	}
-	if float64(keyedBytes) > leaf.hints.dictionaryRatio*float64(plainBytes) {
+	if float64(keyedBytes) > leaf.Hints.DictionaryRatio*float64(plainBytes) {
 		return nil, nil
 	}
 	return keys, distinct
 }
 
 // asKeys returns nil if a batch has more than limit distinct values.
-func (e *Encoder) asKeys(b *Batch, limit int) ([]uint32, *Values) {
+func (e *Encoder) asKeys(b *batch.Batch, limit int) ([]uint32, *batch.Values) {
 	shape := &b.Leaf.Shape
-	if keys, distinct, ok := b.Keyed(); ok && (distinct.Count <= limit || b.Leaf.keyBytes > 0) {
+	if keys, distinct, ok := b.Keyed(); ok && (distinct.Count <= limit || b.Leaf.KeyBytes > 0) {
 		return keys, distinct
 	} else if ok || (b.Count > 2*dictionarySample && limit < b.Count && !e.sampleRepeats(b, limit)) {
 		return nil, nil
 	}
-	e.distinct.reset()
-	keys := resize(&e.keys, b.Count)
+	e.distinct.Reset()
+	keys := buf.Resize(&e.keys, b.Count)
 	for slot := range keys {
-		if keys[slot] = e.distinct.intern(shape, b.At(shape, slot)); e.distinct.Count > limit {
+		if keys[slot] = e.distinct.Intern(shape, b.At(shape, slot)); e.distinct.Count > limit {
 			return nil, nil
 		}
 	}
@@ -59,15 +61,15 @@ func (e *Encoder) asKeys(b *Batch, limit int) ([]uint32, *Values) {
 }
 
 // sampleRepeats guesses, from short runs spread over a batch, whether it has at most limit distinct values.
-func (e *Encoder) sampleRepeats(b *Batch, limit int) bool {
+func (e *Encoder) sampleRepeats(b *batch.Batch, limit int) bool {
 	const run = 8
-	e.distinct.reset()
+	e.distinct.Reset()
 	shape, once := &b.Leaf.Shape, 0
-	seen := resize(&e.flags, dictionarySample)
+	seen := buf.Resize(&e.flags, dictionarySample)
 	clear(seen)
 	for i := range dictionarySample {
 		slot := i/run*(b.Count/(dictionarySample/run)) + i%run
-		key := e.distinct.intern(shape, b.At(shape, slot))
+		key := e.distinct.Intern(shape, b.At(shape, slot))
 		seen[key] = min(seen[key]+1, 2)
 	}
 	for _, times := range seen {
@@ -78,20 +80,20 @@ func (e *Encoder) sampleRepeats(b *Batch, limit int) bool {
 	return e.distinct.Count+once*once/(2*pairs) <= limit
 }
 
-func (e *Encoder) dictionaryPage(b *Batch, keys []uint32, distinct *Values) (encodedPage, error) {
+func (e *Encoder) dictionaryPage(b *batch.Batch, keys []uint32, distinct *batch.Values) (encodedPage, error) {
 	leaf := b.Leaf
 	if distinct.Count == 0 {
 		// Stock cannot read an all-null page of an Arrow dictionary, nor an empty dictionary.
-		e.distinct.reset()
-		e.distinct.addBlanks(&leaf.Shape, 1)
+		e.distinct.Reset()
+		e.distinct.AddBlanks(&leaf.Shape, 1)
 		distinct = &e.distinct.Values
 	}
-	keyShape := fixedShape(4)
-	if leaf.keyBytes > 0 {
-		keyShape = fixedShape(leaf.keyBytes)
+	keyShape := batch.FixedShape(4)
+	if leaf.KeyBytes > 0 {
+		keyShape = batch.FixedShape(leaf.KeyBytes)
 	}
-	keyShape.hints = leaf.hints
-	keyShape.hints.split = "off"
+	keyShape.Hints = leaf.Hints
+	keyShape.Hints.Split = "off"
 	stored, err := e.storedKeys(leaf, keys, keyShape.Width, distinct.Count)
 	if err != nil {
 		return encodedPage{}, err
@@ -107,41 +109,41 @@ func (e *Encoder) dictionaryPage(b *Batch, keys []uint32, distinct *Values) (enc
 }
 
 // storedKeys gives keys the width that the file needs.
-func (e *Encoder) storedKeys(leaf *Leaf, keys []uint32, size, distinct int) ([]byte, error) {
-	if leaf.keyBytes > 0 && distinct > leaf.maxKeys {
-		return nil, errs.New(errs.Refused, "a page needs %d dictionary values, but the key type counts only %d", distinct, leaf.maxKeys)
+func (e *Encoder) storedKeys(leaf *batch.Leaf, keys []uint32, size, distinct int) ([]byte, error) {
+	if leaf.KeyBytes > 0 && distinct > leaf.MaxKeys {
+		return nil, errs.New(errs.Refused, "a page needs %d dictionary values, but the key type counts only %d", distinct, leaf.MaxKeys)
 	}
 	if size == 4 {
-		return Bytes(keys), nil
+		return buf.Bytes(keys), nil
 	}
 	stored := e.compressed.Data[:0]
 	for _, key := range keys {
-		stored = appendUint(stored, uint64(key), size)
+		stored = buf.AppendUint(stored, uint64(key), size)
 	}
 	e.compressed.Data = stored
 	return stored, nil
 }
 
 // encodeDictionary leaves the dictionary's buffer in e.dictionary.
-func (e *Encoder) encodeDictionary(distinct *Values, shape *Shape) *pb.Coding {
-	data, coding := e.scratch[:0], flatCoding(shape.itemBits)
-	switch size := shape.offsetBytes; {
+func (e *Encoder) encodeDictionary(distinct *batch.Values, shape *batch.Shape) *pb.Coding {
+	data, coding := e.scratch[:0], flatCoding(shape.ItemBits)
+	switch size := shape.OffsetBytes; {
 	case shape.Variable:
 		coding = variableCoding(shape)
-		data = appendUint(appendUint(data, uint64(8*size), size), uint64(size*(distinct.Count+3)), size)
+		data = buf.AppendUint(buf.AppendUint(data, uint64(8*size), size), uint64(size*(distinct.Count+3)), size)
 		for _, offset := range distinct.Offsets {
-			data = appendUint(data, uint64(offset), size)
+			data = buf.AppendUint(data, uint64(offset), size)
 		}
 		data = append(data, distinct.Data...)
-	case shape.isBool():
-		codec.PackBits(resize(&data, bitmapBytes(distinct.Count)), distinct.Data)
+	case shape.IsBool():
+		codec.PackBits(buf.Resize(&data, buf.BitmapBytes(distinct.Count)), distinct.Data)
 	default:
 		data = append(data, distinct.Data...)
 	}
 	e.scratch = data
-	if h := &shape.hints; e.features.CompressedDictionaries && h.dictionaryScheme != codec.None {
-		e.dictionary = codec.Compress(e.dictionary[:0], data, h.dictionaryScheme, h.dictionaryLevel)
-		return generalCoding(coding, h.dictionaryScheme, h.dictionaryLevel)
+	if h := &shape.Hints; e.features.CompressedDictionaries && h.DictionaryScheme != codec.None {
+		e.dictionary = codec.Compress(e.dictionary[:0], data, h.DictionaryScheme, h.DictionaryLevel)
+		return generalCoding(coding, h.DictionaryScheme, h.DictionaryLevel)
 	}
 	e.dictionary = append(e.dictionary[:0], data...)
 	return coding

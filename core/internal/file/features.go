@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -87,16 +88,16 @@ func (v Version) Features() Features { return formats[v].features }
 func (v Version) hasArrayPages() bool { return v.Features().Pages == ArrayPages }
 
 // Check refuses a leaf that the version cannot hold.
-func (v Version) Check(leaf *Leaf) error {
+func (v Version) Check(leaf *batch.Leaf) error {
 	has, lacks := v.Features(), ""
 	switch {
-	case !has.BlobsV2 && leaf.Blob == BlobV2:
+	case !has.BlobsV2 && leaf.Blob == batch.BlobV2:
 		lacks = "a version 2 blob"
 	case !has.FixedStructLists && leaf.Fanout > 1:
 		lacks = "a fixed-size list of structs"
 	case !has.Maps && slices.ContainsFunc(leaf.Path, func(field *schema.Field) bool { return field.Kind == schema.Map }):
 		lacks = "a map"
-	case leaf.packsByChild() && (leaf.Variable && !has.PackedVariableWidth || !leaf.Variable && !has.PackedVectors):
+	case leaf.PacksByChild() && (leaf.Variable && !has.PackedVariableWidth || !leaf.Variable && !has.PackedVectors):
 		lacks = "a packed struct with a variable-width or vector child"
 	default:
 		return nil

@@ -1,6 +1,8 @@
 package file
 
 import (
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -20,10 +22,10 @@ func controlBytesFor(bits int) int {
 	if bits > 16 {
 		return 4
 	}
-	return bitmapBytes(bits)
+	return buf.BitmapBytes(bits)
 }
 
-func (z *zipFormat) read(page *Page, leaf *Leaf) error {
+func (z *zipFormat) read(page *Page, leaf *batch.Leaf) error {
 	z.layout = page.layout.GetFullZip()
 	if err := z.levels.read(leaf, z.layout.Layers); err != nil {
 		return err
@@ -32,12 +34,12 @@ func (z *zipFormat) read(page *Page, leaf *Leaf) error {
 	z.valueBytes, z.lengthBytes, z.indexBytes = int(z.layout.GetValueBits()/8), int(z.layout.GetLengthBits()/8), 0
 	sound := len(page.buffers) > 0 && len(page.buffers) <= 2 && z.layout.RepBits <= 16 && z.layout.DefBits <= 16 &&
 		(z.layout.RepBits > 0) == (leaf.MaxRep > 0) && z.layout.GetValueBits()%8 == 0 &&
-		(z.valueBytes > 0 || isIntegerBits(uint64(z.layout.GetLengthBits())))
+		(z.valueBytes > 0 || buf.IsIntegerBits(uint64(z.layout.GetLengthBits())))
 	switch {
 	case !sound:
 	case len(page.buffers) == 2:
 		z.indexBytes = int(page.buffers[1].size / int64(page.Rows+1))
-		sound = isIntegerBits(8*uint64(z.indexBytes)) && page.buffers[1].size%int64(page.Rows+1) == 0
+		sound = buf.IsIntegerBits(8*uint64(z.indexBytes)) && page.buffers[1].size%int64(page.Rows+1) == 0
 	default:
 		sound = leaf.MaxRep == 0 && z.valueBytes > 0 && page.buffers[0].size == int64(page.Rows)*z.rowBytes()
 	}
@@ -58,7 +60,7 @@ type fullZipSource struct {
 	values zipDecoder
 }
 
-func (s *fullZipSource) open(d *decoder, page *Page, leaf *Leaf) error {
+func (s *fullZipSource) open(d *decoder, page *Page, leaf *batch.Leaf) error {
 	s.decoder, s.page = d, page
 	if err := s.read(page, leaf); err != nil {
 		return err
@@ -75,7 +77,7 @@ func (s *fullZipSource) seek(row int) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if offset = uintAt(entry, s.indexBytes); offset > uint64(data.size) {
+		if offset = buf.UintAt(entry, s.indexBytes); offset > uint64(data.size) {
 			return 0, corrupt("a full-zip page's row index points outside it")
 		}
 	}
@@ -83,9 +85,9 @@ func (s *fullZipSource) seek(row int) (int, error) {
 	return row, nil
 }
 
-func (s *fullZipSource) next(piece *Batch) error {
+func (s *fullZipSource) next(piece *batch.Batch) error {
 	levels, gathered := 0, 0
-	for ; s.window.remaining() > 0 && gathered+piece.Values.size() < pieceBytes; levels++ {
+	for ; s.window.remaining() > 0 && gathered+piece.Values.Size() < pieceBytes; levels++ {
 		def, err := s.readControl(piece)
 		if err != nil {
 			return err
@@ -99,7 +101,7 @@ func (s *fullZipSource) next(piece *Batch) error {
 			value, err = s.window.take(uint64(s.valueBytes))
 		case def == 0:
 			if value, err = s.window.take(uint64(s.lengthBytes)); err == nil {
-				value, err = s.window.take(uintAt(value, s.lengthBytes))
+				value, err = s.window.take(buf.UintAt(value, s.lengthBytes))
 			}
 		}
 		if err == nil {
@@ -118,7 +120,7 @@ func (s *fullZipSource) next(piece *Batch) error {
 }
 
 // readControl appends an entry's levels as the page numbers them, and returns its definition for the leaf.
-func (s *fullZipSource) readControl(piece *Batch) (uint16, error) {
+func (s *fullZipSource) readControl(piece *batch.Batch) (uint16, error) {
 	if s.controlBytes == 0 {
 		return 0, nil
 	}
@@ -137,7 +139,7 @@ func (s *fullZipSource) readControl(piece *Batch) (uint16, error) {
 }
 
 func (z *zipFormat) splitControl(data []byte) (rep, def uint16, err error) {
-	word := uintAt(data, z.controlBytes)
+	word := buf.UintAt(data, z.controlBytes)
 	rep, def = uint16(word>>z.layout.DefBits), uint16(word&(1<<z.layout.DefBits-1))
 	if int(def) > z.levels.maxDef() {
 		return 0, 0, corrupt("a page has the undefined level %d", def)

@@ -5,6 +5,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/codec"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -17,20 +19,20 @@ type zipCoder struct {
 	append func(dst []byte, slot int) []byte
 }
 
-func (e *Encoder) zipCoder(values *Values, shape *Shape) zipCoder {
+func (e *Encoder) zipCoder(values *batch.Values, shape *batch.Shape) zipCoder {
 	switch {
-	case shape.children != nil:
+	case shape.Children != nil:
 		return packedZipCoder(values, shape)
 	case shape.Variable:
 		return e.variableZipCoder(values, shape)
-	case shape.isScalar():
+	case shape.IsScalar():
 		return zipCoder{flatCoding(8 * shape.Width), shape.Width, 0, func(dst []byte, slot int) []byte {
 			return append(dst, values.At(shape, slot)...)
 		}}
 	}
-	vectors := vectorCoding{shape: shape, nullable: values.nullableDepths(shape)}
+	vectors := vectorCoding{shape: shape, nullable: values.NullableDepths(shape)}
 	return zipCoder{vectors.message(), vectors.zippedBytes(), 0, func(dst []byte, slot int) []byte {
-		vectors.encode(values, slot, slot+1, &e.flags, &e.bitmap, func(data []byte) { copy(extend(&dst, len(data)), data) })
+		vectors.encode(values, slot, slot+1, &e.flags, &e.bitmap, func(data []byte) { copy(buf.Extend(&dst, len(data)), data) })
 		return dst
 	}}
 }
@@ -39,7 +41,7 @@ func (e *Encoder) zipCoder(values *Values, shape *Shape) zipCoder {
 func withLength(size int, add func(dst []byte, slot int) []byte) func([]byte, int) []byte {
 	return func(dst []byte, slot int) []byte {
 		start := len(dst) + size
-		dst = add(appendUint(dst, 0, size), slot)
+		dst = add(buf.AppendUint(dst, 0, size), slot)
 		var length [8]byte
 		le.PutUint64(length[:], uint64(len(dst)-start))
 		copy(dst[start-size:start], length[:])
@@ -47,48 +49,48 @@ func withLength(size int, add func(dst []byte, slot int) []byte) func([]byte, in
 	}
 }
 
-func (e *Encoder) variableZipCoder(values *Values, shape *Shape) zipCoder {
-	size, h := shape.offsetBytes, &shape.hints
+func (e *Encoder) variableZipCoder(values *batch.Values, shape *batch.Shape) zipCoder {
+	size, h := shape.OffsetBytes, &shape.Hints
 	// Even a field that asks for LZ4 gets zstd here: stock Lance cannot read a null among LZ4 values.
-	if h.scheme != codec.None || (!h.raw && !h.fsst && values.longest(shape) > hugeValueBytes) {
-		return zipCoder{generalCoding(variableCoding(shape), codec.Zstd, h.level), 0, size, withLength(size, func(dst []byte, slot int) []byte {
+	if h.Scheme != codec.None || (!h.Raw && !h.FSST && values.Longest(shape) > hugeValueBytes) {
+		return zipCoder{generalCoding(variableCoding(shape), codec.Zstd, h.Level), 0, size, withLength(size, func(dst []byte, slot int) []byte {
 			if e.Zstd != nil {
 				return e.Zstd(dst, values.At(shape, slot))
 			}
-			return codec.Compress(dst, values.At(shape, slot), codec.Zstd, h.level)
+			return codec.Compress(dst, values.At(shape, slot), codec.Zstd, h.Level)
 		})}
 	}
 	stored, coding := e.compressText(values, shape)
 	return zipCoder{coding, 0, size, func(dst []byte, slot int) []byte {
 		value := stored.At(shape, slot)
-		dst = appendUint(dst, uint64(len(value)), size)
-		copy(extend(&dst, len(value)), value)
+		dst = buf.AppendUint(dst, uint64(len(value)), size)
+		copy(buf.Extend(&dst, len(value)), value)
 		return dst
 	}}
 }
 
 // packedZipCoder takes the rows apart, so that each child can be compressed as its own field asks.
-func packedZipCoder(values *Values, shape *Shape) zipCoder {
-	columns := make([]Values, len(shape.children))
+func packedZipCoder(values *batch.Values, shape *batch.Shape) zipCoder {
+	columns := make([]batch.Values, len(shape.Children))
 	for i := range columns {
-		columns[i].reset()
+		columns[i].Reset()
 	}
 	for slot := range values.Count {
 		row := values.At(shape, slot)
 		for i := range columns {
-			child := &shape.children[i]
+			child := &shape.Children[i]
 			if len(row) == 0 {
-				columns[i].addBlanks(child, 1)
+				columns[i].AddBlanks(child, 1)
 				continue
 			}
-			end := child.offsetBytes + child.Width + int(uintAt(row, child.offsetBytes))
-			columns[i].add(child, row[child.offsetBytes:end])
+			end := child.OffsetBytes + child.Width + int(buf.UintAt(row, child.OffsetBytes))
+			columns[i].Add(child, row[child.OffsetBytes:end])
 			row = row[end:]
 		}
 	}
 	packed, coders := &pb.Coding_VariablePackedStruct{}, make([]zipCoder, len(columns))
 	for i := range columns {
-		coders[i] = new(Encoder).zipCoder(&columns[i], &shape.children[i])
+		coders[i] = new(Encoder).zipCoder(&columns[i], &shape.Children[i])
 		child := &pb.Coding_VariablePackedStruct_Child{Coding: coders[i].coding}
 		if coders[i].valueBytes > 0 {
 			child.Width = &pb.Coding_VariablePackedStruct_Child_ValueBits{ValueBits: 8 * uint64(coders[i].valueBytes)}
@@ -110,7 +112,7 @@ func packedZipCoder(values *Values, shape *Shape) zipCoder {
 	})}
 }
 
-func (e *Encoder) fullZip(b *Batch) (encodedPage, error) {
+func (e *Encoder) fullZip(b *batch.Batch) (encodedPage, error) {
 	if b.Levels() > math.MaxUint32 {
 		return encodedPage{}, errs.New(errs.Refused, "a row has more items than one page can count")
 	}
@@ -137,7 +139,7 @@ func (e *Encoder) fullZip(b *Batch) (encodedPage, error) {
 		if indexed && rep == leaf.MaxRep {
 			index = le.AppendUint64(index, uint64(len(out)))
 		}
-		out = appendUint(out, uint64(rep)<<layout.DefBits|uint64(def), controlBytes)
+		out = buf.AppendUint(out, uint64(rep)<<layout.DefBits|uint64(def), controlBytes)
 		if leafDef > leaf.VisibleDef {
 			continue
 		}
@@ -156,7 +158,7 @@ func (e *Encoder) fullZip(b *Batch) (encodedPage, error) {
 
 // narrowRowIndex shrinks 64-bit rising offsets, in place, to the width that the last one needs.
 func narrowRowIndex(index []byte) []byte {
-	offsets, size := View[uint64](index), 1
+	offsets, size := buf.View[uint64](index), 1
 	for size < 8 && offsets[len(offsets)-1] >= 1<<(8*size) {
 		size *= 2
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
@@ -107,7 +108,7 @@ func rewriteAll(ctx context.Context, data []byte) error {
 	if err != nil {
 		return err
 	}
-	leaves, err := file.Leaves(fields.Roots)
+	leaves, err := batch.Leaves(fields.Roots)
 	if err != nil {
 		return err
 	}
@@ -137,10 +138,10 @@ var blocks = budget.New(1, budget.MinLimit).Blocks
 
 func init() { blocks.Join() }
 
-func rewriteColumn(ctx context.Context, column *file.Column, leaf *file.Leaf, out *file.Segment) error {
+func rewriteColumn(ctx context.Context, column *file.Column, leaf *batch.Leaf, out *file.Segment) error {
 	var cursor file.Cursor
 	var encoder file.Encoder
-	var batch file.Batch
+	var decoded batch.Batch
 	portable, err := column.Portable(leaf, column.File.Version)
 	for i := 0; portable && err == nil && i < len(column.Pages); i++ {
 		page := &column.Pages[i]
@@ -150,15 +151,15 @@ func rewriteColumn(ctx context.Context, column *file.Column, leaf *file.Leaf, ou
 	}
 	cursor.Open(ctx, column, leaf)
 	for _, from := range []int{column.Rows() / 2, 0} {
-		batch.Reset(leaf)
+		decoded.Reset(leaf)
 		if err == nil {
 			err = cursor.Seek(from)
 		}
 		if err == nil {
-			err = cursor.ReadAll(&batch, column.Rows()-from)
+			err = cursor.ReadAll(&decoded, column.Rows()-from)
 		}
 		if err == nil {
-			err = out.Write(&encoder, &batch)
+			err = out.Write(&encoder, &decoded)
 		}
 	}
 	return err

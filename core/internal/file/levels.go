@@ -5,33 +5,35 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
 // pageLevels translates between a page's definition levels, which number only what the page has, and a leaf's.
 type pageLevels struct {
-	leaf   *Leaf
+	leaf   *batch.Leaf
 	layers []pb.Layer
 	// toLeaf is indexed by the page's level.
 	toLeaf []uint16
 }
 
 // ownLayers leaves out the layer, never null, that older writers give a blob's description.
-func (l *Leaf) ownLayers(layers []pb.Layer) []pb.Layer {
-	if l.Blob == BlobV2 && len(layers) == len(l.Path)+1 && layers[0] == pb.Layer_LAYER_ITEM {
+func ownLayers(l *batch.Leaf, layers []pb.Layer) []pb.Layer {
+	if l.Blob == batch.BlobV2 && len(layers) == len(l.Path)+1 && layers[0] == pb.Layer_LAYER_ITEM {
 		return layers[1:]
 	}
 	return layers
 }
 
-func (p *pageLevels) read(leaf *Leaf, layers []pb.Layer) error {
-	if layers = leaf.ownLayers(layers); len(layers) != len(leaf.Path) {
+func (p *pageLevels) read(leaf *batch.Leaf, layers []pb.Layer) error {
+	if layers = ownLayers(leaf, layers); len(layers) != len(leaf.Path) {
 		return corrupt("a page is nested %d deep where the schema says %d", len(layers), len(leaf.Path))
 	}
 	p.leaf, p.layers, p.toLeaf = leaf, layers, append(p.toLeaf[:0], 0)
 	for i, layer := range layers {
 		depth := len(layers) - 1 - i
-		null, isList := leaf.nullDefs[depth], true
+		null, isList := leaf.NullDef(depth), true
 		switch layer {
 		case pb.Layer_LAYER_ITEM:
 			isList = false
@@ -62,8 +64,8 @@ func (p *pageLevels) repBits() int { return bits.Len16(p.leaf.MaxRep) }
 func (p *pageLevels) sameNumbers() bool { return int(p.toLeaf[p.maxDef()]) == p.maxDef() }
 
 // adopt renumbers a piece's levels for the leaf, sets its rows, and returns how many slots they call for.
-func (p *pageLevels) adopt(piece *Batch, levels int) (slots int, err error) {
-	if !p.sameNumbers() || 1<<codec.BitWidth(Bytes(piece.Def), 16) > len(p.toLeaf) {
+func (p *pageLevels) adopt(piece *batch.Batch, levels int) (slots int, err error) {
+	if !p.sameNumbers() || 1<<codec.BitWidth(buf.Bytes(piece.Def), 16) > len(p.toLeaf) {
 		toLeaf := p.toLeaf
 		for i, def := range piece.Def {
 			if int(def) >= len(toLeaf) {
@@ -76,45 +78,30 @@ func (p *pageLevels) adopt(piece *Batch, levels int) (slots int, err error) {
 		piece.Rows = levels
 		return levels, nil
 	}
-	if len(piece.Rep) != levels || countAbove(piece.Rep, p.leaf.MaxRep) > 0 {
+	if len(piece.Rep) != levels || batch.CountAbove(piece.Rep, p.leaf.MaxRep) > 0 {
 		return 0, corrupt("a page's repetition levels do not fit its lists")
 	}
-	piece.Rows = countAbove(piece.Rep, p.leaf.MaxRep-1)
-	return levels - countAbove(piece.Def, p.leaf.VisibleDef), nil
-}
-
-// countAbove counts the levels over a limit, which is below 1<<15, four at a time.
-func countAbove(levels []uint16, limit uint16) int {
-	const ones, tops = 0x0001_0001_0001_0001, 0x8000_8000_8000_8000
-	words, lift, count := View[uint64](Bytes(levels)), uint64(0x7fff-limit)*ones, 0
-	for _, word := range words {
-		count += int((((word&^tops + lift | word) & tops) >> 15) * ones >> 48)
-	}
-	for _, level := range levels[4*len(words):] {
-		if level > limit {
-			count++
-		}
-	}
-	return count
+	piece.Rows = batch.CountAbove(piece.Rep, p.leaf.MaxRep-1)
+	return levels - batch.CountAbove(piece.Def, p.leaf.VisibleDef), nil
 }
 
 // choose picks the fewest layers that readers cope with, and reports whether the batch has a value that is not null.
-func (p *pageLevels) choose(b *Batch) (hasValue bool) {
+func (p *pageLevels) choose(b *batch.Batch) (hasValue bool) {
 	leaf := b.Leaf
 	layers := make([]pb.Layer, 0, len(leaf.Path))
 	// above counts the levels beyond those seen so far.
-	above := countAbove(b.Def, 0)
+	above := batch.CountAbove(b.Def, 0)
 	hasValue = above < b.Levels()
 	present := func(def uint16) bool {
 		before := above
 		if above > 0 {
-			above = countAbove(b.Def, def)
+			above = batch.CountAbove(b.Def, def)
 		}
 		return above < before
 	}
 	for depth, field := range slices.Backward(leaf.Path) {
-		nulls := present(leaf.nullDefs[depth]) || (leaf.AlwaysNullable && leaf.miscounted(depth))
-		empties := field.IsList() && present(leaf.nullDefs[depth]+1)
+		nulls := present(leaf.NullDef(depth)) || (leaf.AlwaysNullable && miscounted(leaf, depth))
+		empties := field.IsList() && present(leaf.NullDef(depth)+1)
 		layer := pb.Layer_LAYER_ITEM
 		switch {
 		case nulls && empties:
@@ -131,7 +118,7 @@ func (p *pageLevels) choose(b *Batch) (hasValue bool) {
 		}
 		layers = append(layers, layer)
 	}
-	leaf.pushNullsDown(layers)
+	pushNullsDown(leaf, layers)
 	_ = p.read(leaf, layers) // These layers fit the leaf by construction.
 	return hasValue
 }
@@ -145,11 +132,11 @@ func (p *pageLevels) nullsAboveList() bool {
 }
 
 // toPage returns a batch's definition levels as the page numbers them, using *scratch if they differ.
-func (p *pageLevels) toPage(b *Batch, scratch *[]uint16) []uint16 {
+func (p *pageLevels) toPage(b *batch.Batch, scratch *[]uint16) []uint16 {
 	if p.maxDef() == 0 {
 		return nil
 	}
-	b.trackDef()
+	b.TrackDef()
 	if p.sameNumbers() {
 		return b.Def
 	}
@@ -157,7 +144,7 @@ func (p *pageLevels) toPage(b *Batch, scratch *[]uint16) []uint16 {
 	for page, leaf := range p.toLeaf {
 		fromLeaf[leaf] = uint16(page)
 	}
-	defs := resize(scratch, len(b.Def))
+	defs := buf.Resize(scratch, len(b.Def))
 	for i, def := range b.Def {
 		defs[i] = fromLeaf[uint8(def)]
 	}

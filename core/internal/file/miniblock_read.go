@@ -3,12 +3,14 @@ package file
 import (
 	"sort"
 
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
 const (
 	chunkAlignment  = 8
-	maxValueBuffers = 8
+	maxValueBuffers = batch.MaxDimensions + 1
 )
 
 // chunkEntry locates one chunk of a mini-block page.
@@ -38,7 +40,7 @@ func sizeBytes(wide bool) int {
 	return 2
 }
 
-func (s *miniBlockSource) open(d *decoder, page *Page, leaf *Leaf) error {
+func (s *miniBlockSource) open(d *decoder, page *Page, leaf *batch.Leaf) error {
 	if err := s.readChunkList(d, page, leaf); err != nil {
 		return err
 	}
@@ -52,7 +54,7 @@ func (s *miniBlockSource) open(d *decoder, page *Page, leaf *Leaf) error {
 	return d.readDictionary(s.layout.Dictionary, &leaf.Shape, data, s.layout.DictionaryItems)
 }
 
-func (s *miniBlockSource) readChunkList(d *decoder, page *Page, leaf *Leaf) error {
+func (s *miniBlockSource) readChunkList(d *decoder, page *Page, leaf *batch.Leaf) error {
 	layout := page.layout.GetMiniBlock()
 	s.decoder, s.page, s.layout, s.chunks = d, page, layout, s.chunks[:0]
 	if err := s.levels.read(leaf, layout.Layers); err != nil {
@@ -67,7 +69,7 @@ func (s *miniBlockSource) readChunkList(d *decoder, page *Page, leaf *Leaf) erro
 	}
 	inLists := leaf.MaxRep > 0
 	if len(page.buffers) != wantBuffers || layout.ValueBuffers == 0 || layout.ValueBuffers > maxValueBuffers ||
-		inLists != (layout.Rep != nil) || inLists != (layout.RowIndexDepth > 0) || !leaf.hasValues() ||
+		inLists != (layout.Rep != nil) || inLists != (layout.RowIndexDepth > 0) || !leaf.HasValues() ||
 		layout.Items > maxPageRows || (!inLists && layout.Items != uint64(page.Rows)) {
 		return corrupt("a mini-block page contradicts itself")
 	}
@@ -78,7 +80,7 @@ func (s *miniBlockSource) readChunkList(d *decoder, page *Page, leaf *Leaf) erro
 	wordBytes, items := sizeBytes(layout.WideSizes), 0
 	var offset int64
 	for ; len(words) >= wordBytes; words = words[wordBytes:] {
-		word := uintAt(words, wordBytes)
+		word := buf.UintAt(words, wordBytes)
 		chunk := chunkEntry{offset: offset, size: int64(word>>4+1) * chunkAlignment, items: 1 << (word & 15), firstRow: items}
 		if len(words) == wordBytes {
 			chunk.items = int(layout.Items) - items
@@ -142,14 +144,14 @@ func (s *miniBlockSource) cut(data []byte, parts *chunkParts) error {
 			header += 2
 		}
 	}
-	field, at := 2, roundUp(header, chunkAlignment)
+	field, at := 2, buf.RoundUp(header, chunkAlignment)
 	fits := at <= len(data)
 	next := func(size int) []byte {
 		if !fits {
 			return nil
 		}
-		start, end := at, at+int(uintAt(data[field:], size))
-		field, at = field+size, roundUp(end, chunkAlignment)
+		start, end := at, at+int(buf.UintAt(data[field:], size))
+		field, at = field+size, buf.RoundUp(end, chunkAlignment)
 		if fits = end <= len(data); !fits {
 			return nil
 		}
@@ -171,7 +173,7 @@ func (s *miniBlockSource) cut(data []byte, parts *chunkParts) error {
 	return nil
 }
 
-func (s *miniBlockSource) next(piece *Batch) error {
+func (s *miniBlockSource) next(piece *batch.Batch) error {
 	if s.index == len(s.chunks) {
 		return nil
 	}
@@ -193,7 +195,7 @@ func (s *miniBlockSource) next(piece *Batch) error {
 		return s.chunk(&piece.Values, s.layout.Values, &piece.Leaf.Shape, chunk.items, buffers)
 	}
 	keyBits := scalarBits(s.layout.Values)
-	if !isIntegerBits(keyBits) {
+	if !buf.IsIntegerBits(keyBits) {
 		return errCodingMismatch
 	}
 	s.keys = s.keys[:0]
@@ -203,7 +205,7 @@ func (s *miniBlockSource) next(piece *Batch) error {
 	return s.setKeys(piece, s.keys, int(keyBits/8))
 }
 
-func (s *miniBlockSource) readLevels(piece *Batch, parts *chunkParts, chunk chunkEntry) error {
+func (s *miniBlockSource) readLevels(piece *batch.Batch, parts *chunkParts, chunk chunkEntry) error {
 	if s.layout.Rep == nil && s.layout.Def == nil {
 		piece.Rows = chunk.items
 		return nil

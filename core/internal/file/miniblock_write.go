@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
@@ -13,7 +15,7 @@ const maxNarrowChunkBytes = 32 << 10
 // miniBlockWriter lays out one page's chunks in its encoder's buffers.
 type miniBlockWriter struct {
 	*Encoder
-	batch              *Batch
+	batch              *batch.Batch
 	values             chunkCoder
 	defs               []uint16
 	repCoder, defCoder levelCoder
@@ -22,7 +24,7 @@ type miniBlockWriter struct {
 	valueBuffers       [maxValueBuffers][]byte
 }
 
-func (e *Encoder) miniBlock(b *Batch, values chunkCoder) (encodedPage, error) {
+func (e *Encoder) miniBlock(b *batch.Batch, values chunkCoder) (encodedPage, error) {
 	w := miniBlockWriter{Encoder: e, batch: b, values: values, defs: e.levels.toPage(b, &e.defs), wide: e.features.WideChunks}
 	layout := &pb.Layout_MiniBlock{Values: values.coding, Layers: e.levels.layers, Items: uint64(b.Slots()), WideSizes: w.wide}
 	levelBuffers := 0
@@ -37,8 +39,8 @@ func (e *Encoder) miniBlock(b *Batch, values chunkCoder) (encodedPage, error) {
 		levelBuffers++
 	}
 	e.out, e.words, e.index = e.out[:0], e.words[:0], e.index[:0]
-	for at := (place{}); at.slot < b.Slots(); {
-		slots := values.slots(at.slot)
+	for at := (batch.Position{}); at.Slot < b.Slots(); {
+		slots := values.slots(at.Slot)
 		end := w.chunkEnd(at, slots)
 		for ; !w.tryChunk(at, end, levelBuffers); end = w.chunkEnd(at, slots) {
 			if slots /= 2; slots < 2 {
@@ -56,39 +58,39 @@ func (e *Encoder) miniBlock(b *Batch, values chunkCoder) (encodedPage, error) {
 }
 
 // chunkEnd is just past a chunk's last slot. The last chunk also takes the empty lists after that.
-func (w *miniBlockWriter) chunkEnd(at place, slots int) place {
+func (w *miniBlockWriter) chunkEnd(at batch.Position, slots int) batch.Position {
 	b := w.batch
-	if at.slot+slots >= b.Slots() {
-		return b.end()
+	if at.Slot+slots >= b.Slots() {
+		return b.End()
 	}
-	end := place{slot: at.slot + slots, level: at.level}
+	end := batch.Position{Slot: at.Slot + slots, Level: at.Level}
 	// Take as many levels as slots are missing, until none of those taken lacks a slot.
 	for missing := slots; missing > 0; {
-		from := end.level
-		end.level += missing
+		from := end.Level
+		end.Level += missing
 		if missing = 0; b.Leaf.MaxRep > 0 && len(b.Def) > 0 {
-			missing = countAbove(b.Def[from:end.level], b.Leaf.VisibleDef)
+			missing = batch.CountAbove(b.Def[from:end.Level], b.Leaf.VisibleDef)
 		}
 	}
 	return end
 }
 
 // tryChunk appends a chunk, unless it is too large for its size fields.
-func (w *miniBlockWriter) tryChunk(from, to place, levelBuffers int) bool {
-	b, levels := w.batch, to.level-from.level
+func (w *miniBlockWriter) tryChunk(from, to batch.Position, levelBuffers int) bool {
+	b, levels := w.batch, to.Level-from.Level
 	if levels > math.MaxUint16 {
 		return false
 	}
 	w.buffers = w.buffers[:0]
 	if len(b.Rep) > 0 {
-		w.parts[0] = w.repCoder.append(w.parts[0][:0], b.Rep[from.level:to.level])
+		w.parts[0] = w.repCoder.append(w.parts[0][:0], b.Rep[from.Level:to.Level])
 		w.buffers = append(w.buffers, w.parts[0])
 	}
 	if len(w.defs) > 0 {
-		w.parts[1] = w.defCoder.append(w.parts[1][:0], w.defs[from.level:to.level])
+		w.parts[1] = w.defCoder.append(w.parts[1][:0], w.defs[from.Level:to.Level])
 		w.buffers = append(w.buffers, w.parts[1])
 	}
-	w.buffers = append(w.buffers, w.values.encode(w.valueBuffers[:0], from.slot, to.slot)...)
+	w.buffers = append(w.buffers, w.values.encode(w.valueBuffers[:0], from.Slot, to.Slot)...)
 
 	start := len(w.out)
 	out := le.AppendUint16(w.out, uint16(levels*min(levelBuffers, 1)))
@@ -97,24 +99,24 @@ func (w *miniBlockWriter) tryChunk(from, to place, levelBuffers int) bool {
 		if len(buffer) >= 1<<(8*size) {
 			return false
 		}
-		out = appendUint(out, uint64(len(buffer)), size)
+		out = buf.AppendUint(out, uint64(len(buffer)), size)
 	}
 	for _, buffer := range w.buffers {
-		out = padTo(out, chunkAlignment)
-		copy(extend(&out, len(buffer)), buffer)
+		out = buf.PadTo(out, chunkAlignment)
+		copy(buf.Extend(&out, len(buffer)), buffer)
 	}
-	out = padTo(out, chunkAlignment)
+	out = buf.PadTo(out, chunkAlignment)
 	size := len(out) - start
 	if size > math.MaxInt32 || (!w.wide && size > maxNarrowChunkBytes) {
 		return false
 	}
 	word := uint64(size/chunkAlignment-1) << 4
-	if to.slot < b.Slots() {
-		word |= uint64(bits.TrailingZeros(uint(to.slot - from.slot)))
+	if to.Slot < b.Slots() {
+		word |= uint64(bits.TrailingZeros(uint(to.Slot - from.Slot)))
 	}
-	w.out, w.words = out, appendUint(w.words, word, sizeBytes(w.wide))
+	w.out, w.words = out, buf.AppendUint(w.words, word, sizeBytes(w.wide))
 	if len(b.Rep) > 0 {
-		w.indexChunk(from.level, to.level)
+		w.indexChunk(from.Level, to.Level)
 	}
 	return true
 }
@@ -122,7 +124,7 @@ func (w *miniBlockWriter) tryChunk(from, to place, levelBuffers int) bool {
 // indexChunk records how many rows end in a chunk, and how many levels of an unfinished one it has.
 func (w *miniBlockWriter) indexChunk(from, to int) {
 	rep, maxRep := w.batch.Rep, w.batch.Leaf.MaxRep
-	ends, leftover := countAbove(rep[from+1:to], maxRep-1), 0
+	ends, leftover := batch.CountAbove(rep[from+1:to], maxRep-1), 0
 	if to == len(rep) || rep[to] == maxRep {
 		ends++
 	} else {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
-	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 // Stock Lance reads each field's nulls from that field's own layer. So the fields of a null struct are null only if
@@ -27,21 +27,13 @@ func withNulls(layer pb.Layer) pb.Layer {
 }
 
 // pushNullsDown has each field of a struct that declares nulls declare them too.
-func (l *Leaf) pushNullsDown(layers []pb.Layer) {
+func pushNullsDown(l *batch.Leaf, layers []pb.Layer) {
 	for depth, field := range l.Path[:len(l.Path)-1] {
 		if at := len(layers) - 1 - depth; field.IsStruct() && hasNulls(layers[at]) {
 			layers[at-1] = withNulls(layers[at-1])
 		}
 	}
 }
-
-// InStruct reports whether any field above the leaf is a struct.
-func (l *Leaf) InStruct() bool {
-	return slices.ContainsFunc(l.Path[:len(l.Path)-1], (*schema.Field).IsStruct)
-}
-
-// MayBeDamaged reports a leaf of which FirstLeak or SplitsRows could find anything.
-func (l *Leaf) MayBeDamaged() bool { return l.InStruct() || l.Fanout > 1 }
 
 // layers returns a page's layers, from the leaf outward. A page of format 2.0 has none.
 func (p *Page) layers() []pb.Layer {
@@ -50,22 +42,22 @@ func (p *Page) layers() []pb.Layer {
 }
 
 // leakyDefs lists the leaf's levels for the null structs whose fields a page would give values.
-func (p *Page) leakyDefs(leaf *Leaf) (defs []uint16) {
+func (p *Page) leakyDefs(leaf *batch.Leaf) (defs []uint16) {
 	if !leaf.InStruct() {
 		return nil
 	}
-	layers := leaf.ownLayers(p.layers())
+	layers := ownLayers(leaf, p.layers())
 	if len(layers) != len(leaf.Path) {
 		return nil
 	}
 	// leaks says that a field inside the current one, with only structs between them, declares no nulls.
-	leaks := !hasNulls(layers[0]) && leaf.hasValues()
+	leaks := !hasNulls(layers[0]) && leaf.HasValues()
 	for at, layer := range layers[1:] {
 		depth := len(layers) - 2 - at
 		if !leaf.Path[depth].IsStruct() {
 			leaks = false
 		} else if leaks && hasNulls(layer) {
-			defs = append(defs, leaf.nullDefs[depth])
+			defs = append(defs, leaf.NullDef(depth))
 		}
 		leaks = leaks || !hasNulls(layer)
 	}
@@ -73,11 +65,11 @@ func (p *Page) leakyDefs(leaf *Leaf) (defs []uint16) {
 }
 
 // MayLeak reports whether a null struct in the page would have fields that are not null.
-func (p *Page) MayLeak(leaf *Leaf) bool { return p.leakyDefs(leaf) != nil }
+func (p *Page) MayLeak(leaf *batch.Leaf) bool { return p.leakyDefs(leaf) != nil }
 
 // FirstLeak returns the first row with a null struct in which the leaf, or a field above it, is not null. Without
 // one it returns -1. It decodes only the pages that MayLeak.
-func (c *Column) FirstLeak(ctx context.Context, leaf *Leaf) (int, error) {
+func (c *Column) FirstLeak(ctx context.Context, leaf *batch.Leaf) (int, error) {
 	for i := range c.Pages {
 		page := &c.Pages[i]
 		if defs := page.leakyDefs(leaf); defs != nil {
@@ -89,17 +81,17 @@ func (c *Column) FirstLeak(ctx context.Context, leaf *Leaf) (int, error) {
 	return -1, nil
 }
 
-func (c *Column) firstRowWith(ctx context.Context, leaf *Leaf, page *Page, defs []uint16) (int, error) {
+func (c *Column) firstRowWith(ctx context.Context, leaf *batch.Leaf, page *Page, defs []uint16) (int, error) {
 	var cursor Cursor
-	var batch Batch
+	var decoded batch.Batch
 	cursor.Open(ctx, c, leaf)
 	err := cursor.Seek(page.First)
-	for first, end := page.First, page.First+page.Rows; first < end && err == nil; first += batch.Rows {
-		batch.Reset(leaf)
-		_, err = cursor.Read(&batch, end-first, pieceBytes)
-		if level := slices.IndexFunc(batch.Def, func(def uint16) bool { return slices.Contains(defs, def) }); level >= 0 && err == nil {
+	for first, end := page.First, page.First+page.Rows; first < end && err == nil; first += decoded.Rows {
+		decoded.Reset(leaf)
+		_, err = cursor.Read(&decoded, end-first, pieceBytes)
+		if level := slices.IndexFunc(decoded.Def, func(def uint16) bool { return slices.Contains(defs, def) }); level >= 0 && err == nil {
 			if leaf.MaxRep > 0 {
-				level = countAbove(batch.Rep[:level+1], leaf.MaxRep-1) - 1
+				level = batch.CountAbove(decoded.Rep[:level+1], leaf.MaxRep-1) - 1
 			}
 			return (first + level) / leaf.Fanout, nil
 		}

@@ -12,6 +12,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/store"
@@ -127,7 +129,7 @@ func (f *File) named(err error) error {
 	return fmt.Errorf("%s: %w", f.Name, err)
 }
 
-func (f *File) namedIn(leaf *Leaf, err error) error {
+func (f *File) namedIn(leaf *batch.Leaf, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -245,7 +247,7 @@ func (f *File) read(where extent, scratch *[]byte) ([]byte, error) {
 	if data, ok := f.held(where); ok {
 		return data, nil
 	}
-	data := resize(scratch, int(where.size))
+	data := buf.Resize(scratch, int(where.size))
 	return data, f.readInto(data, where.position)
 }
 
@@ -295,13 +297,13 @@ func (f *File) Header() (*pb.FileHeader, error) {
 
 func (f *File) readHints() (map[int32]string, error) {
 	data, err := f.GlobalBuffer(0)
-	if err != nil || !bytes.Contains(data, []byte(hintPrefix)) {
+	if err != nil || !bytes.Contains(data, []byte(batch.HintPrefix)) {
 		return nil, err
 	}
 	header, err := f.Header()
 	found := map[int32]string{}
 	for _, field := range header.GetSchema().GetFields() {
-		if fingerprint := hintFingerprint(field.Metadata); fingerprint != "" {
+		if fingerprint := batch.HintFingerprint(field.Metadata); fingerprint != "" {
 			found[field.Id] = fingerprint
 		}
 	}

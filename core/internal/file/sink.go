@@ -6,6 +6,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
@@ -71,7 +72,7 @@ func (s *Sink) Reserve(size int64) *Range { return s.reserve(size, bufferAlignme
 // reserve leaves to the store what it can of some runs, which rise and which copyOf must fill.
 func (s *Sink) reserve(size, alignment int64, runs []cleanRun) *Range {
 	s.mu.Lock()
-	r := &Range{Position: roundUp(s.size, alignment), sink: s, at: s.size, block: s.last}
+	r := &Range{Position: buf.RoundUp(s.size, alignment), sink: s, at: s.size, block: s.last}
 	r.end = r.Position + size
 	first := s.last
 	for _, run := range runs {

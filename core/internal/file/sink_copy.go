@@ -1,6 +1,9 @@
 package file
 
-import "github.com/lancecompact/lancecompact/core/internal/store"
+import (
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
+	"github.com/lancecompact/lancecompact/core/internal/store"
+)
 
 const (
 	copiesInFlight = 16
@@ -48,7 +51,7 @@ func (s *Sink) planCopy(run cleanRun, r *Range) {
 		s.endLast(from - s.last.Position)
 	}
 	// Taking the source's padding along lets the next page's copy follow without a block between them.
-	padding := roundUp(end, bufferAlignment) - end
+	padding := buf.RoundUp(end, bufferAlignment) - end
 	if sourceEnd := run.position + run.size + padding; end != r.end || !run.endsBuffer || sourceEnd%bufferAlignment != 0 || sourceEnd > run.file.Size {
 		padding = 0
 	}

@@ -6,6 +6,9 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/proto"
+
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 )
 
 // Rows is some rows of one page, as rising ranges counted from the page's first row.
@@ -27,8 +30,8 @@ func (p *Page) Splices() bool {
 func (p *Page) IsNarrowVectors() bool { return p.layout.GetMiniBlock().GetValues().GetVector() != nil }
 
 // IsPlainText reports a full-zip page of variable values that have no compression.
-func (p *Page) IsPlainText(leaf *Leaf) bool {
-	return leaf.text && p.layout.GetFullZip().GetValues().GetVariable() != nil
+func (p *Page) IsPlainText(leaf *batch.Leaf) bool {
+	return leaf.Text && p.layout.GetFullZip().GetValues().GetVariable() != nil
 }
 
 // SplicesWith reports whether the rows of two pages that splice can share a page.
@@ -48,7 +51,7 @@ const directCopyBytes = 16 << 10
 // splicer joins rows of full-zip pages. It finds their size first, since a page's bytes are reserved at once.
 type splicer struct {
 	*fullZipSource
-	leaf *Leaf
+	leaf *batch.Leaf
 	// index is the source page's row index, and outIndex that of the new page, in 64 bits.
 	index, outIndex     []byte
 	rows, levels, items int
@@ -147,7 +150,7 @@ func (sp *splicer) offset(row int) int64 {
 	if sp.indexBytes == 0 {
 		return int64(row) * sp.rowBytes()
 	}
-	return int64(uintAt(sp.index[row*sp.indexBytes:], sp.indexBytes))
+	return int64(buf.UintAt(sp.index[row*sp.indexBytes:], sp.indexBytes))
 }
 
 func (sp *splicer) measure(part Rows) error {
@@ -220,7 +223,7 @@ func (sp *splicer) entryAt(at, limit int64) (rep uint16, size int64, visible boo
 		if len(head) < sp.controlBytes+sp.lengthBytes {
 			return 0, 0, false, errRowIndex
 		}
-		size += int64(sp.lengthBytes) + int64(min(uintAt(head[sp.controlBytes:], sp.lengthBytes), 1<<60))
+		size += int64(sp.lengthBytes) + int64(min(buf.UintAt(head[sp.controlBytes:], sp.lengthBytes), 1<<60))
 	}
 	if err == nil && size > limit-at {
 		err = errRowIndex

@@ -7,6 +7,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -15,7 +17,7 @@ import (
 type Writer struct {
 	*Sink
 	Version Version
-	Leaves  []*Leaf
+	Leaves  []*batch.Leaf
 
 	roots []*schema.Field
 	// columns has the fields that get a column, in order, and columnOf the reverse.
@@ -25,20 +27,20 @@ type Writer struct {
 	metadataBytes atomic.Int64
 
 	segmentsMu sync.Mutex
-	segments   map[*Leaf][]*Segment
+	segments   map[*batch.Leaf][]*Segment
 }
 
 // pageOverhead is about what a page's entry takes besides its encoding.
 const pageOverhead = 64
 
 // NewWriter starts a file for some top-level fields, whose leaves are given.
-func NewWriter(sink *Sink, version Version, leaves []*Leaf) *Writer {
+func NewWriter(sink *Sink, version Version, leaves []*batch.Leaf) *Writer {
 	w := &Writer{
 		Sink: sink, Version: version, Leaves: leaves, columns: ColumnFields(leaves, version),
-		columnOf: map[*schema.Field]int{}, segments: map[*Leaf][]*Segment{}, globals: make([]extent, 1),
+		columnOf: map[*schema.Field]int{}, segments: map[*batch.Leaf][]*Segment{}, globals: make([]extent, 1),
 	}
 	for _, leaf := range leaves {
-		if leaf.ownedFrom == 0 {
+		if leaf.OwnedFrom == 0 {
 			w.roots = append(w.roots, leaf.Path[0])
 		}
 	}
@@ -50,10 +52,10 @@ func NewWriter(sink *Sink, version Version, leaves []*Leaf) *Writer {
 }
 
 // ColumnFields lists the fields that get a column, in order: every one with ArrayPages, and otherwise only leaves.
-func ColumnFields(leaves []*Leaf, version Version) (fields []*schema.Field) {
+func ColumnFields(leaves []*batch.Leaf, version Version) (fields []*schema.Field) {
 	for _, leaf := range leaves {
 		if version.hasArrayPages() {
-			fields = append(fields, leaf.Path[leaf.ownedFrom:]...)
+			fields = append(fields, leaf.Path[leaf.OwnedFrom:]...)
 		} else {
 			fields = append(fields, leaf.Field)
 		}
@@ -76,7 +78,7 @@ func (w *Writer) ExpectedSize() int64 { return w.Size() + w.metadataBytes.Load()
 // Segment is consecutive rows of one leaf. One goroutine at a time writes to it.
 type Segment struct {
 	writer *Writer
-	leaf   *Leaf
+	leaf   *batch.Leaf
 	rows   int
 	pages  []writtenPage
 }
@@ -89,7 +91,7 @@ type writtenPage struct {
 }
 
 // NewSegment returns a segment whose rows follow those of the leaf's earlier segments.
-func (w *Writer) NewSegment(leaf *Leaf) *Segment {
+func (w *Writer) NewSegment(leaf *batch.Leaf) *Segment {
 	w.segmentsMu.Lock()
 	defer w.segmentsMu.Unlock()
 	segment := &Segment{writer: w, leaf: leaf}
@@ -111,7 +113,7 @@ func slotOf(message *pb.TypedMessage) *pb.EncodingSlot {
 func (s *Segment) addPage(field *schema.Field, rows int, encoding *pb.EncodingSlot, sizes []int64, put func(*Range, int) error, runs ...cleanRun) error {
 	var total int64
 	for i, size := range sizes {
-		total = roundUp(total, bufferAlignment)
+		total = buf.RoundUp(total, bufferAlignment)
 		for k := range runs {
 			if runs[k].buffer == i {
 				runs[k].offset += total
@@ -122,7 +124,7 @@ func (s *Segment) addPage(field *schema.Field, rows int, encoding *pb.EncodingSl
 	out := s.writer.reserve(total, bufferAlignment, runs)
 	entry := &pb.PageEntry{Rows: uint64(rows), Encoding: encoding}
 	for i, size := range sizes {
-		position := roundUp(out.at, bufferAlignment)
+		position := buf.RoundUp(out.at, bufferAlignment)
 		entry.BufferPositions = append(entry.BufferPositions, uint64(position))
 		entry.BufferSizes = append(entry.BufferSizes, uint64(size))
 		if err := out.padTo(position); err != nil {
@@ -244,7 +246,7 @@ func storedFields(list []*pb.Field, fields []*schema.Field) []*pb.Field {
 		}
 		list = append(list, &pb.Field{
 			Name: field.Name, Id: field.Id, ParentId: field.ParentId, LogicalType: "struct", Nullable: field.Nullable,
-			Metadata: map[string][]byte{hintPrefix + "blob": []byte("true"), hintPrefix + "packed": []byte("true")},
+			Metadata: map[string][]byte{batch.HintPrefix + "blob": []byte("true"), batch.HintPrefix + "packed": []byte("true")},
 		})
 		for _, child := range [][2]string{
 			{"kind", "uint8"}, {"position", "uint64"}, {"size", "uint64"}, {"blob_id", "uint32"}, {"blob_uri", "string"},

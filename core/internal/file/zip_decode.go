@@ -2,36 +2,38 @@ package file
 
 import (
 	"github.com/lancecompact/lancecompact/core/internal/codec"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
 // zipDecoder undoes a coding that works value by value.
 type zipDecoder struct {
 	// add takes one stored value, which is nil for a null of variable width.
-	add func(dst *Values, stored []byte) error
+	add func(dst *batch.Values, stored []byte) error
 	// flush finishes values that add has only gathered.
-	flush func(dst *Values) error
+	flush func(dst *batch.Values) error
 }
 
-func noFlush(*Values) error { return nil }
+func noFlush(*batch.Values) error { return nil }
 
 // zipDecoder checks a coding against a shape. storedBytes is the size of a stored value, or zero if it varies.
-func (d *decoder) zipDecoder(coding *pb.Coding, shape *Shape, storedBytes int) (zipDecoder, error) {
+func (d *decoder) zipDecoder(coding *pb.Coding, shape *batch.Shape, storedBytes int) (zipDecoder, error) {
 	switch {
-	case shape.children != nil && storedBytes == 0:
+	case shape.Children != nil && storedBytes == 0:
 		return packedZipDecoder(coding.GetVariablePackedStruct(), shape)
 	case shape.Variable && storedBytes == 0:
 		return d.variableZipDecoder(coding, shape)
-	case shape.Width == 0 || shape.children != nil:
-	case shape.isScalar():
+	case shape.Width == 0 || shape.Children != nil:
+	case shape.IsScalar():
 		// A boolean takes a whole byte here.
 		if storedBytes == shape.Width && flatBits(coding) == 8*uint64(storedBytes) {
-			return zipDecoder{func(dst *Values, stored []byte) error { dst.add(shape, stored); return nil }, noFlush}, nil
+			return zipDecoder{func(dst *batch.Values, stored []byte) error { dst.Add(shape, stored); return nil }, noFlush}, nil
 		}
 	default:
 		vectors, err := readVectorCoding(coding, shape)
 		if err == nil && vectors.zippedBytes() == storedBytes {
-			return zipDecoder{func(dst *Values, stored []byte) error {
+			return zipDecoder{func(dst *batch.Values, stored []byte) error {
 				return vectors.decode(dst, 1, &d.flags, func(size int) (buffer []byte) {
 					buffer, stored = stored[:size], stored[size:]
 					return buffer
@@ -42,23 +44,23 @@ func (d *decoder) zipDecoder(coding *pb.Coding, shape *Shape, storedBytes int) (
 	return zipDecoder{}, errCodingMismatch
 }
 
-func (d *decoder) variableZipDecoder(coding *pb.Coding, shape *Shape) (zipDecoder, error) {
+func (d *decoder) variableZipDecoder(coding *pb.Coding, shape *batch.Shape) (zipDecoder, error) {
 	if general := coding.GetGeneral(); general != nil {
 		scheme, err := schemeOf(general.Compression)
-		return zipDecoder{func(dst *Values, stored []byte) (err error) {
+		return zipDecoder{func(dst *batch.Values, stored []byte) (err error) {
 			if len(stored) > 0 {
 				dst.Data, err = codec.Decompress(dst.Data, stored, scheme, maxInflatedBytes)
 			}
-			dst.add(shape, nil)
+			dst.Add(shape, nil)
 			return err
 		}, noFlush}, err
 	}
 	if fsst := coding.GetFsst(); fsst != nil {
-		d.zipped.reset()
+		d.zipped.Reset()
 		return zipDecoder{
-			add: func(_ *Values, stored []byte) error { d.zipped.add(shape, stored); return nil },
-			flush: func(dst *Values) error {
-				defer d.zipped.reset()
+			add: func(_ *batch.Values, stored []byte) error { d.zipped.Add(shape, stored); return nil },
+			flush: func(dst *batch.Values) error {
+				defer d.zipped.Reset()
 				return d.strings(dst, fsst, &d.zipped)
 			},
 		}, nil
@@ -66,25 +68,25 @@ func (d *decoder) variableZipDecoder(coding *pb.Coding, shape *Shape) (zipDecode
 	if offsetBytesOf(coding) == 0 {
 		return zipDecoder{}, errCodingMismatch
 	}
-	return zipDecoder{func(dst *Values, stored []byte) error { dst.add(shape, stored); return nil }, noFlush}, nil
+	return zipDecoder{func(dst *batch.Values, stored []byte) error { dst.Add(shape, stored); return nil }, noFlush}, nil
 }
 
 // packedChild decodes one child of a packed struct.
 type packedChild struct {
 	zipDecoder
-	shape                   *Shape
+	shape                   *batch.Shape
 	valueBytes, lengthBytes int
 }
 
-func packedZipDecoder(packed *pb.Coding_VariablePackedStruct, shape *Shape) (zipDecoder, error) {
-	if len(packed.GetChildren()) != len(shape.children) {
+func packedZipDecoder(packed *pb.Coding_VariablePackedStruct, shape *batch.Shape) (zipDecoder, error) {
+	if len(packed.GetChildren()) != len(shape.Children) {
 		return zipDecoder{}, errCodingMismatch
 	}
-	children := make([]packedChild, len(shape.children))
+	children := make([]packedChild, len(shape.Children))
 	for i, stored := range packed.Children {
-		child := packedChild{shape: &shape.children[i], valueBytes: int(min(stored.GetValueBits()/8, maxWidth))}
+		child := packedChild{shape: &shape.Children[i], valueBytes: int(min(stored.GetValueBits()/8, batch.MaxWidth))}
 		if child.valueBytes == 0 {
-			if !isIntegerBits(stored.GetLengthBits()) {
+			if !buf.IsIntegerBits(stored.GetLengthBits()) {
 				return zipDecoder{}, errCodingMismatch
 			}
 			child.lengthBytes = int(stored.GetLengthBits() / 8)
@@ -98,10 +100,10 @@ func packedZipDecoder(packed *pb.Coding_VariablePackedStruct, shape *Shape) (zip
 		}
 		children[i] = child
 	}
-	var one Values
-	return zipDecoder{func(dst *Values, stored []byte) error {
+	var one batch.Values
+	return zipDecoder{func(dst *batch.Values, stored []byte) error {
 		if stored == nil {
-			dst.addBlanks(shape, 1)
+			dst.AddBlanks(shape, 1)
 			return nil
 		}
 		for i := range children {
@@ -110,21 +112,21 @@ func packedZipDecoder(packed *pb.Coding_VariablePackedStruct, shape *Shape) (zip
 				return err
 			}
 		}
-		dst.add(shape, nil)
+		dst.Add(shape, nil)
 		return nil
 	}, noFlush}, nil
 }
 
 // decode moves the child's value from the front of stored to the end of *row, and returns the rest of stored.
-func (c *packedChild) decode(row *[]byte, stored []byte, one *Values) ([]byte, error) {
+func (c *packedChild) decode(row *[]byte, stored []byte, one *batch.Values) ([]byte, error) {
 	if len(stored) < c.lengthBytes {
 		return nil, corrupt("a packed struct is cut short")
 	}
-	size := uint64(c.valueBytes) + uintAt(stored, c.lengthBytes)
+	size := uint64(c.valueBytes) + buf.UintAt(stored, c.lengthBytes)
 	if stored = stored[c.lengthBytes:]; size > uint64(len(stored)) {
 		return nil, corrupt("a packed struct is cut short")
 	}
-	one.reset()
+	one.Reset()
 	if err := c.add(one, stored[:size]); err != nil {
 		return nil, err
 	}
@@ -132,7 +134,7 @@ func (c *packedChild) decode(row *[]byte, stored []byte, one *Values) ([]byte, e
 		return nil, err
 	}
 	if c.shape.Variable {
-		*row = appendUint(*row, uint64(len(one.Data)), c.shape.offsetBytes)
+		*row = buf.AppendUint(*row, uint64(len(one.Data)), c.shape.OffsetBytes)
 	}
 	*row = append(*row, one.Data...)
 	return stored[size:], nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
 
@@ -48,7 +49,7 @@ func withBase(description []byte, holder *SourceFile) []byte {
 // blobMover copies the payloads that a batch describes, and points the descriptions at the copies.
 type blobMover struct {
 	*output
-	batch *file.Batch
+	batch *batch.Batch
 	// level and slot are the first in the batch that are still to do.
 	level, slot int
 	source      Payloads
@@ -61,7 +62,7 @@ func (m *blobMover) switchTo(source *scan.Column) {
 
 func (m *blobMover) moveNew(ctx context.Context) error {
 	b, leaf := m.batch, m.batch.Leaf
-	if leaf.Blob == file.NoBlob {
+	if leaf.Blob == batch.NoBlob {
 		return nil
 	}
 	for ; m.level < b.Levels(); m.level++ {
@@ -70,7 +71,7 @@ func (m *blobMover) moveNew(ctx context.Context) error {
 			def = b.Def[m.level]
 		}
 		var err error
-		if def == 0 && leaf.Blob == file.LegacyBlob {
+		if def == 0 && leaf.Blob == batch.LegacyBlob {
 			err = m.moveInline(b.At(&leaf.Shape, m.slot))
 		} else if def == 0 {
 			err = m.move(ctx, b.At(&leaf.Shape, m.slot))

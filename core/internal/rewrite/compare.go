@@ -12,6 +12,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
 
@@ -83,11 +84,11 @@ func (r *run) compareStripe(ctx context.Context, pieces []piece, copied *scan.Fr
 // leafComparison reads the sources of one leaf through its workspace, and an output through a cursor of its own.
 type leafComparison struct {
 	*workspace
-	leaf     *file.Leaf
+	leaf     *batch.Leaf
 	maxBytes int
 	old, new Payloads
 	cursor   file.Cursor
-	got      file.Batch
+	got      batch.Batch
 	// matched counts the leaf's rows in the output that lie before the next to compare.
 	matched int
 	buffers [2][]byte
@@ -134,7 +135,7 @@ func (c *leafComparison) comparePiece(ctx context.Context, p piece) (err error) 
 
 // compareBatch takes the source's rows out of the workspace.
 func (c *leafComparison) compareBatch(ctx context.Context) (err error) {
-	comparison := file.Comparison{Want: &c.batch, SameBlob: func(want, got []byte) (bool, error) { return c.sameBlob(ctx, want, got) }}
+	comparison := batch.Comparison{Want: &c.batch, SameBlob: func(want, got []byte) (bool, error) { return c.sameBlob(ctx, want, got) }}
 	for same := true; err == nil && comparison.Matched() < c.batch.Rows; {
 		if err = c.readOutput(c.batch.Rows - comparison.Matched()); err == nil {
 			same, err = comparison.Next(&c.got)
@@ -165,7 +166,7 @@ func (c *leafComparison) sameBlob(ctx context.Context, want, got []byte) (bool, 
 		return bytes.Equal(withBase(bytes.Clone(want), c.old.Column.Holder), got), nil
 	case oldKind != newKind || size != le.Uint64(newWhere[8:]):
 		return false, nil
-	case c.leaf.Blob == file.BlobV2 && oldKind == inlineBlob && size == 0:
+	case c.leaf.Blob == batch.BlobV2 && oldKind == inlineBlob && size == 0:
 		return (le.Uint64(oldWhere) == 0) == (le.Uint64(newWhere) == 0), nil
 	}
 	old, err := c.old.Open(ctx, want)

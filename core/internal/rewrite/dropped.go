@@ -6,6 +6,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -49,7 +50,7 @@ func (d *Dropped) addBlobs(ctx context.Context, f *file.File, unused map[int]boo
 	columns := file.ColumnFields(leaves, f.Version)
 	columnOf := func(field *schema.Field) int { return slices.Index(columns, field) }
 	for _, leaf := range leaves {
-		if leaf.Blob == file.NoBlob || !unused[columnOf(leaf.Field)] {
+		if leaf.Blob == batch.NoBlob || !unused[columnOf(leaf.Field)] {
 			continue
 		}
 		column, err := f.Column(leaf, header.Rows, columnOf)
@@ -64,7 +65,7 @@ func (d *Dropped) addBlobs(ctx context.Context, f *file.File, unused map[int]boo
 }
 
 // ownLeaves returns none for a schema that we cannot read: a dropped column may have any type, and must not stop a plan.
-func ownLeaves(fields []*pb.Field) []*file.Leaf {
+func ownLeaves(fields []*pb.Field) []*batch.Leaf {
 	// Stock Lance describes a version 2 blob as a struct that is marked as a blob, and gives its parts no ids.
 	fields = slices.DeleteFunc(fields, func(field *pb.Field) bool { return field.Id < 0 })
 	for _, field := range fields {
@@ -76,21 +77,21 @@ func ownLeaves(fields []*pb.Field) []*file.Leaf {
 	if err != nil {
 		return nil
 	}
-	leaves, _ := file.Leaves(own.Roots)
+	leaves, _ := batch.Leaves(own.Roots)
 	return leaves
 }
 
-func (d *Dropped) addPayloads(ctx context.Context, column *file.Column, leaf *file.Leaf) (err error) {
+func (d *Dropped) addPayloads(ctx context.Context, column *file.Column, leaf *batch.Leaf) (err error) {
 	const largestBlob = 1 << 40
 	var cursor file.Cursor
-	var batch file.Batch
+	var decoded batch.Batch
 	cursor.Open(ctx, column, leaf)
-	for left := column.Rows(); left > 0 && err == nil; left -= batch.Rows {
-		batch.Reset(leaf)
-		if _, err = cursor.Read(&batch, left, compareBytes); err != nil {
+	for left := column.Rows(); left > 0 && err == nil; left -= decoded.Rows {
+		decoded.Reset(leaf)
+		if _, err = cursor.Read(&decoded, left, compareBytes); err != nil {
 			return err
 		}
-		err = batch.EachValue(func(_ int, description []byte) error {
+		err = decoded.EachValue(func(_ int, description []byte) error {
 			kind, where := splitBlob(leaf, description)
 			switch size := le.Uint64(where[8:]); {
 			case size > largestBlob:

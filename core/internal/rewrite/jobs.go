@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
 
@@ -55,13 +56,13 @@ func (j *job) add(s span) {
 // columnPlan cuts one column of a stripe into jobs.
 type columnPlan struct {
 	*run
-	leaf *file.Leaf
+	leaf *batch.Leaf
 	jobs []job
 	// zipped is a run of pages that splice with each other; it is spliced if it grows to a good size.
 	zipped job
 }
 
-func (o *output) planColumn(ctx context.Context, leaf *file.Leaf, pieces []piece) ([]job, error) {
+func (o *output) planColumn(ctx context.Context, leaf *batch.Leaf, pieces []piece) ([]job, error) {
 	plan := columnPlan{run: o.run, leaf: leaf}
 	for _, p := range pieces {
 		column, err := p.fragment.Column(leaf)
@@ -91,9 +92,9 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 		return nil
 	}
 	// Pages that count a nested field's items cannot be matched with the fragment's rows.
-	if !stored.PagesHoldRows() || p.leaf.Fanout > 1 || p.leaf.Blob != file.NoBlob {
+	if !stored.PagesHoldRows() || p.leaf.Fanout > 1 || p.leaf.Blob != batch.NoBlob {
 		bytes := stored.Bytes()
-		if p.leaf.Blob != file.NoBlob {
+		if p.leaf.Blob != batch.NoBlob {
 			bytes = stored.File.Size
 		}
 		p.add(reencode, newSpan(column, nil, from, to, float64(bytes)/float64(column.Fragment.Rows)))

@@ -47,25 +47,25 @@ func (r *run) pageBytes() int {
 }
 
 func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *file.Segment) error {
-	leaf, batch := j.spans[0].column.Leaf, &w.batch
-	blobs := blobMover{output: o, batch: batch}
+	leaf, b := j.spans[0].column.Leaf, &w.batch
+	blobs := blobMover{output: o, batch: b}
 	defer blobs.source.Close()
-	batch.Reset(leaf)
+	b.Reset(leaf)
 	writePage := func() error {
 		if err := blobs.moveNew(ctx); err != nil {
 			return err
 		}
-		if err := segment.Write(&w.encoder, batch); err != nil {
+		if err := segment.Write(&w.encoder, b); err != nil {
 			return err
 		}
-		o.noteProgress(batch.Rows / leaf.Fanout)
-		batch.Reset(leaf)
+		o.noteProgress(b.Rows / leaf.Fanout)
+		b.Reset(leaf)
 		blobs.level, blobs.slot = 0, 0
 		return nil
 	}
 	for _, s := range j.spans {
 		blobs.switchTo(s.column)
-		if err := w.reader.Read(ctx, s.column, s.from, s.to, batch, o.pageBytes(), writePage); err != nil {
+		if err := w.reader.Read(ctx, s.column, s.from, s.to, b, o.pageBytes(), writePage); err != nil {
 			return err
 		}
 		if err := blobs.moveNew(ctx); err != nil {

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
@@ -36,8 +36,8 @@ func (p *Payloads) Close() {
 }
 
 // splitBlob returns a description's kind, and the part of it that has the payload's position and size.
-func splitBlob(leaf *file.Leaf, description []byte) (kind byte, where []byte) {
-	if leaf.Blob == file.LegacyBlob {
+func splitBlob(leaf *batch.Leaf, description []byte) (kind byte, where []byte) {
+	if leaf.Blob == batch.LegacyBlob {
 		return inlineBlob, description
 	}
 	return description[0], description[positionAt:idAt]

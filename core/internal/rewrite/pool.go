@@ -10,6 +10,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -30,7 +31,7 @@ type Pool struct {
 type workspace struct {
 	reader  scan.Reader
 	encoder file.Encoder
-	batch   file.Batch
+	batch   batch.Batch
 }
 
 // NewPool makes a pool for a table. A small memory limit allows fewer threads.

@@ -8,13 +8,14 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 // CheckSchema refuses a schema that we cannot rewrite into a file format.
 func CheckSchema(s *schema.Schema, version file.Version) error {
-	leaves, err := file.Leaves(s.Roots)
+	leaves, err := batch.Leaves(s.Roots)
 	for _, leaf := range leaves {
 		if err == nil {
 			err = version.Check(leaf)
@@ -112,7 +113,7 @@ func storedRoots(spec *Spec) []*schema.Field {
 
 // agreeOnNulls finds the leaves whose pages must all be nullable, because those of some source are.
 func (r *run) agreeOnNulls(ctx context.Context) error {
-	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *file.Leaf) bool { return !leaf.PagesMustAgree() })
+	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *batch.Leaf) bool { return !file.PagesMustAgree(leaf) })
 	if len(leaves) == 0 || r.Version.Features().Pages == file.ArrayPages {
 		return nil
 	}

@@ -1,6 +1,9 @@
 package scan
 
-import "github.com/lancecompact/lancecompact/core/internal/file"
+import (
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+)
 
 // Adopt is Open for a caller that has opened every file of the source, and closes them too.
 // Each file must list as many columns as fields.
@@ -9,7 +12,7 @@ func (s *Selection) Adopt(source *Source, open []*file.File) *Fragment {
 }
 
 // Holders lists the open files that have a column for a leaf. A sound fragment has at most one.
-func (f *Fragment) Holders(leaf *file.Leaf) (holders []*file.File) {
+func (f *Fragment) Holders(leaf *batch.Leaf) (holders []*file.File) {
 	for i, open := range f.Open {
 		if open != nil && f.Files[i].columnOf(leaf.Field) >= 0 {
 			holders = append(holders, open)

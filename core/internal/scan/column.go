@@ -5,13 +5,14 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 // Column is where one leaf of one fragment is.
 type Column struct {
 	Fragment *Fragment
-	Leaf     *file.Leaf
+	Leaf     *batch.Leaf
 	// Stored is nil if no file holds the leaf, which is then all null.
 	Stored *file.Column
 	// Holder is the file that holds Stored.
@@ -32,7 +33,7 @@ type relative struct {
 func (c *Column) SelfContained() bool { return c.Stored != nil && len(c.relatives) == 0 }
 
 // Column finds a selected leaf.
-func (f *Fragment) Column(leaf *file.Leaf) (*Column, error) {
+func (f *Fragment) Column(leaf *batch.Leaf) (*Column, error) {
 	column, err := f.stored(leaf)
 	if err == nil && len(leaf.Path) > 1 && (column.Stored == nil || len(f.Files) > 1) {
 		column.relatives, err = f.relativesOf(leaf)
@@ -53,8 +54,8 @@ func (f *Fragment) Column(leaf *file.Leaf) (*Column, error) {
 	return column, nil
 }
 
-func (f *Fragment) relativesOf(leaf *file.Leaf) (relatives []relative, err error) {
-	nearest, own := make([]*file.Leaf, len(f.Files)), f.holder(leaf.Field)
+func (f *Fragment) relativesOf(leaf *batch.Leaf) (relatives []relative, err error) {
+	nearest, own := make([]*batch.Leaf, len(f.Files)), f.holder(leaf.Field)
 	for _, other := range f.selection.Leaves {
 		if other.Path[0] != leaf.Path[0] {
 			continue
@@ -80,7 +81,7 @@ func (f *Fragment) relativesOf(leaf *file.Leaf) (relatives []relative, err error
 	return relatives, nil
 }
 
-func (f *Fragment) stored(leaf *file.Leaf) (column *Column, err error) {
+func (f *Fragment) stored(leaf *batch.Leaf) (column *Column, err error) {
 	column = &Column{Fragment: f, Leaf: leaf}
 	if at := f.holder(leaf.Field); at >= 0 {
 		column.Holder = &f.Files[at]
@@ -91,7 +92,7 @@ func (f *Fragment) stored(leaf *file.Leaf) (column *Column, err error) {
 
 // checkAbsent makes sure that a leaf without a column is really absent, and not stored in another shape:
 // its struct may have been marked as packed, or no longer so, since the file was written.
-func (f *Fragment) checkAbsent(leaf *file.Leaf) error {
+func (f *Fragment) checkAbsent(leaf *batch.Leaf) error {
 	reshaped := slices.ContainsFunc(leaf.Field.Children, f.holdsUnder)
 	for _, field := range leaf.Path[:len(leaf.Path)-1] {
 		at := f.holder(field)
@@ -107,7 +108,7 @@ func (f *Fragment) holdsUnder(field *schema.Field) bool {
 	return f.holder(field) >= 0 || slices.ContainsFunc(field.Children, f.holdsUnder)
 }
 
-func sharedDepth(a, b *file.Leaf) int {
+func sharedDepth(a, b *batch.Leaf) int {
 	depth := 0
 	for depth < min(len(a.Path), len(b.Path)) && a.Path[depth] == b.Path[depth] {
 		depth++

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 )
 
 // Damage looks in the open files for selected columns that we read rightly and stock Lance does not, and returns
@@ -40,7 +41,7 @@ type damage struct {
 	row int
 }
 
-func (d *damage) add(ctx context.Context, column *file.Column, leaf *file.Leaf) error {
+func (d *damage) add(ctx context.Context, column *file.Column, leaf *batch.Leaf) error {
 	if column.SplitsRows(leaf) {
 		d.split = append(d.split, fmt.Sprintf("%q", leaf.Field.Path()))
 	}

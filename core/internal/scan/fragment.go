@@ -10,6 +10,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
@@ -66,13 +67,13 @@ func (s *Source) Live(from, to int) iter.Seq2[int, int] {
 
 // Selection is some top-level fields, to be read from any number of fragments.
 type Selection struct {
-	Leaves []*file.Leaf
+	Leaves []*batch.Leaf
 	ids    map[int32]bool
 }
 
 // Select refuses a field whose type we cannot read.
 func Select(roots []*schema.Field) (*Selection, error) {
-	leaves, err := file.Leaves(roots)
+	leaves, err := batch.Leaves(roots)
 	selection := &Selection{Leaves: leaves, ids: map[int32]bool{}}
 	var visit func(fields []*schema.Field)
 	visit = func(fields []*schema.Field) {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 )
 
 // Reader decodes the live rows of columns. It holds scratch memory, so a goroutine keeps one.
@@ -13,7 +14,7 @@ type Reader struct {
 	Cursor file.Cursor
 	// relatives has a cursor for each of the column's.
 	relatives []*file.Cursor
-	scratch   file.Batch
+	scratch   batch.Batch
 }
 
 // Capacity is roughly the bytes that the reader holds on to.
@@ -28,7 +29,7 @@ func (r *Reader) Capacity() int {
 // Read appends a column's live rows among offsets [from, to) to dst. Whenever dst has about maxBytes it calls
 // full, which must empty it. Rows that remain in dst at the end are the caller's. Only a full dictionary
 // makes it stop inside a fixed-size list of structs.
-func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *file.Batch, maxBytes int, full func() error) error {
+func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *batch.Batch, maxBytes int, full func() error) error {
 	for start, end := range c.Fragment.Live(from, to) {
 		start, end = start*c.Leaf.Fanout, end*c.Leaf.Fanout
 		if err := r.seek(ctx, c, start); err != nil {
@@ -69,7 +70,7 @@ func (r *Reader) seek(ctx context.Context, c *Column, row int) error {
 }
 
 // readSome behaves as file.Cursor.Read does.
-func (r *Reader) readSome(ctx context.Context, c *Column, dst *file.Batch, rows, maxBytes int) (n int, err error) {
+func (r *Reader) readSome(ctx context.Context, c *Column, dst *batch.Batch, rows, maxBytes int) (n int, err error) {
 	if c.SelfContained() {
 		return r.Cursor.Read(dst, rows, maxBytes)
 	}

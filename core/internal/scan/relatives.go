@@ -5,12 +5,13 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 )
 
 // scratchShare is the part of a page's bytes that is read of a relative at a time.
 const scratchShare = 16
 
-func levelAt(b *file.Batch, level int) (rep, def uint16) {
+func levelAt(b *batch.Batch, level int) (rep, def uint16) {
 	if len(b.Rep) > 0 {
 		rep = b.Rep[level]
 	}
@@ -20,7 +21,7 @@ func levelAt(b *file.Batch, level int) (rep, def uint16) {
 	return rep, def
 }
 
-func listsFrom(leaf *file.Leaf, depth int) (lists uint16) {
+func listsFrom(leaf *batch.Leaf, depth int) (lists uint16) {
 	for _, field := range leaf.Path[depth:] {
 		if field.IsList() {
 			lists++
@@ -30,7 +31,7 @@ func listsFrom(leaf *file.Leaf, depth int) (lists uint16) {
 }
 
 // project yields the levels that a leaf would have if it were null below the fields it shares with a relative.
-func (other relative) project(b *file.Batch, leaf *file.Leaf, yield func(rep, def uint16)) {
+func (other relative) project(b *batch.Batch, leaf *batch.Leaf, yield func(rep, def uint16)) {
 	ownLists, otherLists := listsFrom(leaf, other.shared), listsFrom(other.Leaf, other.shared)
 	ownShared, otherShared := leaf.NullDef(other.shared-1), other.Leaf.NullDef(other.shared-1)
 	for level := range b.Levels() {
@@ -45,7 +46,7 @@ func (other relative) project(b *file.Batch, leaf *file.Leaf, yield func(rep, de
 }
 
 // readAbsent reads a leaf that no file holds. It is null within the structs and lists of its nearest relative.
-func (r *Reader) readAbsent(ctx context.Context, c *Column, dst *file.Batch, rows, maxBytes int) (done int, err error) {
+func (r *Reader) readAbsent(ctx context.Context, c *Column, dst *batch.Batch, rows, maxBytes int) (done int, err error) {
 	// A null's slot is as wide as a value.
 	step := max(1, maxBytes/scratchShare/(c.Leaf.Width+16))
 	for done < rows && err == nil && (dst.Rows == 0 || dst.Size() < maxBytes) {
@@ -65,7 +66,7 @@ func (r *Reader) readAbsent(ctx context.Context, c *Column, dst *file.Batch, row
 
 // mergeNulls corrects the rows of dst from a level on. Each file has its own nulls for a struct whose children
 // are in several, and stock Lance takes the struct as null only where all of them do.
-func (r *Reader) mergeNulls(dst *file.Batch, level int, other relative, cursor *file.Cursor, rows, maxBytes int) error {
+func (r *Reader) mergeNulls(dst *batch.Batch, level int, other relative, cursor *file.Cursor, rows, maxBytes int) error {
 	leaf, agree := dst.Leaf, true
 	ownLists, sharedNull := listsFrom(leaf, other.shared), leaf.NullDef(other.shared-1)
 	skipInner := func() {
@@ -101,7 +102,7 @@ func (r *Reader) mergeNulls(dst *file.Batch, level int, other relative, cursor *
 }
 
 // listBetween reports whether two levels differ on whether one of a leaf's first lists is there, or has items.
-func listBetween(leaf *file.Leaf, depth int, a, b uint16) bool {
+func listBetween(leaf *batch.Leaf, depth int, a, b uint16) bool {
 	for at, field := range leaf.Path[:depth] {
 		if null := leaf.NullDef(at); field.IsList() && ((a < null) != (b < null) || (a == null+1) != (b == null+1)) {
 			return true

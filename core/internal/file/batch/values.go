@@ -1,6 +1,10 @@
-package file
+package batch
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
+)
 
 // Values holds one value for each slot of a leaf. A null's slot may hold anything.
 type Values struct {
@@ -14,25 +18,30 @@ type Values struct {
 	ItemValid []byte
 }
 
-func (v *Values) reset() {
+// Reset empties the values and keeps their memory.
+func (v *Values) Reset() {
 	*v = Values{Data: v.Data[:0], Offsets: append(v.Offsets[:0], 0), ItemValid: v.ItemValid[:0]}
 }
 
-func (v *Values) size() int { return len(v.Data) + 8*len(v.Offsets) + len(v.ItemValid) }
+// Size is the bytes in use.
+func (v *Values) Size() int { return len(v.Data) + 8*len(v.Offsets) + len(v.ItemValid) }
 
-func (v *Values) capacity() int { return cap(v.Data) + 8*cap(v.Offsets) + cap(v.ItemValid) }
+// Capacity is the bytes that the values hold on to.
+func (v *Values) Capacity() int { return cap(v.Data) + 8*cap(v.Offsets) + cap(v.ItemValid) }
 
 // At returns one value's bytes.
-func (v *Values) At(shape *Shape, slot int) []byte { return v.span(shape, slot, slot+1) }
+func (v *Values) At(shape *Shape, slot int) []byte { return v.Span(shape, slot, slot+1) }
 
-func (v *Values) span(shape *Shape, from, to int) []byte {
+// Span returns the bytes of slots [from, to).
+func (v *Values) Span(shape *Shape, from, to int) []byte {
 	if shape.Variable {
 		return v.Data[v.Offsets[from]:v.Offsets[to]]
 	}
 	return v.Data[from*shape.Width : to*shape.Width]
 }
 
-func (v *Values) longest(shape *Shape) int {
+// Longest is the size of the largest value.
+func (v *Values) Longest(shape *Shape) int {
 	longest := shape.Width
 	if shape.Variable {
 		for i, end := range v.Offsets[1:] {
@@ -42,51 +51,53 @@ func (v *Values) longest(shape *Shape) int {
 	return longest
 }
 
-// add appends one value, with no null items.
-func (v *Values) add(shape *Shape, value []byte) {
-	copy(extend(&v.Data, len(value)), value)
+// Add appends one value, with no null items.
+func (v *Values) Add(shape *Shape, value []byte) {
+	copy(buf.Extend(&v.Data, len(value)), value)
 	if shape.Variable {
 		v.Offsets = append(v.Offsets, len(v.Data))
 	}
 	v.Count++
-	v.padItemValid(shape)
+	v.PadItemValid(shape)
 }
 
-// addBlanks appends slots for nulls.
-func (v *Values) addBlanks(shape *Shape, n int) {
-	clear(extend(&v.Data, n*shape.Width))
+// AddBlanks appends slots for nulls.
+func (v *Values) AddBlanks(shape *Shape, n int) {
+	clear(buf.Extend(&v.Data, n*shape.Width))
 	if shape.Variable {
-		fill(extend(&v.Offsets, n), len(v.Data))
+		buf.Fill(buf.Extend(&v.Offsets, n), len(v.Data))
 	}
 	v.Count += n
-	v.padItemValid(shape)
+	v.PadItemValid(shape)
 }
 
-func (v *Values) addRange(shape *Shape, src *Values, from, to int) {
+// AddRange appends slots [from, to) of src.
+func (v *Values) AddRange(shape *Shape, src *Values, from, to int) {
 	if shape.Variable {
 		shift := len(v.Data) - src.Offsets[from]
-		ends := extend(&v.Offsets, to-from)
+		ends := buf.Extend(&v.Offsets, to-from)
 		for i, end := range src.Offsets[from+1 : to+1] {
 			ends[i] = end + shift
 		}
 	}
-	data := src.span(shape, from, to)
-	copy(extend(&v.Data, len(data)), data)
+	data := src.Span(shape, from, to)
+	copy(buf.Extend(&v.Data, len(data)), data)
 	if len(src.ItemValid) > 0 {
 		stride := shape.validityStride()
 		v.trackItemValid(shape)
 		v.ItemValid = append(v.ItemValid, src.ItemValid[from*stride:to*stride]...)
 	}
 	v.Count += to - from
-	v.padItemValid(shape)
+	v.PadItemValid(shape)
 }
 
 // trackItemValid gives every vector so far its flags; those that had none are all valid.
 func (v *Values) trackItemValid(shape *Shape) {
-	fill(extend(&v.ItemValid, v.Count*shape.validityStride()-len(v.ItemValid)), 1)
+	buf.Fill(buf.Extend(&v.ItemValid, v.Count*shape.validityStride()-len(v.ItemValid)), 1)
 }
 
-func (v *Values) padItemValid(shape *Shape) {
+// PadItemValid gives new vectors their flags, if the earlier ones have any.
+func (v *Values) PadItemValid(shape *Shape) {
 	if len(v.ItemValid) > 0 {
 		v.trackItemValid(shape)
 	}
@@ -95,7 +106,7 @@ func (v *Values) padItemValid(shape *Shape) {
 // itemFlags returns the flags of one vector's items at one depth.
 func (v *Values) itemFlags(shape *Shape, slot, depth int) []byte {
 	start, count := slot*shape.validityStride(), 1
-	for i, dimension := range shape.dimensions[:depth+1] {
+	for i, dimension := range shape.Dimensions[:depth+1] {
 		if i > 0 {
 			start += count
 		}
@@ -104,34 +115,25 @@ func (v *Values) itemFlags(shape *Shape, slot, depth int) []byte {
 	return v.ItemValid[start : start+count]
 }
 
-// itemsAt counts a vector's items at one depth.
-func (s *Shape) itemsAt(depth int) int {
-	items := 1
-	for _, dimension := range s.dimensions[:depth+1] {
-		items *= dimension
-	}
-	return items
-}
-
-// setItemFlags stores the validity of the items at one depth, for the vectors from a slot on.
-func (v *Values) setItemFlags(shape *Shape, slot, depth int, flags []byte) {
+// SetItemFlags stores the validity of the items at one depth, for the vectors from a slot on.
+func (v *Values) SetItemFlags(shape *Shape, slot, depth int, flags []byte) {
 	v.trackItemValid(shape)
 	for ; len(flags) > 0; slot++ {
 		flags = flags[copy(v.itemFlags(shape, slot, depth), flags):]
 	}
 }
 
-// appendItemFlags gathers the validity of some vectors' items at one depth.
-func (v *Values) appendItemFlags(dst []byte, shape *Shape, from, to, depth int) []byte {
+// AppendItemFlags gathers the validity of some vectors' items at one depth.
+func (v *Values) AppendItemFlags(dst []byte, shape *Shape, from, to, depth int) []byte {
 	for slot := from; slot < to; slot++ {
 		dst = append(dst, v.itemFlags(shape, slot, depth)...)
 	}
 	return dst
 }
 
-// nullableDepths reports, for each depth of a vector, whether any item there is null.
-func (v *Values) nullableDepths(shape *Shape) []bool {
-	nullable := make([]bool, len(shape.dimensions))
+// NullableDepths reports, for each depth of a vector, whether any item there is null.
+func (v *Values) NullableDepths(shape *Shape) []bool {
+	nullable := make([]bool, len(shape.Dimensions))
 	for depth := range nullable {
 		for slot := 0; slot < v.Count && len(v.ItemValid) > 0 && !nullable[depth]; slot++ {
 			nullable[depth] = bytes.IndexByte(v.itemFlags(shape, slot, depth), 0) >= 0
