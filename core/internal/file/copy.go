@@ -1,10 +1,16 @@
 package file
 
-import "github.com/lancecompact/lancecompact/core/internal/file/batch"
+import (
+	"slices"
 
-// Portable reports whether a column's pages mean the same in a file of the given version,
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/pages"
+	v21 "github.com/lancecompact/lancecompact/core/internal/file/v21"
+)
+
+// CanCopyTo reports whether a column's pages mean the same in a file of the given version,
 // and were written with the encodings that the leaf's field now asks for.
-func (c *Column) Portable(leaf *batch.Leaf, version Version) (bool, error) {
+func (c *Column) CanCopyTo(leaf *batch.Leaf, version Version) (bool, error) {
 	if c.File.Version != version || leaf.Blob != batch.NoBlob || !c.PagesHoldRows() || (leaf.Field.IsStruct() && !leaf.HasValues()) {
 		return false, nil
 	}
@@ -12,70 +18,57 @@ func (c *Column) Portable(leaf *batch.Leaf, version Version) (bool, error) {
 	return written[leaf.Field.Id] == leaf.Hints.Fingerprint, err
 }
 
-// Copy appends a page of a Portable column without decoding it. It checks the page's structure on the way,
-// so that damage is found now and not carried into a new file.
-func (s *Segment) Copy(c *Cursor, page *Page) error {
-	s.rows += page.Rows
-	return page.file.namedIn(s.leaf, s.copyPage(c, page))
+// NeedsUniformNulls reports a leaf whose pages, in one column, must all declare nulls or all declare none.
+// If any source MayNeedNulls, the leaf is to be made AlwaysNullable.
+func (v Version) NeedsUniformNulls(leaf *batch.Leaf) bool {
+	return !v.hasArrayPages() && v21.NeedsUniformNulls(leaf)
 }
 
-func (s *Segment) copyPage(c *Cursor, page *Page) error {
-	c.leaf, c.source = s.leaf, nil
-	if err := c.probe(page); err != nil {
-		return err
-	}
-	sizes := make([]int64, len(page.buffers))
-	var runs []cleanRun
-	for i, buffer := range page.buffers {
-		sizes[i] = buffer.size
-		if page.layout.GetMiniBlock() == nil && s.writer.leavesToStore(page.file, buffer) {
-			runs = append(runs, cleanRun{file: page.file, extent: buffer, buffer: i, endsBuffer: true})
-		}
-	}
-	return s.addPage(s.leaf.Field, page.Rows, slotOf(page.encoding), sizes, func(out *Range, i int) error {
-		if page.layout.GetMiniBlock() != nil && i == 1 {
-			return c.miniBlock.copyChunks(out)
-		}
-		return out.copyOf(page.file, page.buffers[i])
-	}, runs...)
+// MayNeedNulls reports whether a column's rows may have nulls where a version NeedsUniformNulls.
+func (c *Column) MayNeedNulls(leaf *batch.Leaf) bool {
+	return slices.ContainsFunc(c.Pages, func(page Page) bool { return v21.MayNeedNulls(&page.Page, leaf) })
 }
 
-// probe decodes a page's last piece, which shows that its buffers are long enough and that its encoding fits
-// the type. Rows too wide to be held go unchecked.
-func (c *Cursor) probe(page *Page) error {
-	if page.layout.GetMiniBlock() == nil && page.Bytes()/int64(page.Rows) > pieceBytes {
-		return nil
-	}
-	source, err := c.openPage(page, c.leaf)
-	if err != nil {
-		return err
-	}
-	c.piece.Reset(c.leaf)
-	if _, err := source.seek(page.Rows - 1); err != nil {
-		return err
-	}
-	return source.next(&c.piece)
+// CanCopy reports whether a page, of a column that CanCopyTo a file, may stand beside those encoded for the leaf.
+func (p *Page) CanCopy(leaf *batch.Leaf) bool {
+	return v21.MatchesNullability(&p.Page, leaf) && v21.UnmaskedDefs(&p.Page, leaf) == nil
 }
 
-// copyChunks copies the open page's chunks, checking the header of each.
-func (s *miniBlockSource) copyChunks(out *Range) error {
-	s.window.open(s.page.file, s.page.buffers[1])
-	var parts chunkParts
-	for _, chunk := range s.chunks {
-		data, err := s.window.take(uint64(chunk.size))
-		if err == nil {
-			err = s.cut(data, &parts)
-		}
-		if err == nil {
-			err = out.Put(data)
-		}
-		if err != nil {
+// Copy appends a page, of a column that CanCopyTo the file, without decoding it. It checks the page's structure on the
+// way, so that damage is found now and not carried into a new file.
+func (w *PageWriter) Copy(c *Cursor, page *Page) error {
+	w.rows += page.Rows
+	return page.file.namedIn(w.leaf, w.copyPage(c, page))
+}
+
+func (w *PageWriter) copyPage(c *Cursor, page *Page) error {
+	// Rows too wide to be held go unchecked.
+	if page.Chunked || page.Bytes()/int64(page.Rows) <= pages.PieceBytes {
+		if err := c.rows.Probe(&page.Page, w.leaf, c.decoderFor(page.file)); err != nil {
 			return err
 		}
 	}
-	padding, err := s.window.take(uint64(s.window.remaining()))
-	if err != nil {
-		return err
+	sizes := make([]int64, len(page.Buffers))
+	var runs []sourceRun
+	for i, buffer := range page.Buffers {
+		sizes[i] = buffer.Size
+		if !page.Chunked && w.writer.storeCanCopy(page.file, buffer) {
+			runs = append(runs, sourceRun{file: page.file, Extent: buffer, buffer: i, endsBuffer: true})
+		}
 	}
-	return out.Put(padding)
+	return w.addPage(pages.Encoded{Field: w.leaf.Field, Rows: page.Rows, Encoding: page.Encoding}, sizes, func(out *Range, i int) error {
+		if page.Chunked && i == v21.ChunkBuffer {
+			return c.layouts.CopyChunks(&pageOutput{out, page.file})
+		}
+		return out.copyOf(page.file, page.Buffers[i])
+	}, runs...)
 }
+
+// pageOutput lets a page format fill a range from a source.
+type pageOutput struct {
+	out  *Range
+	from *File
+}
+
+func (o *pageOutput) Put(data []byte) error         { return o.out.Put(data) }
+func (o *pageOutput) Copy(where pages.Extent) error { return o.out.copyOf(o.from, where) }

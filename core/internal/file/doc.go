@@ -1,6 +1,7 @@
-// Package file reads and writes Lance files of formats 2.0, 2.1 and 2.2, one leaf column at a time.
+// Package file is the container of a Lance file: its footer and columns, and the reading, writing and copying of pages.
 //
-// A Leaf describes a column that holds values. A Cursor decodes a leaf's rows into a Batch, which is levels
-// and values in one form for every format. A Writer takes batches, whole pages and spliced rows into ordered
-// Segments, from any number of goroutines.
+// A Cursor decodes the rows of a leaf's Column into a batch.Batch. A Writer takes batches, whole pages and spliced rows
+// through ordered PageWriters, from any number of goroutines. What differs between versions is in Features.
+//
+// Below it, v20 and v21 know what is inside a page, and pages has what those two share. Nothing else imports these three.
 package file

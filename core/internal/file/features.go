@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/pages"
+	v21 "github.com/lancecompact/lancecompact/core/internal/file/v21"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
@@ -22,7 +24,7 @@ const (
 type Features struct {
 	Pages PageFormat
 	// Layouts is what LayoutPages may use.
-	Layouts layoutFeatures
+	Layouts v21.Features
 
 	NullStructs      bool
 	Maps             bool
@@ -102,5 +104,5 @@ func (v Version) Check(leaf *batch.Leaf) error {
 	default:
 		return nil
 	}
-	return unsupported("column %q: %s in file format %s", leaf.Field.Path(), lacks, v)
+	return pages.Unsupported("column %q: %s in file format %s", leaf.Field.Path(), lacks, v)
 }

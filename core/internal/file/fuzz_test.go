@@ -124,7 +124,7 @@ func rewriteAll(ctx context.Context, data []byte) error {
 	for _, leaf := range leaves {
 		column, err := f.Column(leaf, min(header.Rows, mostRows), func(field *schema.Field) int { return columnOf[field] })
 		if err == nil && leaf.Width*leaf.Fanout < 1<<12 {
-			err = rewriteColumn(ctx, column, leaf, writer.NewSegment(leaf))
+			err = rewriteColumn(ctx, column, leaf, writer.NewPageWriter(leaf))
 		}
 		if err != nil {
 			return err
@@ -138,15 +138,15 @@ var blocks = budget.New(1, budget.MinLimit).Blocks
 
 func init() { blocks.Join() }
 
-func rewriteColumn(ctx context.Context, column *file.Column, leaf *batch.Leaf, out *file.Segment) error {
+func rewriteColumn(ctx context.Context, column *file.Column, leaf *batch.Leaf, out *file.PageWriter) error {
 	var cursor file.Cursor
 	var encoder file.Encoder
 	var decoded batch.Batch
-	portable, err := column.Portable(leaf, column.File.Version)
+	portable, err := column.CanCopyTo(leaf, column.File.Version)
 	for i := 0; portable && err == nil && i < len(column.Pages); i++ {
 		page := &column.Pages[i]
-		if err = out.Copy(&cursor, page); err == nil && page.Splices() {
-			err = out.Splice(&cursor, &encoder, []file.Rows{{Page: page, Ranges: func(yield func(int, int) bool) { yield(page.Rows/2, page.Rows) }}})
+		if err = out.Copy(&cursor, page); err == nil && page.Splices {
+			err = out.Splice(&cursor, &encoder, []file.PageRows{{Page: page, Ranges: func(yield func(int, int) bool) { yield(page.Rows/2, page.Rows) }}})
 		}
 	}
 	cursor.Open(ctx, column, leaf)

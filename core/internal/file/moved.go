@@ -29,3 +29,11 @@ func Leaves(roots []*schema.Field) ([]*Leaf, error) { return batch.Leaves(roots)
 func Bytes[T buf.Number](numbers []T) []byte { return buf.Bytes(numbers) }
 
 func View[T buf.Number](data []byte) []T { return buf.View[T](data) }
+
+type Segment = PageWriter
+
+func (w *Writer) NewSegment(leaf *Leaf) *PageWriter { return w.NewPageWriter(leaf) }
+
+func (c *Column) Portable(leaf *Leaf, version Version) (bool, error) {
+	return c.CanCopyTo(leaf, version)
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/file/buf"
+	"github.com/lancecompact/lancecompact/core/internal/file/pages"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -30,18 +31,18 @@ func (w *Writer) AddNumbers(e *Encoder, b *batch.Batch, column Numbers, pageByte
 	leaf := column.Leaf
 	w.columnOf[leaf.Field] = len(w.columns)
 	w.Leaves, w.roots, w.columns = append(slices.Clip(w.Leaves), leaf), append(w.roots, leaf.Field), append(w.columns, leaf.Field)
-	segment := w.NewSegment(leaf)
+	out := w.NewPageWriter(leaf)
 	b.Reset(leaf)
 	for value := range column.Values {
 		if len(b.Data) >= pageBytes {
-			if err := segment.Write(e, b); err != nil {
+			if err := out.Write(e, b); err != nil {
 				return err
 			}
 			b.Reset(leaf)
 		}
 		b.Data, b.Count, b.Rows = le.AppendUint64(b.Data, value), b.Count+1, b.Rows+1
 	}
-	return segment.Write(e, b)
+	return out.Write(e, b)
 }
 
 // ReadNumbers passes the values of a NumberLeaf to use, some at a time.
@@ -55,10 +56,10 @@ func (f *File) ReadNumbers(ctx context.Context, leaf *batch.Leaf, index int, row
 	cursor.Open(ctx, column, leaf)
 	for left := column.Rows(); left > 0 && err == nil; left -= decoded.Rows {
 		decoded.Reset(leaf)
-		if _, err := cursor.Read(&decoded, left, pieceBytes); err != nil {
+		if _, err := cursor.Read(&decoded, left, pages.PieceBytes); err != nil {
 			return err
 		} else if batch.CountAbove(decoded.Def, 0) > 0 {
-			return f.namedIn(leaf, corrupt("it has a null"))
+			return f.namedIn(leaf, pages.Corrupt("it has a null"))
 		}
 		decoded.Flatten()
 		err = use(buf.View[uint64](decoded.Data))

@@ -70,7 +70,7 @@ func (s *Sink) Size() int64 {
 func (s *Sink) Reserve(size int64) *Range { return s.reserve(size, bufferAlignment, nil) }
 
 // reserve leaves to the store what it can of some runs, which rise and which copyOf must fill.
-func (s *Sink) reserve(size, alignment int64, runs []cleanRun) *Range {
+func (s *Sink) reserve(size, alignment int64, runs []sourceRun) *Range {
 	s.mu.Lock()
 	r := &Range{Position: buf.RoundUp(s.size, alignment), sink: s, at: s.size, block: s.last}
 	r.end = r.Position + size

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file/pages"
 )
 
 // Range is a reserved part of a Sink. One goroutine fills it, in order and to its end.
@@ -82,10 +83,10 @@ func (r *Range) Copy(from io.ReaderAt, position, size int64) error {
 }
 
 // copyOf is Copy for a checked range, which passes over the blocks that the store copies.
-func (r *Range) copyOf(file *File, where extent) error {
-	return r.advance(where.size, func(part int64) error {
-		position, offset := where.position, r.at-r.block.Position
-		where.position += part
+func (r *Range) copyOf(file *File, where pages.Extent) error {
+	return r.advance(where.Size, func(part int64) error {
+		position, offset := where.Position, r.at-r.block.Position
+		where.Position += part
 		if r.data != nil {
 			return file.readInto(r.data[offset:][:part], position)
 		} else if r.block.source != file.reader || r.block.sourcePosition+offset != position {

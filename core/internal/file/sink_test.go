@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/file/pages"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -76,24 +77,24 @@ func TestCopiedAndWrittenRangesMakeValidParts(t *testing.T) {
 		random, to := rand.New(rand.NewPCG(seed, 0)), &partStore{}
 		sink, err := NewSink(t.Context(), to, "", 0, budget.New(1, 64<<20<<(seed%3)).Blocks)
 		require.NoError(t, err)
-		wanted, ranges := make([]extent, 6), make([]*Range, 6)
+		wanted, ranges := make([]pages.Extent, 6), make([]*Range, 6)
 		for i := range wanted {
-			wanted[i] = extent{32 * random.Int64N(1000), sizes[random.IntN(len(sizes))]}
+			wanted[i] = pages.Extent{Position: 32 * random.Int64N(1000), Size: sizes[random.IntN(len(sizes))]}
 		}
 		// Even seeds fill each range before the next is reserved.
 		require.NoError(t, work.InParallel(t.Context(), len(wanted), 1+int(seed%2)*3, func(_ context.Context, i int) error {
-			var runs []cleanRun
-			if sink.leavesToStore(source, wanted[i]) {
-				runs = []cleanRun{{file: source, extent: wanted[i], endsBuffer: i%3 > 0}}
+			var runs []sourceRun
+			if sink.storeCanCopy(source, wanted[i]) {
+				runs = []sourceRun{{file: source, Extent: wanted[i], endsBuffer: i%3 > 0}}
 			}
-			ranges[i] = sink.reserve(wanted[i].size, bufferAlignment, runs)
+			ranges[i] = sink.reserve(wanted[i].Size, bufferAlignment, runs)
 			return ranges[i].copyOf(source, wanted[i])
 		}))
 		require.NoError(t, sink.Commit())
 		whole := to.join(t)
 		require.EqualValues(t, sink.Size(), len(whole))
 		for i, where := range wanted {
-			require.True(t, bytes.Equal(data[where.position:where.end()], whole[ranges[i].Position:][:where.size]), "seed %d, range %d", seed, i)
+			require.True(t, bytes.Equal(data[where.Position:where.End()], whole[ranges[i].Position:][:where.Size]), "seed %d, range %d", seed, i)
 		}
 		copied += to.copied
 	}

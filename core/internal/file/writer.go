@@ -8,7 +8,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
-	"github.com/lancecompact/lancecompact/core/internal/file/buf"
+	"github.com/lancecompact/lancecompact/core/internal/file/pages"
+	v20 "github.com/lancecompact/lancecompact/core/internal/file/v20"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -23,12 +24,14 @@ type Writer struct {
 	// columns has the fields that get a column, in order, and columnOf the reverse.
 	columns       []*schema.Field
 	columnOf      map[*schema.Field]int
-	globals       []extent
+	globals       []pages.Extent
 	metadataBytes atomic.Int64
 
-	segmentsMu sync.Mutex
-	segments   map[*batch.Leaf][]*Segment
+	pageWritersMu sync.Mutex
+	pageWriters   map[*batch.Leaf][]*PageWriter
 }
+
+const columnKindURL = "/lance.encodings.ColumnEncoding"
 
 // pageOverhead is about what a page's entry takes besides its encoding.
 const pageOverhead = 64
@@ -37,7 +40,7 @@ const pageOverhead = 64
 func NewWriter(sink *Sink, version Version, leaves []*batch.Leaf) *Writer {
 	w := &Writer{
 		Sink: sink, Version: version, Leaves: leaves, columns: ColumnFields(leaves, version),
-		columnOf: map[*schema.Field]int{}, segments: map[*batch.Leaf][]*Segment{}, globals: make([]extent, 1),
+		columnOf: map[*schema.Field]int{}, pageWriters: map[*batch.Leaf][]*PageWriter{}, globals: make([]pages.Extent, 1),
 	}
 	for _, leaf := range leaves {
 		if leaf.OwnedFrom == 0 {
@@ -75,81 +78,13 @@ func (w *Writer) FieldIDs() []int32 {
 // ExpectedSize is about what the file would take if it were finished now.
 func (w *Writer) ExpectedSize() int64 { return w.Size() + w.metadataBytes.Load() + footerBytes }
 
-// Segment is consecutive rows of one leaf. One goroutine at a time writes to it.
-type Segment struct {
-	writer *Writer
-	leaf   *batch.Leaf
-	rows   int
-	pages  []writtenPage
-}
-
-type writtenPage struct {
-	column int
-	entry  *pb.PageEntry
-	// items is what a list's page of format 2.0 holds.
-	items int
-}
-
-// NewSegment returns a segment whose rows follow those of the leaf's earlier segments.
-func (w *Writer) NewSegment(leaf *batch.Leaf) *Segment {
-	w.segmentsMu.Lock()
-	defer w.segmentsMu.Unlock()
-	segment := &Segment{writer: w, leaf: leaf}
-	w.segments[leaf] = append(w.segments[leaf], segment)
-	return segment
-}
-
-func inline(url string, message proto.Message) *pb.EncodingSlot {
-	// These messages have no required fields or strings, so they always marshal.
-	value, _ := proto.Marshal(message)
-	return slotOf(&pb.TypedMessage{TypeUrl: url, Value: value})
-}
-
 func slotOf(message *pb.TypedMessage) *pb.EncodingSlot {
 	return &pb.EncodingSlot{Place: &pb.EncodingSlot_Inline_{Inline: &pb.EncodingSlot_Inline{Message: message}}}
 }
 
-// addPage reserves one range for a page's buffers, and has put fill each in turn. The store may copy the runs.
-func (s *Segment) addPage(field *schema.Field, rows int, encoding *pb.EncodingSlot, sizes []int64, put func(*Range, int) error, runs ...cleanRun) error {
-	var total int64
-	for i, size := range sizes {
-		total = buf.RoundUp(total, bufferAlignment)
-		for k := range runs {
-			if runs[k].buffer == i {
-				runs[k].offset += total
-			}
-		}
-		total += size
-	}
-	out := s.writer.reserve(total, bufferAlignment, runs)
-	entry := &pb.PageEntry{Rows: uint64(rows), Encoding: encoding}
-	for i, size := range sizes {
-		position := buf.RoundUp(out.at, bufferAlignment)
-		entry.BufferPositions = append(entry.BufferPositions, uint64(position))
-		entry.BufferSizes = append(entry.BufferSizes, uint64(size))
-		if err := out.padTo(position); err != nil {
-			return err
-		}
-		if err := put(out, i); err != nil {
-			return err
-		}
-	}
-	s.pages = append(s.pages, writtenPage{column: s.writer.columnOf[field], entry: entry})
-	s.writer.metadataBytes.Add(int64(len(encoding.GetInline().Message.Value)) + pageOverhead)
-	return out.err
-}
-
-func (s *Segment) addBuffers(field *schema.Field, rows int, encoding *pb.EncodingSlot, buffers ...[]byte) error {
-	sizes := make([]int64, len(buffers))
-	for i, buffer := range buffers {
-		sizes[i] = int64(len(buffer))
-	}
-	return s.addPage(field, rows, encoding, sizes, func(out *Range, i int) error { return out.Put(buffers[i]) })
-}
-
-func (w *Writer) putBuffer(data []byte, alignment int64) (extent, error) {
+func (w *Writer) putBuffer(data []byte, alignment int64) (pages.Extent, error) {
 	out := w.reserve(int64(len(data)), alignment, nil)
-	return extent{out.Position, int64(len(data))}, out.Put(data)
+	return pages.Extent{Position: out.Position, Size: int64(len(data))}, out.Put(data)
 }
 
 // AddGlobalBuffer writes a global buffer and returns its index. Only one goroutine may call it.
@@ -173,7 +108,7 @@ func (w *Writer) Finish(rows uint64, metadata map[string][]byte) error {
 	if w.globals[0], err = w.putBuffer(header, bufferAlignment); err != nil {
 		return err
 	}
-	start, columns := w.Size(), make([]extent, len(entries))
+	start, columns := w.Size(), make([]pages.Extent, len(entries))
 	var encoded []byte
 	for i, entry := range entries {
 		if encoded, err = (proto.MarshalOptions{}).MarshalAppend(encoded[:0], entry); err != nil {
@@ -189,21 +124,6 @@ func (w *Writer) Finish(rows uint64, metadata map[string][]byte) error {
 	return w.Commit()
 }
 
-func (w *Writer) footer(metadataStart int64, columns []extent) []byte {
-	var data []byte
-	for _, table := range [][]extent{columns, w.globals} {
-		for _, where := range table {
-			data = le.AppendUint64(le.AppendUint64(data, uint64(where.position)), uint64(where.size))
-		}
-	}
-	for _, position := range []int64{metadataStart, w.Size(), w.Size() + 16*int64(len(columns))} {
-		data = le.AppendUint64(data, uint64(position))
-	}
-	data = le.AppendUint32(le.AppendUint32(data, uint32(len(w.globals))), uint32(len(columns)))
-	number := formats[w.Version].inFooter
-	return append(le.AppendUint16(le.AppendUint16(data, uint16(number.major)), uint16(number.minor)), magic...)
-}
-
 func (w *Writer) columnEntries(rows uint64) ([]*pb.ColumnEntry, error) {
 	entries := make([]*pb.ColumnEntry, len(w.columns))
 	for i, field := range w.columns {
@@ -211,19 +131,19 @@ func (w *Writer) columnEntries(rows uint64) ([]*pb.ColumnEntry, error) {
 		if w.Version.hasArrayPages() && field.IsLegacyBlob() {
 			kind = &pb.ColumnKind{Kind: &pb.ColumnKind_Blob_{Blob: &pb.ColumnKind_Blob{Inner: kind}}}
 		}
-		entries[i] = &pb.ColumnEntry{Encoding: inline(columnKindURL, kind)}
+		entries[i] = &pb.ColumnEntry{Encoding: slotOf(pages.Typed(columnKindURL, kind))}
 	}
-	pageRows, items := make([]uint64, len(entries)), make([]uint64, len(entries))
+	written := make([]v20.Written, len(entries))
 	for _, leaf := range w.Leaves {
 		leafRows := 0
-		for _, segment := range w.segments[leaf] {
-			leafRows += segment.rows
-			for _, page := range segment.pages {
+		for _, part := range w.pageWriters[leaf] {
+			leafRows += part.rows
+			for _, page := range part.pages {
 				if !w.Version.hasArrayPages() {
-					page.entry.Priority = pageRows[page.column]
+					page.entry.Priority = written[page.column].Rows
 				}
-				pageRows[page.column] += page.entry.Rows
-				items[page.column] += uint64(page.items)
+				written[page.column].Rows += page.entry.Rows
+				written[page.column].Items += uint64(page.items)
 				entries[page.column].Pages = append(entries[page.column].Pages, page.entry)
 			}
 		}
@@ -231,28 +151,11 @@ func (w *Writer) columnEntries(rows uint64) ([]*pb.ColumnEntry, error) {
 			return nil, errs.New(errs.Internal, "internal error: column %q got %d rows of %d", leaf.Field.Path(), leafRows, rows)
 		}
 	}
-	if w.Version.hasArrayPages() {
-		return entries, w.completeNesting(entries, rows, pageRows, items)
+	if !w.Version.hasArrayPages() {
+		return entries, nil
 	}
-	return entries, nil
-}
-
-// storedFields lists fields as a file's header has them: a version 2 blob appears as its description.
-func storedFields(list []*pb.Field, fields []*schema.Field) []*pb.Field {
-	for _, field := range fields {
-		if !field.IsBlobV2() {
-			list = storedFields(append(list, field.Field), field.Children)
-			continue
-		}
-		list = append(list, &pb.Field{
-			Name: field.Name, Id: field.Id, ParentId: field.ParentId, LogicalType: "struct", Nullable: field.Nullable,
-			Metadata: map[string][]byte{batch.HintPrefix + "blob": []byte("true"), batch.HintPrefix + "packed": []byte("true")},
-		})
-		for _, child := range [][2]string{
-			{"kind", "uint8"}, {"position", "uint64"}, {"size", "uint64"}, {"blob_id", "uint32"}, {"blob_uri", "string"},
-		} {
-			list = append(list, &pb.Field{Name: child[0], Id: -1, ParentId: -1, LogicalType: child[1]})
-		}
-	}
-	return list
+	writtenOf := func(field *schema.Field) v20.Written { return written[w.columnOf[field]] }
+	return entries, v20.FinishColumns(w.roots, rows, writtenOf, func(page pages.Encoded) {
+		entries[w.columnOf[page.Field]].Pages = []*pb.PageEntry{{Rows: uint64(page.Rows), Encoding: slotOf(page.Encoding)}}
+	})
 }

@@ -100,12 +100,12 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 		p.add(reencode, newSpan(column, nil, from, to, float64(bytes)/float64(column.Fragment.Rows)))
 		return nil
 	}
-	portable, err := stored.Portable(p.leaf, p.Version)
+	portable, err := stored.CanCopyTo(p.leaf, p.Version)
 	for i := range stored.Pages {
 		page := &stored.Pages[i]
 		if first, end := max(from, page.First), min(to, page.First+page.Rows); first < end {
 			s := newSpan(column, page, first, end, float64(page.Bytes())/float64(page.Rows))
-			p.add(p.choose(s, portable && column.SelfContained() && page.Agrees(p.leaf) && !page.MayLeak(p.leaf)), s)
+			p.add(p.choose(s, portable && column.SelfContained() && page.CanCopy(p.leaf)), s)
 		}
 	}
 	return err
@@ -116,11 +116,11 @@ func (p *columnPlan) choose(s span, portable bool) method {
 	switch {
 	case !portable || p.Mode == Reencode:
 		return reencode
-	case s.page.Splices():
-		if eager || !s.page.IsPlainText(p.leaf) || s.page.Bytes() >= compressibleBytes {
+	case s.page.Splices:
+		if eager || !p.leaf.Text || !s.page.Uncompressed || s.page.Bytes() >= compressibleBytes {
 			return splice
 		}
-	case !eager && s.page.IsNarrowVectors() && s.page.Bytes() < int64(p.PageBytes):
+	case !eager && s.page.NarrowVectors && s.page.Bytes() < int64(p.PageBytes):
 		// Scans of these are bound by copying, and a batch that spans two pages is copied twice.
 	case s.rows == s.page.Rows && p.isGoodSize(s.bytes, s.rows):
 		return copyPages
@@ -174,4 +174,4 @@ func (p *columnPlan) mayExtend(j *job, m method, s span) bool {
 	return j.method == m && j.bytes < 2*int64(p.PageBytes) && j.rows < 2*maxJobRows
 }
 
-func (s span) isAllNull() bool { return s.column.Stored == nil || s.page != nil && s.page.IsAllNull() }
+func (s span) isAllNull() bool { return s.column.Stored == nil || s.page != nil && s.page.AllNull }

@@ -106,7 +106,7 @@ func (o *output) noteHealed(ctx context.Context, column *scan.Column) error {
 	if column.Stored == nil || !leaf.InStruct() || slices.Contains(o.healed, leaf.Field.Id) {
 		return nil
 	}
-	row, err := column.Stored.FirstLeak(ctx, leaf)
+	row, err := column.Stored.FirstValueInNullStruct(ctx, leaf)
 	if row >= 0 {
 		o.healed = append(o.healed, leaf.Field.Id)
 		for _, child := range leaf.Field.Children {

@@ -6,7 +6,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 )
 
-func (o *output) runJob(ctx context.Context, w *workspace, j job, segment *file.Segment) error {
+func (o *output) runJob(ctx context.Context, w *workspace, j job, segment *file.PageWriter) error {
 	switch j.method {
 	case copyPages:
 		for _, s := range j.spans {
@@ -17,7 +17,7 @@ func (o *output) runJob(ctx context.Context, w *workspace, j job, segment *file.
 		}
 		return nil
 	case splice:
-		parts := make([]file.Rows, len(j.spans))
+		parts := make([]file.PageRows, len(j.spans))
 		for i, s := range j.spans {
 			parts[i] = s.liveRows()
 		}
@@ -28,8 +28,8 @@ func (o *output) runJob(ctx context.Context, w *workspace, j job, segment *file.
 	}
 }
 
-func (s span) liveRows() file.Rows {
-	return file.Rows{Page: s.page, Ranges: func(yield func(int, int) bool) {
+func (s span) liveRows() file.PageRows {
+	return file.PageRows{Page: s.page, Ranges: func(yield func(int, int) bool) {
 		for from, to := range s.column.Fragment.Live(s.from, s.to) {
 			if !yield(from-s.page.First, to-s.page.First) {
 				return
@@ -46,7 +46,7 @@ func (r *run) pageBytes() int {
 	return int(min(int64(r.PageBytes), max(goodPageBytes, *r.BufferBytes/int64(r.Workers))))
 }
 
-func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *file.Segment) error {
+func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *file.PageWriter) error {
 	leaf, b := j.spans[0].column.Leaf, &w.batch
 	blobs := blobMover{output: o, batch: b}
 	defer blobs.source.Close()

@@ -113,8 +113,8 @@ func storedRoots(spec *Spec) []*schema.Field {
 
 // agreeOnNulls finds the leaves whose pages must all be nullable, because those of some source are.
 func (r *run) agreeOnNulls(ctx context.Context) error {
-	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *batch.Leaf) bool { return !file.PagesMustAgree(leaf) })
-	if len(leaves) == 0 || r.Version.Features().Pages == file.ArrayPages {
+	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *batch.Leaf) bool { return !r.Version.NeedsUniformNulls(leaf) })
+	if len(leaves) == 0 {
 		return nil
 	}
 	nullable := make([]atomic.Bool, len(leaves))
@@ -125,7 +125,7 @@ func (r *run) agreeOnNulls(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				if !column.SelfContained() || column.Stored.MayDisagree(leaf) {
+				if !column.SelfContained() || column.Stored.MayNeedNulls(leaf) {
 					nullable[i].Store(true)
 				}
 			}

@@ -114,7 +114,7 @@ func (o *output) startStripe(ctx context.Context, group *errgroup.Group, pieces 
 			return err
 		}
 		for _, j := range jobs {
-			if err := waves.add(j, o.NewSegment(leaf)); err != nil {
+			if err := waves.add(j, o.NewPageWriter(leaf)); err != nil {
 				return err
 			}
 		}

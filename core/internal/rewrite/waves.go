@@ -28,12 +28,12 @@ type waves struct {
 }
 
 type wave struct {
-	file.Ahead
+	file.Prefetch
 	jobs     []job
-	segments []*file.Segment
+	segments []*file.PageWriter
 }
 
-func (w *waves) add(j job, segment *file.Segment) error {
+func (w *waves) add(j job, segment *file.PageWriter) error {
 	// A job that might not fit beside the others gets a wave of its own.
 	if w.next != nil && w.next.Bytes() > 0 && w.next.Bytes()+j.bytes > w.next.Limit {
 		if err := w.flush(); err != nil {
@@ -41,7 +41,7 @@ func (w *waves) add(j job, segment *file.Segment) error {
 		}
 	}
 	if w.next == nil {
-		w.next = &wave{Ahead: file.Ahead{Limit: w.AheadBytes / 2}}
+		w.next = &wave{Prefetch: file.Prefetch{Limit: w.AheadBytes / 2}}
 	}
 	w.next.jobs, w.next.segments = append(w.next.jobs, j), append(w.next.segments, segment)
 	if w.AheadBytes > 0 {

@@ -45,7 +45,7 @@ func (d *damage) add(ctx context.Context, column *file.Column, leaf *batch.Leaf)
 	if column.SplitsRows(leaf) {
 		d.split = append(d.split, fmt.Sprintf("%q", leaf.Field.Path()))
 	}
-	row, err := column.FirstLeak(ctx, leaf)
+	row, err := column.FirstValueInNullStruct(ctx, leaf)
 	if row >= 0 {
 		if d.leaking = append(d.leaking, fmt.Sprintf("%q", leaf.Field.Path())); len(d.leaking) == 1 {
 			d.row = row

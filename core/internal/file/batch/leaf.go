@@ -25,7 +25,7 @@ type Leaf struct {
 	// Fanout is the leaf's rows for each row of the file: more than 1 under a fixed-size list of structs.
 	Fanout int
 	Blob   BlobKind
-	// AlwaysNullable makes every page declare nulls where PagesMustAgree says that they matter.
+	// AlwaysNullable makes every page declare nulls in the fields for which the pages of a column must be alike.
 	AlwaysNullable bool
 
 	// nullDefs holds the definition level at which each field of Path is null.

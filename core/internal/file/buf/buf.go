@@ -84,3 +84,10 @@ func PadTo(data []byte, multiple int) []byte {
 
 // IsIntegerBits reports the width of a machine integer.
 func IsIntegerBits(bits uint64) bool { return bits == 8 || bits == 16 || bits == 32 || bits == 64 }
+
+// ShiftOffsets fills dst with the first offsets, each moved by shift.
+func ShiftOffsets[T uint32 | uint64](dst []T, offsets []int, shift int) {
+	for i, offset := range offsets[:len(dst)] {
+		dst[i] = T(offset + shift)
+	}
+}
