@@ -142,8 +142,8 @@ func rewriteColumn(ctx context.Context, column *file.Column, leaf *batch.Leaf, o
 	var cursor file.Cursor
 	var encoder file.Encoder
 	var decoded batch.Batch
-	portable, err := column.CanCopyTo(leaf, column.File.Version)
-	for i := 0; portable && err == nil && i < len(column.Pages); i++ {
+	copyable, err := column.CanCopyTo(leaf, column.File.Version)
+	for i := 0; copyable && err == nil && i < len(column.Pages); i++ {
 		page := &column.Pages[i]
 		if err = out.Copy(&cursor, page); err == nil && page.Splices {
 			err = out.Splice(&cursor, &encoder, []file.PageRows{{Page: page, Ranges: func(yield func(int, int) bool) { yield(page.Rows/2, page.Rows) }}})

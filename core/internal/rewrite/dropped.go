@@ -88,7 +88,7 @@ func (d *Dropped) addPayloads(ctx context.Context, column *file.Column, leaf *ba
 	cursor.Open(ctx, column, leaf)
 	for left := column.Rows(); left > 0 && err == nil; left -= decoded.Rows {
 		decoded.Reset(leaf)
-		if _, err = cursor.Read(&decoded, left, compareBytes); err != nil {
+		if _, err = cursor.Read(&decoded, left, verifyBytes); err != nil {
 			return err
 		}
 		err = decoded.EachValue(func(_ int, description []byte) error {

@@ -76,17 +76,6 @@ func (o *output) noteProgress(rows int) {
 	o.progress.add(rows, size-o.noted.Swap(size))
 }
 
-// writeWithinLimit writes up to rows live rows as one file. How large rows come out is only known afterwards,
-// so a file that passes the byte limit is thrown away and written again with what that taught.
-func (r *run) writeWithinLimit(ctx context.Context, from, rows int) (Output, error) {
-	cut := &cutter{from: from, rows: rows}
-	for start := r.progress.done; ; r.progress.done = start {
-		if written, err := r.writeOutput(ctx, cut); written.Rows > 0 || err != nil {
-			return written, err
-		}
-	}
-}
-
 func (o *output) addHidden(ctx context.Context, from, rows int) error {
 	if o.Hidden == nil {
 		return nil
@@ -117,8 +106,8 @@ func (o *output) noteHealed(ctx context.Context, column *scan.Column) error {
 }
 
 // writeOutput returns no rows if the file came out too large.
-func (r *run) writeOutput(ctx context.Context, cut *cutter) (written Output, err error) {
-	sizeHint := int64(r.weights.data(cut.from, cut.from+cut.rows))
+func (r *run) writeOutput(ctx context.Context, limiter *sizeLimiter) (written Output, err error) {
+	sizeHint := int64(r.estimate.data(limiter.from, limiter.from+limiter.rows))
 	if r.MaxFileBytes > 0 {
 		sizeHint = min(sizeHint, r.MaxFileBytes)
 	}
@@ -132,11 +121,11 @@ func (r *run) writeOutput(ctx context.Context, cut *cutter) (written Output, err
 			err = errors.Join(err, o.sidecars.abort())
 		}
 	}()
-	rows, err := cut.fill(ctx, o)
+	rows, err := limiter.fill(ctx, o)
 	if err != nil || rows == 0 {
 		return written, err
 	}
-	if err := o.addHidden(ctx, cut.from, rows); err != nil {
+	if err := o.addHidden(ctx, limiter.from, rows); err != nil {
 		return written, err
 	}
 	sidecarBytes, err := o.sidecars.commit()

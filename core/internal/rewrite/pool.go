@@ -23,8 +23,8 @@ const MinMemoryLimit = budget.MinLimit
 type Pool struct {
 	*budget.Budget
 	// idle holds a workspace for each thread that is free.
-	idle        chan *workspace
-	open, ahead *semaphore.Weighted
+	idle              chan *workspace
+	open, prefetching *semaphore.Weighted
 }
 
 // workspace is one thread's scratch memory.
@@ -41,7 +41,7 @@ func NewPool(table store.Store, resources work.Resources) *Pool {
 	if store.IsRemote(table) {
 		p.Budget = budget.NewRemote(threads, cmp.Or(resources.MemoryLimit, budget.DefaultRemoteLimit(threads)))
 	}
-	p.idle, p.open, p.ahead = make(chan *workspace, p.Workers), semaphore.NewWeighted(p.OpenBytes), semaphore.NewWeighted(p.AheadBytes)
+	p.idle, p.open, p.prefetching = make(chan *workspace, p.Workers), semaphore.NewWeighted(p.OpenBytes), semaphore.NewWeighted(p.AheadBytes)
 	for range p.Workers {
 		p.idle <- &workspace{}
 	}

@@ -40,10 +40,10 @@ type run struct {
 	*Pool
 	*Spec
 	selection *scan.Selection
-	weights   *weights
+	estimate  *estimate
 	progress  progress
-	// held has every source open, or is nil.
-	held map[*Source]*scan.Fragment
+	// keptOpen has every source open, or is nil.
+	keptOpen map[*Source]*scan.Fragment
 }
 
 // Run rewrites the live rows of a spec's sources, on all of the pool's threads. Calls may overlap.
@@ -62,22 +62,22 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 	if r.selection, err = scan.Select(storedRoots(&spec)); err != nil {
 		return nil, err
 	}
-	release, err := r.holdSources(ctx)
+	release, err := r.keepSourcesOpen(ctx)
 	defer release()
 	if err != nil {
 		return nil, err
 	}
-	if r.weights, err = r.weigh(ctx); err != nil {
+	if r.estimate, err = r.estimateSizes(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.agreeOnNulls(ctx); err != nil {
+	if err := r.unifyNullability(ctx); err != nil {
 		return nil, err
 	}
 	r.progress = progress{report: spec.Progress, leaves: uint64(len(r.selection.Leaves))}
 	p.Blocks.Join()
 	defer p.Blocks.Leave()
-	for from := 0; from < r.weights.rows(); {
-		output, err := r.writeWithinLimit(ctx, from, r.weights.evenShare(from, spec.TargetRows, spec.TargetBytes))
+	for from := 0; from < r.estimate.rows(); {
+		output, err := r.writeWithinLimit(ctx, from, r.estimate.evenShare(from, spec.TargetRows, spec.TargetBytes))
 		if err != nil {
 			return outputs, err
 		}
@@ -85,7 +85,7 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 		from += int(output.Rows)
 	}
 	if spec.Verify {
-		return outputs, r.compare(ctx, outputs)
+		return outputs, r.verify(ctx, outputs)
 	}
 	return outputs, nil
 }
@@ -111,8 +111,8 @@ func storedRoots(spec *Spec) []*schema.Field {
 	return roots
 }
 
-// agreeOnNulls finds the leaves whose pages must all be nullable, because those of some source are.
-func (r *run) agreeOnNulls(ctx context.Context) error {
+// unifyNullability finds the leaves whose pages must all be nullable, because those of some source are.
+func (r *run) unifyNullability(ctx context.Context) error {
 	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *batch.Leaf) bool { return !r.Version.NeedsUniformNulls(leaf) })
 	if len(leaves) == 0 {
 		return nil

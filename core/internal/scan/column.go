@@ -18,25 +18,26 @@ type Column struct {
 	// Holder is the file that holds Stored.
 	Holder *SourceFile
 
-	// relatives has, for each other file with a part of the same top-level field, the leaf that is nearest
+	// siblings has, for each other file with a part of the same top-level field, the leaf that is nearest
 	// to this one; the nearest of all comes first. They have a say in the nulls of the structs above the leaf.
-	relatives []relative
+	siblings []sibling
 }
 
-type relative struct {
+// sibling is a leaf of the same top-level field that another file holds.
+type sibling struct {
 	*Column
 	// shared counts the fields that the two leaves' paths have in common.
 	shared int
 }
 
 // SelfContained reports whether Stored's pages alone give the leaf's rows.
-func (c *Column) SelfContained() bool { return c.Stored != nil && len(c.relatives) == 0 }
+func (c *Column) SelfContained() bool { return c.Stored != nil && len(c.siblings) == 0 }
 
 // Column finds a selected leaf.
 func (f *Fragment) Column(leaf *batch.Leaf) (*Column, error) {
 	column, err := f.stored(leaf)
 	if err == nil && len(leaf.Path) > 1 && (column.Stored == nil || len(f.Files) > 1) {
-		column.relatives, err = f.relativesOf(leaf)
+		column.siblings, err = f.siblingsOf(leaf)
 	}
 	if err != nil || column.Stored != nil {
 		return column, err
@@ -45,8 +46,8 @@ func (f *Fragment) Column(leaf *batch.Leaf) (*Column, error) {
 		return nil, err
 	}
 	absent := leaf.Path[0]
-	if len(column.relatives) > 0 {
-		absent = leaf.Path[column.relatives[0].shared]
+	if len(column.siblings) > 0 {
+		absent = leaf.Path[column.siblings[0].shared]
 	}
 	if !absent.Nullable && f.Rows > 0 {
 		return nil, errs.New(errs.Corrupt, "column %q may not be null, but a fragment has no file for it", absent.Path())
@@ -54,7 +55,7 @@ func (f *Fragment) Column(leaf *batch.Leaf) (*Column, error) {
 	return column, nil
 }
 
-func (f *Fragment) relativesOf(leaf *batch.Leaf) (relatives []relative, err error) {
+func (f *Fragment) siblingsOf(leaf *batch.Leaf) (siblings []sibling, err error) {
 	nearest, own := make([]*batch.Leaf, len(f.Files)), f.holder(leaf.Field)
 	for _, other := range f.selection.Leaves {
 		if other.Path[0] != leaf.Path[0] {
@@ -75,10 +76,10 @@ func (f *Fragment) relativesOf(leaf *batch.Leaf) (relatives []relative, err erro
 		if err != nil {
 			return nil, err
 		}
-		relatives = append(relatives, relative{column, sharedDepth(leaf, other)})
+		siblings = append(siblings, sibling{column, sharedDepth(leaf, other)})
 	}
-	slices.SortStableFunc(relatives, func(a, b relative) int { return b.shared - a.shared })
-	return relatives, nil
+	slices.SortStableFunc(siblings, func(a, b sibling) int { return b.shared - a.shared })
+	return siblings, nil
 }
 
 func (f *Fragment) stored(leaf *batch.Leaf) (column *Column, err error) {

@@ -36,8 +36,8 @@ func (f *Fragment) Damage(ctx context.Context) (faults []error, _ error) {
 
 // damage has the quoted names of one file's columns, by what is wrong with them.
 type damage struct {
-	leaking, split []string
-	// row is the first that leaks in the first column that does. It may be deleted.
+	unmasked, split []string
+	// row is the first with a value in a null struct, in the first such column. It may be deleted.
 	row int
 }
 
@@ -47,7 +47,7 @@ func (d *damage) add(ctx context.Context, column *file.Column, leaf *batch.Leaf)
 	}
 	row, err := column.FirstValueInNullStruct(ctx, leaf)
 	if row >= 0 {
-		if d.leaking = append(d.leaking, fmt.Sprintf("%q", leaf.Field.Path())); len(d.leaking) == 1 {
+		if d.unmasked = append(d.unmasked, fmt.Sprintf("%q", leaf.Field.Path())); len(d.unmasked) == 1 {
 			d.row = row
 		}
 	}
@@ -56,8 +56,8 @@ func (d *damage) add(ctx context.Context, column *file.Column, leaf *batch.Leaf)
 
 func (d *damage) String() string {
 	var parts []string
-	if d.leaking != nil {
-		parts = append(parts, fmt.Sprintf("gives values to the fields of null structs, in %s, as in row %d", strings.Join(d.leaking, ", "), d.row))
+	if d.unmasked != nil {
+		parts = append(parts, fmt.Sprintf("gives values to the fields of null structs, in %s, as in row %d", strings.Join(d.unmasked, ", "), d.row))
 	}
 	if d.split != nil {
 		parts = append(parts, fmt.Sprintf("has pages that end inside a row, which Lance 15 refuses, in %s", strings.Join(d.split, ", ")))

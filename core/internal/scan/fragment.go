@@ -3,10 +3,7 @@ package scan
 
 import (
 	"context"
-	"iter"
 	"slices"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
@@ -14,56 +11,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
-
-// SourceFile is one data file of a fragment, as the manifest lists it.
-type SourceFile struct {
-	Store store.Store
-	// Path is relative to Store, so it usually starts with "data/".
-	Path string
-	// Size is zero if the manifest does not know it.
-	Size    int64
-	Fields  []int32
-	Columns []int32
-	// BaseID is set if Store is one of the manifest's base paths.
-	BaseID *uint32
-}
-
-// Source is one fragment.
-type Source struct {
-	Files []SourceFile
-	// Rows counts deleted rows too.
-	Rows uint64
-	// Deleted may be nil.
-	Deleted *roaring.Bitmap
-}
-
-// LiveBefore counts the live rows below an offset.
-func (s *Source) LiveBefore(offset int) int {
-	if s.Deleted == nil || offset == 0 {
-		return offset
-	}
-	return offset - int(s.Deleted.Rank(uint32(offset-1)))
-}
-
-// Live yields the runs of live rows within offsets [from, to).
-func (s *Source) Live(from, to int) iter.Seq2[int, int] {
-	return func(yield func(int, int) bool) {
-		start := from
-		if s.Deleted != nil && from < to {
-			deleted := s.Deleted.Iterator()
-			for deleted.AdvanceIfNeeded(uint32(from)); deleted.HasNext() && int(deleted.PeekNext()) < to; {
-				gap := int(deleted.Next())
-				if gap > start && !yield(start, gap) {
-					return
-				}
-				start = gap + 1
-			}
-		}
-		if start < to {
-			yield(start, to)
-		}
-	}
-}
 
 // Selection is some top-level fields, to be read from any number of fragments.
 type Selection struct {
@@ -137,19 +84,6 @@ func (f *Fragment) Close() {
 	}
 }
 
-// columnOf returns the column that a file has for a field, or -1.
-func (data *SourceFile) columnOf(field *schema.Field) int {
-	// Ids nearly always rise, which makes a wide table's look-ups cheap.
-	at, found := slices.BinarySearch(data.Fields, field.Id)
-	if !found {
-		at = slices.Index(data.Fields, field.Id)
-	}
-	if at < 0 {
-		return -1
-	}
-	return int(data.Columns[at])
-}
-
 // holder returns the index of the file that has a column for a field, or -1.
 func (f *Fragment) holder(field *schema.Field) int {
 	for i := range f.Files {
@@ -158,4 +92,20 @@ func (f *Fragment) holder(field *schema.Field) int {
 		}
 	}
 	return -1
+}
+
+// FromFiles is Open for a caller that has opened every file of the source, and closes them too.
+// Each file must list as many columns as fields.
+func (s *Selection) FromFiles(source *Source, open []*file.File) *Fragment {
+	return &Fragment{Source: source, selection: s, Open: open}
+}
+
+// Holders lists the open files that have a column for a leaf. A sound fragment has at most one.
+func (f *Fragment) Holders(leaf *batch.Leaf) (holders []*file.File) {
+	for i, open := range f.Open {
+		if open != nil && f.Files[i].columnOf(leaf.Field) >= 0 {
+			holders = append(holders, open)
+		}
+	}
+	return holders
 }

@@ -12,15 +12,15 @@ import (
 // The zero value is ready.
 type Reader struct {
 	Cursor file.Cursor
-	// relatives has a cursor for each of the column's.
-	relatives []*file.Cursor
-	scratch   batch.Batch
+	// siblings has a cursor for each of the column's.
+	siblings []*file.Cursor
+	scratch  batch.Batch
 }
 
 // Capacity is roughly the bytes that the reader holds on to.
 func (r *Reader) Capacity() int {
 	size := r.Cursor.Capacity() + r.scratch.Capacity()
-	for _, cursor := range r.relatives {
+	for _, cursor := range r.siblings {
 		size += cursor.Capacity()
 	}
 	return size
@@ -53,12 +53,12 @@ func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *batch.B
 }
 
 func (r *Reader) seek(ctx context.Context, c *Column, row int) error {
-	for i, other := range c.relatives {
-		if i == len(r.relatives) {
-			r.relatives = append(r.relatives, &file.Cursor{})
+	for i, other := range c.siblings {
+		if i == len(r.siblings) {
+			r.siblings = append(r.siblings, &file.Cursor{})
 		}
-		r.relatives[i].Resume(ctx, other.Stored, other.Leaf)
-		if err := r.relatives[i].Seek(row); err != nil {
+		r.siblings[i].Resume(ctx, other.Stored, other.Leaf)
+		if err := r.siblings[i].Seek(row); err != nil {
 			return err
 		}
 	}
@@ -81,8 +81,8 @@ func (r *Reader) readSome(ctx context.Context, c *Column, dst *batch.Batch, rows
 		n, err = r.readAbsent(ctx, c, dst, rows, maxBytes)
 		first = 1
 	}
-	for i := first; i < len(c.relatives) && err == nil; i++ {
-		err = r.mergeNulls(dst, level, c.relatives[i], r.relatives[i], n, maxBytes)
+	for i := first; i < len(c.siblings) && err == nil; i++ {
+		err = r.mergeNulls(dst, level, c.siblings[i], r.siblings[i], n, maxBytes)
 	}
 	return n, err
 }

@@ -1,7 +1,7 @@
 // Package batch is the one decoded form of a leaf column, whatever format it came from.
 //
-// A Leaf describes a column that holds values, and a Batch holds some of its rows as levels and Values. Methods
-// named Append add whole rows. Those named Add add only slots, and leave levels and rows to the decoder that calls them.
+// A Leaf describes a column that holds values, and a Batch holds some of its rows as levels and Values. A batch's
+// Append methods add levels and count rows. Its Add methods add only slots, and leave the rest to the caller.
 package batch
 
 import (
@@ -178,4 +178,19 @@ func (b *Batch) EachValue(use func(row int, value []byte) error) error {
 		}
 	}
 	return nil
+}
+
+// CountAbove counts the levels over a limit, which is below 1<<15, four at a time.
+func CountAbove(levels []uint16, limit uint16) int {
+	const ones, tops = 0x0001_0001_0001_0001, 0x8000_8000_8000_8000
+	words, lift, count := buf.View[uint64](buf.Bytes(levels)), uint64(0x7fff-limit)*ones, 0
+	for _, word := range words {
+		count += int((((word&^tops + lift | word) & tops) >> 15) * ones >> 48)
+	}
+	for _, level := range levels[4*len(words):] {
+		if level > limit {
+			count++
+		}
+	}
+	return count
 }

@@ -75,7 +75,7 @@ func SchemeNamed(name string) codec.Scheme {
 	return codec.None
 }
 
-// HintFingerprint is the Fingerprint of some metadata. It leaves out the two keys that choose a column's kind, not its encoding.
+// HintFingerprint leaves out the two keys that choose a column's kind, not its encoding.
 func HintFingerprint(metadata map[string][]byte) string {
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(metadata)) {

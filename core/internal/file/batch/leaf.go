@@ -30,7 +30,7 @@ type Leaf struct {
 
 	// nullDefs holds the definition level at which each field of Path is null.
 	nullDefs []uint16
-	// KeyBytes and maxKeys are set for an Arrow dictionary, whose Shape is that of its values.
+	// KeyBytes and MaxKeys are set for an Arrow dictionary, whose Shape is that of its values.
 	KeyBytes int
 	MaxKeys  int
 	// OwnedFrom is the first place in Path that no earlier leaf shares.
@@ -139,9 +139,9 @@ func (l *Leaf) InStruct() bool {
 	return slices.ContainsFunc(l.Path[:len(l.Path)-1], (*schema.Field).IsStruct)
 }
 
+// MayBeDamaged reports a leaf whose nesting the first release of lancecompact could write wrongly.
+func (l *Leaf) MayBeDamaged() bool { return l.InStruct() || l.Fanout > 1 }
+
 func unsupported(format string, args ...any) error {
 	return errs.New(errs.Unsupported, format+" is not supported", args...)
 }
-
-// MayBeDamaged reports a leaf whose nesting our first release could write wrongly: in a struct, or in a fixed-size list of them.
-func (l *Leaf) MayBeDamaged() bool { return l.InStruct() || l.Fanout > 1 }

@@ -48,18 +48,3 @@ func (b *Batch) AppendRows(src *Batch, from, to int) {
 	start := src.Advance(Position{}, from)
 	b.AppendBetween(src, start, src.Advance(start, to-from))
 }
-
-// CountAbove counts the levels over a limit, which is below 1<<15, four at a time.
-func CountAbove(levels []uint16, limit uint16) int {
-	const ones, tops = 0x0001_0001_0001_0001, 0x8000_8000_8000_8000
-	words, lift, count := buf.View[uint64](buf.Bytes(levels)), uint64(0x7fff-limit)*ones, 0
-	for _, word := range words {
-		count += int((((word&^tops + lift | word) & tops) >> 15) * ones >> 48)
-	}
-	for _, level := range levels[4*len(words):] {
-		if level > limit {
-			count++
-		}
-	}
-	return count
-}

@@ -101,7 +101,7 @@ func (p *pageLevels) choose(b *batch.Batch) (hasValue bool) {
 		return above < before
 	}
 	for depth, field := range slices.Backward(leaf.Path) {
-		nulls := present(leaf.NullDef(depth)) || (leaf.AlwaysNullable && needsUniformNulls(leaf, depth))
+		nulls := present(leaf.NullDef(depth)) || (leaf.AlwaysNullable && needsUniformNullsAt(leaf, depth))
 		empties := field.IsList() && present(leaf.NullDef(depth)+1)
 		layer := pb.Layer_LAYER_ITEM
 		switch {

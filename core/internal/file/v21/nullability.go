@@ -14,8 +14,8 @@ import (
 // full-zip page of fixed values, its rows. The read then fails. So for the other fields, the pages of one
 // column must all declare nulls or all declare none. Joining pages of different files must keep to that.
 
-// needsUniformNulls reports such a field, by its place in Path.
-func needsUniformNulls(l *batch.Leaf, depth int) bool {
+// needsUniformNullsAt reports such a field, by its place in Path.
+func needsUniformNullsAt(l *batch.Leaf, depth int) bool {
 	if l.Path[depth].IsList() {
 		return false
 	}
@@ -28,7 +28,7 @@ func needsUniformNulls(l *batch.Leaf, depth int) bool {
 // NeedsUniformNulls reports whether the leaf has such a field.
 func NeedsUniformNulls(l *batch.Leaf) bool {
 	for depth := range l.Path {
-		if needsUniformNulls(l, depth) {
+		if needsUniformNullsAt(l, depth) {
 			return true
 		}
 	}
@@ -42,7 +42,7 @@ func declares(page *pages.Page, leaf *batch.Leaf, layer pb.Layer) bool {
 		return true
 	}
 	for i := range layers {
-		if layers[i] == layer && needsUniformNulls(leaf, len(layers)-1-i) {
+		if layers[i] == layer && needsUniformNullsAt(leaf, len(layers)-1-i) {
 			return true
 		}
 	}

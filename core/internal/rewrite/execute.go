@@ -6,11 +6,11 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 )
 
-func (o *output) runJob(ctx context.Context, w *workspace, j job, segment *file.PageWriter) error {
+func (o *output) runJob(ctx context.Context, w *workspace, j job, out *file.PageWriter) error {
 	switch j.method {
 	case copyPages:
 		for _, s := range j.spans {
-			if err := segment.Copy(&w.reader.Cursor, s.page); err != nil {
+			if err := out.Copy(&w.reader.Cursor, s.page); err != nil {
 				return err
 			}
 			o.noteProgress(s.rows)
@@ -22,9 +22,9 @@ func (o *output) runJob(ctx context.Context, w *workspace, j job, segment *file.
 			parts[i] = s.liveRows()
 		}
 		defer o.noteProgress(j.rows)
-		return segment.Splice(&w.reader.Cursor, &w.encoder, parts)
+		return out.Splice(&w.reader.Cursor, &w.encoder, parts)
 	default:
-		return o.reencode(ctx, w, j, segment)
+		return o.reencode(ctx, w, j, out)
 	}
 }
 
@@ -46,7 +46,7 @@ func (r *run) pageBytes() int {
 	return int(min(int64(r.PageBytes), max(goodPageBytes, *r.BufferBytes/int64(r.Workers))))
 }
 
-func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *file.PageWriter) error {
+func (o *output) reencode(ctx context.Context, w *workspace, j job, out *file.PageWriter) error {
 	leaf, b := j.spans[0].column.Leaf, &w.batch
 	blobs := blobMover{output: o, batch: b}
 	defer blobs.source.Close()
@@ -55,7 +55,7 @@ func (o *output) reencode(ctx context.Context, w *workspace, j job, segment *fil
 		if err := blobs.moveNew(ctx); err != nil {
 			return err
 		}
-		if err := segment.Write(&w.encoder, b); err != nil {
+		if err := out.Write(&w.encoder, b); err != nil {
 			return err
 		}
 		o.noteProgress(b.Rows / leaf.Fanout)

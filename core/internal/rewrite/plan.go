@@ -58,13 +58,13 @@ type columnPlan struct {
 	*run
 	leaf *batch.Leaf
 	jobs []job
-	// zipped is a run of pages that splice with each other; it is spliced if it grows to a good size.
-	zipped job
+	// toSplice is a run of pages that splice with each other; it is spliced if it grows to a good size.
+	toSplice job
 }
 
-func (o *output) planColumn(ctx context.Context, leaf *batch.Leaf, pieces []piece) ([]job, error) {
+func (o *output) planColumn(ctx context.Context, leaf *batch.Leaf, ranges []sourceRange) ([]job, error) {
 	plan := columnPlan{run: o.run, leaf: leaf}
-	for _, p := range pieces {
+	for _, p := range ranges {
 		column, err := p.fragment.Column(leaf)
 		if err == nil {
 			err = o.noteHealed(ctx, column)
@@ -76,7 +76,7 @@ func (o *output) planColumn(ctx context.Context, leaf *batch.Leaf, pieces []piec
 			return nil, err
 		}
 	}
-	plan.endZipped()
+	plan.endSplice()
 	return plan.jobs, nil
 }
 
@@ -100,21 +100,21 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 		p.add(reencode, newSpan(column, nil, from, to, float64(bytes)/float64(column.Fragment.Rows)))
 		return nil
 	}
-	portable, err := stored.CanCopyTo(p.leaf, p.Version)
+	copyable, err := stored.CanCopyTo(p.leaf, p.Version)
 	for i := range stored.Pages {
 		page := &stored.Pages[i]
 		if first, end := max(from, page.First), min(to, page.First+page.Rows); first < end {
 			s := newSpan(column, page, first, end, float64(page.Bytes())/float64(page.Rows))
-			p.add(p.choose(s, portable && column.SelfContained() && page.CanCopy(p.leaf)), s)
+			p.add(p.choose(s, copyable && column.SelfContained() && page.CanCopy(p.leaf)), s)
 		}
 	}
 	return err
 }
 
-func (p *columnPlan) choose(s span, portable bool) method {
+func (p *columnPlan) choose(s span, copyable bool) method {
 	eager := p.Mode == TryCopy
 	switch {
-	case !portable || p.Mode == Reencode:
+	case !copyable || p.Mode == Reencode:
 		return reencode
 	case s.page.Splices:
 		if eager || !p.leaf.Text || !s.page.Uncompressed || s.page.Bytes() >= compressibleBytes {
@@ -136,20 +136,20 @@ func (p *columnPlan) add(m method, s span) {
 	if s.rows == 0 {
 		return
 	}
-	if z := &p.zipped; len(z.spans) > 0 &&
+	if z := &p.toSplice; len(z.spans) > 0 &&
 		(m != splice || z.bytes+s.bytes > maxSplicedBytes || z.rows >= maxJobRows || !z.spans[0].page.SplicesWith(s.page)) {
-		p.endZipped()
+		p.endSplice()
 	}
 	if m == splice {
-		p.zipped.add(s)
+		p.toSplice.add(s)
 	} else {
 		p.extendLast(m, s)
 	}
 }
 
-func (p *columnPlan) endZipped() {
-	z := p.zipped
-	p.zipped = job{}
+func (p *columnPlan) endSplice() {
+	z := p.toSplice
+	p.toSplice = job{}
 	if z.method = splice; z.rows > 0 && p.isGoodSize(z.bytes, z.rows) {
 		p.jobs = append(p.jobs, z)
 		return

@@ -23,9 +23,9 @@ func TestACopyThatGivesValuesToNullStructsFailsVerification(t *testing.T) {
 		data := fragment.Files[0]
 		source := Source{Rows: fragment.PhysicalRows, Files: []SourceFile{{Store: root, Path: table.DataPath(data.Path), Fields: data.Fields, Columns: data.Columns}}}
 		r := &run{Pool: NewPool(root, work.Resources{}), Spec: &Spec{Schema: fields, Table: root, Sources: []Source{source}}}
-		r.weights, err = r.weigh(t.Context())
+		r.estimate, err = r.estimateSizes(t.Context())
 		require.NoError(t, err)
-		return r.compare(t.Context(), []Output{{Name: data.Path, Rows: source.Rows, Fields: data.Fields, Columns: data.Columns}})
+		return r.verify(t.Context(), []Output{{Name: data.Path, Rows: source.Rows, Fields: data.Fields, Columns: data.Columns}})
 	}
 	assert.ErrorContains(t, compareWithItself(4), `gives values to the fields of null structs, in "s.x"`)
 	assert.NoError(t, compareWithItself(5))

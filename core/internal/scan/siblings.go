@@ -8,7 +8,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 )
 
-// scratchShare is the part of a page's bytes that is read of a relative at a time.
+// scratchShare is the part of a page's bytes that is read of a sibling at a time.
 const scratchShare = 16
 
 func levelAt(b *batch.Batch, level int) (rep, def uint16) {
@@ -30,8 +30,8 @@ func listsFrom(leaf *batch.Leaf, depth int) (lists uint16) {
 	return lists
 }
 
-// project yields the levels that a leaf would have if it were null below the fields it shares with a relative.
-func (other relative) project(b *batch.Batch, leaf *batch.Leaf, yield func(rep, def uint16)) {
+// project yields the levels that a leaf would have if it were null below the fields it shares with a sibling.
+func (other sibling) project(b *batch.Batch, leaf *batch.Leaf, yield func(rep, def uint16)) {
 	ownLists, otherLists := listsFrom(leaf, other.shared), listsFrom(other.Leaf, other.shared)
 	ownShared, otherShared := leaf.NullDef(other.shared-1), other.Leaf.NullDef(other.shared-1)
 	for level := range b.Levels() {
@@ -45,19 +45,19 @@ func (other relative) project(b *batch.Batch, leaf *batch.Leaf, yield func(rep, 
 	}
 }
 
-// readAbsent reads a leaf that no file holds. It is null within the structs and lists of its nearest relative.
+// readAbsent reads a leaf that no file holds. It is null within the structs and lists of its nearest sibling.
 func (r *Reader) readAbsent(ctx context.Context, c *Column, dst *batch.Batch, rows, maxBytes int) (done int, err error) {
 	// A null's slot is as wide as a value.
 	step := max(1, maxBytes/scratchShare/(c.Leaf.Width+16))
 	for done < rows && err == nil && (dst.Rows == 0 || dst.Size() < maxBytes) {
 		n := min(step, rows-done)
-		if len(c.relatives) == 0 {
+		if len(c.siblings) == 0 {
 			dst.AppendNulls(n)
 			err = ctx.Err()
 		} else {
-			r.scratch.Reset(c.relatives[0].Leaf)
-			n, err = r.relatives[0].Read(&r.scratch, n, maxBytes/scratchShare)
-			c.relatives[0].project(&r.scratch, c.Leaf, func(rep, def uint16) { dst.AppendValueless(rep, def, 1) })
+			r.scratch.Reset(c.siblings[0].Leaf)
+			n, err = r.siblings[0].Read(&r.scratch, n, maxBytes/scratchShare)
+			c.siblings[0].project(&r.scratch, c.Leaf, func(rep, def uint16) { dst.AppendValueless(rep, def, 1) })
 		}
 		done += n
 	}
@@ -66,7 +66,7 @@ func (r *Reader) readAbsent(ctx context.Context, c *Column, dst *batch.Batch, ro
 
 // mergeNulls corrects the rows of dst from a level on. Each file has its own nulls for a struct whose children
 // are in several, and stock Lance takes the struct as null only where all of them do.
-func (r *Reader) mergeNulls(dst *batch.Batch, level int, other relative, cursor *file.Cursor, rows, maxBytes int) error {
+func (r *Reader) mergeNulls(dst *batch.Batch, level int, other sibling, cursor *file.Cursor, rows, maxBytes int) error {
 	leaf, agree := dst.Leaf, true
 	ownLists, sharedNull := listsFrom(leaf, other.shared), leaf.NullDef(other.shared-1)
 	skipInner := func() {

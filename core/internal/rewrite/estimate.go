@@ -9,38 +9,38 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
 
-// weights estimates the bytes of any range of a rewrite's live rows, taking each source's rows as equal.
-type weights struct {
+// estimate gives the bytes of any range of a rewrite's live rows, taking each source's rows as equal.
+type estimate struct {
 	// Each has an entry for every source and one for the end, and counts what comes before it.
 	rowsBefore                 []int
 	dataBefore, sidecarsBefore []float64
 }
 
-func (w *weights) rows() int { return w.rowsBefore[len(w.rowsBefore)-1] }
+func (e *estimate) rows() int { return e.rowsBefore[len(e.rowsBefore)-1] }
 
 // sourceOf returns the source that has a live row.
-func (w *weights) sourceOf(row int) int { return sort.SearchInts(w.rowsBefore, row+1) - 1 }
+func (e *estimate) sourceOf(row int) int { return sort.SearchInts(e.rowsBefore, row+1) - 1 }
 
-func (w *weights) interpolate(before []float64, row int) float64 {
-	if row >= w.rows() {
+func (e *estimate) interpolate(before []float64, row int) float64 {
+	if row >= e.rows() {
 		return before[len(before)-1]
 	}
-	i := w.sourceOf(row)
-	return before[i] + (before[i+1]-before[i])*float64(row-w.rowsBefore[i])/float64(w.rowsBefore[i+1]-w.rowsBefore[i])
+	i := e.sourceOf(row)
+	return before[i] + (before[i+1]-before[i])*float64(row-e.rowsBefore[i])/float64(e.rowsBefore[i+1]-e.rowsBefore[i])
 }
 
 // data estimates the data-file bytes of live rows [from, to).
-func (w *weights) data(from, to int) float64 {
-	return w.interpolate(w.dataBefore, to) - w.interpolate(w.dataBefore, from)
+func (e *estimate) data(from, to int) float64 {
+	return e.interpolate(e.dataBefore, to) - e.interpolate(e.dataBefore, from)
 }
 
-func (w *weights) total(from, to int) float64 {
-	return w.data(from, to) + w.interpolate(w.sidecarsBefore, to) - w.interpolate(w.sidecarsBefore, from)
+func (e *estimate) total(from, to int) float64 {
+	return e.data(from, to) + e.interpolate(e.sidecarsBefore, to) - e.interpolate(e.sidecarsBefore, from)
 }
 
 // evenShare returns how many rows the next output should take, so that the rest make even files.
-func (w *weights) evenShare(from int, targetRows uint64, targetBytes int64) int {
-	rows, bytes := w.rows()-from, w.total(from, w.rows())
+func (e *estimate) evenShare(from int, targetRows uint64, targetBytes int64) int {
+	rows, bytes := e.rows()-from, e.total(from, e.rows())
 	byRows, byBytes := max(1, int(uint64(rows)/max(1, targetRows))), 0.0
 	if targetBytes > 0 {
 		byBytes = math.Floor(bytes / float64(targetBytes))
@@ -48,13 +48,13 @@ func (w *weights) evenShare(from int, targetRows uint64, targetBytes int64) int 
 	if byBytes <= float64(byRows) {
 		return (rows + byRows - 1) / byRows
 	}
-	return 1 + sort.Search(rows-1, func(n int) bool { return w.total(from, from+n+1) >= bytes/byBytes })
+	return 1 + sort.Search(rows-1, func(n int) bool { return e.total(from, from+n+1) >= bytes/byBytes })
 }
 
-type sourceWeight struct{ data, sidecars int64 }
+type sourceSize struct{ data, sidecars int64 }
 
-func (r *run) weigh(ctx context.Context) (*weights, error) {
-	sizes := make([]sourceWeight, len(r.Sources))
+func (r *run) estimateSizes(ctx context.Context) (*estimate, error) {
+	sizes := make([]sourceSize, len(r.Sources))
 	var total int64
 	for i := range r.Sources {
 		source := &r.Sources[i]
@@ -82,41 +82,41 @@ func (r *run) weigh(ctx context.Context) (*weights, error) {
 			return nil, err
 		}
 	}
-	w := &weights{rowsBefore: []int{0}, dataBefore: []float64{0}, sidecarsBefore: []float64{0}}
+	e := &estimate{rowsBefore: []int{0}, dataBefore: []float64{0}, sidecarsBefore: []float64{0}}
 	for i, size := range sizes {
 		source := &r.Sources[i]
 		live := source.LiveBefore(int(source.Rows))
 		share := float64(live) / float64(max(1, source.Rows))
-		w.rowsBefore = append(w.rowsBefore, w.rowsBefore[i]+live)
-		w.dataBefore = append(w.dataBefore, w.dataBefore[i]+share*float64(size.data))
-		w.sidecarsBefore = append(w.sidecarsBefore, w.sidecarsBefore[i]+share*float64(size.sidecars))
+		e.rowsBefore = append(e.rowsBefore, e.rowsBefore[i]+live)
+		e.dataBefore = append(e.dataBefore, e.dataBefore[i]+share*float64(size.data))
+		e.sidecarsBefore = append(e.sidecarsBefore, e.sidecarsBefore[i]+share*float64(size.sidecars))
 	}
-	return w, nil
+	return e, nil
 }
 
 // measure counts a source's sidecars, and leaves out the columns that have been dropped or replaced.
-func (r *run) measure(ctx context.Context, fragment *scan.Fragment) (weight sourceWeight, _ error) {
+func (r *run) measure(ctx context.Context, fragment *scan.Fragment) (size sourceSize, _ error) {
 	for i, open := range fragment.Open {
 		if open == nil {
 			continue
 		}
 		data := &fragment.Files[i]
-		weight.data += open.Size
+		size.data += open.Size
 		for at, id := range data.Fields {
 			if !r.selection.Has(id) {
-				weight.data -= open.ColumnBytes(int(data.Columns[at]))
+				size.data -= open.ColumnBytes(int(data.Columns[at]))
 			}
 		}
 		if r.Schema.HasSidecars() {
 			sidecars, err := data.Store.List(ctx, SidecarFolder(data.Path))
 			if err != nil {
-				return weight, err
+				return size, err
 			}
 			for _, sidecar := range sidecars {
-				weight.sidecars += sidecar.Size
+				size.sidecars += sidecar.Size
 			}
 		}
 	}
-	weight.data = max(1, weight.data)
-	return weight, nil
+	size.data = max(1, size.data)
+	return size, nil
 }
