@@ -12,7 +12,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -193,9 +193,9 @@ func (s *survey) readDescriptors(ctx context.Context, key blobColumns, from blob
 	}
 	defer opened.Close()
 	var reader scan.Reader
-	var batch file.Batch
+	var decoded batch.Batch
 	for _, leaf := range from.selection.Leaves {
-		if leaf.Blob != file.BlobV2 {
+		if leaf.Blob != batch.BlobV2 {
 			continue
 		}
 		column, err := opened.Column(leaf)
@@ -207,11 +207,11 @@ func (s *survey) readDescriptors(ctx context.Context, key blobColumns, from blob
 		holder := slices.IndexFunc(located.Files, func(each scan.SourceFile) bool { return each.Path == column.Holder.Path })
 		isBorrowed := from.fragment.Files[holder].BaseId != nil
 		consume := func() error {
-			defer batch.Reset(leaf)
-			return batch.EachValue(func(_ int, descriptor []byte) error { return s.noteDescriptor(descriptor, key, isBorrowed) })
+			defer decoded.Reset(leaf)
+			return decoded.EachValue(func(_ int, descriptor []byte) error { return s.noteDescriptor(descriptor, key, isBorrowed) })
 		}
-		batch.Reset(leaf)
-		if err = reader.Read(ctx, column, 0, int(located.Rows), &batch, descriptorBatchBytes, consume); err == nil {
+		decoded.Reset(leaf)
+		if err = reader.Read(ctx, column, 0, int(located.Rows), &decoded, descriptorBatchBytes, consume); err == nil {
 			err = consume()
 		}
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -48,8 +49,8 @@ func (j *job) newDamageCheck() *damageCheck {
 	c := &damageCheck{job: j, inStructs: map[int32]bool{}}
 	// A column of a type that we cannot read has never been through a compaction of ours.
 	roots := slices.DeleteFunc(slices.Clone(j.schema.Roots), func(root *schema.Field) bool {
-		leaves, err := file.Leaves([]*schema.Field{root})
-		return err != nil || !slices.ContainsFunc(leaves, (*file.Leaf).MayBeDamaged)
+		leaves, err := batch.Leaves([]*schema.Field{root})
+		return err != nil || !slices.ContainsFunc(leaves, (*batch.Leaf).MayBeDamaged)
 	})
 	c.selection, _ = scan.Select(roots)
 	for _, leaf := range c.selection.Leaves {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
@@ -40,8 +40,8 @@ func newRepacker(s *schema.Schema, fields fieldTypes, maxFiles int64) *repacker 
 		r.rootOf[id] = field.Id
 	}
 	for _, root := range s.Roots {
-		leaves, err := file.Leaves([]*schema.Field{root})
-		if err != nil || slices.ContainsFunc(leaves, func(leaf *file.Leaf) bool { return leaf.Blob != file.NoBlob }) {
+		leaves, err := batch.Leaves([]*schema.Field{root})
+		if err != nil || slices.ContainsFunc(leaves, func(leaf *batch.Leaf) bool { return leaf.Blob != batch.NoBlob }) {
 			continue
 		}
 		for _, leaf := range leaves {

@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
 	"github.com/lancecompact/lancecompact/core/internal/store"
@@ -107,7 +108,7 @@ func rewriteAll(ctx context.Context, data []byte) error {
 	if err != nil {
 		return err
 	}
-	leaves, err := file.Leaves(fields.Roots)
+	leaves, err := batch.Leaves(fields.Roots)
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,7 @@ func rewriteAll(ctx context.Context, data []byte) error {
 	for _, leaf := range leaves {
 		column, err := f.Column(leaf, min(header.Rows, mostRows), func(field *schema.Field) int { return columnOf[field] })
 		if err == nil && leaf.Width*leaf.Fanout < 1<<12 {
-			err = rewriteColumn(ctx, column, leaf, writer.NewSegment(leaf))
+			err = rewriteColumn(ctx, column, leaf, writer.NewPageWriter(leaf))
 		}
 		if err != nil {
 			return err
@@ -137,28 +138,28 @@ var blocks = budget.New(1, budget.MinLimit).Blocks
 
 func init() { blocks.Join() }
 
-func rewriteColumn(ctx context.Context, column *file.Column, leaf *file.Leaf, out *file.Segment) error {
+func rewriteColumn(ctx context.Context, column *file.Column, leaf *batch.Leaf, out *file.PageWriter) error {
 	var cursor file.Cursor
 	var encoder file.Encoder
-	var batch file.Batch
-	portable, err := column.Portable(leaf, column.File.Version)
-	for i := 0; portable && err == nil && i < len(column.Pages); i++ {
+	var decoded batch.Batch
+	copyable, err := column.CanCopyTo(leaf, column.File.Version)
+	for i := 0; copyable && err == nil && i < len(column.Pages); i++ {
 		page := &column.Pages[i]
-		if err = out.Copy(&cursor, page); err == nil && page.Splices() {
-			err = out.Splice(&cursor, &encoder, []file.Rows{{Page: page, Ranges: func(yield func(int, int) bool) { yield(page.Rows/2, page.Rows) }}})
+		if err = out.Copy(&cursor, page); err == nil && page.Splices {
+			err = out.Splice(&cursor, &encoder, []file.PageRows{{Page: page, Ranges: func(yield func(int, int) bool) { yield(page.Rows/2, page.Rows) }}})
 		}
 	}
 	cursor.Open(ctx, column, leaf)
 	for _, from := range []int{column.Rows() / 2, 0} {
-		batch.Reset(leaf)
+		decoded.Reset(leaf)
 		if err == nil {
 			err = cursor.Seek(from)
 		}
 		if err == nil {
-			err = cursor.ReadAll(&batch, column.Rows()-from)
+			err = cursor.ReadAll(&decoded, column.Rows()-from)
 		}
 		if err == nil {
-			err = out.Write(&encoder, &batch)
+			err = out.Write(&encoder, &decoded)
 		}
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -68,7 +69,7 @@ func (c *fragmentCheck) run(ctx context.Context) {
 		}
 	}
 	if c.selection != nil {
-		c.checkColumns(ctx, c.selection.Adopt(&c.source, opened), len(opened) == len(c.fragment.Files))
+		c.checkColumns(ctx, c.selection.FromFiles(&c.source, opened), len(opened) == len(c.fragment.Files))
 	}
 }
 
@@ -119,7 +120,7 @@ func (c *fragmentCheck) checkFile(ctx context.Context, data *pb.DataFile, rowsKn
 // checkColumns takes a fragment that is whole, or lacks the files that cannot be read.
 func (c *fragmentCheck) checkColumns(ctx context.Context, fragment *scan.Fragment, isWhole bool) {
 	var reader scan.Reader
-	var batch file.Batch
+	var decoded batch.Batch
 	problems := c.faults.count + c.unchecked.count
 	for _, leaf := range c.selection.Leaves {
 		holders := fragment.Holders(leaf)
@@ -129,8 +130,8 @@ func (c *fragmentCheck) checkColumns(ctx context.Context, fragment *scan.Fragmen
 			continue
 		}
 		column, err := fragment.Column(leaf)
-		if c.note(checkDataFile, err) && column.Stored != nil && (c.deep || leaf.Blob != file.NoBlob) {
-			c.note(checkDataFile, c.readColumn(ctx, column, &reader, &batch))
+		if c.note(checkDataFile, err) && column.Stored != nil && (c.deep || leaf.Blob != batch.NoBlob) {
+			c.note(checkDataFile, c.readColumn(ctx, column, &reader, &decoded))
 		}
 	}
 	faults, err := fragment.Damage(ctx)
@@ -144,7 +145,7 @@ func (c *fragmentCheck) checkColumns(ctx context.Context, fragment *scan.Fragmen
 }
 
 // readColumn decodes a column's live rows, and looks for their payloads if they are blobs.
-func (c *fragmentCheck) readColumn(ctx context.Context, column *scan.Column, reader *scan.Reader, batch *file.Batch) error {
+func (c *fragmentCheck) readColumn(ctx context.Context, column *scan.Column, reader *scan.Reader, decoded *batch.Batch) error {
 	payloads := rewrite.Payloads{Column: column, Root: c.snapshot.Root}
 	defer payloads.Close()
 	var lastProblem string
@@ -160,14 +161,14 @@ func (c *fragmentCheck) readColumn(ctx context.Context, column *scan.Column, rea
 		return c.failure
 	}
 	consume := func() error {
-		defer batch.Reset(column.Leaf)
-		if column.Leaf.Blob == file.NoBlob {
+		defer decoded.Reset(column.Leaf)
+		if column.Leaf.Blob == batch.NoBlob {
 			return nil
 		}
-		return batch.EachValue(checkPayload)
+		return decoded.EachValue(checkPayload)
 	}
-	batch.Reset(column.Leaf)
-	if err := reader.Read(ctx, column, 0, int(c.source.Rows), batch, batchBytes, consume); err != nil {
+	decoded.Reset(column.Leaf)
+	if err := reader.Read(ctx, column, 0, int(c.source.Rows), decoded, batchBytes, consume); err != nil {
 		return err
 	}
 	return consume()

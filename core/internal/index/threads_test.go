@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/health"
 	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -60,7 +60,7 @@ func TestRemapsAndAuditsKeepToNumThreads(t *testing.T) {
 	// With no row listed, the audit reads the values of all.
 	kind.ListRows = func(context.Context, *budget.Budget, *segment.Segment, segment.VisitRows) error { return nil }
 	kind.RequiredRows = func(*segment.Segment) segment.RowRule {
-		return segment.RowRule{Matches: func(_ *file.Leaf, value []byte) bool {
+		return segment.RowRule{Matches: func(_ *batch.Leaf, value []byte) bool {
 			audits.add(1)
 			runtime.Gosched()
 			audits.add(-1)

@@ -12,7 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/health"
 	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
@@ -33,7 +34,7 @@ var rowList = segment.Type{
 	Category: segment.Scalar,
 	Variants: []segment.Variant{{Name: "ROW_LIST", Aliases: []string{"ROWS"}, Parameters: segment.IgnoredParameters("colour")}},
 	RequiredRows: func(*segment.Segment) segment.RowRule {
-		return segment.RowRule{Matches: func(*file.Leaf, []byte) bool { return true }}
+		return segment.RowRule{Matches: func(*batch.Leaf, []byte) bool { return true }}
 	},
 	ListRows:   listRowList,
 	Remap:      remapRowList,
@@ -48,13 +49,13 @@ func buildRowList(ctx context.Context, job *segment.Build) (written segment.Writ
 	if err != nil {
 		return written, err
 	}
-	var addresses file.Batch
+	var addresses batch.Batch
 	addresses.Reset(leaves[0])
 	w := &parallel.Worker{PageBytes: job.Budget.PageBytes}
 	for i := 0; i < len(job.Rows.Fragments) && err == nil; i++ {
 		err = job.Rows.Scan(ctx, w, &job.Rows.Fragments[i], func(chunk *rowscan.Chunk) error {
 			return chunk.EachValue(func(row int, _ []byte) error {
-				addresses.Append(file.Bytes(chunk.Addresses[row : row+1]))
+				addresses.Append(buf.Bytes(chunk.Addresses[row : row+1]))
 				return nil
 			})
 		})
@@ -67,7 +68,7 @@ func buildRowList(ctx context.Context, job *segment.Build) (written segment.Writ
 		return written, err
 	}
 	rows := uint64(addresses.Rows)
-	if err := out.NewSegment(leaves[0]).Write(&w.Encoder, &addresses); err != nil {
+	if err := out.NewPageWriter(leaves[0]).Write(&w.Encoder, &addresses); err != nil {
 		return written, err
 	}
 	return written, out.Finish(rows, nil)

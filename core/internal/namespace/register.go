@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
@@ -122,26 +122,26 @@ func readStrings(ctx context.Context, snapshot *table.Snapshot, fragment *pb.Fra
 	return columns, nil
 }
 
-func readColumn(ctx context.Context, fragment *scan.Fragment, leaf *file.Leaf) (values []string, _ error) {
+func readColumn(ctx context.Context, fragment *scan.Fragment, leaf *batch.Leaf) (values []string, _ error) {
 	column, err := fragment.Column(leaf)
 	if err != nil {
 		return nil, err
 	}
-	var batch file.Batch
+	var decoded batch.Batch
 	drain := func() error {
-		batch.Flatten()
-		for row := range batch.Rows {
+		decoded.Flatten()
+		for row := range decoded.Rows {
 			value := ""
-			if len(batch.Def) == 0 || batch.Def[row] == 0 {
-				value = string(batch.At(&leaf.Shape, row))
+			if len(decoded.Def) == 0 || decoded.Def[row] == 0 {
+				value = string(decoded.At(&leaf.Shape, row))
 			}
 			values = append(values, value)
 		}
-		batch.Reset(leaf)
+		decoded.Reset(leaf)
 		return nil
 	}
-	batch.Reset(leaf)
-	if err := new(scan.Reader).Read(ctx, column, 0, int(fragment.Rows), &batch, batchBytes, drain); err != nil {
+	decoded.Reset(leaf)
+	if err := new(scan.Reader).Read(ctx, column, 0, int(fragment.Rows), &decoded, batchBytes, drain); err != nil {
 		return nil, err
 	}
 	err = drain()

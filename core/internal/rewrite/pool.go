@@ -10,6 +10,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -22,15 +23,15 @@ const MinMemoryLimit = budget.MinLimit
 type Pool struct {
 	*budget.Budget
 	// idle holds a workspace for each thread that is free.
-	idle        chan *workspace
-	open, ahead *semaphore.Weighted
+	idle              chan *workspace
+	open, prefetching *semaphore.Weighted
 }
 
 // workspace is one thread's scratch memory.
 type workspace struct {
 	reader  scan.Reader
 	encoder file.Encoder
-	batch   file.Batch
+	batch   batch.Batch
 }
 
 // NewPool makes a pool for a table. A small memory limit allows fewer threads.
@@ -40,7 +41,7 @@ func NewPool(table store.Store, resources work.Resources) *Pool {
 	if store.IsRemote(table) {
 		p.Budget = budget.NewRemote(threads, cmp.Or(resources.MemoryLimit, budget.DefaultRemoteLimit(threads)))
 	}
-	p.idle, p.open, p.ahead = make(chan *workspace, p.Workers), semaphore.NewWeighted(p.OpenBytes), semaphore.NewWeighted(p.AheadBytes)
+	p.idle, p.open, p.prefetching = make(chan *workspace, p.Workers), semaphore.NewWeighted(p.OpenBytes), semaphore.NewWeighted(p.AheadBytes)
 	for range p.Workers {
 		p.idle <- &workspace{}
 	}

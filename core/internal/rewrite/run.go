@@ -8,16 +8,17 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 // CheckSchema refuses a schema that we cannot rewrite into a file format.
 func CheckSchema(s *schema.Schema, version file.Version) error {
-	leaves, err := file.Leaves(s.Roots)
+	leaves, err := batch.Leaves(s.Roots)
 	for _, leaf := range leaves {
 		if err == nil {
-			err = leaf.CheckVersion(version)
+			err = version.Check(leaf)
 		}
 	}
 	return err
@@ -39,10 +40,10 @@ type run struct {
 	*Pool
 	*Spec
 	selection *scan.Selection
-	weights   *weights
+	estimate  *estimate
 	progress  progress
-	// held has every source open, or is nil.
-	held map[*Source]*scan.Fragment
+	// keptOpen has every source open, or is nil.
+	keptOpen map[*Source]*scan.Fragment
 }
 
 // Run rewrites the live rows of a spec's sources, on all of the pool's threads. Calls may overlap.
@@ -61,22 +62,22 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 	if r.selection, err = scan.Select(storedRoots(&spec)); err != nil {
 		return nil, err
 	}
-	release, err := r.holdSources(ctx)
+	release, err := r.keepSourcesOpen(ctx)
 	defer release()
 	if err != nil {
 		return nil, err
 	}
-	if r.weights, err = r.weigh(ctx); err != nil {
+	if r.estimate, err = r.estimateSizes(ctx); err != nil {
 		return nil, err
 	}
-	if err := r.agreeOnNulls(ctx); err != nil {
+	if err := r.unifyNullability(ctx); err != nil {
 		return nil, err
 	}
 	r.progress = progress{report: spec.Progress, leaves: uint64(len(r.selection.Leaves))}
 	p.Blocks.Join()
 	defer p.Blocks.Leave()
-	for from := 0; from < r.weights.rows(); {
-		output, err := r.writeWithinLimit(ctx, from, r.weights.evenShare(from, spec.TargetRows, spec.TargetBytes))
+	for from := 0; from < r.estimate.rows(); {
+		output, err := r.writeWithinLimit(ctx, from, r.estimate.evenShare(from, spec.TargetRows, spec.TargetBytes))
 		if err != nil {
 			return outputs, err
 		}
@@ -84,7 +85,7 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 		from += int(output.Rows)
 	}
 	if spec.Verify {
-		return outputs, r.compare(ctx, outputs)
+		return outputs, r.verify(ctx, outputs)
 	}
 	return outputs, nil
 }
@@ -92,7 +93,7 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 // storedRoots lists the top-level fields that get columns. Format 2.0 cannot store a null struct,
 // so one that was added to the table and never filled stays out of the new files too.
 func storedRoots(spec *Spec) []*schema.Field {
-	if spec.Version != file.V2_0 {
+	if spec.Version.Features().NullStructs {
 		return spec.Schema.Roots
 	}
 	roots := slices.DeleteFunc(slices.Clone(spec.Schema.Roots), func(root *schema.Field) bool {
@@ -110,10 +111,10 @@ func storedRoots(spec *Spec) []*schema.Field {
 	return roots
 }
 
-// agreeOnNulls finds the leaves whose pages must all be nullable, because those of some source are.
-func (r *run) agreeOnNulls(ctx context.Context) error {
-	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *file.Leaf) bool { return !leaf.PagesMustAgree() })
-	if len(leaves) == 0 || r.Version == file.V2_0 {
+// unifyNullability finds the leaves whose pages must all be nullable, because those of some source are.
+func (r *run) unifyNullability(ctx context.Context) error {
+	leaves := slices.DeleteFunc(slices.Clone(r.selection.Leaves), func(leaf *batch.Leaf) bool { return !r.Version.NeedsUniformNulls(leaf) })
+	if len(leaves) == 0 {
 		return nil
 	}
 	nullable := make([]atomic.Bool, len(leaves))
@@ -124,7 +125,7 @@ func (r *run) agreeOnNulls(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				if !column.SelfContained() || column.Stored.MayDisagree(leaf) {
+				if !column.SelfContained() || column.Stored.MayNeedNulls(leaf) {
 					nullable[i].Store(true)
 				}
 			}

@@ -5,37 +5,39 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 // Column is where one leaf of one fragment is.
 type Column struct {
 	Fragment *Fragment
-	Leaf     *file.Leaf
+	Leaf     *batch.Leaf
 	// Stored is nil if no file holds the leaf, which is then all null.
 	Stored *file.Column
 	// Holder is the file that holds Stored.
 	Holder *SourceFile
 
-	// relatives has, for each other file with a part of the same top-level field, the leaf that is nearest
+	// siblings has, for each other file with a part of the same top-level field, the leaf that is nearest
 	// to this one; the nearest of all comes first. They have a say in the nulls of the structs above the leaf.
-	relatives []relative
+	siblings []sibling
 }
 
-type relative struct {
+// sibling is a leaf of the same top-level field that another file holds.
+type sibling struct {
 	*Column
 	// shared counts the fields that the two leaves' paths have in common.
 	shared int
 }
 
 // SelfContained reports whether Stored's pages alone give the leaf's rows.
-func (c *Column) SelfContained() bool { return c.Stored != nil && len(c.relatives) == 0 }
+func (c *Column) SelfContained() bool { return c.Stored != nil && len(c.siblings) == 0 }
 
 // Column finds a selected leaf.
-func (f *Fragment) Column(leaf *file.Leaf) (*Column, error) {
+func (f *Fragment) Column(leaf *batch.Leaf) (*Column, error) {
 	column, err := f.stored(leaf)
 	if err == nil && len(leaf.Path) > 1 && (column.Stored == nil || len(f.Files) > 1) {
-		column.relatives, err = f.relativesOf(leaf)
+		column.siblings, err = f.siblingsOf(leaf)
 	}
 	if err != nil || column.Stored != nil {
 		return column, err
@@ -44,8 +46,8 @@ func (f *Fragment) Column(leaf *file.Leaf) (*Column, error) {
 		return nil, err
 	}
 	absent := leaf.Path[0]
-	if len(column.relatives) > 0 {
-		absent = leaf.Path[column.relatives[0].shared]
+	if len(column.siblings) > 0 {
+		absent = leaf.Path[column.siblings[0].shared]
 	}
 	if !absent.Nullable && f.Rows > 0 {
 		return nil, errs.New(errs.Corrupt, "column %q may not be null, but a fragment has no file for it", absent.Path())
@@ -53,8 +55,8 @@ func (f *Fragment) Column(leaf *file.Leaf) (*Column, error) {
 	return column, nil
 }
 
-func (f *Fragment) relativesOf(leaf *file.Leaf) (relatives []relative, err error) {
-	nearest, own := make([]*file.Leaf, len(f.Files)), f.holder(leaf.Field)
+func (f *Fragment) siblingsOf(leaf *batch.Leaf) (siblings []sibling, err error) {
+	nearest, own := make([]*batch.Leaf, len(f.Files)), f.holder(leaf.Field)
 	for _, other := range f.selection.Leaves {
 		if other.Path[0] != leaf.Path[0] {
 			continue
@@ -74,13 +76,13 @@ func (f *Fragment) relativesOf(leaf *file.Leaf) (relatives []relative, err error
 		if err != nil {
 			return nil, err
 		}
-		relatives = append(relatives, relative{column, sharedDepth(leaf, other)})
+		siblings = append(siblings, sibling{column, sharedDepth(leaf, other)})
 	}
-	slices.SortStableFunc(relatives, func(a, b relative) int { return b.shared - a.shared })
-	return relatives, nil
+	slices.SortStableFunc(siblings, func(a, b sibling) int { return b.shared - a.shared })
+	return siblings, nil
 }
 
-func (f *Fragment) stored(leaf *file.Leaf) (column *Column, err error) {
+func (f *Fragment) stored(leaf *batch.Leaf) (column *Column, err error) {
 	column = &Column{Fragment: f, Leaf: leaf}
 	if at := f.holder(leaf.Field); at >= 0 {
 		column.Holder = &f.Files[at]
@@ -91,7 +93,7 @@ func (f *Fragment) stored(leaf *file.Leaf) (column *Column, err error) {
 
 // checkAbsent makes sure that a leaf without a column is really absent, and not stored in another shape:
 // its struct may have been marked as packed, or no longer so, since the file was written.
-func (f *Fragment) checkAbsent(leaf *file.Leaf) error {
+func (f *Fragment) checkAbsent(leaf *batch.Leaf) error {
 	reshaped := slices.ContainsFunc(leaf.Field.Children, f.holdsUnder)
 	for _, field := range leaf.Path[:len(leaf.Path)-1] {
 		at := f.holder(field)
@@ -107,7 +109,7 @@ func (f *Fragment) holdsUnder(field *schema.Field) bool {
 	return f.holder(field) >= 0 || slices.ContainsFunc(field.Children, f.holdsUnder)
 }
 
-func sharedDepth(a, b *file.Leaf) int {
+func sharedDepth(a, b *batch.Leaf) int {
 	depth := 0
 	for depth < min(len(a.Path), len(b.Path)) && a.Path[depth] == b.Path[depth] {
 		depth++

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 )
 
 // Damage looks in the open files for selected columns that we read rightly and stock Lance does not, and returns
@@ -35,18 +36,18 @@ func (f *Fragment) Damage(ctx context.Context) (faults []error, _ error) {
 
 // damage has the quoted names of one file's columns, by what is wrong with them.
 type damage struct {
-	leaking, split []string
-	// row is the first that leaks in the first column that does. It may be deleted.
+	unmasked, split []string
+	// row is the first with a value in a null struct, in the first such column. It may be deleted.
 	row int
 }
 
-func (d *damage) add(ctx context.Context, column *file.Column, leaf *file.Leaf) error {
+func (d *damage) add(ctx context.Context, column *file.Column, leaf *batch.Leaf) error {
 	if column.SplitsRows(leaf) {
 		d.split = append(d.split, fmt.Sprintf("%q", leaf.Field.Path()))
 	}
-	row, err := column.FirstLeak(ctx, leaf)
+	row, err := column.FirstValueInNullStruct(ctx, leaf)
 	if row >= 0 {
-		if d.leaking = append(d.leaking, fmt.Sprintf("%q", leaf.Field.Path())); len(d.leaking) == 1 {
+		if d.unmasked = append(d.unmasked, fmt.Sprintf("%q", leaf.Field.Path())); len(d.unmasked) == 1 {
 			d.row = row
 		}
 	}
@@ -55,8 +56,8 @@ func (d *damage) add(ctx context.Context, column *file.Column, leaf *file.Leaf) 
 
 func (d *damage) String() string {
 	var parts []string
-	if d.leaking != nil {
-		parts = append(parts, fmt.Sprintf("gives values to the fields of null structs, in %s, as in row %d", strings.Join(d.leaking, ", "), d.row))
+	if d.unmasked != nil {
+		parts = append(parts, fmt.Sprintf("gives values to the fields of null structs, in %s, as in row %d", strings.Join(d.unmasked, ", "), d.row))
 	}
 	if d.split != nil {
 		parts = append(parts, fmt.Sprintf("has pages that end inside a row, which Lance 15 refuses, in %s", strings.Join(d.split, ", ")))

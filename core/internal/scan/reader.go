@@ -5,21 +5,22 @@ import (
 	"math"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 )
 
 // Reader decodes the live rows of columns. It holds scratch memory, so a goroutine keeps one.
 // The zero value is ready.
 type Reader struct {
 	Cursor file.Cursor
-	// relatives has a cursor for each of the column's.
-	relatives []*file.Cursor
-	scratch   file.Batch
+	// siblings has a cursor for each of the column's.
+	siblings []*file.Cursor
+	scratch  batch.Batch
 }
 
 // Capacity is roughly the bytes that the reader holds on to.
 func (r *Reader) Capacity() int {
 	size := r.Cursor.Capacity() + r.scratch.Capacity()
-	for _, cursor := range r.relatives {
+	for _, cursor := range r.siblings {
 		size += cursor.Capacity()
 	}
 	return size
@@ -28,7 +29,7 @@ func (r *Reader) Capacity() int {
 // Read appends a column's live rows among offsets [from, to) to dst. Whenever dst has about maxBytes it calls
 // full, which must empty it. Rows that remain in dst at the end are the caller's. Only a full dictionary
 // makes it stop inside a fixed-size list of structs.
-func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *file.Batch, maxBytes int, full func() error) error {
+func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *batch.Batch, maxBytes int, full func() error) error {
 	for start, end := range c.Fragment.Live(from, to) {
 		start, end = start*c.Leaf.Fanout, end*c.Leaf.Fanout
 		if err := r.seek(ctx, c, start); err != nil {
@@ -52,12 +53,12 @@ func (r *Reader) Read(ctx context.Context, c *Column, from, to int, dst *file.Ba
 }
 
 func (r *Reader) seek(ctx context.Context, c *Column, row int) error {
-	for i, other := range c.relatives {
-		if i == len(r.relatives) {
-			r.relatives = append(r.relatives, &file.Cursor{})
+	for i, other := range c.siblings {
+		if i == len(r.siblings) {
+			r.siblings = append(r.siblings, &file.Cursor{})
 		}
-		r.relatives[i].Resume(ctx, other.Stored, other.Leaf)
-		if err := r.relatives[i].Seek(row); err != nil {
+		r.siblings[i].Resume(ctx, other.Stored, other.Leaf)
+		if err := r.siblings[i].Seek(row); err != nil {
 			return err
 		}
 	}
@@ -69,7 +70,7 @@ func (r *Reader) seek(ctx context.Context, c *Column, row int) error {
 }
 
 // readSome behaves as file.Cursor.Read does.
-func (r *Reader) readSome(ctx context.Context, c *Column, dst *file.Batch, rows, maxBytes int) (n int, err error) {
+func (r *Reader) readSome(ctx context.Context, c *Column, dst *batch.Batch, rows, maxBytes int) (n int, err error) {
 	if c.SelfContained() {
 		return r.Cursor.Read(dst, rows, maxBytes)
 	}
@@ -80,8 +81,8 @@ func (r *Reader) readSome(ctx context.Context, c *Column, dst *file.Batch, rows,
 		n, err = r.readAbsent(ctx, c, dst, rows, maxBytes)
 		first = 1
 	}
-	for i := first; i < len(c.relatives) && err == nil; i++ {
-		err = r.mergeNulls(dst, level, c.relatives[i], r.relatives[i], n, maxBytes)
+	for i := first; i < len(c.siblings) && err == nil; i++ {
+		err = r.mergeNulls(dst, level, c.siblings[i], r.siblings[i], n, maxBytes)
 	}
 	return n, err
 }

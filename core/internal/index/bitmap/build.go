@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
@@ -69,7 +70,7 @@ type lookupWriter struct {
 	mu     sync.Mutex
 	merged *merger
 	// keys is the next page of the first column, and may have up to keysPerPage rows.
-	keys        file.Batch
+	keys        batch.Batch
 	keysPerPage int
 	count       int
 	nullLists   []byte
@@ -137,7 +138,7 @@ func (l *lookupWriter) writePages(ctx context.Context, w *parallel.Worker, _ int
 }
 
 // take merges the next page, and returns the place of its sets in the file, which is nil at the end.
-func (l *lookupWriter) take(w *parallel.Worker, page *mergedPage) (*file.Segment, error) {
+func (l *lookupWriter) take(w *parallel.Worker, page *mergedPage) (*file.PageWriter, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	page.parts, page.ends = page.parts[:0], page.ends[:0]
@@ -151,7 +152,7 @@ func (l *lookupWriter) take(w *parallel.Worker, page *mergedPage) (*file.Segment
 		return nil, l.flushKeys(w)
 	}
 	l.count += len(page.ends)
-	return l.to.NewSegment(l.to.Leaves[1]), nil
+	return l.to.NewPageWriter(l.to.Leaves[1]), nil
 }
 
 func (l *lookupWriter) addNext(w *parallel.Worker, page *mergedPage) (err error) {
@@ -178,5 +179,5 @@ func (l *lookupWriter) addNext(w *parallel.Worker, page *mergedPage) (err error)
 
 func (l *lookupWriter) flushKeys(w *parallel.Worker) error {
 	defer l.keys.Reset(l.keys.Leaf)
-	return l.to.NewSegment(l.keys.Leaf).Write(&w.Encoder, &l.keys)
+	return l.to.NewPageWriter(l.keys.Leaf).Write(&w.Encoder, &l.keys)
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
@@ -21,7 +21,7 @@ const (
 
 // gatherer is one worker's pairs of key and row, until they are sealed into a run.
 type gatherer struct {
-	leaf  *file.Leaf
+	leaf  *batch.Leaf
 	order extsort.Order
 
 	// values holds each key's value end to end. buckets is a hash table, in which zero is free,
@@ -47,7 +47,7 @@ type rankedKey struct {
 	key    uint32
 }
 
-func newGatherer(leaf *file.Leaf, order extsort.Order) *gatherer {
+func newGatherer(leaf *batch.Leaf, order extsort.Order) *gatherer {
 	return &gatherer{leaf: leaf, order: order, ends: make([]int, firstValueKey), seed: maphash.MakeSeed()}
 }
 
@@ -94,7 +94,7 @@ func (g *gatherer) growBuckets() {
 func resized[T any](slice []T, n int) []T { return slices.Grow(slice[:0], n)[:n] }
 
 // keysOfSlots gives each slot the key of its bytes, even if it is null. A key that gets no row is never written.
-func (g *gatherer) keysOfSlots(b *file.Batch) []uint32 {
+func (g *gatherer) keysOfSlots(b *batch.Batch) []uint32 {
 	g.slotKeys = resized(g.slotKeys, b.Slots())
 	keys, shape := g.slotKeys, &g.leaf.Shape
 	stored, distinct, keyed := b.Keyed()

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
@@ -31,7 +31,7 @@ func appendEntry(run []byte, kind uint32, value []byte, rows []uint64, writer *r
 	run = append(append(run, make([]byte, partHeaderBytes)...), value...)
 	start := len(run)
 	if len(rows) <= maxListedRows {
-		run = append(run, file.Bytes(rows)...)
+		run = append(run, buf.Bytes(rows)...)
 	} else {
 		writer.Add(rows)
 		run[header+4] = 1

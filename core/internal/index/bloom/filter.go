@@ -5,7 +5,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 // filter is a split-block Bloom filter, as Parquet defines it: a value sets one bit in each word of one block.
 type filter []uint32
 
-func (f filter) Add(values *file.Batch, from, to int) {
+func (f filter) Add(values *batch.Batch, from, to int) {
 	blocks := uint64(len(f) / blockWords)
 	for row := from; row < to; row++ {
 		hash := xxhash.Sum64(values.At(&values.Leaf.Shape, row))
@@ -34,9 +35,9 @@ func (f filter) Add(values *file.Batch, from, to int) {
 	}
 }
 
-func (f filter) Finish(leaves []*file.Batch, nulls uint32) {
+func (f filter) Finish(leaves []*batch.Batch, nulls uint32) {
 	leaves[0].Append([]byte{byte(min(nulls, 1))})
-	leaves[1].Append(file.Bytes(f))
+	leaves[1].Append(buf.Bytes(f))
 	clear(f)
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
@@ -53,7 +55,7 @@ func writeSorted(ctx context.Context, job *segment.Build, sorted *rowscan.Sorted
 		return err
 	}
 	err = sorted.Each(ctx, leaves[0], func(rows int) rowscan.PieceWriter {
-		values, ids, noted := out.NewSegment(leaves[0]), out.NewSegment(leaves[1]), bounds.extend(rows)
+		values, ids, noted := out.NewPageWriter(leaves[0]), out.NewPageWriter(leaves[1]), bounds.extend(rows)
 		return func(w *parallel.Worker, addresses []uint64) error {
 			if err := writeValues(w, values, noted, &w.Batch); err != nil {
 				return err
@@ -70,16 +72,16 @@ func writeSorted(ctx context.Context, job *segment.Build, sorted *rowscan.Sorted
 	})
 }
 
-func writeValues(w *parallel.Worker, to *file.Segment, noted *sortedRange, values *file.Batch) error {
+func writeValues(w *parallel.Worker, to *file.PageWriter, noted *sortedRange, values *batch.Batch) error {
 	noted.note(values)
 	w.Encoder.NoNumberDictionaries = true
 	return to.Write(&w.Encoder, values)
 }
 
-func writeAddresses(w *parallel.Worker, to *file.Segment, leaf *file.Leaf, addresses []uint64) error {
+func writeAddresses(w *parallel.Worker, to *file.PageWriter, leaf *batch.Leaf, addresses []uint64) error {
 	rows := len(addresses)
 	w.Encoder.NoNumberDictionaries = true
-	return to.Write(&w.Encoder, &file.Batch{Leaf: leaf, Rows: rows, Values: file.Values{Count: rows, Data: file.Bytes(addresses)}})
+	return to.Write(&w.Encoder, &batch.Batch{Leaf: leaf, Rows: rows, Values: batch.Values{Count: rows, Data: buf.Bytes(addresses)}})
 }
 
 // finish ends the file of pages while the lookup file is written, so that their syncs overlap.

@@ -6,12 +6,14 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 )
 
 // lookup collects the bounds of pages from ranges of sorted rows, which may be noted side by side.
 type lookup struct {
-	leaves   []*file.Leaf
+	leaves   []*batch.Leaf
 	pageRows int
 	rows     int
 	ranges   []*sortedRange
@@ -21,7 +23,7 @@ type lookup struct {
 type sortedRange struct {
 	pageRows, start, next int
 	// firsts and lasts have the values that begin and end a page, and latest the last value noted.
-	firsts, lasts, latest file.Batch
+	firsts, lasts, latest batch.Batch
 	// nulls counts those of each page that the range touches.
 	nulls []uint32
 }
@@ -36,7 +38,7 @@ func (l *lookup) extend(rows int) *sortedRange {
 }
 
 // note takes the range's next rows.
-func (s *sortedRange) note(values *file.Batch) {
+func (s *sortedRange) note(values *batch.Batch) {
 	for row := 0; row < values.Rows; {
 		left := s.pageRows - s.next%s.pageRows
 		end := row + min(left, values.Rows-row)
@@ -60,7 +62,7 @@ func (s *sortedRange) note(values *file.Batch) {
 	}
 }
 
-func appendRow(dst, src *file.Batch, row int) {
+func appendRow(dst, src *batch.Batch, row int) {
 	if indexfile.IsNull(src, row) {
 		dst.AppendNulls(1)
 	} else if keys, distinct, ok := src.Keyed(); ok {
@@ -71,8 +73,8 @@ func appendRow(dst, src *file.Batch, row int) {
 }
 
 // columns puts the ranges together.
-func (l *lookup) columns() *[4]file.Batch {
-	var columns [4]file.Batch
+func (l *lookup) columns() *[4]batch.Batch {
+	var columns [4]batch.Batch
 	for i := range columns {
 		columns[i].Reset(l.leaves[i])
 	}
@@ -91,8 +93,8 @@ func (l *lookup) columns() *[4]file.Batch {
 	for page := range numbers {
 		numbers[page] = uint32(page)
 	}
-	columns[2].AppendFixed(file.Bytes(nulls))
-	columns[3].AppendFixed(file.Bytes(numbers))
+	columns[2].AppendFixed(buf.Bytes(nulls))
+	columns[3].AppendFixed(buf.Bytes(numbers))
 	return &columns
 }
 
@@ -108,7 +110,7 @@ func (l *lookup) write(ctx context.Context, to *indexfile.Output, version file.V
 	var encoder file.Encoder
 	columns := l.columns()
 	for i, leaf := range l.leaves {
-		if err := out.NewSegment(leaf).Write(&encoder, &columns[i]); err != nil {
+		if err := out.NewPageWriter(leaf).Write(&encoder, &columns[i]); err != nil {
 			return err
 		}
 	}

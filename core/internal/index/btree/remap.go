@@ -8,6 +8,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -75,10 +77,10 @@ func (r *remapper) run(ctx context.Context) error {
 }
 
 // eachStripe gives every stripe its place in one of the output's leaves.
-func (r *remapper) eachStripe(ctx context.Context, leaf *file.Leaf, job func(context.Context, *parallel.Worker, int, *file.Segment) error) error {
-	outputs := make([]*file.Segment, len(r.stripes))
+func (r *remapper) eachStripe(ctx context.Context, leaf *batch.Leaf, job func(context.Context, *parallel.Worker, int, *file.PageWriter) error) error {
+	outputs := make([]*file.PageWriter, len(r.stripes))
 	for i := range outputs {
-		outputs[i] = r.out.NewSegment(leaf)
+		outputs[i] = r.out.NewPageWriter(leaf)
 	}
 	return parallel.Run(ctx, r.Budget, len(outputs), func(ctx context.Context, w *parallel.Worker, i int) error {
 		return job(ctx, w, i, outputs[i])
@@ -87,16 +89,16 @@ func (r *remapper) eachStripe(ctx context.Context, leaf *file.Leaf, job func(con
 
 func (r *remapper) moveAddresses(ctx context.Context, ids *file.Column) error {
 	leaf := r.pages.Leaves[1]
-	return r.eachStripe(ctx, leaf, func(ctx context.Context, w *parallel.Worker, i int, out *file.Segment) error {
+	return r.eachStripe(ctx, leaf, func(ctx context.Context, w *parallel.Worker, i int, out *file.PageWriter) error {
 		s, done := &r.stripes[i], 0
-		return w.Each(ctx, ids, leaf, s.from, s.to, func(b *file.Batch) error {
+		return w.Each(ctx, ids, leaf, s.from, s.to, func(b *batch.Batch) error {
 			b.Flatten()
 			for row := range b.Def {
 				if indexfile.IsNull(b, row) {
 					return errs.New(errs.Corrupt, "%s: corrupt file: a row has no address", r.pages.Name)
 				}
 			}
-			addresses := file.View[uint64](b.Data)
+			addresses := buf.View[uint64](b.Data)
 			if r.Addresses.MapAll(addresses) > 0 {
 				addresses = s.dropGone(addresses, done)
 			}
@@ -129,7 +131,7 @@ func (r *remapper) copyValues(ctx context.Context, values *file.Column) error {
 // copyLookup decodes the file first, so that damage is not carried into the new segment.
 func (r *remapper) copyLookup(ctx context.Context, w *parallel.Worker) error {
 	for _, leaf := range r.lookup.Leaves {
-		if err := r.lookup.Each(ctx, w, leaf, func(*file.Batch) error { return nil }); err != nil {
+		if err := r.lookup.Each(ctx, w, leaf, func(*batch.Batch) error { return nil }); err != nil {
 			return err
 		}
 	}
@@ -137,10 +139,10 @@ func (r *remapper) copyLookup(ctx context.Context, w *parallel.Worker) error {
 }
 
 func (r *remapper) filterValues(ctx context.Context, values *file.Column, bounds *lookup) error {
-	leaf, scratch := r.pages.Leaves[0], make([]file.Batch, r.Budget.Workers)
-	return r.eachStripe(ctx, leaf, func(ctx context.Context, w *parallel.Worker, i int, out *file.Segment) error {
+	leaf, scratch := r.pages.Leaves[0], make([]batch.Batch, r.Budget.Workers)
+	return r.eachStripe(ctx, leaf, func(ctx context.Context, w *parallel.Worker, i int, out *file.PageWriter) error {
 		s, kept, done := &r.stripes[i], &scratch[w.Index], 0
-		return w.Each(ctx, values, leaf, s.from, s.to, func(b *file.Batch) error {
+		return w.Each(ctx, values, leaf, s.from, s.to, func(b *batch.Batch) error {
 			kept.Reset(leaf)
 			for row := 0; row < b.Rows; {
 				end := min(b.Rows, s.nextGone(done+row)-done)

@@ -15,7 +15,7 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -30,7 +30,7 @@ func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error)
 	defer lookup.Close()
 	result := map[string]any{"min": "N/A", "max": "N/A", "num_pages": lookup.Rows}
 	nullPages := 0
-	err = eachBound(ctx, lookup, "max", func(b *file.Batch, first int) {
+	err = eachBound(ctx, lookup, "max", func(b *batch.Batch, first int) {
 		for nullPages >= first && nullPages < first+b.Rows && indexfile.IsNull(b, nullPages-first) {
 			nullPages++
 		}
@@ -41,7 +41,7 @@ func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error)
 	if err != nil {
 		return nil, err
 	}
-	return result, eachBound(ctx, lookup, "min", func(b *file.Batch, first int) {
+	return result, eachBound(ctx, lookup, "min", func(b *batch.Batch, first int) {
 		if nullPages >= first && nullPages < first+b.Rows {
 			result["min"] = display(b, nullPages-first)
 		} else if b.Leaf.Field.LogicalType == "null" && lookup.Rows > 0 {
@@ -51,7 +51,7 @@ func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error)
 }
 
 // eachBound passes a column of the lookup file to use, with the number of each batch's first page.
-func eachBound(ctx context.Context, lookup *indexfile.File, name string, use func(b *file.Batch, first int)) error {
+func eachBound(ctx context.Context, lookup *indexfile.File, name string, use func(b *batch.Batch, first int)) error {
 	leaf, err := lookup.Leaf(name)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func eachBound(ctx context.Context, lookup *indexfile.File, name string, use fun
 		return errs.New(errs.Unsupported, "a BTREE of %q values is not supported", leaf.Path[0].LogicalType)
 	}
 	w, first := &parallel.Worker{PageBytes: 1 << 20}, 0
-	return lookup.Each(ctx, w, leaf, func(b *file.Batch) error {
+	return lookup.Each(ctx, w, leaf, func(b *batch.Batch) error {
 		b.Flatten()
 		use(b, first)
 		first += b.Rows
@@ -69,7 +69,7 @@ func eachBound(ctx context.Context, lookup *indexfile.File, name string, use fun
 }
 
 // display spells a value as stock Lance's statistics do.
-func display(b *file.Batch, row int) string {
+func display(b *batch.Batch, row int) string {
 	dataType, _ := b.Leaf.Field.Type()
 	if dictionary, ok := dataType.(*arrow.DictionaryType); ok {
 		dataType = dictionary.ValueType

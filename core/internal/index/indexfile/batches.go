@@ -1,10 +1,10 @@
 package indexfile
 
-import "github.com/lancecompact/lancecompact/core/internal/file"
+import "github.com/lancecompact/lancecompact/core/internal/file/batch"
 
 // ListStarts appends the first slot of each list in a batch, and then the number of slots. A list starts at every
 // level whose repetition is at least rep: 1 for the innermost lists, and the leaf's MaxRep for rows.
-func ListStarts(starts []int, b *file.Batch, rep uint16) []int {
+func ListStarts(starts []int, b *batch.Batch, rep uint16) []int {
 	slot := 0
 	for level, repetition := range b.Rep {
 		if repetition >= rep {
@@ -18,7 +18,7 @@ func ListStarts(starts []int, b *file.Batch, rep uint16) []int {
 }
 
 // AppendList adds a row to a leaf that is a top-level list of fixed values, which are given end to end.
-func AppendList(b *file.Batch, values []byte) {
+func AppendList(b *batch.Batch, values []byte) {
 	count := len(values) / b.Leaf.Width
 	if count == 0 {
 		b.AppendValueless(1, b.Leaf.NullDef(0)+1, 1)
@@ -32,4 +32,4 @@ func AppendList(b *file.Batch, values []byte) {
 }
 
 // IsNull reports whether a row of a leaf that is in no list is null, or under a null struct.
-func IsNull(b *file.Batch, row int) bool { return len(b.Def) > 0 && b.Def[row] != 0 }
+func IsNull(b *batch.Batch, row int) bool { return len(b.Def) > 0 && b.Def[row] != 0 }

@@ -1,7 +1,7 @@
 package indexfile
 
 import (
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -31,7 +31,7 @@ type Column struct {
 }
 
 // Leaves numbers some columns and returns their leaves.
-func Leaves(columns ...Column) ([]*file.Leaf, error) {
+func Leaves(columns ...Column) ([]*batch.Leaf, error) {
 	var fields []*pb.Field
 	var add func(columns []Column, parent int32)
 	add = func(columns []Column, parent int32) {
@@ -48,5 +48,5 @@ func Leaves(columns ...Column) ([]*file.Leaf, error) {
 	if err != nil {
 		return nil, err
 	}
-	return file.Leaves(declared.Roots)
+	return batch.Leaves(declared.Roots)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
@@ -23,7 +24,7 @@ type Folder struct {
 type File struct {
 	*file.File
 	Schema *schema.Schema
-	Leaves []*file.Leaf
+	Leaves []*batch.Leaf
 	Rows   int
 
 	columnOf map[*schema.Field]int
@@ -51,7 +52,7 @@ func (f *File) readSchema() error {
 	if f.Schema, err = schema.New(header.GetSchema().GetFields(), header.GetSchema().GetMetadata()); err != nil {
 		return errs.New(errs.Corrupt, "%s: %w", f.Name, err)
 	}
-	if f.Leaves, err = file.Leaves(f.Schema.Roots); err != nil {
+	if f.Leaves, err = batch.Leaves(f.Schema.Roots); err != nil {
 		return errs.New(errs.KindOf(err), "%s: %w", f.Name, err)
 	}
 	f.Rows, f.columnOf = int(header.Rows), map[*schema.Field]int{}
@@ -62,7 +63,7 @@ func (f *File) readSchema() error {
 }
 
 // Leaf returns the first leaf under a top-level field.
-func (f *File) Leaf(name string) (*file.Leaf, error) {
+func (f *File) Leaf(name string) (*batch.Leaf, error) {
 	for _, leaf := range f.Leaves {
 		if leaf.Path[0].Name == name {
 			return leaf, nil
@@ -72,13 +73,13 @@ func (f *File) Leaf(name string) (*file.Leaf, error) {
 }
 
 // Column finds the pages of one of the file's leaves.
-func (f *File) Column(leaf *file.Leaf) (*file.Column, error) {
+func (f *File) Column(leaf *batch.Leaf) (*file.Column, error) {
 	return f.File.Column(leaf, uint64(f.Rows), func(field *schema.Field) int { return f.columnOf[field] })
 }
 
 // LeavesBut lists the file's leaves, but for those under some top-level fields.
-func (f *File) LeavesBut(names ...string) []*file.Leaf {
-	return slices.DeleteFunc(slices.Clone(f.Leaves), func(leaf *file.Leaf) bool { return slices.Contains(names, leaf.Path[0].Name) })
+func (f *File) LeavesBut(names ...string) []*batch.Leaf {
+	return slices.DeleteFunc(slices.Clone(f.Leaves), func(leaf *batch.Leaf) bool { return slices.Contains(names, leaf.Path[0].Name) })
 }
 
 // CountRows returns the number of rows in one of the segment's files.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 )
 
 // Output is the folder of a segment being written. Any number of goroutines may add files.
@@ -24,7 +25,7 @@ type Output struct {
 }
 
 // Create starts a Lance file, which the caller ends with Finish. sizeHint may be zero.
-func (o *Output) Create(ctx context.Context, name string, version file.Version, leaves []*file.Leaf, sizeHint int64) (*file.Writer, error) {
+func (o *Output) Create(ctx context.Context, name string, version file.Version, leaves []*batch.Leaf, sizeHint int64) (*file.Writer, error) {
 	sink, err := o.newSink(ctx, name, sizeHint)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,6 @@
 package inverted
 
-import "github.com/lancecompact/lancecompact/core/internal/file"
+import "github.com/lancecompact/lancecompact/core/internal/file/buf"
 
 // blockFormat is how a token's documents and frequencies are stored. All blocks but the last are full and packed.
 type blockFormat struct {
@@ -31,8 +31,8 @@ func (f blockFormat) decode(block []byte, docs, frequencies []uint32) bool {
 		addUp(docs, 0)
 		d.varints(frequencies)
 	default:
-		copy(file.Bytes(docs), d.take(4*len(docs)))
-		copy(file.Bytes(frequencies), d.take(4*len(docs)))
+		copy(buf.Bytes(docs), d.take(4*len(docs)))
+		copy(buf.Bytes(frequencies), d.take(4*len(docs)))
 	}
 	return d.finished()
 }
@@ -40,7 +40,7 @@ func (f blockFormat) decode(block []byte, docs, frequencies []uint32) bool {
 // appendBlock encodes a block, with the score if the format has one. It changes docs and frequencies.
 func (f blockFormat) appendBlock(dst []byte, score float32, docs, frequencies []uint32) []byte {
 	if f.hasScores() {
-		dst = append(dst, file.Bytes([]float32{score})...)
+		dst = append(dst, buf.Bytes([]float32{score})...)
 	}
 	switch {
 	case len(docs) == f.size:
@@ -52,7 +52,7 @@ func (f blockFormat) appendBlock(dst []byte, score float32, docs, frequencies []
 	case f.varintTail:
 		return appendVarints(appendVarints(dst, toGaps(docs, 0)), frequencies)
 	}
-	return append(append(dst, file.Bytes(docs)...), file.Bytes(frequencies)...)
+	return append(append(dst, buf.Bytes(docs)...), buf.Bytes(frequencies)...)
 }
 
 // appendRising packs a full block as its first value and its gaps. It changes values.

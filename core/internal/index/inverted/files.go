@@ -14,6 +14,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/release"
@@ -184,7 +186,7 @@ func parseHidden(data []byte) (_ *roaring.Bitmap, err error) {
 
 // storedColumn is a column to read.
 type storedColumn struct {
-	leaf   *file.Leaf
+	leaf   *batch.Leaf
 	column *file.Column
 }
 
@@ -196,7 +198,7 @@ func openColumn(f *indexfile.File, name string) (s storedColumn, err error) {
 }
 
 // read replaces a batch with rows [from, to).
-func (s storedColumn) read(ctx context.Context, cursor *file.Cursor, into *file.Batch, from, to int) error {
+func (s storedColumn) read(ctx context.Context, cursor *file.Cursor, into *batch.Batch, from, to int) error {
 	into.Reset(s.leaf)
 	cursor.Open(ctx, s.column, s.leaf)
 	if err := cursor.Seek(from); err != nil {
@@ -214,9 +216,9 @@ func readOnlyValue(ctx context.Context, f *indexfile.File, name string) ([]byte,
 	if f.Rows != 1 {
 		return nil, corrupt(f, "it has %d rows and not one", f.Rows)
 	}
-	var batch file.Batch
-	err = s.read(ctx, new(file.Cursor), &batch, 0, 1)
-	return batch.Data, err
+	var decoded batch.Batch
+	err = s.read(ctx, new(file.Cursor), &decoded, 0, 1)
+	return decoded.Data, err
 }
 
 // eachCount passes a uint32 column to use, some rows at a time.
@@ -227,7 +229,7 @@ func eachCount(ctx context.Context, f *indexfile.File, name string, use func(row
 	}
 	w := parallel.Worker{PageBytes: 256 << 10}
 	return w.EachFixed(ctx, s.column, s.leaf, 0, f.Rows, func(row int, values []byte) error {
-		use(row, file.View[uint32](values))
+		use(row, buf.View[uint32](values))
 		return nil
 	})
 }

@@ -4,15 +4,17 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 )
 
 // writeOnlyRow fills and finishes a file of one row, whose values are given by column.
 func writeOnlyRow(out *file.Writer, values, metadata map[string][]byte) error {
 	for _, leaf := range out.Leaves {
-		var batch file.Batch
-		batch.Reset(leaf)
-		batch.Append(values[leaf.Field.Name])
-		if err := out.NewSegment(leaf).Write(new(file.Encoder), &batch); err != nil {
+		var column batch.Batch
+		column.Reset(leaf)
+		column.Append(values[leaf.Field.Name])
+		if err := out.NewPageWriter(leaf).Write(new(file.Encoder), &column); err != nil {
 			return err
 		}
 	}
@@ -28,9 +30,9 @@ func writeTokens(out *file.Writer, fst []byte, count uint32, tokenBytes uint64, 
 // invertWriter writes an invert file in stripes of tokens, which threads may fill in any order.
 type invertWriter struct {
 	*file.Writer
-	leaves map[string]*file.Leaf
+	leaves map[string]*batch.Leaf
 	// stripes has the place of each stripe in the columns that have many bytes for a token.
-	stripes map[string][]*file.Segment
+	stripes map[string][]*file.PageWriter
 	// These have an entry for each token. One without documents gets no row.
 	counts []uint32
 	scores []float32
@@ -39,7 +41,7 @@ type invertWriter struct {
 // newInvertWriter overwrites each token's count when the token ends.
 func newInvertWriter(out *file.Writer, stripes int, counts []uint32) *invertWriter {
 	f := &invertWriter{
-		Writer: out, leaves: map[string]*file.Leaf{}, stripes: map[string][]*file.Segment{},
+		Writer: out, leaves: map[string]*batch.Leaf{}, stripes: map[string][]*file.PageWriter{},
 		counts: counts, scores: make([]float32, len(counts)),
 	}
 	for _, leaf := range out.Leaves {
@@ -48,14 +50,14 @@ func newInvertWriter(out *file.Writer, stripes int, counts []uint32) *invertWrit
 			continue
 		}
 		for range stripes {
-			f.stripes[name] = append(f.stripes[name], out.NewSegment(leaf))
+			f.stripes[name] = append(f.stripes[name], out.NewPageWriter(leaf))
 		}
 	}
 	return f
 }
 
-func (w *postingWriter) outputs() map[string]*file.Batch {
-	return map[string]*file.Batch{
+func (w *postingWriter) outputs() map[string]*batch.Batch {
+	return map[string]*batch.Batch{
 		blocksColumn: &w.blocks, impactsColumn: &w.impacts, streamColumn: &w.stream, streamStartsColumn: &w.streamStarts,
 		docPositionsColumn: &w.docPositions,
 	}
@@ -67,8 +69,8 @@ func (f *invertWriter) newPostingWriter(format blockFormat, corpus *corpus) *pos
 		blockFormat: format, corpus: corpus, hasImpacts: f.leaves[impactsColumn] != nil,
 		hasStream: f.leaves[streamColumn] != nil, hasDocPositions: f.leaves[docPositionsColumn] != nil,
 	}
-	for name, batch := range w.outputs() {
-		batch.Reset(f.leaves[name])
+	for name, column := range w.outputs() {
+		column.Reset(f.leaves[name])
 	}
 	return w
 }
@@ -83,11 +85,11 @@ func (f *invertWriter) endStripe(encoder *file.Encoder, w *postingWriter, stripe
 	outputs := w.outputs()
 	for _, leaf := range f.Leaves {
 		name := leaf.Path[0].Name
-		if batch := outputs[name]; batch != nil {
-			if err := f.stripes[name][stripe].Write(encoder, batch); err != nil {
+		if column := outputs[name]; column != nil {
+			if err := f.stripes[name][stripe].Write(encoder, column); err != nil {
 				return err
 			}
-			batch.Reset(leaf)
+			column.Reset(leaf)
 		}
 	}
 	return nil
@@ -102,13 +104,13 @@ func (f *invertWriter) finish(pageBytes int, metadata map[string][]byte) error {
 		}
 	}
 	var encoder file.Encoder
-	var batch file.Batch
-	for name, values := range map[string][]byte{docCountColumn: file.Bytes(counts), maxScoreColumn: file.Bytes(scores)} {
-		column := f.NewSegment(f.leaves[name])
-		for page := range slices.Chunk(values, pageBytes&^3) {
-			batch.Reset(f.leaves[name])
-			batch.AppendFixed(page)
-			if err := column.Write(&encoder, &batch); err != nil {
+	var values batch.Batch
+	for name, all := range map[string][]byte{docCountColumn: buf.Bytes(counts), maxScoreColumn: buf.Bytes(scores)} {
+		column := f.NewPageWriter(f.leaves[name])
+		for page := range slices.Chunk(all, pageBytes&^3) {
+			values.Reset(f.leaves[name])
+			values.AppendFixed(page)
+			if err := column.Write(&encoder, &values); err != nil {
 				return err
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
@@ -176,15 +176,15 @@ func (g *gatherer) seal(span int) (err error) {
 	}
 	r := run{span: span, docs: len(g.ids), marks: g.layOut()}
 	g.scatter()
-	g.packed = append(append(g.packed[:0], file.Bytes(g.ids)...), file.Bytes(g.lengths)...)
+	g.packed = append(append(g.packed[:0], buf.Bytes(g.ids)...), buf.Bytes(g.lengths)...)
 	for depth, places := range g.places {
-		g.packed, g.places[depth] = append(g.packed, file.Bytes(places)...), places[:0]
+		g.packed, g.places[depth] = append(g.packed, buf.Bytes(places)...), places[:0]
 	}
 	g.words, g.ends, g.ids, g.lengths = g.words[:0], g.ends[:0], g.ids[:0], g.lengths[:0]
 	if r.columnsAt, err = g.pending.scratch.Put(g.packed); err != nil {
 		return err
 	}
-	if r.entriesAt, err = g.pending.scratch.Put(file.Bytes(g.units[:r.marks[len(r.marks)-1].at])); err != nil {
+	if r.entriesAt, err = g.pending.scratch.Put(buf.Bytes(g.units[:r.marks[len(r.marks)-1].at])); err != nil {
 		return err
 	}
 	g.pending.add(r, g.counts)

@@ -6,7 +6,7 @@ import (
 	"math"
 	"sort"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 )
 
 // merger brings the occurrences of some tokens together from all runs, and encodes them. A thread keeps one.
@@ -83,7 +83,7 @@ func (m *merger) addCopied(token uint32) error {
 			continue
 		}
 		m.copiedWords, m.unread[i] = resized(m.copiedWords, tokens[0].words), tokens[1:]
-		if err := m.scratch.Get(file.Bytes(m.copiedWords), tokens[0].at); err != nil {
+		if err := m.scratch.Get(buf.Bytes(m.copiedWords), tokens[0].at); err != nil {
 			return err
 		}
 		for rest := m.copiedWords; len(rest) > 0; {
@@ -101,7 +101,7 @@ func (m *merger) read(r *run, tokens tokenRange) error {
 	last := sort.Search(len(r.marks), func(i int) bool { return r.marks[i].token >= tokens.to })
 	from, to := r.marks[first].at, r.marks[last].at
 	m.units = resized(m.units, int(to-from))
-	return m.scratch.Get(file.Bytes(m.units), r.entriesAt+2*int64(from))
+	return m.scratch.Get(buf.Bytes(m.units), r.entriesAt+2*int64(from))
 }
 
 func (m *merger) collect(tokens tokenRange, firstDoc uint32) {

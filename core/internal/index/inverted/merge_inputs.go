@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -199,7 +199,7 @@ func (b *builder) addPostings(ctx context.Context, p *partition, survivors *rowr
 		if err != nil {
 			return err
 		}
-		at, err := b.open.scratch.Put(file.Bytes(*words))
+		at, err := b.open.scratch.Put(buf.Bytes(*words))
 		for token := r.stripes[stripe]; token < r.stripes[stripe+1]; token++ {
 			copied[token].at += at
 		}
@@ -227,9 +227,9 @@ func (b *builder) addDocs(ctx context.Context, p *partition, survivors *rowrefs.
 	var packed []byte
 	for from := 0; from < len(ids); from += maxRunDocs {
 		to := min(from+maxRunDocs, len(ids))
-		packed = append(packed[:0], file.Bytes(ids[from:to])...)
+		packed = append(packed[:0], buf.Bytes(ids[from:to])...)
 		for _, column := range columns {
-			packed = append(packed, file.Bytes(column[from:to])...)
+			packed = append(packed, buf.Bytes(column[from:to])...)
 		}
 		at, err := b.open.scratch.Put(packed)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 )
@@ -59,7 +60,7 @@ func (d *partitionWriter) writeDocsColumn(ctx context.Context, w *parallel.Worke
 	for _, before := range out.Leaves[:column] {
 		bytesBefore += before.Width
 	}
-	pages := out.NewSegment(leaf)
+	pages := out.NewPageWriter(leaf)
 	w.Encoder.NoNumberDictionaries = true
 	w.Batch.Reset(leaf)
 	var values []byte
@@ -69,7 +70,7 @@ func (d *partitionWriter) writeDocsColumn(ctx context.Context, w *parallel.Worke
 			return err
 		}
 		if leaf.Field.Name == docLengthColumn {
-			for _, length := range file.View[uint32](values) {
+			for _, length := range buf.View[uint32](values) {
 				d.corpus.lengths = append(d.corpus.lengths, uint16(min(length, math.MaxUint16)))
 			}
 		}

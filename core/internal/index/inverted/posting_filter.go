@@ -1,7 +1,8 @@
 package inverted
 
 import (
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 )
@@ -14,7 +15,7 @@ type postingFilter struct {
 	// emit takes a block. Each document's positions are its first, and then gaps. It may change them.
 	emit func(docs, frequencies, positions []uint32)
 
-	blocks, stream, streamStarts, docPositions file.Batch
+	blocks, stream, streamStarts, docPositions batch.Batch
 	// These have the first slot of each row, and docSlots that of each document.
 	blockRows, startRows, positionRows, docSlots []int
 	// nextDoc is the entry of docSlots that comes next.
@@ -94,7 +95,7 @@ func (f *postingFilter) renumber(docs, frequencies []uint32) (kept int) {
 // filterStream leaves the positions of a block's survivors in f.positions.
 func (f *postingFilter) filterStream(row, block int, docs, frequencies []uint32) (sound bool) {
 	stream := f.stream.At(&f.stream.Leaf.Shape, row)
-	starts := file.View[uint32](f.streamStarts.Data)[f.startRows[row]+block : f.startRows[row+1]]
+	starts := buf.View[uint32](f.streamStarts.Data)[f.startRows[row]+block : f.startRows[row+1]]
 	start, end := int(starts[0]), len(stream)
 	if len(starts) > 1 {
 		end = int(starts[1])
@@ -137,7 +138,7 @@ func (f *postingFilter) filterDocPositions(docs, frequencies []uint32) bool {
 			if len(block) == smallBlock {
 				d.rising(block)
 			} else {
-				copy(file.Bytes(block), d.take(4*len(block)))
+				copy(buf.Bytes(block), d.take(4*len(block)))
 			}
 			if !d.finished() {
 				return false

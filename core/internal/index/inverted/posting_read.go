@@ -3,7 +3,7 @@ package inverted
 import (
 	"context"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 )
@@ -21,8 +21,8 @@ type postingReader struct {
 }
 
 // inputs has where each column is read to. Impacts are made anew.
-func (f *postingFilter) inputs() map[string]*file.Batch {
-	return map[string]*file.Batch{
+func (f *postingFilter) inputs() map[string]*batch.Batch {
+	return map[string]*batch.Batch{
 		blocksColumn: &f.blocks, streamColumn: &f.stream, streamStartsColumn: &f.streamStarts, docPositionsColumn: &f.docPositions,
 	}
 }

@@ -4,7 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 )
 
@@ -22,7 +23,7 @@ type postingWriter struct {
 	// Positions are in a stream for each token or, in format 1, in a list of blocks for each document.
 	hasImpacts, hasStream, hasDocPositions bool
 
-	blocks, impacts, stream, streamStarts, docPositions file.Batch
+	blocks, impacts, stream, streamStarts, docPositions batch.Batch
 
 	// The open block.
 	docs, frequencies [largeBlock]uint32
@@ -40,12 +41,12 @@ type postingWriter struct {
 }
 
 // endValue ends the value that has been appended to a batch's data.
-func endValue(b *file.Batch) {
+func endValue(b *batch.Batch) {
 	b.Offsets, b.Count = append(b.Offsets, len(b.Data)), b.Count+1
 }
 
 // endList makes a row of the values that are in none yet.
-func endList(b *file.Batch) {
+func endList(b *batch.Batch) {
 	first := len(b.Rep)
 	b.Rep = append(b.Rep, make([]uint16, b.Count-first)...)
 	b.Rep[first] = 1
@@ -84,7 +85,7 @@ func (w *postingWriter) addDocPositions(frequencies, positions []uint32) {
 			if out.Rep = append(out.Rep, 0); len(block) == smallBlock {
 				out.Data = appendRising(out.Data, block)
 			} else {
-				out.Data = append(out.Data, file.Bytes(block)...)
+				out.Data = append(out.Data, buf.Bytes(block)...)
 			}
 			endValue(out)
 		}
@@ -158,7 +159,7 @@ func (w *postingWriter) endToken() (count int, maxScore float32) {
 	if w.hasStream {
 		endValue(&w.stream)
 		w.stream.Rows++
-		indexfile.AppendList(&w.streamStarts, file.Bytes(w.starts))
+		indexfile.AppendList(&w.streamStarts, buf.Bytes(w.starts))
 	}
 	count, maxScore = w.count, scale*w.weight
 	w.count, w.weight, w.starts = 0, 0, w.starts[:0]

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/bitmap"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
@@ -45,7 +45,7 @@ var Type = segment.Type{
 
 // rowsWithItems is those that have any item which is not null.
 func rowsWithItems(*segment.Segment) segment.RowRule {
-	return segment.RowRule{Matches: func(*file.Leaf, []byte) bool { return true }}
+	return segment.RowRule{Matches: func(*batch.Leaf, []byte) bool { return true }}
 }
 
 func writers(_ context.Context, s *segment.Segment) (release.Span, error) {

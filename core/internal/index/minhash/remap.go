@@ -9,6 +9,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
@@ -93,7 +95,7 @@ type bandWriter struct {
 	rows, pageRows int
 	// pageTable has the last key of each page of pageRows rows.
 	pageTable []byte
-	page      file.Batch
+	page      batch.Batch
 }
 
 func remapBands(ctx context.Context, job *segment.Remap, documents *rowrefs.Survivors) (err error) {
@@ -149,7 +151,7 @@ func (b *bandWriter) filter(ctx context.Context, w *parallel.Worker, _ int) (err
 		}
 	}
 	var cursor file.Cursor
-	var documents file.Batch
+	var documents batch.Batch
 	cursor.Open(ctx, columns[1], leaves[1])
 	b.pageTable = nil
 	return w.EachFixed(ctx, columns[0], leaves[0], 0, b.from.Rows, func(_ int, keys []byte) error {
@@ -158,11 +160,11 @@ func (b *bandWriter) filter(ctx context.Context, w *parallel.Worker, _ int) (err
 			return err
 		}
 		documents.Flatten()
-		numbers := file.View[uint32](documents.Data)
+		numbers := buf.View[uint32](documents.Data)
 		if int(slices.Max(numbers)) >= b.documents.Rows || slices.ContainsFunc(documents.Def, func(def uint16) bool { return def != 0 }) {
 			return corrupt(b.from, unknownDocument)
 		}
-		return b.write(&w.Encoder, file.View[uint64](keys), numbers)
+		return b.write(&w.Encoder, buf.View[uint64](keys), numbers)
 	})
 }
 
@@ -175,10 +177,10 @@ func (b *bandWriter) write(encoder *file.Encoder, keys []uint64, documents []uin
 		}
 	}
 	b.notePages(keys[:kept])
-	for i, values := range [][]byte{file.Bytes(keys[:kept]), file.Bytes(documents[:kept])} {
+	for i, values := range [][]byte{buf.Bytes(keys[:kept]), buf.Bytes(documents[:kept])} {
 		b.page.Reset(b.from.Leaves[i])
 		b.page.AppendFixed(values)
-		if err := b.to.NewSegment(b.page.Leaf).Write(encoder, &b.page); err != nil {
+		if err := b.to.NewPageWriter(b.page.Leaf).Write(encoder, &b.page); err != nil {
 			return err
 		}
 	}

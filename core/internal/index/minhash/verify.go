@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -48,7 +48,7 @@ func verifyBands(ctx context.Context, b *budget.Budget, bands *indexfile.File, d
 		return err
 	}
 	return bands.ScanFixed(ctx, b, bands.Leaves[1], func(numbers []byte) error {
-		if int(slices.Max(file.View[uint32](numbers))) >= documents {
+		if int(slices.Max(buf.View[uint32](numbers))) >= documents {
 			return corrupt(bands, unknownDocument)
 		}
 		return nil

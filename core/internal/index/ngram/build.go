@@ -11,6 +11,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
@@ -121,10 +123,10 @@ func write(ctx context.Context, job *segment.Build, runs []io.Reader) error {
 	if err := parallel.Run(ctx, job.Budget, job.Budget.Workers, p.writePages); err != nil {
 		return err
 	}
-	var batch file.Batch
-	batch.Reset(leaves[0])
-	batch.AppendFixed(file.Bytes(p.tokens))
-	if err := p.to.NewSegment(leaves[0]).Write(new(file.Encoder), &batch); err != nil {
+	var decoded batch.Batch
+	decoded.Reset(leaves[0])
+	decoded.AppendFixed(buf.Bytes(p.tokens))
+	if err := p.to.NewPageWriter(leaves[0]).Write(new(file.Encoder), &decoded); err != nil {
 		return err
 	}
 	return p.to.Finish(uint64(len(p.tokens)), nil)
@@ -171,7 +173,7 @@ func (p *postingsWriter) writePages(ctx context.Context, w *parallel.Worker, _ i
 }
 
 // take merges the next page, and returns its place in the file, which is nil at the end.
-func (p *postingsWriter) take(page *mergedPage, pageBytes int) (*file.Segment, error) {
+func (p *postingsWriter) take(page *mergedPage, pageBytes int) (*file.PageWriter, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	page.parts, page.ends = page.parts[:0], page.ends[:0]
@@ -187,7 +189,7 @@ func (p *postingsWriter) take(page *mergedPage, pageBytes int) (*file.Segment, e
 	if len(page.ends) == 0 {
 		return nil, nil
 	}
-	return p.to.NewSegment(p.to.Leaves[1]), nil
+	return p.to.NewPageWriter(p.to.Leaves[1]), nil
 }
 
 func (p *postingsWriter) readParts(page *mergedPage) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
 
@@ -21,7 +22,7 @@ type Worker struct {
 	PageBytes int
 	Reader    scan.Reader
 	Encoder   file.Encoder
-	Batch     file.Batch
+	Batch     batch.Batch
 
 	// Addresses and IDs are room for those of the rows in Batch.
 	Addresses, IDs []uint64
@@ -47,7 +48,7 @@ func Run(ctx context.Context, b *budget.Budget, n int, job func(ctx context.Cont
 }
 
 // Each passes rows [from, to) of a column to use, in order and a page's worth at a time, in the worker's Batch.
-func (w *Worker) Each(ctx context.Context, column *file.Column, leaf *file.Leaf, from, to int, use func(*file.Batch) error) error {
+func (w *Worker) Each(ctx context.Context, column *file.Column, leaf *batch.Leaf, from, to int, use func(*batch.Batch) error) error {
 	cursor := &w.Reader.Cursor
 	cursor.Open(ctx, column, leaf)
 	err := cursor.Seek(from)
@@ -62,11 +63,11 @@ func (w *Worker) Each(ctx context.Context, column *file.Column, leaf *file.Leaf,
 }
 
 // CopyColumn appends a whole column to a file with the same leaf, without decoding it if it can.
-func (w *Worker) CopyColumn(ctx context.Context, column *file.Column, leaf *file.Leaf, to *file.Writer) error {
-	out := to.NewSegment(leaf)
-	portable, err := column.Portable(leaf, to.Version)
+func (w *Worker) CopyColumn(ctx context.Context, column *file.Column, leaf *batch.Leaf, to *file.Writer) error {
+	out := to.NewPageWriter(leaf)
+	portable, err := column.CanCopyTo(leaf, to.Version)
 	if err == nil && !portable {
-		return w.Each(ctx, column, leaf, 0, column.Rows(), func(b *file.Batch) error { return out.Write(&w.Encoder, b) })
+		return w.Each(ctx, column, leaf, 0, column.Rows(), func(b *batch.Batch) error { return out.Write(&w.Encoder, b) })
 	}
 	for i := 0; i < len(column.Pages) && err == nil; i++ {
 		err = out.Copy(&w.Reader.Cursor, &column.Pages[i])
@@ -75,8 +76,8 @@ func (w *Worker) CopyColumn(ctx context.Context, column *file.Column, leaf *file
 }
 
 // EachFixed passes rows [from, to) of a column of fixed values without nulls to use, some at a time.
-func (w *Worker) EachFixed(ctx context.Context, column *file.Column, leaf *file.Leaf, from, to int, use func(row int, values []byte) error) error {
-	return w.Each(ctx, column, leaf, from, to, func(b *file.Batch) error {
+func (w *Worker) EachFixed(ctx context.Context, column *file.Column, leaf *batch.Leaf, from, to int, use func(row int, values []byte) error) error {
+	return w.Each(ctx, column, leaf, from, to, func(b *batch.Batch) error {
 		b.Flatten()
 		if len(b.Data) != b.Rows*leaf.Width || slices.ContainsFunc(b.Def, func(def uint16) bool { return def != 0 }) {
 			return errs.New(errs.Corrupt, "%s: corrupt file: column %q has nulls", column.File.Name, leaf.Field.Name)

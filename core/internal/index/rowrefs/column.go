@@ -7,6 +7,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
@@ -16,16 +18,16 @@ import (
 const stripeBytes = 1 << 20
 
 // ListColumn passes on a file's uint64 column of row ids or addresses.
-func ListColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, leaf *file.Leaf, visit func(rows []uint64)) error {
+func ListColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, leaf *batch.Leaf, visit func(rows []uint64)) error {
 	return from.ScanFixed(ctx, b, leaf, func(values []byte) error {
-		visit(file.View[uint64](values))
+		visit(buf.View[uint64](values))
 		return nil
 	})
 }
 
 // RemapColumn writes a file's uint64 column of addresses in the same order, less those that mapAll makes
 // Gone. to must have the file's own leaves.
-func RemapColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, leaf *file.Leaf, to *file.Writer, mapAll func([]uint64) int) (*Survivors, error) {
+func RemapColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, leaf *batch.Leaf, to *file.Writer, mapAll func([]uint64) int) (*Survivors, error) {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return nil, err
@@ -37,7 +39,7 @@ func RemapColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, le
 	err = parallel.Run(ctx, b, len(stripes), func(ctx context.Context, w *parallel.Worker, i int) error {
 		first := i * stripeRows
 		return w.EachFixed(ctx, column, leaf, first, min(first+stripeRows, from.Rows), func(row int, values []byte) error {
-			addresses := file.View[uint64](values)
+			addresses := buf.View[uint64](values)
 			mapAll(addresses)
 			stripes[i] = append(stripes[i], make([]uint64, (row-first+len(addresses)+63)/64-len(stripes[i]))...)
 			kept := dropGone(addresses, stripes[i], row-first)
@@ -52,14 +54,14 @@ func RemapColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, le
 }
 
 // FindSurvivors is RemapColumn on one thread, which returns the new addresses in place of writing them.
-func FindSurvivors(ctx context.Context, w *parallel.Worker, from *indexfile.File, leaf *file.Leaf, mapAll rowmap.MapRows) (_ *Survivors, kept []uint64, _ error) {
+func FindSurvivors(ctx context.Context, w *parallel.Worker, from *indexfile.File, leaf *batch.Leaf, mapAll rowmap.MapRows) (_ *Survivors, kept []uint64, _ error) {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return nil, nil, err
 	}
 	var marks []uint64
 	err = w.EachFixed(ctx, column, leaf, 0, from.Rows, func(row int, values []byte) error {
-		addresses := file.View[uint64](values)
+		addresses := buf.View[uint64](values)
 		mapAll(addresses)
 		marks = append(marks, make([]uint64, (row+len(addresses)+63)/64-len(marks))...)
 		kept = append(kept, addresses[:dropGone(addresses, marks, row)]...)
@@ -81,16 +83,16 @@ func dropGone(addresses, marks []uint64, firstBit int) (kept int) {
 }
 
 // newPlaces returns n places for pages in a column, in order.
-func newPlaces(to *file.Writer, leaf *file.Leaf, n int) []*file.Segment {
-	places := make([]*file.Segment, n)
+func newPlaces(to *file.Writer, leaf *batch.Leaf, n int) []*file.PageWriter {
+	places := make([]*file.PageWriter, n)
 	for i := range places {
-		places[i] = to.NewSegment(leaf)
+		places[i] = to.NewPageWriter(leaf)
 	}
 	return places
 }
 
 // KeepColumn writes the surviving rows of a column of fixed values. to must have the file's own leaves.
-func (s *Survivors) KeepColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, leaf *file.Leaf, to *file.Writer) error {
+func (s *Survivors) KeepColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, leaf *batch.Leaf, to *file.Writer) error {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return err
@@ -99,12 +101,12 @@ func (s *Survivors) KeepColumn(ctx context.Context, b *budget.Budget, from *inde
 		return copyPages(ctx, b, column, leaf, to)
 	}
 	stripeRows := max(1, b.PageBytes/leaf.Width)
-	places, kept := newPlaces(to, leaf, (s.Rows+stripeRows-1)/stripeRows), make([]file.Batch, b.Workers)
+	places, kept := newPlaces(to, leaf, (s.Rows+stripeRows-1)/stripeRows), make([]batch.Batch, b.Workers)
 	return parallel.Run(ctx, b, len(places), func(ctx context.Context, w *parallel.Worker, i int) error {
 		row, out := i*stripeRows, &kept[w.Index]
 		out.Reset(leaf)
 		w.PageBytes = min(b.PageBytes, stripeBytes/4)
-		err := w.Each(ctx, column, leaf, row, min(row+stripeRows, s.Rows), func(in *file.Batch) error {
+		err := w.Each(ctx, column, leaf, row, min(row+stripeRows, s.Rows), func(in *batch.Batch) error {
 			for start, end := range s.Runs(row, row+in.Rows) {
 				out.AppendRows(in, start-row, end-row)
 			}
@@ -119,8 +121,8 @@ func (s *Survivors) KeepColumn(ctx context.Context, b *budget.Budget, from *inde
 }
 
 // copyPages is CopyColumn on all threads.
-func copyPages(ctx context.Context, b *budget.Budget, column *file.Column, leaf *file.Leaf, to *file.Writer) error {
-	if portable, err := column.Portable(leaf, to.Version); err != nil || !portable {
+func copyPages(ctx context.Context, b *budget.Budget, column *file.Column, leaf *batch.Leaf, to *file.Writer) error {
+	if portable, err := column.CanCopyTo(leaf, to.Version); err != nil || !portable {
 		return parallel.Run(ctx, b, 1, func(ctx context.Context, w *parallel.Worker, _ int) error { return w.CopyColumn(ctx, column, leaf, to) })
 	}
 	places := newPlaces(to, leaf, len(column.Pages))

@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
@@ -120,18 +121,18 @@ type setsRemap struct {
 }
 
 // take reads the next sets, and returns their first row and their place in the output, which is nil at the end.
-func (p *setsRemap) take(w *parallel.Worker) (first int, out *file.Segment, err error) {
+func (p *setsRemap) take(w *parallel.Worker) (first int, out *file.PageWriter, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if first, err = p.next(w); err != nil || w.Batch.Rows == 0 {
 		return first, nil, err
 	}
-	return first, p.to.NewSegment(p.from.Leaves[1]), nil
+	return first, p.to.NewPageWriter(p.from.Leaves[1]), nil
 }
 
 func (p *setsRemap) mapPages(ctx context.Context, w *parallel.Worker, _ int) error {
 	var writer rowset.Writer
-	var mapped file.Batch
+	var mapped batch.Batch
 	var set []byte
 	w.Encoder.Zstd = new(rowset.Compressor).Compress
 	for leaf := p.from.Leaves[1]; ; {
@@ -165,7 +166,7 @@ func (p *setsRemap) markEmptied(row int) {
 }
 
 // copyColumnExcept appends a column, without some of its rows, to a file with the same leaf.
-func copyColumnExcept(ctx context.Context, w *parallel.Worker, from *indexfile.File, leaf *file.Leaf, dropped *roaring.Bitmap, to *file.Writer) error {
+func copyColumnExcept(ctx context.Context, w *parallel.Worker, from *indexfile.File, leaf *batch.Leaf, dropped *roaring.Bitmap, to *file.Writer) error {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return err
@@ -173,9 +174,9 @@ func copyColumnExcept(ctx context.Context, w *parallel.Worker, from *indexfile.F
 	if dropped.IsEmpty() {
 		return w.CopyColumn(ctx, column, leaf, to)
 	}
-	var kept file.Batch
-	out, drops, first := to.NewSegment(leaf), dropped.Iterator(), 0
-	return w.Each(ctx, column, leaf, 0, from.Rows, func(b *file.Batch) error {
+	var kept batch.Batch
+	out, drops, first := to.NewPageWriter(leaf), dropped.Iterator(), 0
+	return w.Each(ctx, column, leaf, 0, from.Rows, func(b *batch.Batch) error {
 		kept.Reset(leaf)
 		start := 0
 		for drops.HasNext() && int(drops.PeekNext()) < first+b.Rows {

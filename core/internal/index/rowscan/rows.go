@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -18,7 +18,7 @@ import (
 type Rows struct {
 	Field *schema.Field
 	// Leaf is the field itself, or its items if it is a list. The structs above it add levels.
-	Leaf *file.Leaf
+	Leaf *batch.Leaf
 	// Fragments rise by id.
 	Fragments []Fragment
 	// ByAddress makes a row's id its address, even in a table with stable row ids.
@@ -61,7 +61,7 @@ func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
 
 // Chunk is some consecutive live rows of one fragment. It is good until the function that got it returns.
 type Chunk struct {
-	*file.Batch
+	*batch.Batch
 	// Addresses and IDs have an entry for each row. Without stable row ids they are the same slice.
 	Addresses, IDs []uint64
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 )
 
@@ -43,7 +43,7 @@ func (r *Rows) Sort(ctx context.Context, b *budget.Budget, memoryBytes int64, or
 }
 
 // valuesOf takes a flat batch.
-func valuesOf(b *file.Batch) extsort.Values {
+func valuesOf(b *batch.Batch) extsort.Values {
 	if b.Leaf.Variable {
 		return extsort.Values{Data: b.Data, Offsets: b.Offsets}
 	}
@@ -58,7 +58,7 @@ type PieceWriter func(w *parallel.Worker, ids []uint64) error
 
 // Each passes on the rows in pieces of about a page, as values of the given leaf. It calls begin for one piece
 // after another, and then, on many threads, what begin returned.
-func (s *Sorted) Each(ctx context.Context, leaf *file.Leaf, begin func(rows int) PieceWriter) error {
+func (s *Sorted) Each(ctx context.Context, leaf *batch.Leaf, begin func(rows int) PieceWriter) error {
 	var mu sync.Mutex
 	next := func(w *parallel.Worker) (piece extsort.Piece, _ PieceWriter, err error) {
 		mu.Lock()
@@ -84,7 +84,7 @@ func (s *Sorted) Each(ctx context.Context, leaf *file.Leaf, begin func(rows int)
 }
 
 // unpack fills an empty batch.
-func unpack(piece extsort.Piece, into *file.Batch) (ids []uint64) {
+func unpack(piece extsort.Piece, into *batch.Batch) (ids []uint64) {
 	values := valuesOf(into)
 	if ids = piece.Unpack(&values); piece.IsNull() {
 		into.AppendNulls(len(ids))

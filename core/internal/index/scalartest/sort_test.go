@@ -10,7 +10,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
@@ -24,7 +24,7 @@ type sortedRow struct {
 	address uint64
 }
 
-func appendRows(rows []sortedRow, values *file.Batch, addresses []uint64) []sortedRow {
+func appendRows(rows []sortedRow, values *batch.Batch, addresses []uint64) []sortedRow {
 	values.Flatten()
 	for i, address := range addresses {
 		row := sortedRow{address: address}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -96,14 +96,14 @@ type VisitRows = func(rows []uint64)
 // RowRule says which live rows a segment must name. The zero value is all of them, null or not.
 type RowRule struct {
 	// Matches, if it is set, limits that to the rows that have a value which passes.
-	Matches func(leaf *file.Leaf, value []byte) bool
+	Matches func(leaf *batch.Leaf, value []byte) bool
 	// Unless, if it is set, says when even such rows are left out. That cannot be checked.
 	Unless string
 }
 
 // TextRows is the RequiredRows of a type that indexes tokens.
 func TextRows(*Segment) RowRule {
-	return RowRule{Matches: func(_ *file.Leaf, text []byte) bool { return len(text) > 0 }, Unless: "their text has no token"}
+	return RowRule{Matches: func(_ *batch.Leaf, text []byte) bool { return len(text) > 0 }, Unless: "their text has no token"}
 }
 
 // Model is the training of a type. Its Parameters hold what it has learnt, and Build trains whatever they lack.

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -24,7 +24,7 @@ type builder struct {
 	stored, live float64
 	progress     progress
 
-	leaves  []*file.Leaf
+	leaves  []*batch.Leaf
 	records *buckets
 	loss    float64
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -60,7 +60,7 @@ func checkField(field *schema.Field) error {
 }
 
 // each yields the vectors of a batch that are not null and have no null item, with their rows.
-func (c column) each(b *file.Batch) iter.Seq2[int, []byte] {
+func (c column) each(b *batch.Batch) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		b.Flatten()
 		row, slot := -1, -1

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
@@ -210,7 +211,7 @@ type partitioned struct {
 	*index
 	// partitions are those of the codes, and graphs those of the main file.
 	partitions, graphs *partitions
-	codeLeaf           *file.Leaf
+	codeLeaf           *batch.Leaf
 	codeColumn         *file.Column
 }
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 )
@@ -131,9 +133,9 @@ type graphReader struct {
 }
 
 type graphColumn struct {
-	leaf   *file.Leaf
+	leaf   *batch.Leaf
 	cursor file.Cursor
-	in     file.Batch
+	in     batch.Batch
 }
 
 var graphColumns = []string{nodeColumn, neighborsColumn, distancesColumn}
@@ -214,7 +216,7 @@ func (s *graphReader) readRows(rows int) (ids []uint32, lists [][]hnsw.Link, err
 		c.in.Flatten()
 	}
 	in := &s.neighbors.in
-	neighbors, distances := file.View[uint32](in.Data), file.View[float32](s.distances.in.Data)
+	neighbors, distances := buf.View[uint32](in.Data), buf.View[float32](s.distances.in.Data)
 	if len(neighbors) != len(distances) || !slices.Equal(in.Rep, s.distances.in.Rep) {
 		return nil, nil, corrupt(s.from, "its neighbors and distances do not pair up")
 	}
@@ -226,14 +228,14 @@ func (s *graphReader) readRows(rows int) (ids []uint32, lists [][]hnsw.Link, err
 	for row := range rows {
 		lists = append(lists, links[starts[row]:starts[row+1]:starts[row+1]])
 	}
-	return file.View[uint32](s.nodes.in.Data), lists, nil
+	return buf.View[uint32](s.nodes.in.Data), lists, nil
 }
 
 // graphWriter appends consecutive rows to a file that has the graph's columns.
 type graphWriter struct {
 	// Each has an entry for each of graphColumns.
-	pages     [3]file.Batch
-	to        [3]*file.Segment
+	pages     [3]batch.Batch
+	to        [3]*file.PageWriter
 	encoder   file.Encoder
 	pageBytes int
 	neighbors []uint32
@@ -244,7 +246,7 @@ func newGraphWriter(to *file.Writer, pageBytes int) *graphWriter {
 	w := &graphWriter{pageBytes: pageBytes}
 	for _, leaf := range to.Leaves {
 		if i := slices.Index(graphColumns, leaf.Path[0].Name); i >= 0 {
-			w.to[i] = to.NewSegment(leaf)
+			w.to[i] = to.NewPageWriter(leaf)
 			w.pages[i].Reset(leaf)
 		}
 	}
@@ -257,9 +259,9 @@ func (w *graphWriter) add(node uint32, links []hnsw.Link) error {
 	for _, edge := range links {
 		w.neighbors, w.distances = append(w.neighbors, edge.To), append(w.distances, edge.Distance)
 	}
-	w.pages[0].AppendFixed(file.Bytes([]uint32{node}))
-	indexfile.AppendList(&w.pages[1], file.Bytes(w.neighbors))
-	indexfile.AppendList(&w.pages[2], file.Bytes(w.distances))
+	w.pages[0].AppendFixed(buf.Bytes([]uint32{node}))
+	indexfile.AppendList(&w.pages[1], buf.Bytes(w.neighbors))
+	indexfile.AppendList(&w.pages[2], buf.Bytes(w.distances))
 	if w.pages[1].Size() < w.pageBytes/2 {
 		return nil
 	}

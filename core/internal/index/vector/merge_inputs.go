@@ -7,6 +7,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
@@ -31,7 +32,7 @@ func (b *builder) canCopy(ctx context.Context, s *segment.Segment) (bool, error)
 	if err != nil && errs.KindOf(err) != errs.Unsupported {
 		return false, err
 	}
-	sameColumn := func(a, b *file.Leaf) bool {
+	sameColumn := func(a, b *batch.Leaf) bool {
 		return a.Field.Name == b.Field.Name && a.Field.LogicalType == b.Field.LogicalType
 	}
 	return err == nil && b.sameModel(&theirs) && slices.EqualFunc(x.codes.Leaves, b.leaves, sameColumn), nil
@@ -57,7 +58,7 @@ type codeCopier struct {
 	from    *index
 	mapRows rowmap.MapRows
 	cursors []file.Cursor
-	batch   file.Batch
+	batch   batch.Batch
 	// taken counts the records that were wanted.
 	taken int
 	// block is some records, and values one column of them.

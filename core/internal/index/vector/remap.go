@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -92,9 +93,9 @@ func (r *remapping) writeCodes(ctx context.Context) error {
 func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer) error {
 	bounds, width, pageBytes := r.partitions.bounds, r.codeLeaf.Width, r.job.Budget.PageBytes
 	starts := pageRuns(bounds, width, pageBytes)
-	places := make([]*file.Segment, len(starts)-1)
+	places := make([]*file.PageWriter, len(starts)-1)
 	for i := range places {
-		places[i] = out.NewSegment(r.codeLeaf)
+		places[i] = out.NewPageWriter(r.codeLeaf)
 	}
 	pages := make([]codePage, r.job.Budget.Workers)
 	return parallel.Run(ctx, r.job.Budget, len(places), func(ctx context.Context, w *parallel.Worker, i int) error {
@@ -137,10 +138,10 @@ func (r *remapping) eachCodes(ctx context.Context, w *parallel.Worker, p int, us
 // codePage gathers bytes, which need not come in whole rows, into pages.
 type codePage struct {
 	pending []byte
-	batch   file.Batch
+	batch   batch.Batch
 }
 
-func (c *codePage) flush(w *parallel.Worker, leaf *file.Leaf, to *file.Segment) error {
+func (c *codePage) flush(w *parallel.Worker, leaf *batch.Leaf, to *file.PageWriter) error {
 	whole := len(c.pending) / leaf.Width * leaf.Width
 	c.batch.Reset(leaf)
 	c.batch.AppendFixed(c.pending[:whole])

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
@@ -33,7 +33,7 @@ type sampled struct {
 
 func (s *sample) read(dst []float32, first int) error {
 	for i := range len(dst) / s.dim {
-		if err := s.scratch.Get(file.Bytes(dst[i*s.dim:][:s.dim]), s.entries[first+i].position); err != nil {
+		if err := s.scratch.Get(buf.Bytes(dst[i*s.dim:][:s.dim]), s.entries[first+i].position); err != nil {
 			return err
 		}
 	}
@@ -140,7 +140,7 @@ func (d *sampler) take(t *drawnVectors, chunk *rowscan.Chunk) {
 }
 
 func (d *sampler) keep(t *drawnVectors) error {
-	position, err := d.scratch.Put(file.Bytes(t.vectors))
+	position, err := d.scratch.Put(buf.Bytes(t.vectors))
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for i, key := range t.keys {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 )
@@ -36,7 +36,7 @@ func (s *settings) newMeasure() measure {
 		m.over = s.hammingDistance
 	default:
 		m.width, m.over = 4*s.dim, s.floatDistance
-		m.load = func(dst, code []byte) { s.widen(file.View[float32](dst), code) }
+		m.load = func(dst, code []byte) { s.widen(buf.View[float32](dst), code) }
 	}
 	return m
 }
@@ -44,7 +44,7 @@ func (s *settings) newMeasure() measure {
 func row[T any](rows []T, i uint32, width int) []T { return rows[int(i)*width:][:width] }
 
 func (s *settings) floatDistance(memory []byte) distance {
-	vectors, dim := file.View[float32](memory), s.dim
+	vectors, dim := buf.View[float32](memory), s.dim
 	switch s.metric {
 	case "dot":
 		return func(a, b uint32) float32 { return 1 - kernel.Dot(row(vectors, a, dim), row(vectors, b, dim)) }

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
@@ -42,17 +42,17 @@ func findElement(matches func(*element) bool) *element {
 func (e *element) widen(dst []float32, data []byte) {
 	switch e {
 	case float32s:
-		copy(file.Bytes(dst), data)
+		copy(buf.Bytes(dst), data)
 	case float16s:
-		kernel.WidenHalves(dst, file.View[uint16](data))
+		kernel.WidenHalves(dst, buf.View[uint16](data))
 	case float64s:
-		for i, value := range file.View[float64](data) {
+		for i, value := range buf.View[float64](data) {
 			if dst[i] = float32(value); math.Abs(value) > math.MaxFloat32 && !math.IsInf(value, 0) {
 				dst[i] = float32(math.Copysign(math.MaxFloat32, value))
 			}
 		}
 	case bfloat16s:
-		for i, value := range file.View[uint16](data) {
+		for i, value := range buf.View[uint16](data) {
 			dst[i] = math.Float32frombits(uint32(value) << 16)
 		}
 	default:
@@ -65,7 +65,7 @@ func (e *element) widen(dst []float32, data []byte) {
 // floats converts numbers. The result may share their memory.
 func (e *element) floats(data []byte) []float32 {
 	if e == float32s {
-		return file.View[float32](data)
+		return buf.View[float32](data)
 	}
 	floats := make([]float32, len(data)/e.bytes)
 	e.widen(floats, data)
@@ -76,13 +76,13 @@ func (e *element) floats(data []byte) []float32 {
 func (e *element) narrow(dst []byte, floats []float32) {
 	switch e {
 	case float32s:
-		copy(dst, file.Bytes(floats))
+		copy(dst, buf.Bytes(floats))
 	case float16s:
-		for i, halves := 0, file.View[uint16](dst); i < len(floats); i++ {
+		for i, halves := 0, buf.View[uint16](dst); i < len(floats); i++ {
 			halves[i] = nearestHalf(floats[i])
 		}
 	case float64s:
-		for i, doubles := 0, file.View[float64](dst); i < len(floats); i++ {
+		for i, doubles := 0, buf.View[float64](dst); i < len(floats); i++ {
 			doubles[i] = float64(floats[i])
 		}
 	default:
@@ -192,7 +192,7 @@ func (a *array) appendLists(text []byte, depth int) (shape []int, _ error) {
 		if json.Unmarshal(text, &numbers) != nil || bytes.Contains(text, []byte("null")) {
 			return nil, uneven
 		}
-		a.data = append(a.data, file.Bytes(numbers)...)
+		a.data = append(a.data, buf.Bytes(numbers)...)
 		return []int{len(numbers)}, nil
 	}
 	var lists []json.RawMessage

@@ -8,7 +8,8 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
@@ -48,14 +49,14 @@ func verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {
 
 // isOrdinaryVector turns down the vectors that a build may skip, since their length is zero, infinite or not a
 // number, or comes out so in the arithmetic of their type.
-func isOrdinaryVector(leaf *file.Leaf, value []byte) bool {
+func isOrdinaryVector(leaf *batch.Leaf, value []byte) bool {
 	switch itemType := leaf.Field.LogicalType; {
 	case strings.Contains(itemType, ":halffloat:"):
-		return isWithin(file.View[uint16](value), 1e2, func(bits uint16) float64 { return float64(float16.Frombits(bits).Float32()) })
+		return isWithin(buf.View[uint16](value), 1e2, func(bits uint16) float64 { return float64(float16.Frombits(bits).Float32()) })
 	case strings.Contains(itemType, ":float:"):
-		return isWithin(file.View[uint32](value), 1e15, func(bits uint32) float64 { return float64(math.Float32frombits(bits)) })
+		return isWithin(buf.View[uint32](value), 1e15, func(bits uint32) float64 { return float64(math.Float32frombits(bits)) })
 	case strings.Contains(itemType, ":double:"):
-		return isWithin(file.View[uint64](value), 1e15, math.Float64frombits)
+		return isWithin(buf.View[uint64](value), 1e15, math.Float64frombits)
 	}
 	return isWithin(value, math.MaxInt16, func(item byte) float64 { return float64(item) })
 }

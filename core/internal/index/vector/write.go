@@ -39,10 +39,10 @@ func (b *builder) writeCodes(ctx context.Context) error {
 		return err
 	}
 	starts := pageRuns(bounds, b.records.recordBytes, b.job.Budget.PageBytes)
-	places := make([][]*file.Segment, len(starts)-1)
+	places := make([][]*file.PageWriter, len(starts)-1)
 	for i := range places {
 		for _, leaf := range b.leaves {
-			places[i] = append(places[i], out.NewSegment(leaf))
+			places[i] = append(places[i], out.NewPageWriter(leaf))
 		}
 	}
 	writers := make([]codeWriter, b.job.Budget.Workers)
@@ -72,7 +72,7 @@ func (b *builder) writeCodes(ctx context.Context) error {
 type codeWriter struct {
 	*builder
 	worker *parallel.Worker
-	to     []*file.Segment
+	to     []*file.PageWriter
 	pages  []codePage
 	// buffer and rows are scratch.
 	buffer, rows []byte

@@ -19,8 +19,6 @@ import (
 // What a build holds, besides its buffers, if no memory limit is given.
 const (
 	defaultSortBytes = 160 << 20
-	// defaultModelBytes has room for a usual sample to train on, or for a large graph.
-	defaultModelBytes = 320 << 20
 )
 
 // Write builds a segment over some live fragments of a view. A nil id means a random one.
@@ -75,7 +73,7 @@ func (r Recipe) request(ctx context.Context, v *catalog.View, fragments *roaring
 		buffers = min(buffers, limit/2)
 		held = limit - buffers
 	} else if r.Type.Model != nil {
-		held = defaultModelBytes
+		held = budget.ModelBytes
 	}
 	rows, err := v.Rows(ctx, r.Field, fragments)
 	return &segment.Build{

@@ -5,7 +5,8 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/zones"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
@@ -26,21 +27,21 @@ func newSummary(field *schema.Field, signsNaNs bool) zones.Summary {
 // unbounded only counts.
 type unbounded struct{ signsNaNs bool }
 
-func (unbounded) Add(*file.Batch, int, int) {}
+func (unbounded) Add(*batch.Batch, int, int) {}
 
-func (s unbounded) Finish(leaves []*file.Batch, nulls uint32) {
+func (s unbounded) Finish(leaves []*batch.Batch, nulls uint32) {
 	s.finish(leaves, nil, nil, nulls, 0, 0)
 }
 
 // finish appends a zone. Its bounds are null if they are nil.
-func (s unbounded) finish(leaves []*file.Batch, low, high []byte, nulls, nans, negativeNaNs uint32) {
+func (s unbounded) finish(leaves []*batch.Batch, low, high []byte, nulls, nans, negativeNaNs uint32) {
 	counts := []uint32{nulls, nans}
 	if s.signsNaNs {
 		counts = append(counts, negativeNaNs)
 	}
 	bounds := leaves[:len(leaves)-len(counts)]
 	for i, count := range counts {
-		leaves[len(bounds)+i].Append(file.Bytes([]uint32{count}))
+		leaves[len(bounds)+i].Append(buf.Bytes([]uint32{count}))
 	}
 	if low != nil {
 		bounds[0].Append(low)
@@ -54,7 +55,7 @@ func (s unbounded) finish(leaves []*file.Batch, low, high []byte, nulls, nans, n
 
 // appendBlank adds a null. Format 2.0 has no null structs, so a struct gets null or else empty children.
 // Readers ignore the bounds of nested values.
-func appendBlank(bound *file.Batch) {
+func appendBlank(bound *batch.Batch) {
 	leaf := bound.Leaf
 	switch depth := slices.IndexFunc(leaf.Path, func(field *schema.Field) bool { return !field.IsStruct() }); {
 	case depth >= 0 && leaf.Path[depth].Nullable:
@@ -74,7 +75,7 @@ type wide struct {
 	low, high []byte
 }
 
-func (s *wide) Add(values *file.Batch, from, to int) {
+func (s *wide) Add(values *batch.Batch, from, to int) {
 	for row := from; row < to; row++ {
 		value := values.At(&values.Leaf.Shape, row)
 		if !s.seen || s.order.Compare(value, s.low) < 0 {
@@ -87,7 +88,7 @@ func (s *wide) Add(values *file.Batch, from, to int) {
 	}
 }
 
-func (s *wide) Finish(leaves []*file.Batch, nulls uint32) {
+func (s *wide) Finish(leaves []*batch.Batch, nulls uint32) {
 	if !s.seen {
 		s.unbounded.Finish(leaves, nulls)
 		return
@@ -122,7 +123,7 @@ func newNumbers(counts unbounded, order extsort.Order) *numbers {
 	return s
 }
 
-func (s *numbers) Add(values *file.Batch, from, to int) {
+func (s *numbers) Add(values *batch.Batch, from, to int) {
 	s.keys = s.order.AppendKeys(s.keys[:0], values.Data[from*s.order.Width:to*s.order.Width])
 	low, high, floor, span := s.low, s.high, s.floor, s.ceiling-s.floor
 	for _, key := range s.keys {
@@ -137,7 +138,7 @@ func (s *numbers) Add(values *file.Batch, from, to int) {
 	s.low, s.high = low, high
 }
 
-func (s *numbers) Finish(leaves []*file.Batch, nulls uint32) {
+func (s *numbers) Finish(leaves []*batch.Batch, nulls uint32) {
 	if s.nans > 0 && !s.signsNaNs {
 		// Stock Lance leaves a zone of NaNs without a lower bound, and then misses them in "x > 0".
 		s.low, s.high = min(s.low, s.nan), s.nan

@@ -7,7 +7,8 @@ import (
 	"math"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/rowset"
@@ -39,9 +40,9 @@ func keptRuns(ctx context.Context, w *parallel.Worker, old *indexfile.File, keep
 		return nil, err
 	}
 	zone := 0
-	err = old.Each(ctx, w, leaf, func(b *file.Batch) error {
+	err = old.Each(ctx, w, leaf, func(b *batch.Batch) error {
 		b.Flatten()
-		for row, fragment := range file.View[uint64](b.Data) {
+		for row, fragment := range buf.View[uint64](b.Data) {
 			switch {
 			case fragment > math.MaxUint32 || indexfile.IsNull(b, row):
 				return errs.New(errs.Corrupt, "%s: corrupt file: zone %d is in no possible fragment", old.Name, zone)
@@ -58,12 +59,12 @@ func keptRuns(ctx context.Context, w *parallel.Worker, old *indexfile.File, keep
 	return runs, err
 }
 
-func (o *output) copyRuns(ctx context.Context, w *parallel.Worker, old *indexfile.File, leaf *file.Leaf, runs []run) error {
+func (o *output) copyRuns(ctx context.Context, w *parallel.Worker, old *indexfile.File, leaf *batch.Leaf, runs []run) error {
 	column, err := old.Column(leaf)
 	if err != nil {
 		return err
 	}
-	cursor, out := &w.Reader.Cursor, o.NewSegment(leaf)
+	cursor, out := &w.Reader.Cursor, o.NewPageWriter(leaf)
 	cursor.Open(ctx, column, leaf)
 	w.Batch.Reset(leaf)
 	for _, r := range runs {

@@ -7,6 +7,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
@@ -28,7 +30,7 @@ func ListRows(name string) func(context.Context, *budget.Budget, *segment.Segmen
 
 func eachAddress(ctx context.Context, f *indexfile.File, use segment.VisitRows) error {
 	var cursors [3]file.Cursor
-	var batches [3]file.Batch
+	var batches [3]batch.Batch
 	for i, bound := range Bounds {
 		leaf, err := f.Leaf(bound.Name)
 		if err != nil {
@@ -51,7 +53,7 @@ func eachAddress(ctx context.Context, f *indexfile.File, use segment.VisitRows) 
 				return err
 			}
 			b.Flatten()
-			bounds[i] = file.View[uint64](b.Data)
+			bounds[i] = buf.View[uint64](b.Data)
 		}
 		for zone, fragment := range bounds[0] {
 			start, length := bounds[1][zone], bounds[2][zone]

@@ -6,6 +6,8 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
@@ -21,7 +23,7 @@ func (o *output) addFragments(ctx context.Context, b *budget.Budget, rows *rowsc
 	results := make([]result, len(groups))
 	for i := range results {
 		for _, leaf := range o.Leaves {
-			results[i].places = append(results[i].places, o.NewSegment(leaf))
+			results[i].places = append(results[i].places, o.NewPageWriter(leaf))
 		}
 	}
 	err := parallel.Run(ctx, b, len(groups), func(ctx context.Context, w *parallel.Worker, i int) error {
@@ -36,7 +38,7 @@ func (o *output) addFragments(ctx context.Context, b *budget.Budget, rows *rowsc
 
 // result is one job's part of the file.
 type result struct {
-	places []*file.Segment
+	places []*file.PageWriter
 	zones  int
 	nulls  []byte
 }
@@ -49,7 +51,7 @@ type maker struct {
 	zoneRows int
 	summary  Summary
 	// pending has a batch for each leaf of the file, and so do bounds and own together.
-	pending, bounds, own []*file.Batch
+	pending, bounds, own []*batch.Batch
 	nullRows             rowset.Writer
 	isNull               []bool
 
@@ -59,16 +61,16 @@ type maker struct {
 	nullCount   uint32
 }
 
-func newMaker(w *parallel.Worker, into *result, leaves []*file.Leaf, rows *rowscan.Rows, plan Plan) *maker {
+func newMaker(w *parallel.Worker, into *result, leaves []*batch.Leaf, rows *rowscan.Rows, plan Plan) *maker {
 	m := &maker{result: into, worker: w, rows: rows, zoneRows: plan.ZoneRows, summary: plan.NewSummary()}
 	for _, leaf := range leaves {
-		batch := &file.Batch{}
-		batch.Reset(leaf)
-		m.pending = append(m.pending, batch)
+		decoded := &batch.Batch{}
+		decoded.Reset(leaf)
+		m.pending = append(m.pending, decoded)
 		if slices.ContainsFunc(Bounds, func(c indexfile.Column) bool { return c.Name == leaf.Path[0].Name }) {
-			m.bounds = append(m.bounds, batch)
+			m.bounds = append(m.bounds, decoded)
 		} else {
-			m.own = append(m.own, batch)
+			m.own = append(m.own, decoded)
 		}
 	}
 	return m
@@ -106,7 +108,7 @@ func (m *maker) add(chunk *rowscan.Chunk) error {
 }
 
 // findNulls flags the rows in which the field or a struct above it is null. It leaves no flags if none can be.
-func (m *maker) findNulls(b *file.Batch) {
+func (m *maker) findNulls(b *batch.Batch) {
 	depth := slices.Index(b.Leaf.Path, m.rows.Field)
 	null, empty := b.Leaf.NullDef(depth), uint16(0)
 	if m.rows.Field.IsList() {
@@ -144,7 +146,7 @@ func (m *maker) endZone() error {
 		return nil
 	}
 	for i, bound := range [...]uint64{m.first >> 32, uint64(uint32(m.first)), m.last - m.first + 1} {
-		m.bounds[i].Append(file.Bytes([]uint64{bound}))
+		m.bounds[i].Append(buf.Bytes([]uint64{bound}))
 	}
 	m.summary.Finish(m.own, m.nullCount)
 	m.zones, m.live, m.nullCount = m.zones+1, 0, 0
@@ -153,12 +155,12 @@ func (m *maker) endZone() error {
 
 // flush writes each pending batch that has reached a size.
 func (m *maker) flush(size int) error {
-	for i, batch := range m.pending {
-		if batch.Size() >= size {
-			if err := m.places[i].Write(&m.worker.Encoder, batch); err != nil {
+	for i, decoded := range m.pending {
+		if decoded.Size() >= size {
+			if err := m.places[i].Write(&m.worker.Encoder, decoded); err != nil {
 				return err
 			}
-			batch.Reset(batch.Leaf)
+			decoded.Reset(decoded.Leaf)
 		}
 	}
 	return nil

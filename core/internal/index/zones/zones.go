@@ -8,6 +8,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -29,9 +30,9 @@ var Bounds = []indexfile.Column{
 // Summary describes the values of one zone after another.
 type Summary interface {
 	// Add takes rows [from, to) of a flat batch, none of them null.
-	Add(values *file.Batch, from, to int)
+	Add(values *batch.Batch, from, to int)
 	// Finish appends the zone to the leaves that are not Bounds, and begins the next.
-	Finish(leaves []*file.Batch, nulls uint32)
+	Finish(leaves []*batch.Batch, nulls uint32)
 }
 
 // Plan is how to make zones.

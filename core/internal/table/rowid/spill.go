@@ -8,6 +8,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -22,7 +23,7 @@ var (
 
 // sequence is the places where a fragment may keep one of its three sequences.
 type sequence struct {
-	leaf     *file.Leaf
+	leaf     *batch.Leaf
 	inline   *[]byte
 	external *pb.FileRange
 	spilled  **pb.Fragment_Spilled
@@ -75,7 +76,7 @@ func (r *spillReader) close() {
 	}
 }
 
-func (r *spillReader) read(ctx context.Context, leaf *file.Leaf, use func([]uint64) error) error {
+func (r *spillReader) read(ctx context.Context, leaf *batch.Leaf, use func([]uint64) error) error {
 	holds := func(data *pb.DataFile) bool { return slices.Contains(data.Fields, leaf.Field.Id) }
 	at := slices.IndexFunc(r.fragment.Files, holds)
 	if at < 0 || slices.ContainsFunc(r.fragment.Files[at+1:], holds) || len(r.fragment.Files[at].Fields) != len(r.fragment.Files[at].Columns) {
@@ -131,7 +132,7 @@ func (r *spillReader) ids(ctx context.Context) (blocks []*pb.IdSegment, _ error)
 	return blocks, err
 }
 
-func (r *spillReader) versions(ctx context.Context, leaf *file.Leaf) (runs []versionRun, _ error) {
+func (r *spillReader) versions(ctx context.Context, leaf *batch.Leaf) (runs []versionRun, _ error) {
 	err := r.read(ctx, leaf, func(versions []uint64) error {
 		for _, version := range versions {
 			if len(runs) == 0 || runs[len(runs)-1].version != version {

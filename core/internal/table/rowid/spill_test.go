@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -24,7 +25,7 @@ func spill(t *testing.T, ids []uint64) (*table.Snapshot, *pb.Fragment) {
 	sink, err := file.NewSink(t.Context(), snapshot.Table.Store, table.DataPath("ids"), 0, budget.New(1, 0).Blocks)
 	require.NoError(t, err)
 	writer := file.NewWriter(sink, file.V2_2, nil)
-	require.NoError(t, writer.AddNumbers(new(file.Encoder), new(file.Batch), file.Numbers{Leaf: rowIDLeaf, Values: slices.Values(ids)}, 4096))
+	require.NoError(t, writer.AddNumbers(new(file.Encoder), new(batch.Batch), file.Numbers{Leaf: rowIDLeaf, Values: slices.Values(ids)}, 4096))
 	require.NoError(t, writer.Finish(uint64(len(ids)), nil))
 	fragment := &pb.Fragment{Files: []*pb.DataFile{{Path: "ids", Fields: writer.FieldIDs(), Columns: []int32{0}}}}
 	MarkSpilled(fragment)

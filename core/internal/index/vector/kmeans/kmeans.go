@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 )
@@ -187,7 +187,7 @@ func (t *trainer) pull(ctx context.Context, rows int) error {
 			end := min(block+kernel.BlockRows, rows)
 			// Going part by part keeps a part's clusters in the cache, but hides from the processor what comes next.
 			for row := block; row < end && t.Parts > 1; row++ {
-				kernel.Prefetch(file.Bytes(t.round[row*t.Dim:][firstPart*t.width : endPart*t.width]))
+				kernel.Prefetch(buf.Bytes(t.round[row*t.Dim:][firstPart*t.width : endPart*t.width]))
 			}
 			for part := firstPart; part < endPart; part++ {
 				for row := block; row < end; row++ {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 )
 
@@ -47,7 +47,7 @@ func (t *trainer) poorlyServed(part, count int) (rows []int) {
 	slices.SortFunc(tickets, func(a, b ticket) int { return cmp.Compare(a.rank, b.rank) })
 	drawn := map[string]bool{}
 	for i := 0; i < len(tickets) && len(rows) < count; i++ {
-		if value := file.Bytes(t.partOf(tickets[i].row, part)); !drawn[string(value)] {
+		if value := buf.Bytes(t.partOf(tickets[i].row, part)); !drawn[string(value)] {
 			drawn[string(value)], rows = true, append(rows, tickets[i].row)
 		}
 	}

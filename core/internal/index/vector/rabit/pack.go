@@ -1,6 +1,6 @@
 package rabit
 
-import "github.com/lancecompact/lancecompact/core/internal/file"
+import "github.com/lancecompact/lancecompact/core/internal/file/buf"
 
 // The bits below the sign are stored in blocks of 64 dimensions, arranged so that readers unpack them by shifts.
 const blockDims = 64
@@ -17,8 +17,8 @@ const ones = 0x0101010101010101
 func pack(dst, values []byte, bits int) {
 	var block [8]uint64
 	for ; len(values) > 0; dst, values = dst[8*bits:], values[blockDims:] {
-		packBlock(&block, (*[8]uint64)(file.View[uint64](values)), bits)
-		copy(dst, file.Bytes(block[:bits]))
+		packBlock(&block, (*[8]uint64)(buf.View[uint64](values)), bits)
+		copy(dst, buf.Bytes(block[:bits]))
 	}
 }
 
