@@ -16,7 +16,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers demo test test-go test-python test-java test-release generate lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
+.PHONY: build dev venv servers demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-java bench-s3 bench-ray soak fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -48,6 +48,11 @@ test-java: dev ## the Java and Spark tests; installs the jars in your Maven repo
 
 test-release: venv dev ## fail if a program or a file of the last release would break; ARGS="-k java"
 	$(BIN)/python -m pytest tests/release $(ARGS)
+
+test-latest: ## fail on anything in the newest pylance and LanceDB that we don't know
+	$(PYTHON) -m venv --clear build/latest
+	build/latest/bin/python $(PIP) pylance lancedb numpy pytest .
+	build/latest/bin/python -m pytest tests/latest tests/test_lancedb.py $(ARGS)
 
 generate: .venv/.installed ## make the generated files again
 	scripts/generate.sh

@@ -72,3 +72,14 @@ func lancecompact_compaction_describe_result(
 		}
 	}, out, errOut)
 }
+
+//export lancecompact_index_describe_type
+func lancecompact_index_describe_type(name *C.const_char, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return produce(out, "description", errOut, func() (*C.char, error) {
+		text, err := goString(name, "name")
+		if err != nil {
+			return nil, err
+		}
+		return cJSON(core.FindIndexType(text))
+	})
+}

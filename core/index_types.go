@@ -10,8 +10,7 @@ import (
 type IndexSpec struct {
 	// Column is a name or a dotted path. Backquotes go around a name that has a dot in it.
 	Column string `json:"column"`
-	// IndexType is BTREE, BITMAP, LABEL_LIST, ZONEMAP, BLOOMFILTER, NGRAM, INVERTED (or FTS), IVF_FLAT, IVF_PQ,
-	// IVF_SQ, IVF_RQ, IVF_HNSW_FLAT, IVF_HNSW_SQ or IVF_HNSW_PQ, in any case.
+	// IndexType is a name from [IndexTypes], such as BTREE, INVERTED or IVF_PQ, in any case.
 	IndexType string `json:"index_type"`
 	// Name defaults to <column>_idx, with a number added if another type or column has that name.
 	Name string `json:"name,omitempty"`

@@ -298,6 +298,10 @@ void lancecompact_run_free(lancecompact_run *run);
  * A report is {"changed": [name], "skipped": [{"index", "reason"}],
  * "lost_coverage": [{"index", "fragment_ids", "reason"}]}. Pass NULL to go without. */
 
+/* Describes the type that a spec's "index_type" names: {"name", "aliases", "category", "parameters": [{"name",
+ * "kind", "default", "help"}], "refuses_unknown_parameters", "searches_many_segments_from"}. */
+lancecompact_status lancecompact_index_describe_type(const char *name, char **description, lancecompact_error **error);
+
 /* Lists every index, whatever its type: [{"name", "type_url", "index_type", "num_rows_indexed", "fields",
  * "field_names", "details", "total_size_bytes", "max_segment_seq", "segments": [{"uuid", "segment_seq",
  * "dataset_version_at_last_update", "fragment_ids", "index_version", "created_at_ms", "size_bytes", "base_id",

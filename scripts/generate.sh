@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: generate.sh [--check]. Makes the generated files again: core/internal/pb, the assembly and the table of
-# characters. They are committed. With --check, it works on a copy, and fails if anything comes out differently.
+# characters. They are committed. With --check, it works on a copy, and fails if the code comes out differently.
 set -eu
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -19,8 +19,11 @@ rm -f core/internal/pb/*.pb.go
 "$protoc" -m grpc_tools.protoc --plugin="$root/build/tools/protoc-gen-go" --proto_path=protos \
   --go_out=core/internal/pb --go_opt=paths=source_relative protos/*.proto
 "$go" generate ./core/...
-PYTHONPATH="$root/tests/tools" "$python" "$root/scripts/generate_characters.py" >core/internal/index/analysis/characters.txt
-if [ "$PWD" != "$root" ] && ! diff -rq "$root/core" core; then
+if [ "$PWD" = "$root" ]; then
+  # This takes minutes, so --check leaves it to the tests, which compare the tokenisers with stock's.
+  PYTHONPATH=tests/tools "$python" scripts/generate_characters.py >build/characters.txt
+  mv build/characters.txt core/internal/index/analysis/characters.txt
+elif ! diff -rq "$root/core" core; then
   echo "generated files are out of date: run make generate" >&2
   exit 1
 fi

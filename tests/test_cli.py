@@ -171,3 +171,11 @@ def test_a_terminal_gets_a_bar_that_is_erased(uri):
             while more := output.read(4096):
                 shown += more
     assert shown.split(b"\r\x1b[K")[-1].startswith(b"lancecompact: stopped by a signal")
+
+
+def test_the_types_of_index_are_listed_with_their_parameters():
+    types = {each["name"]: each for each in json.loads(run(COMMAND, "index", "types", "--json").stdout)["types"]}
+    assert types["INVERTED"]["aliases"] == ["FTS"]
+    assert [(each["name"], each["default"]) for each in types["BTREE"]["parameters"]] == [("zone_size", "4096")]
+    assert re.search(r"^ZONEMAP\n +rows_per_zone +integer +8192 ", run(COMMAND, "index", "types").stdout, re.MULTILINE)
+    assert all(name in run(COMMAND, "index", "create", "--help").stdout for name in types)

@@ -21,8 +21,8 @@ func newIndex(out *console) *cobra.Command {
 
 		SuggestionsMinimumDistance: 2,
 	}
-	command.AddCommand(newList(out), newDescribe(out), newCreate(out), newOptimize(out), newRemap(out), newDrop(out),
-		newBackfill(out), newRepair(out), newEnforce(out))
+	command.AddCommand(newList(out), newDescribe(out), newTypes(out), newCreate(out), newOptimize(out), newRemap(out),
+		newDrop(out), newBackfill(out), newRepair(out), newEnforce(out))
 	return command
 }
 

@@ -41,11 +41,8 @@ func jobCommand(out *console, use, help string, body func(context.Context, index
 const createHelp = `Build an index over all rows.
 
 COLUMN is a name or a dotted path. TYPE is one of these, in any case:
-  scalar  BTREE, BITMAP, LABEL_LIST, ZONEMAP, BLOOMFILTER
-  text    INVERTED (or FTS), NGRAM
-  vector  IVF_FLAT, IVF_PQ, IVF_SQ, IVF_RQ, IVF_HNSW_FLAT, IVF_HNSW_SQ, IVF_HNSW_PQ
-
-A type's parameters have the names of pylance's keywords.`
+%s
+A type's parameters have the names of pylance's keywords. 'index types' lists them.`
 
 type createReport struct {
 	outcome
@@ -60,7 +57,8 @@ func (r createReport) text() string {
 
 func newCreate(out *console) *cobra.Command {
 	spec, parameters := core.IndexSpec{Replace: new(true), Train: new(true)}, new(parameterFlags)
-	command := jobCommand(out, "create TABLE COLUMN TYPE", createHelp, func(ctx context.Context, job indexJob) (_ report, err error) {
+	help := fmt.Sprintf(createHelp, typesByCategory())
+	command := jobCommand(out, "create TABLE COLUMN TYPE", help, func(ctx context.Context, job indexJob) (_ report, err error) {
 		spec.Column, spec.IndexType = job.args[0], job.args[1]
 		if spec.Parameters, err = parameters.merged(); err != nil {
 			return nil, err

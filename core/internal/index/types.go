@@ -1,6 +1,8 @@
 package index
 
 import (
+	"slices"
+
 	"github.com/lancecompact/lancecompact/core/internal/index/registry"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
@@ -40,4 +42,14 @@ func Types() (all []TypeInfo) {
 		}
 	}
 	return all
+}
+
+// FindType describes the type that a Spec would build under a name.
+func FindType(name string) (TypeInfo, error) {
+	_, variant, err := registry.Buildable(name)
+	if err != nil {
+		return TypeInfo{}, err
+	}
+	all := Types()
+	return all[slices.IndexFunc(all, func(info TypeInfo) bool { return info.Name == variant })], nil
 }

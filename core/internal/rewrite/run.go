@@ -24,17 +24,6 @@ func CheckSchema(s *schema.Schema, version file.Version) error {
 	return err
 }
 
-// CountRows reads a data file's row count.
-func CountRows(ctx context.Context, data SourceFile) (uint64, error) {
-	f, err := file.OpenMetadata(ctx, data.Store, data.Path, data.Size)
-	if err != nil {
-		return 0, err
-	}
-	defer f.Close()
-	header, err := f.Header()
-	return header.GetRows(), err
-}
-
 // run is one rewrite.
 type run struct {
 	*Pool

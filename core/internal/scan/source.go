@@ -1,11 +1,13 @@
 package scan
 
 import (
+	"context"
 	"iter"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
@@ -21,6 +23,17 @@ type SourceFile struct {
 	Columns []int32
 	// BaseID is set if Store is one of the manifest's base paths.
 	BaseID *uint32
+}
+
+// CountRows reads the file's row count.
+func (data *SourceFile) CountRows(ctx context.Context) (uint64, error) {
+	f, err := file.OpenMetadata(ctx, data.Store, data.Path, data.Size)
+	if err != nil {
+		return 0, err
+	}
+	defer f.Close()
+	header, err := f.Header()
+	return header.GetRows(), err
 }
 
 // columnOf returns the column that a file has for a field, or -1.

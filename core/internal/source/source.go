@@ -7,7 +7,6 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
-	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
@@ -65,7 +64,7 @@ func countRows(ctx context.Context, snapshot *table.Snapshot, fragment *pb.Fragm
 	if err != nil {
 		return 0, err
 	}
-	rows, err := rewrite.CountRows(ctx, first)
+	rows, err := first.CountRows(ctx)
 	if err == nil && rows > math.MaxUint32 {
 		return 0, errs.New(errs.Corrupt, "%s claims %d rows", first.Store.Location(first.Path), rows)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"runtime"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -87,9 +86,6 @@ func (b *builder) cutIfFull(ctx context.Context) error {
 	if !b.open.full.Load() {
 		return nil
 	}
-	// Gathering and writing each leave much garbage. The collector would let it double what is in use.
-	runtime.GC()
-	defer runtime.GC()
 	return b.cut(ctx)
 }
 

@@ -29,10 +29,10 @@ type pendingPartition struct {
 
 type tokenCount struct{ token, count uint32 }
 
-// These divide the build's memory. The rest is room for the collector.
+// These divide the build's memory. The rest is room for the collector, which lets the heap reach twice what is in use.
 const (
 	scratchShare    = 4
-	vocabularyShare = 2
+	vocabularyShare = 3
 	// A document's length stays in memory, and so do the postings of the commonest token while they are encoded.
 	bytesPerDoc        = 16
 	bytesPerOccurrence = 16

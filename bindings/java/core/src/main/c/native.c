@@ -178,6 +178,12 @@ METHOD(void, compactionDiscard, jlong dataset, jobjectArray results, jlong job) 
   CALL(compaction_discard, HANDLE(dataset), texts, HANDLE(job));
 }
 
+METHOD(jstring, indexDescribeType, jstring name) {
+  BEGIN;
+  const char *text = TEXT(name);
+  RETURN_STRING(index_describe_type, text);
+}
+
 METHOD(jstring, compactionDescribePlan, jstring plan) {
   BEGIN;
   const char *text = TEXT(plan);

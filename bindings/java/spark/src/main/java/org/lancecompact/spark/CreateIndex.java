@@ -2,7 +2,6 @@ package org.lancecompact.spark;
 
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -21,6 +20,7 @@ import org.apache.spark.sql.types.StructType;
 import org.lancecompact.Dataset;
 import org.lancecompact.ReadOptions;
 import org.lancecompact.compaction.CompactionOptions;
+import org.lancecompact.errors.IndexTypeException;
 import org.lancecompact.errors.InvalidArgumentException;
 import org.lancecompact.errors.UnsupportedException;
 import org.lancecompact.index.Index;
@@ -29,6 +29,7 @@ import org.lancecompact.index.IndexParams;
 import org.lancecompact.index.IndexPlan;
 import org.lancecompact.index.IndexType;
 import org.lancecompact.index.scalar.ScalarIndexParams;
+import org.lancecompact.internal.IndexTypeInfo;
 import org.lancecompact.internal.Json;
 
 /** The driver trains and commits, and each segment is a Spark task. */
@@ -36,11 +37,6 @@ final class CreateIndex implements Statement {
   /** These tune the Lance connector's own way of building. */
   private static final Set<String> NO_EFFECT = Set.of("build_mode", "rows_per_range");
   private static final List<String> RESOURCES = List.of("num_threads", "memory_limit");
-  /** For these types the engine ignores other parameters, as stock Lance does. It checks those of the rest itself. */
-  private static final Map<String, Set<String>> SCALAR_PARAMETERS = Map.of(
-      "btree", Set.of("zone_size"), "zonemap", Set.of("rows_per_zone", "use_seeds"),
-      "bloomfilter", Set.of("number_of_items", "probability"),
-      "bitmap", Set.of(), "labellist", Set.of(), "ngram", Set.of());
 
   private final Table table;
   private final String name;
@@ -68,13 +64,22 @@ final class CreateIndex implements Statement {
       throw StatementException.raise("the option metric is given twice, once as distance_type");
     }
     options.keySet().removeAll(NO_EFFECT);
-    Set<String> known = SCALAR_PARAMETERS.get(type.toLowerCase(Locale.ROOT).replace("_", ""));
+    Optional<IndexTypeInfo> info = describe(type);
     options.forEach((each, value) -> {
-      if (known != null && !known.contains(each)) {
+      if (info.filter(known -> known.ignores(each)).isPresent()) {
         throw StatementException.raise("an index of type " + type + " has no option " + each);
       }
       parameters.put(each, value.typed);
     });
+  }
+
+  /** A type that cannot be built is refused when the statement runs. */
+  private static Optional<IndexTypeInfo> describe(String type) {
+    try {
+      return Optional.of(new IndexTypeInfo(type));
+    } catch (IndexTypeException unknown) {
+      return Optional.empty();
+    }
   }
 
   private static Optional<Value> take(Map<String, Value> options, String name) {
@@ -119,7 +124,9 @@ final class CreateIndex implements Statement {
 
   /** Lance 4.0.0, which the connector brings, searches only one segment of a text index and misses the other rows. */
   private int defaultSegments(SparkContext context) {
-    return type.equalsIgnoreCase("fts") || type.equalsIgnoreCase("inverted") ? 1 : context.defaultParallelism();
+    return describe(type).filter(IndexTypeInfo::olderReadersSearchOneSegment).isPresent()
+        ? 1
+        : context.defaultParallelism();
   }
 
   private IndexOptions.Builder options(int threads) {
