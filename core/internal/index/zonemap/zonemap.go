@@ -52,7 +52,7 @@ const (
 	zoneRowsKey     = "rows_per_zone"
 	defaultZoneRows = 8192
 
-	// signedNaNsVersion counts the negative NaNs too, and keeps all NaNs out of the bounds.
+	// signedNaNsVersion counts the negative NaNs too, and keeps all NaNs out of the bounds. Its zones are aligned.
 	signedNaNsVersion = 1
 )
 
@@ -74,7 +74,8 @@ func layoutFor(values indexfile.Column, version int32) zones.Layout {
 }
 
 func planFor(field *schema.Field, zoneRows int, version int32) zones.Plan {
-	return zones.Plan{ZoneRows: zoneRows, NewSummary: func() zones.Summary { return newSummary(field, version == signedNaNsVersion) }}
+	isNew := version == signedNaNsVersion
+	return zones.Plan{ZoneRows: zoneRows, Aligned: isNew, NewSummary: func() zones.Summary { return newSummary(field, isNew) }}
 }
 
 func writers(_ context.Context, s *segment.Segment) (release.Span, error) {

@@ -49,12 +49,15 @@ type maker struct {
 	worker   *parallel.Worker
 	rows     *rowscan.Rows
 	zoneRows int
+	aligned  bool
 	summary  Summary
 	// pending has a batch for each leaf of the file, and so do bounds and own together.
 	pending, bounds, own []*batch.Batch
 	nullRows             rowset.Writer
 	isNull               []bool
 
+	// fragmentRows counts deleted rows too.
+	fragmentRows uint64
 	// These describe the open zone.
 	first, last uint64
 	live        int
@@ -62,7 +65,7 @@ type maker struct {
 }
 
 func newMaker(w *parallel.Worker, into *result, leaves []*batch.Leaf, rows *rowscan.Rows, plan Plan) *maker {
-	m := &maker{result: into, worker: w, rows: rows, zoneRows: plan.ZoneRows, summary: plan.NewSummary()}
+	m := &maker{result: into, worker: w, rows: rows, zoneRows: plan.ZoneRows, aligned: plan.Aligned, summary: plan.NewSummary()}
 	for _, leaf := range leaves {
 		decoded := &batch.Batch{}
 		decoded.Reset(leaf)
@@ -78,6 +81,7 @@ func newMaker(w *parallel.Worker, into *result, leaves []*batch.Leaf, rows *rows
 
 func (m *maker) run(ctx context.Context, fragments []rowscan.Fragment) error {
 	for i := range fragments {
+		m.fragmentRows = fragments[i].Rows
 		if err := m.rows.Scan(ctx, m.worker, &fragments[i], m.add); err != nil {
 			return err
 		}
@@ -92,6 +96,9 @@ func (m *maker) run(ctx context.Context, fragments []rowscan.Fragment) error {
 func (m *maker) add(chunk *rowscan.Chunk) error {
 	chunk.Flatten()
 	m.findNulls(chunk.Batch)
+	if m.aligned {
+		return m.addAligned(chunk)
+	}
 	for from := 0; from < chunk.Rows; {
 		to := from + min(chunk.Rows-from, m.zoneRows-m.live)
 		if m.live == 0 {
@@ -103,6 +110,25 @@ func (m *maker) add(chunk *rowscan.Chunk) error {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// addAligned makes no zone where every row is deleted.
+func (m *maker) addAligned(chunk *rowscan.Chunk) error {
+	for from := 0; from < chunk.Rows; {
+		address := chunk.Addresses[from]
+		if m.live == 0 || address > m.last {
+			if err := m.endZone(); err != nil {
+				return err
+			}
+			offset, size := uint64(uint32(address)), uint64(m.zoneRows)
+			m.first = address - offset%size
+			m.last = m.first + min(size, m.fragmentRows-(offset-offset%size)) - 1
+		}
+		n, _ := slices.BinarySearch(chunk.Addresses[from:chunk.Rows], m.last+1)
+		m.addRows(chunk, from, from+n)
+		m.live, from = m.live+n, from+n
 	}
 	return nil
 }

@@ -37,8 +37,10 @@ type Summary interface {
 
 // Plan is how to make zones.
 type Plan struct {
-	// ZoneRows is the live rows of a full zone.
-	ZoneRows   int
+	// ZoneRows is the rows of a full zone: live ones, unless Aligned.
+	ZoneRows int
+	// Aligned counts deleted rows too, so that every zone starts at a multiple of ZoneRows.
+	Aligned    bool
 	NewSummary func() Summary
 }
 
