@@ -118,6 +118,20 @@ def test_a_deferred_compaction_leaves_a_graph_with_stale_entries_whole_for_lance
     run_in_lance_14("import sys, indexes.test_stale as t; t.defer_over_a_stale_graph(sys.argv[1])", uri)
 
 
+def defer_over_stale_nulls(uri):
+    ds = lance.write_dataset(pa.table({"id": range(400), "number": [None, 1] * 200}), uri, max_rows_per_file=100)
+    ds.create_scalar_index("number", "ZONEMAP")
+    merge = ds.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns")
+    merge.execute(pa.table({"id": range(10), "number": [1] * 10}))
+    lancecompact.dataset(uri).optimize.compact_files(defer_index_remap=True, max_files_per_fragment=1)
+    lance.dataset(uri).optimize.optimize_indices(num_indices_to_merge=1)
+    assert lance.dataset(uri).to_table(filter="number IS NULL").num_rows == 195
+
+
+def test_a_deferred_compaction_moves_no_stale_entry_to_where_lance_14_would_revive_it(uri):
+    run_in_lance_14("import sys, indexes.test_stale as t; t.defer_over_stale_nulls(sys.argv[1])", uri)
+
+
 @pytest.mark.parametrize("deleted", ["id < 200", "id >= 200", "true"])
 def test_a_vector_segment_that_lost_all_its_rows_fails_no_search(uri, deleted):
     lance.write_dataset(rows(0, 400), uri, max_rows_per_file=100)
