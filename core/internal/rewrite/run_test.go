@@ -49,8 +49,7 @@ func stockSpec(t *testing.T, version file.Version) (spec Spec, uri, outputs stri
 	spec = Spec{Version: version, TargetRows: 1 << 20, MaxFileBytes: 1 << 40}
 	spec.Schema, err = schema.New(snapshot.Manifest.Fields, nil)
 	require.NoError(t, err)
-	spec.Table, err = store.NewLocal(outputs)
-	require.NoError(t, err)
+	spec.Table = store.NewLocal(outputs)
 	for id := range uint64(4) {
 		fragment := snapshot.Fragment(id)
 		opened, _, err := source.Open(t.Context(), snapshot, fragment, fragment.Files, fragment.PhysicalRows)
@@ -60,7 +59,7 @@ func stockSpec(t *testing.T, version file.Version) (spec Spec, uri, outputs stri
 	return spec, uri, filepath.Join(outputs, "data")
 }
 
-func rewriteOn(ctx context.Context, spec Spec, threads int) ([]Output, error) {
+func rewriteOn(ctx context.Context, spec Spec, threads int64) ([]Output, error) {
 	return NewPool(spec.Table, work.Resources{NumThreads: threads}).Run(ctx, spec)
 }
 

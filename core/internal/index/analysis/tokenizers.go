@@ -27,7 +27,7 @@ const (
 
 // Tokenizers is every one that we have.
 var Tokenizers = Registry[*Tokenizer]{
-	{Name: "simple", onlyAlphanumeric: true},
+	{Name: "simple", unit: separatedWords, onlyAlphanumeric: true},
 	{Name: "whitespace"},
 	raw,
 	{Name: "ngram", unit: characterGrams, Unfiltered: true, SamePosition: true},

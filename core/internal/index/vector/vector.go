@@ -58,6 +58,7 @@ func writers(_ context.Context, s *segment.Segment) (release.Span, error) {
 
 func checkReaders(readers segment.Readers, variant string, _ []byte) error {
 	if variant == "IVF_RQ" {
+		// Lance 7 opens it, and finds wrong distances.
 		return readers.Require(release.V8, "an IVF_RQ index")
 	}
 	return readers.Require(release.V0_25, "a vector index")

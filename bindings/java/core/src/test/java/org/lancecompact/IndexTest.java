@@ -60,7 +60,7 @@ class IndexTest {
 
   @Test
   void buildsMergesAndCommitsSegments() {
-    String uri = Stock.table(folder, 4);
+    String uri = Stock.forLance9(Stock.table(folder, 4));
     try (Dataset dataset = Dataset.open(uri)) {
       assertEquals(3, dataset.getFragments().get(3).getId());
       Index merged = dataset.mergeExistingIndexSegments(List.of(segment(dataset, 0), segment(dataset, 1)));
@@ -180,7 +180,7 @@ class IndexTest {
 
   @Test
   void createsIndexesThatFollowACompaction() {
-    String uri = Stock.table(folder, 3);
+    String uri = Stock.forLance9(Stock.table(folder, 3));
     try (Dataset dataset = Dataset.open(uri)) {
       Index index = dataset.createIndex(List.of("id"), IndexType.SCALAR, Optional.empty(), BTREE, false);
       assertEquals(List.of("id_idx", IndexType.BTREE), List.of(index.name(), index.indexType()));

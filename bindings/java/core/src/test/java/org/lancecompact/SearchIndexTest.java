@@ -73,7 +73,7 @@ class SearchIndexTest {
   @ParameterizedTest
   @MethodSource("vectorTypes")
   void buildsEachVectorType(String type, String metric, VectorIndexParams params) {
-    String uri = Search.table(folder);
+    String uri = type.equals("IVF_RQ") ? Stock.forLance9(Search.table(folder)) : Search.table(folder);
     List<Progress> reports = new ArrayList<>();
     try (Dataset dataset = Dataset.open(uri)) {
       assertEquals(IndexType.valueOf(type), dataset.createIndex(on("vec", params).build(), reports::add).indexType());

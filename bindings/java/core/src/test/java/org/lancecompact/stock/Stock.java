@@ -128,6 +128,12 @@ public final class Stock {
     }
   }
 
+  /** Has us write what this JVM's older Lance would not be given. */
+  public static String forLance9(String uri) {
+    configure(uri, Map.of("lancecompact.oldest_reader", "9"));
+    return uri;
+  }
+
   /** The rows that match a filter, as sorted lines. */
   public static List<String> rows(String uri, String filter) {
     List<String> rows = new ArrayList<>();
