@@ -119,7 +119,8 @@ def test_a_deferred_compaction_leaves_a_graph_with_stale_entries_whole_for_lance
 
 
 def defer_over_stale_nulls(uri):
-    ds = lance.write_dataset(pa.table({"id": range(400), "number": [None, 1] * 200}), uri, max_rows_per_file=100)
+    table = pa.table({"id": range(400), "number": [None, 1] * 200, "other": range(400)})
+    ds = lance.write_dataset(table, uri, max_rows_per_file=100)
     ds.create_scalar_index("number", "ZONEMAP")
     merge = ds.merge_insert("id").when_matched_update_all().write_mode("rewrite_columns")
     merge.execute(pa.table({"id": range(10), "number": [1] * 10}))
