@@ -31,20 +31,21 @@ const (
 func TestIndexesFollowTheirRows(t *testing.T) {
 	root := t.TempDir()
 	stock(t, root, `
-for name in ["eager", "deferred", "stable", "origin"]:
+for name in ["eager", "deferred", "stale", "stable", "origin"]:
     ds = write(name, enable_stable_row_ids=name == "stable")
     segments(ds, [0, 1], [2, 3])
     ds.create_scalar_index("id", "ZONEMAP", name="zones")
     ds.create_scalar_index("text", "INVERTED", name="words")
     ds.delete("id % 9 = 0")
-    # Fragment 3 leaves the coverage of ix, and its entries stay behind.
-    set_in_place(ds, 303)
+    # Fragment 3 leaves the coverage of ix, and its entries stay behind. Those cannot wait for a later remap.
+    if name != "deferred":
+        set_in_place(ds, 303)
 ds.shallow_clone(f"{root}/clone", ds.version)`)
 	origin := files(t, root+"/origin")
-	for _, name := range []string{"eager", "deferred", "stable", "clone"} {
+	for _, name := range []string{"eager", "deferred", "stale", "stable", "clone"} {
 		uri := root + "/" + name
 		before := describe(t, uri)
-		metrics := compactNow(t, uri, fmt.Sprint("defer_index_remap=", name == "deferred"))
+		metrics := compactNow(t, uri, fmt.Sprint("defer_index_remap=", name == "deferred" || name == "stale"))
 		assert.Empty(t, metrics.LostCoverage)
 		after := describe(t, uri)
 		for each, description := range before {
@@ -55,7 +56,7 @@ ds.shallow_clone(f"{root}/clone", ds.version)`)
 		}
 	}
 	assert.Equal(t, origin, files(t, root+"/origin"))
-	stock(t, root, `for name in ["eager", "deferred", "stable", "clone"]: assert unindexed(name) == 89`)
+	stock(t, root, `for name in ["eager", "deferred", "stale", "stable", "clone"]: assert unindexed(name) == (0 if name == "deferred" else 89)`)
 }
 
 func TestCatchUpFollowsEveryDeferredRewriteInOneCommit(t *testing.T) {

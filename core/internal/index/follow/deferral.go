@@ -27,12 +27,11 @@ func (f *follower) canRecord(ctx context.Context) (bool, error) {
 	}
 	for _, name := range f.view.Names(false) {
 		entries := f.view.Named(name)
-		readers, err := f.view.ReadersOf(ctx, entries)
-		if err != nil || readers.Oldest < followsReuseFrom {
+		if readers, err := f.view.ReadersOf(ctx, entries); err != nil || readers.Oldest < followsReuseFrom {
 			return false, err
 		}
 		for _, e := range entries {
-			if harmed, err := f.harmsStale(ctx, e, catalog.CoveredBy(entries), readers.Oldest); harmed || err != nil {
+			if harmed, err := f.harmsStale(ctx, e, catalog.CoveredBy(entries)); harmed || err != nil {
 				return false, err
 			}
 		}
@@ -42,16 +41,16 @@ func (f *follower) canRecord(ctx context.Context) (bool, error) {
 
 // harmsStale says whether a record of the rewrites would drop stale entries that a segment cannot do without, or move
 // them into a fragment that its index comes to cover, now or later.
-func (f *follower) harmsStale(ctx context.Context, e *catalog.Entry, indexed *roaring.Bitmap, reader release.Version) (bool, error) {
+func (f *follower) harmsStale(ctx context.Context, e *catalog.Entry, indexed *roaring.Bitmap) (bool, error) {
 	needsAll, err := needsEveryEntry(ctx, f.view, e)
 	suspects := roaring.New()
 	for i, m := range f.moves {
 		if needsAll && rowmap.DropsRows(f.rewrites[i].Mapping) || splits(indexed, m.From) {
 			suspects.Or(roaring.AndNot(m.From, e.Covered))
 		}
-		// Lance 14 revives such entries when it extends the index. Only a fragment with a column rewritten is worth the reading.
+		// Stock Lance revives such entries when it extends the index. Only a fragment with a column rewritten is worth the reading.
 		for _, source := range f.rewrites[i].Old {
-			if reader < release.V15 && len(source.Files) > 1 && !e.Covered.Contains(uint32(source.Id)) {
+			if len(source.Files) > 1 && !e.Covered.Contains(uint32(source.Id)) {
 				suspects.Add(uint32(source.Id))
 			}
 		}
