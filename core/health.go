@@ -7,12 +7,12 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/health"
 )
 
-// Inspect reports the health of d's version, and what a compaction with the given options would gain.
+// Inspect reports the health of d's version, and what a compaction and Maintain would do with the given options.
 // It reads no rows and writes nothing. A part that cannot be made, such as the gain of a table that Compact
 // would refuse, is listed in Unavailable and is no error.
 func (d *Dataset) Inspect(ctx context.Context, options CompactionOptions) (_ Inspection, err error) {
 	defer errs.Recover(&err)
-	inspection, err := health.Inspect(ctx, d.snapshot.Load(), options.internal())
+	inspection, err := health.Inspect(ctx, d.snapshot.Load(), options.internal(), (&MaintainOptions{Compaction: options}).steps())
 	return newInspection(inspection), err
 }
 

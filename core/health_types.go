@@ -30,7 +30,9 @@ type Inspection struct {
 	OldVersions    *OldVersions    `json:"old_versions"`
 	Indexes        []IndexCoverage `json:"indexes"`
 	Compaction     *CompactionGain `json:"compaction"`
-	Unavailable    []Unavailable   `json:"unavailable"`
+	// Upkeep is what the next Maintain would write.
+	Upkeep      *Upkeep       `json:"upkeep"`
+	Unavailable []Unavailable `json:"unavailable"`
 }
 
 func newInspection(i health.Inspection) Inspection {
@@ -40,7 +42,7 @@ func newInspection(i health.Inspection) Inspection {
 		convertAll(i.Histogram, func(b health.SizeBucket) SizeBucket { return SizeBucket(b) }),
 		(*DroppedColumns)(i.DroppedColumns), (*OldVersions)(i.OldVersions),
 		convertAll(i.Indexes, func(c index.Coverage) IndexCoverage { return IndexCoverage(c) }),
-		(*CompactionGain)(i.Compaction),
+		(*CompactionGain)(i.Compaction), newUpkeep(i.Upkeep),
 		convertAll(i.Unavailable, func(u health.Unavailable) Unavailable { return Unavailable(u) }),
 	}
 }
@@ -81,6 +83,8 @@ type IndexCoverage struct {
 	UnindexedFragments int64   `json:"unindexed_fragments"`
 	// DeferredRemaps counts the compactions that the index has yet to catch up with.
 	DeferredRemaps int64 `json:"deferred_remaps"`
+	// Outgrown marks a vector index whose partitions were trained for far fewer rows. Maintain trains it again.
+	Outgrown bool `json:"outgrown"`
 }
 
 // CompactionGain is what a compaction would do.
@@ -99,6 +103,34 @@ type CompactionGain struct {
 	BytesShed int64 `json:"bytes_shed"`
 	// Reasons counts the table's fragments by the plan's reason for each.
 	Reasons map[string]int64 `json:"reasons"`
+}
+
+// Upkeep is what Maintain would write. Its compaction's Reasons say why it would leave the other fragments.
+type Upkeep struct {
+	Compaction *CompactionGain `json:"compaction"`
+	Indexes    []IndexUpkeep   `json:"indexes"`
+}
+
+func newUpkeep(u *health.Upkeep) *Upkeep {
+	if u == nil {
+		return nil
+	}
+	return &Upkeep{(*CompactionGain)(u.Compaction), convertAll(u.Indexes, func(f index.Forecast) IndexUpkeep { return IndexUpkeep(f) })}
+}
+
+// IndexUpkeep is what Maintain would do to one index.
+type IndexUpkeep struct {
+	Name string `json:"name"`
+	// NewRows are those that it would gain.
+	NewRows uint64 `json:"new_rows"`
+	// SegmentsWritten counts the new and the remapped segments, which would hold RowsWritten. SegmentsKept stay as they are.
+	SegmentsWritten int64  `json:"segments_written"`
+	RowsWritten     uint64 `json:"rows_written"`
+	SegmentsKept    int64  `json:"segments_kept"`
+	// Retrained says that a vector index would get new partitions.
+	Retrained bool `json:"retrained"`
+	// Explanation says why segments or rows would be left as they are. It is for people.
+	Explanation string `json:"explanation"`
 }
 
 // Unavailable is a part of an Inspection that could not be made.

@@ -95,10 +95,16 @@ func (d *Dataset) CommitIndexSegments(ctx context.Context, name, column string, 
 }
 
 // OptimizeIndices extends indexes over the rows of d's version that they lack, in one commit.
-// With nothing to do, it writes nothing. Each index that it skips is also a warning.
+// It trains a vector index again if the table has outgrown that. With nothing to do, it writes nothing.
+// Each index that it skips is also a warning.
 func (d *Dataset) OptimizeIndices(ctx context.Context, options OptimizeOptions, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
+	return d.optimizeWithin(ctx, index.OptimizeOptions(options), index.TimeLimit{}, resources, progress)
+}
+
+func (d *Dataset) optimizeWithin(ctx context.Context, options index.OptimizeOptions, limit index.TimeLimit, resources Resources, progress ProgressFunc) (report IndexReport, err error) {
 	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (*table.Snapshot, error) {
-		committed, done, err := job.Optimize(ctx, index.OptimizeOptions(options))
+		job.Limit = limit
+		committed, done, err := job.Optimize(ctx, options)
 		report = newIndexReport(done)
 		return committed, err
 	})

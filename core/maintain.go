@@ -3,10 +3,13 @@ package core
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/cleanup"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/health"
+	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/option"
 )
 
@@ -28,7 +31,7 @@ const (
 	StatusDone = "done"
 	// StatusNothingToDo is one that found no work.
 	StatusNothingToDo = "nothing_to_do"
-	// StatusSkipped is one that was switched off, was not reached before the context ended, or does not apply to the table.
+	// StatusSkipped is one that was switched off, was not reached before the context ended, is not due, or does not apply to the table.
 	StatusSkipped = "skipped"
 	// StatusConflict is one that lost to another writer. It is no failure: the next run takes up what is left.
 	StatusConflict = "conflict"
@@ -41,7 +44,14 @@ const (
 type MaintainOptions struct {
 	// Each of these switches steps off. SkipIndices does so for both index steps.
 	SkipCompaction, SkipIndices, SkipCleanup bool
-	// Compaction's num_threads and memory_limit bound the index steps too.
+	// Full merges all that can be merged. Otherwise only fragments and segments of like size are.
+	Full bool
+	// NumIndicesToMerge, unless it is nil, has the indexes extended as OptimizeOptions says, before the compaction.
+	NumIndicesToMerge *int64
+	// DryRun writes and removes nothing, and gives the report a Plan.
+	DryRun bool
+	// Compaction's num_threads, memory_limit and max_duration bound the index steps too. Its Tiered is ignored.
+	// Its merge_index_segments defaults to true, unless the indexes are skipped.
 	Compaction CompactionOptions
 	// Cleanup keeps tagged versions without an error, unless it says otherwise. If it selects no versions,
 	// the table's lance.auto_cleanup config does, or else the default of 14 days. If that config has a key or a value
@@ -50,18 +60,49 @@ type MaintainOptions struct {
 }
 
 func (o *MaintainOptions) switches() map[string]*bool {
-	return map[string]*bool{"skip_compaction": &o.SkipCompaction, "skip_indices": &o.SkipIndices, "skip_cleanup": &o.SkipCleanup}
+	return map[string]*bool{
+		"skip_compaction": &o.SkipCompaction, "skip_indices": &o.SkipIndices, "skip_cleanup": &o.SkipCleanup, "full": &o.Full, "dry_run": &o.DryRun,
+	}
+}
+
+const numIndicesToMerge = "num_indices_to_merge"
+
+func (o *MaintainOptions) mergeCount() option.List {
+	return option.List{{Name: numIndicesToMerge, Value: option.Count(&o.NumIndicesToMerge, 0, math.MaxInt32)}}
+}
+
+// steps turns the options into those of a compaction and an optimization.
+func (o *MaintainOptions) steps() (steps health.Steps) {
+	if !o.SkipCompaction {
+		steps.Compaction = new(o.Compaction).internal()
+		steps.Compaction.Tiered, steps.Compaction.SkipAutoCleanup = new(!o.Full), new(true)
+		steps.Compaction.DefaultMergeIndexSegments = new(!o.SkipIndices)
+	}
+	switch {
+	case o.SkipIndices:
+	case o.NumIndicesToMerge != nil:
+		steps.Indexes = &index.OptimizeOptions{NumIndicesToMerge: new(int(*o.NumIndicesToMerge))}
+	case o.Full:
+		steps.Indexes = &index.OptimizeOptions{NumIndicesToMerge: new(math.MaxInt)}
+	default:
+		steps.Indexes = &index.OptimizeOptions{Tiered: true}
+	}
+	return steps
 }
 
 // DescribeMaintainOptions lists every option that MaintainOptions.Set takes: its own, a cleanup's and a compaction's.
 func DescribeMaintainOptions() []OptionInfo {
 	all := slices.Concat([]OptionInfo{
+		{Name: "full", Type: OptionBool, Default: "false", Help: "Merge all fragments and index segments that can be merged, whatever their sizes."},
+		{Name: "dry_run", Type: OptionBool, Default: "false", Help: "Say what would be written and removed, and why the rest would stay."},
+		{Name: numIndicesToMerge, Type: OptionInteger, Help: "Merge this many of an index's newest segments with its new rows. Default: those of like size."},
 		{Name: "skip_compaction", Type: OptionBool, Default: "false", Help: "Do not compact."},
 		{Name: "skip_indices", Type: OptionBool, Default: "false", Help: "Do not bring the indexes up to date."},
 		{Name: "skip_cleanup", Type: OptionBool, Default: "false", Help: "Remove no version and no file."},
 	}, DescribeCleanupOptions(), DescribeCompactionOptions())
 	all[slices.IndexFunc(all, named("error_if_tagged_old_versions"))].Default = "false"
-	return slices.DeleteFunc(all, named("include_files", "max_files", "skip_auto_cleanup"))
+	all[slices.IndexFunc(all, named("merge_index_segments"))].Default = "true"
+	return slices.DeleteFunc(all, named("include_files", "max_files", "skip_auto_cleanup", "tiered"))
 }
 
 func named(names ...string) func(OptionInfo) bool {
@@ -77,6 +118,8 @@ func (o *MaintainOptions) Set(name, text string) error {
 		return err
 	}
 	switch {
+	case name == numIndicesToMerge:
+		return o.mergeCount().Set("maintenance", name, text)
 	case !slices.ContainsFunc(DescribeMaintainOptions(), named(name)):
 		return errs.New(errs.Invalid, "unknown maintenance option %q", name)
 	case slices.ContainsFunc(DescribeCleanupOptions(), named(name)):
@@ -90,7 +133,7 @@ func (o *MaintainOptions) UnmarshalJSON(data []byte) error { return option.SetEa
 
 // check refuses the values that Set would, before any step has run.
 func (o *MaintainOptions) check() error {
-	return cmp.Or(o.Compaction.Check(), o.Cleanup.Check())
+	return cmp.Or(o.Compaction.Check(), o.Cleanup.Check(), o.mergeCount().CopyTo(new(MaintainOptions).mergeCount()))
 }
 
 // MaintainReport says what Maintain did to one table.
@@ -99,6 +142,17 @@ type MaintainReport struct {
 	Version uint64 `json:"version"`
 	// Steps has all four.
 	Steps []MaintainStep `json:"steps"`
+	// Plan is nil unless this was a dry run, whose steps are all skipped.
+	Plan *MaintainPlan `json:"plan,omitempty"`
+}
+
+// MaintainPlan is what Maintain would do.
+type MaintainPlan struct {
+	Upkeep
+	// Fragments says why each would be rewritten or not.
+	Fragments []Decision `json:"fragments"`
+	// Cleanup is what would be removed of the versions that there are now. It is nil if no cleanup would run.
+	Cleanup *CleanupStats `json:"cleanup"`
 }
 
 // MaintainStep is one step's outcome. If it began, it has the result of its kind, also after an error.
@@ -113,8 +167,8 @@ type MaintainStep struct {
 	Stats   *CleanupStats `json:"stats,omitempty"`
 }
 
-// Maintain compacts the table, brings its indexes up to date and removes its old versions. Each step works on the
-// latest version, and runs whatever became of those before it. It is safe beside writers, and beside another Maintain.
+// Maintain compacts the table, brings its indexes up to date and removes its old versions. It starts from the latest
+// version, and each step runs whatever became of those before it. It is safe beside writers, and beside another Maintain.
 //
 // If a step failed, the error names every failure and has the kind of the first, and the report comes with it.
 // Only for bad options is the report empty. Progress starts anew with each step.
@@ -126,10 +180,15 @@ func (d *Dataset) Maintain(ctx context.Context, options MaintainOptions, progres
 	if !options.SkipCleanup {
 		cleanup.WarnOfBareAge(options.Cleanup.internal(), d.warner(ctx))
 	}
-	m := &maintenance{dataset: new(*d), options: options, progress: progress}
-	m.dataset.skipAutoCleanup, m.options.Compaction.SkipAutoCleanup = true, new(true)
-	steps := m.run(ctx)
-	return MaintainReport{d.Version(), steps}, cmp.Or(ctx.Err(), m.failure())
+	m := newMaintenance(d, options, progress)
+	if options.DryRun {
+		report.Plan, err = m.foresee(ctx)
+	} else {
+		m.run(ctx)
+		err = cmp.Or(ctx.Err(), m.failure())
+	}
+	report.Version, report.Steps = d.Version(), []MaintainStep{m.compaction, m.remap, m.optimization, m.cleanup}
+	return report, err
 }
 
 // MaintainDatabase maintains each table of a database, as ForEachTable describes. An outcome with an error

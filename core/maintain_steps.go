@@ -6,52 +6,101 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/lancecompact/lancecompact/core/internal/cleanup"
+	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/health"
+	"github.com/lancecompact/lancecompact/core/internal/index"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
 // maintenance is one call of Maintain.
 type maintenance struct {
 	dataset  *Dataset
 	options  MaintainOptions
+	steps    health.Steps
 	progress ProgressFunc
-	failures []error
+	started  time.Time
+
+	compaction, remap, optimization, cleanup MaintainStep
+	failures                                 []error
+	// isCurrent says that the dataset was at the latest version when the last step ended.
+	isCurrent bool
+	// planWarnings are those of the last compaction. An earlier one may warn of what the run then mends.
+	planWarnings []string
 }
 
-// stepFunc does a step's work, puts the result in its outcome, and says whether the table changed.
+func newMaintenance(d *Dataset, options MaintainOptions, progress ProgressFunc) *maintenance {
+	unreached := func(name string) MaintainStep { return MaintainStep{Name: name, Status: StatusSkipped} }
+	m := &maintenance{
+		dataset: new(*d), options: options, steps: options.steps(), progress: progress, started: time.Now(),
+		compaction: unreached(StepCompact), remap: unreached(StepRemapIndices), optimization: unreached(StepOptimizeIndices), cleanup: unreached(StepCleanup),
+	}
+	m.dataset.skipAutoCleanup = true
+	return m
+}
+
+// stepFunc does a step's work, adds the result to its outcome, and says whether the table changed.
 type stepFunc func(ctx context.Context, outcome *MaintainStep) (changed bool, err error)
 
-// run extends the indexes first, since a compaction keeps indexed and unindexed fragments apart,
-// and would leave work for the next run.
-func (m *maintenance) run(ctx context.Context) []MaintainStep {
-	compact, remap := MaintainStep{Name: StepCompact}, MaintainStep{Name: StepRemapIndices}
-	optimize, clean := MaintainStep{Name: StepOptimizeIndices}, MaintainStep{Name: StepCleanup}
-	m.step(ctx, &optimize, m.options.SkipIndices, m.optimize)
-	m.step(ctx, &compact, m.options.SkipCompaction, m.compact)
-	m.step(ctx, &remap, m.options.SkipIndices, m.remap)
-	lostCoverage := compact.Metrics != nil && len(compact.Metrics.LostCoverage) > 0 || remap.Indices != nil && len(remap.Indices.LostCoverage) > 0
-	if lostCoverage && optimize.Error == "" {
-		m.step(ctx, &optimize, m.options.SkipIndices, m.optimize)
+// mostPasses bounds how often new segments let further fragments merge, and those further segments.
+const mostPasses = 3
+
+func (m *maintenance) run(ctx context.Context) {
+	ctx = WithWarnings(ctx, onceEach(m.dataset.warner(ctx)))
+	// In tiers the compaction goes first, so that new rows are indexed once, where they end up. Otherwise it would keep
+	// indexed and unindexed fragments apart.
+	optimizesFirst := m.steps.Indexes != nil && !m.steps.Indexes.Tiered
+	if optimizesFirst {
+		m.step(ctx, &m.optimization, false, m.optimize)
 	}
-	m.step(ctx, &clean, m.options.SkipCleanup, m.clean)
-	return []MaintainStep{compact, remap, optimize, clean}
+	for pass := range mostPasses {
+		compacted := m.step(ctx, &m.compaction, m.options.SkipCompaction, m.compact)
+		m.step(ctx, &m.remap, m.options.SkipIndices, m.catchUp)
+		if pass > 0 && !compacted || optimizesFirst && !m.hasLostCoverage() {
+			break
+		}
+		// A budget is for the whole run.
+		isSpent := m.compaction.Status == StatusDone && m.resolved().HasBudget()
+		if !m.step(ctx, &m.optimization, m.options.SkipIndices, m.optimize) || optimizesFirst || isSpent {
+			break
+		}
+	}
+	for _, message := range m.planWarnings {
+		m.dataset.warner(ctx)(message)
+	}
+	m.step(ctx, &m.cleanup, m.options.SkipCleanup, m.clean)
 }
 
-func (m *maintenance) step(ctx context.Context, outcome *MaintainStep, skip bool, do stepFunc) {
-	if skip || ctx.Err() != nil {
-		if outcome.Status == "" {
-			outcome.Status = StatusSkipped
+func onceEach(warn func(message string)) func(message string) {
+	var seen sync.Map
+	return func(message string) {
+		if _, isRepeated := seen.LoadOrStore(message, true); !isRepeated {
+			warn(message)
 		}
-		return
+	}
+}
+
+func (m *maintenance) hasLostCoverage() bool {
+	return m.compaction.Metrics != nil && len(m.compaction.Metrics.LostCoverage) > 0 || m.remap.Indices != nil && len(m.remap.Indices.LostCoverage) > 0
+}
+
+// step runs one, unless it has gone wrong before, and says whether it changed the table.
+func (m *maintenance) step(ctx context.Context, outcome *MaintainStep, skip bool, do stepFunc) bool {
+	if skip || ctx.Err() != nil || outcome.Error != "" {
+		return false
 	}
 	changed, err := m.onLatest(ctx, outcome, do)
-	switch {
-	case err == nil && changed:
+	switch m.isCurrent = err == nil; {
+	case err == nil && (changed || outcome.Status == StatusDone):
 		outcome.Status = StatusDone
 	case err == nil:
 		outcome.Status = StatusNothingToDo
-	case errors.Is(err, cleanup.ErrManaged) || errors.Is(err, cleanup.ErrConfig):
+	case isAny(err, cleanup.ErrManaged, cleanup.ErrConfig, cleanup.ErrNotDue, errOutOfTime):
 		outcome.Status, outcome.Error, outcome.Stats = StatusSkipped, err.Error(), nil
 	case KindOf(err) == KindConflict:
 		outcome.Status, outcome.Error = StatusConflict, err.Error()
@@ -59,16 +108,28 @@ func (m *maintenance) step(ctx context.Context, outcome *MaintainStep, skip bool
 		outcome.Status, outcome.Error = StatusFailed, err.Error()
 		m.failures = append(m.failures, fmt.Errorf("the step %s failed: %w", outcome.Name, err))
 	}
+	return changed && err == nil
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }
 
 func (m *maintenance) onLatest(ctx context.Context, outcome *MaintainStep, do stepFunc) (changed bool, err error) {
 	defer errs.Recover(&err)
-	latest, err := m.dataset.snapshot.Load().Table.Latest(ctx)
-	if err != nil {
+	if err := m.refresh(ctx); err != nil {
 		return false, err
 	}
-	m.dataset.advance(latest)
 	return do(ctx, outcome)
+}
+
+func (m *maintenance) refresh(ctx context.Context) error {
+	if m.isCurrent {
+		return nil
+	}
+	latest, err := m.dataset.snapshot.Load().Table.Latest(ctx)
+	m.dataset.advance(latest)
+	return err
 }
 
 func (m *maintenance) failure() error {
@@ -86,20 +147,58 @@ func (m *maintenance) resources() Resources {
 	return Resources(m.options.Compaction.internal().Resources())
 }
 
-func (m *maintenance) compact(ctx context.Context, outcome *MaintainStep) (bool, error) {
-	metrics, err := m.dataset.Compact(ctx, m.options.Compaction, m.progress)
-	outcome.Metrics = &metrics
-	return metrics.Changed(), err
+// resolved fills the compaction's options from the table's config, as far as that can be read. The compaction reports the rest.
+func (m *maintenance) resolved() *compact.Options {
+	resolved, _ := m.options.Compaction.internal().Resolve(m.dataset.snapshot.Load().Manifest.Config)
+	return resolved
 }
 
-func (m *maintenance) remap(ctx context.Context, outcome *MaintainStep) (bool, error) {
-	report, err := m.dataset.RemapIndices(ctx, m.resources(), m.progress)
-	return outcome.addIndices(report, err)
+var errOutOfTime = errors.New("max_duration had ended")
+
+// deadline is zero if there is none.
+func (m *maintenance) deadline() time.Time {
+	if limit := m.resolved().MaxDuration; limit != nil {
+		return m.started.Add(*limit)
+	}
+	return time.Time{}
+}
+
+func (m *maintenance) compact(ctx context.Context, outcome *MaintainStep) (bool, error) {
+	options := CompactionOptions(*m.steps.Compaction)
+	if deadline := m.deadline(); !deadline.IsZero() {
+		options.MaxDuration = new(max(0, time.Until(deadline)))
+	}
+	m.planWarnings = nil
+	ctx = WithWarnings(ctx, func(message string) { m.planWarnings = append(m.planWarnings, message) })
+	metrics, err := m.dataset.Compact(ctx, options, m.progress)
+	changed := metrics.Changed()
+	if earlier := outcome.Metrics; earlier != nil {
+		metrics.FragmentsRemoved, metrics.FragmentsAdded = earlier.FragmentsRemoved+metrics.FragmentsRemoved, earlier.FragmentsAdded+metrics.FragmentsAdded
+		metrics.FilesRemoved, metrics.FilesAdded = earlier.FilesRemoved+metrics.FilesRemoved, earlier.FilesAdded+metrics.FilesAdded
+		metrics.LostCoverage = append(earlier.LostCoverage, metrics.LostCoverage...)
+	}
+	outcome.Metrics = &metrics
+	return changed, err
+}
+
+func (m *maintenance) catchUp(ctx context.Context, outcome *MaintainStep) (bool, error) {
+	snapshot := m.dataset.snapshot.Load()
+	if !slices.ContainsFunc(snapshot.Indexes.GetSegments(), func(each *pb.IndexMetadata) bool { return each.Name == table.ReuseIndex }) {
+		return outcome.addIndices(IndexReport{}, snapshot.CheckWritable())
+	} else if deadline := m.deadline(); !deadline.IsZero() && time.Now().After(deadline) {
+		return false, errOutOfTime
+	}
+	return outcome.addIndices(m.dataset.RemapIndices(ctx, m.resources(), m.progress))
 }
 
 func (m *maintenance) optimize(ctx context.Context, outcome *MaintainStep) (bool, error) {
-	report, err := m.dataset.OptimizeIndices(ctx, OptimizeOptions{}, m.resources(), m.progress)
-	return outcome.addIndices(report, err)
+	limit := index.TimeLimit{Deadline: m.deadline()}
+	changed, err := outcome.addIndices(m.dataset.optimizeWithin(ctx, *m.steps.Indexes, limit, m.resources(), m.progress))
+	if limit.IsSecond = true; err != nil || limit.Deadline.IsZero() {
+		return changed, err
+	}
+	changedMore, err := outcome.addIndices(m.dataset.optimizeWithin(ctx, *m.steps.Indexes, limit, m.resources(), m.progress))
+	return changed || changedMore, err
 }
 
 // addIndices joins a report to that of the step's earlier run, if it had one. A call that failed has changed nothing.
@@ -113,7 +212,7 @@ func (s *MaintainStep) addIndices(report IndexReport, err error) (changed bool, 
 		s.Indices.Changed, s.Indices.Skipped = slices.Compact(all), append([]SkippedIndex{}, report.Skipped...)
 		s.Indices.LostCoverage = append(s.Indices.LostCoverage, report.LostCoverage...)
 	}
-	return len(s.Indices.Changed) > 0, err
+	return err == nil && len(report.Changed) > 0, err
 }
 
 func (m *maintenance) clean(ctx context.Context, outcome *MaintainStep) (bool, error) {
@@ -124,10 +223,42 @@ func (m *maintenance) clean(ctx context.Context, outcome *MaintainStep) (bool, e
 		warn(fmt.Sprintf("the cleanup of %s was skipped: %v", m.dataset.URI(), err))
 		return false, err
 	}
-	stats, err := cleanup.Run(ctx, latest, options, warn)
+	stats, err := cleanup.RunIfDue(ctx, latest, options, warn)
 	*outcome.Stats = CleanupStats(stats)
 	if failed := outcome.Stats.FailedDeletes; err == nil && failed > 0 {
 		err = errs.New(errs.IO, "%d files could not be removed", failed)
 	}
 	return *outcome.Stats != CleanupStats{}, err
+}
+
+// foresee is the dry run.
+func (m *maintenance) foresee(ctx context.Context) (*MaintainPlan, error) {
+	if err := m.refresh(ctx); err != nil {
+		return nil, err
+	}
+	latest, warn := m.dataset.snapshot.Load(), m.dataset.warner(ctx)
+	upkeep, compaction, err := health.ForecastUpkeep(ctx, latest, m.steps)
+	if err != nil {
+		return nil, err
+	}
+	for _, message := range compaction.Warnings() {
+		warn(message)
+	}
+	plan := &MaintainPlan{Upkeep: *newUpkeep(upkeep), Fragments: convertAll(compaction.Explain(), newDecision)}
+	if m.options.SkipCleanup {
+		return plan, nil
+	}
+	var explained cleanup.Explanation
+	options, err := cleanup.Unattended(latest, m.options.Cleanup.internal())
+	if err == nil {
+		explained, err = cleanup.Explain(ctx, latest, options)
+	}
+	if isAny(err, cleanup.ErrManaged, cleanup.ErrConfig) {
+		m.cleanup.Error = err.Error()
+		return plan, nil
+	} else if err != nil {
+		return nil, err
+	}
+	plan.Cleanup = new(CleanupStats(explained.Stats))
+	return plan, nil
 }

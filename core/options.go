@@ -60,6 +60,10 @@ type CompactionOptions struct {
 	AllowIndexCoverageLoss *bool
 	// Merge the segments of an index that would keep small fragments apart. Default: false.
 	MergeIndexSegments *bool
+	// What MergeIndexSegments is where the table's config does not set it either. Maintain and Spark make it true.
+	DefaultMergeIndexSegments *bool
+	// Merge only fragments of like size, neighbours or not, so that the cost follows the change. Default: false.
+	Tiered *bool
 	// Read the new files back and compare their rows with the old ones before committing. Default: false.
 	Verify *bool
 	// How often a long job commits the tasks that it has finished. Default: 5m.

@@ -335,7 +335,8 @@ lancecompact_status lancecompact_index_create(lancecompact_dataset *dataset, con
 /* Extends indexes over the rows that they lack, in one commit. With nothing to do, it writes nothing.
  * `options` is NULL, or an object with any of "index_names" (by default all), "num_indices_to_merge" (how many of
  * the newest segments are merged with the new rows; by default 1), "retrain" (rebuild as one segment),
- * "max_rows_per_segment" and "max_rows_to_consolidate". Each index that is skipped is also a warning of the job. */
+ * "tiered" (merge the segments of like size), "max_rows_per_segment" and "max_rows_to_consolidate".
+ * Each index that is skipped is also a warning of the job. */
 lancecompact_status lancecompact_index_optimize(lancecompact_dataset *dataset, const char *options,
                                                 const char *const *resources, lancecompact_job *job, char **report,
                                                 lancecompact_error **error);
@@ -411,6 +412,7 @@ lancecompact_status lancecompact_dataset_explain_cleanup(const lancecompact_data
 /* Compacts the latest version, brings its indexes up to date and cleans up. A step that fails does not stop the
  * others: the error comes at the end, with the status of the first. *report is {"version", "steps": [{"name",
  * "status"}]}, and a step may have "error", and "metrics", "indices" or "stats". `report` may be NULL.
+ * It merges only fragments and segments of like size, unless "full" is set. With "dry_run", *report has a "plan".
  * Unless an option selects versions, the table's lance.auto_cleanup.* config does. If that has a key or a value that
  * is not understood, the cleanup is skipped, and the job gets a warning. */
 lancecompact_status lancecompact_dataset_maintain(lancecompact_dataset *dataset, const char *const *options,
@@ -421,7 +423,7 @@ lancecompact_status lancecompact_dataset_maintain(lancecompact_dataset *dataset,
 
 /* Pictures the version's health as JSON, from metadata alone: {"version", "fragments", "rows", "deleted_rows",
  * "bytes", "histogram", "dropped_columns", "old_versions", "indexes", "compaction", "unavailable"} and more.
- * "compaction" is what one with these `options` would gain. */
+ * "compaction" is what one with these `options` would gain, and "upkeep" what the next maintenance would write. */
 lancecompact_status lancecompact_dataset_inspect(const lancecompact_dataset *dataset, const char *const *options,
                                                  lancecompact_job *job, char **inspection, lancecompact_error **error);
 

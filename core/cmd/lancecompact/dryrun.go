@@ -91,11 +91,15 @@ func (s span) row() []string {
 	return []string{ids, number(s.count), number(s.Rows), number(s.DeletedRows), size(s.Bytes), fate, s.first.Explanation}
 }
 
-func (r planReport) text() string {
+func decisionsText(decisions []core.Decision) string {
 	rows := [][]string{{"fragments", "count", "rows", "deleted", "size", "plan", "why"}}
-	for _, each := range spansOf(r.Fragments) {
+	for _, each := range spansOf(decisions) {
 		rows = append(rows, each.row())
 	}
+	return columns("lrrrrll", rows)
+}
+
+func (r planReport) text() string {
 	var rewritten, kept totals
 	for _, decision := range r.Fragments {
 		if decision.Task >= 0 {
@@ -106,5 +110,5 @@ func (r planReport) text() string {
 	}
 	// The totals come last, where a long plan leaves them on the screen.
 	return fmt.Sprintf("Plan for version %d of %s\n\n%s\nWould rewrite %v in %s.\nWould keep %v.\nNothing was written.\n",
-		r.ReadVersion, r.Table, columns("lrrrrll", rows), rewritten, counted(int64(len(r.Tasks)), "task"), kept)
+		r.ReadVersion, r.Table, decisionsText(r.Fragments), rewritten, counted(int64(len(r.Tasks)), "task"), kept)
 }

@@ -154,6 +154,7 @@ func newOptimize(out *console) *cobra.Command {
 	flags.IntVar(&merged, "num-indices-to-merge", 0,
 		"Merge the `N` newest segments with the new rows; 0 gives those a segment of their own. Default: 1.")
 	flags.BoolVar(&options.Retrain, "retrain", false, "Rebuild each index as one segment.")
+	flags.BoolVar(&options.Tiered, "tiered", false, "Merge the segments that are of like size, and no others.")
 	flags.Int64Var(&perSegment, "max-rows-per-segment", 0, "Divide the new segment into ones of at most `N` rows.")
 	flags.Int64Var(&toConsolidate, "max-rows-to-consolidate", 0, "Only merge the newest segments of each vector index, up to `N` rows.")
 	flags.Int64Var(&perTask, "max-rows-per-task", 0, "Accepted as in stock Lance; `N` has no effect.")

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core"
 )
 
-const inspectHelp = `Show a table's health, and what a compaction would gain.
+const inspectHelp = `Show a table's health, and what compact and maintain would do.
 
 It reads no rows and writes nothing. The options are those of compact that
 shape its plan.
@@ -24,7 +23,7 @@ var planOptions = []string{
 	"materialize_deletions_threshold", "dropped_columns_threshold", "max_files_per_fragment", "max_source_fragments",
 	"max_source_rows", "max_source_bytes", "excluded_fragment_ids", "included_fragment_ids", "compaction_mode",
 	"data_storage_version", "defer_index_remap", "allow_index_coverage_loss", "merge_index_segments",
-	"min_bytes_per_file", "max_data_files_per_fragment", "scope", "source_budget_mode",
+	"min_bytes_per_file", "max_data_files_per_fragment", "scope", "source_budget_mode", "tiered",
 }
 
 func newInspect(out *console) *cobra.Command {
@@ -59,7 +58,7 @@ func (r inspectReport) text() string {
 	if r.SidecarBytes > 0 {
 		heading = fmt.Sprintf("%s, and %s of blob files\n", strings.TrimSuffix(heading, "\n"), size(r.SidecarBytes))
 	}
-	sections := []string{heading, r.histogramText(), r.spaceText(), r.indexesText(), r.compactionText()}
+	sections := []string{heading, r.histogramText(), r.spaceText(), r.indexesText(), r.compactionText(), r.upkeepText()}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
 }
 
@@ -136,6 +135,9 @@ func (r inspectReport) indexesText() string {
 		if index.DeferredRemaps > 0 {
 			note = counted(index.DeferredRemaps, "deferred remap")
 		}
+		if index.Outgrown {
+			note = strings.TrimPrefix(note+", outgrown: too few partitions", ", ")
+		}
 		rows = append(rows, []string{
 			printable(index.Name), printable(index.IndexType), oneLine(strings.Join(index.Columns, ", ")),
 			number(index.Segments), covers, number(index.UnindexedRows), note,
@@ -149,29 +151,7 @@ func (r inspectReport) compactionText() string {
 	if gain == nil {
 		return "Compaction\n  Not possible: " + r.whyNot("compaction") + "\n"
 	}
-	lines := []string{"Nothing to do."}
-	if gain.Tasks > 0 {
-		lines = nil
-	}
-	if rewrites := gain.Tasks - gain.FragmentsRepacked; rewrites > 0 {
-		lines = append(lines, fmt.Sprintf("Would rewrite %s (%s) as %s, in %s, leaving %s.", counted(gain.FragmentsRemoved, "fragment"),
-			size(gain.BytesRewritten), number(gain.FragmentsAdded), counted(rewrites, "task"), number(r.Fragments-gain.FragmentsRemoved+gain.FragmentsAdded)))
-	}
-	if gain.FragmentsRepacked > 0 {
-		lines = append(lines, fmt.Sprintf("Would repack the columns of %s.", counted(gain.FragmentsRepacked, "fragment")))
-	}
-	if gain.DeletedRowsRemoved > 0 {
-		lines = append(lines, fmt.Sprintf("Would shed %s, and about %s.", counted(gain.DeletedRowsRemoved, "deleted row"), size(gain.BytesShed)))
-	} else if gain.BytesShed > 0 {
-		lines = append(lines, fmt.Sprintf("Would shed about %s.", size(gain.BytesShed)))
-	}
-	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(gain.Reasons)) {
-		reasons = append(reasons, number(gain.Reasons[reason])+" "+reason)
-	}
-	if reasons != nil {
-		lines = append(lines, "Fragments by reason: "+strings.Join(reasons, ", ")+". See compact --dry-run.")
-	}
+	lines := gainLines(gain, "See compact --dry-run.")
 	if d := r.DroppedColumns; d != nil && d.Bytes > gain.BytesShed {
 		lines = append(lines, "--dropped-columns-threshold rewrites fragments for their dropped columns.")
 	}
@@ -179,6 +159,13 @@ func (r inspectReport) compactionText() string {
 		lines = append(lines, fmt.Sprintf("A fragment has %s; --max-files-per-fragment joins them.", counted(r.MostFilesInFragment, "data file")))
 	}
 	return "Compaction\n  " + strings.Join(lines, "\n  ") + "\n"
+}
+
+func (r inspectReport) upkeepText() string {
+	if r.Upkeep == nil {
+		return "The next maintain\n  Unknown: " + r.whyNot("upkeep") + "\n"
+	}
+	return "The next maintain\n  " + strings.Join(upkeepLines(*r.Upkeep, "See maintain --dry-run."), "\n  ") + "\n"
 }
 
 // manyFiles is the data files of a fragment above which they are worth a hint.

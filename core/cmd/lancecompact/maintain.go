@@ -13,6 +13,9 @@ import (
 
 const maintainHelp = `Compact, bring the indexes up to date, and remove old versions.
 
+It merges only fragments and index segments of like size, so its cost follows
+what has changed. --full merges all that can be merged.
+
 It is safe to run from cron: beside writers, and beside another run. A step that
 fails does not stop the others. One that loses to another writer is no failure,
 since the next run takes up what is left.
@@ -67,13 +70,16 @@ func maintain(ctx context.Context, dataset *core.Dataset, options core.MaintainO
 	done, err := dataset.Maintain(ctx, options, progress)
 	erase()
 	answer := maintainReport{dataset.URI(), done, time.Since(start).Seconds()}
-	if err != nil && len(done.Steps) > 0 {
+	if err != nil && len(done.Steps) > 0 && !options.DryRun {
 		return nil, partialError{err, answer}
 	}
 	return answer, err
 }
 
 func (r maintainReport) text() string {
+	if r.Plan != nil {
+		return r.planText()
+	}
 	var rows [][]string
 	var notes strings.Builder
 	for _, step := range r.Steps {
@@ -102,6 +108,8 @@ func stepDetail(step core.MaintainStep) string {
 		return printable(strings.Join(step.Indices.Changed, ", "))
 	case step.Stats != nil && *step.Stats != core.CleanupStats{}:
 		return fmt.Sprintf("%s removed, %s freed", counted(step.Stats.OldVersions, "version"), size(step.Stats.BytesRemoved))
+	case step.Status == core.StatusSkipped:
+		return oneLine(step.Error)
 	}
 	return ""
 }

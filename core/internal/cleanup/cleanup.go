@@ -28,14 +28,19 @@ type job struct {
 	explanation *Explanation
 	// ignored holds the manifests that a dry run has counted as removed.
 	ignored map[string]bool
+	// manifests counts those that the last survey read, on any branch.
+	manifests int64
 }
 
 // Run removes the selected versions below the snapshot's, and the files that no other version needs.
 func Run(ctx context.Context, snapshot *table.Snapshot, options Options, warn func(message string)) (Stats, error) {
-	j := &job{remover: remover{options: options}, warn: warn}
-	err := j.clean(ctx, snapshot, options)
+	return (&job{remover: remover{options: options}, warn: warn}).run(ctx, snapshot)
+}
+
+func (j *job) run(ctx context.Context, snapshot *table.Snapshot) (Stats, error) {
+	err := j.clean(ctx, snapshot, j.options)
 	if j.firstFailure != nil {
-		warn(fmt.Sprintf("the cleanup could not remove %d files, the first because of: %v", j.stats.FailedDeletes, j.firstFailure))
+		j.warn(fmt.Sprintf("the cleanup could not remove %d files, the first because of: %v", j.stats.FailedDeletes, j.firstFailure))
 	}
 	if err != nil && j.stats.BytesRemoved > 0 {
 		err = fmt.Errorf("the cleanup stopped after it had removed %d versions and %d bytes: %w", j.stats.OldVersions, j.stats.BytesRemoved, err)
@@ -104,6 +109,7 @@ func (j *job) survey(ctx context.Context, snapshot *table.Snapshot, options Opti
 	if err != nil {
 		return nil, err
 	}
+	j.manifests = int64(len(s.known))
 	return s, s.checkTags()
 }
 

@@ -89,6 +89,7 @@ type round struct {
 	running map[int]*Task
 	// results await a commit, by the id of their task.
 	results map[int]*Result
+	debt    remapDebt
 	// late counts the tasks that a worker met after the deadline.
 	late int
 	// conflict is why a group was lost, or nil.
@@ -133,6 +134,7 @@ func (c *Coordinator) begin(j *job, plan *Plan) {
 	c.round = &round{
 		job: j, plan: plan, history: newHistory(plan.ReadVersion), waiting: plan.Tasks,
 		running: map[int]*Task{}, results: map[int]*Result{},
+		debt: remapDebt{remaps: plan.picker.indexes.Remaps, movedRows: map[int]uint64{}},
 	}
 }
 
@@ -172,6 +174,7 @@ func (c *Coordinator) Done(outcome *Outcome) error {
 		return errs.New(errs.Invalid, "the outcome is not that of this run's task %d", outcome.ID)
 	default:
 		c.results[outcome.ID] = outcome.Result
+		c.debt.add(outcome.Result)
 	}
 	delete(c.running, outcome.ID)
 	return nil
@@ -256,7 +259,7 @@ func (c *Coordinator) startable() int {
 }
 
 func (c *Coordinator) isPeriodOver() bool {
-	return c.policy.Elapsed()-c.periodStart >= *c.plan.Options.CommitInterval
+	return c.policy.Elapsed()-c.periodStart >= *c.plan.Options.CommitInterval && c.debt.isCovered()
 }
 
 // isDrained says that no further result will come of this plan.
@@ -290,6 +293,7 @@ func (c *Coordinator) takeResults() (results []*Result) {
 		results = append(results, c.results[id])
 	}
 	clear(c.results)
+	c.debt.clear()
 	return results
 }
 

@@ -13,16 +13,16 @@ func (p *Plan) indexWarnings() (warnings []string) {
 	if !slices.ContainsFunc(actual.reasons, func(why reason) bool { return why == reasonIndex || why == reasonAlone }) {
 		return nil
 	}
-	free := picker{options: actual.options, fragments: actual.fragments, fields: actual.fields}
+	free := picker{options: actual.options, fragments: actual.fragments, fields: actual.fields, tiers: actual.tiers}
 	var pinned int
 	var separations []index.Skipped
 	for _, task := range free.pick() {
-		for i := task.start; i < task.end; i++ {
+		for at, i := range task {
 			if actual.reasons[i] == reasonIndex {
 				pinned++
 			}
-			if i > task.start && (actual.reasons[i-1] == reasonAlone || actual.reasons[i] == reasonAlone) {
-				separations = append(separations, actual.indexes.Separations(uint32(actual.fragments[i-1].Id), uint32(actual.fragments[i].Id))...)
+			if before := task[max(at-1, 0)]; actual.reasons[before] == reasonAlone || actual.reasons[i] == reasonAlone {
+				separations = append(separations, actual.indexes.Separations(uint32(actual.fragments[before].Id), uint32(actual.fragments[i].Id))...)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package compact
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -42,6 +43,8 @@ type Options struct {
 	DeferIndexRemap               *bool
 	AllowIndexCoverageLoss        *bool
 	MergeIndexSegments            *bool
+	DefaultMergeIndexSegments     *bool
+	Tiered                        *bool
 	Verify                        *bool
 	CommitInterval                *time.Duration
 	MaxDuration                   *time.Duration
@@ -134,6 +137,9 @@ func (o *Options) all() option.List {
 			Help: "Also compact fragments under an index that cannot be remapped, which then stops serving their rows."},
 		{Name: "merge_index_segments", Default: "false", Value: option.Flag(&o.MergeIndexSegments),
 			Help: "Merge the segments of an index that would keep small fragments apart."},
+		{Name: "default_merge_index_segments", CallOnly: true, Unlisted: true, Value: option.Flag(&o.DefaultMergeIndexSegments)},
+		{Name: "tiered", CallOnly: true, Value: option.Flag(&o.Tiered),
+			Help: "Merge only fragments of like size, neighbours or not, so that the cost follows the change. Default: false."},
 		{Name: "verify", Default: "false", Value: option.Flag(&o.Verify),
 			Help: "Read the new files back and compare their rows with the old ones before committing."},
 		{Name: "commit_interval", Default: "5m", Value: option.Period(&o.CommitInterval),
@@ -194,12 +200,16 @@ func (o *Options) UnmarshalJSON(data []byte) error { return option.SetEach(data,
 // Check refuses the values that Set would.
 func (o *Options) Check() error { return o.all().CopyTo(new(Options).all()) }
 
-// resolve checks the options and fills the unset ones from the table's config, then from the defaults.
+// Resolve checks the options and fills the unset ones from the table's config, then from the defaults.
 // The result shares no memory with o.
-func (o *Options) resolve(config map[string]string) (*Options, error) {
+func (o *Options) Resolve(config map[string]string) (*Options, error) {
 	resolved := new(Options)
 	all := resolved.all()
 	err := o.all().CopyTo(all)
+	if _, isConfigured := config[configPrefix+"merge_index_segments"]; !isConfigured {
+		resolved.MergeIndexSegments = cmp.Or(resolved.MergeIndexSegments, resolved.DefaultMergeIndexSegments)
+	}
+	resolved.DefaultMergeIndexSegments = nil
 	for _, each := range all {
 		if _, isSet := each.Text(); isSet || err != nil {
 			continue
@@ -245,7 +255,14 @@ func (o *Options) Resources() (resources work.Resources) {
 
 // indexPolicy takes resolved options.
 func (o *Options) indexPolicy() follow.Policy {
-	return follow.Policy{Defer: *o.DeferIndexRemap, AllowLoss: *o.AllowIndexCoverageLoss, Merge: *o.MergeIndexSegments}
+	return follow.Policy{Defer: *o.DeferIndexRemap, AllowLoss: *o.AllowIndexCoverageLoss, Merge: *o.MergeIndexSegments, Extend: o.isTiered()}
+}
+
+func (o *Options) isTiered() bool { return o.Tiered != nil && *o.Tiered }
+
+// HasBudget says whether any max_source_* option is set.
+func (o *Options) HasBudget() bool {
+	return cmp.Or(o.MaxSourceFragments, o.MaxSourceRows, o.MaxSourceBytes) != nil
 }
 
 func (o *Options) targetRows() uint64 { return uint64(min(*o.TargetRowsPerFragment, maxTargetRows)) }

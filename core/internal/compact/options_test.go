@@ -58,16 +58,16 @@ func TestTheCallBeatsTheConfigBeatsTheDefault(t *testing.T) {
 		configPrefix + "target_rows_per_fragment": "broken", configPrefix + "max_source_rows": "7",
 		configPrefix + "num_threads": "3", configPrefix + "from_the_future": "1", configPrefix + "max_overlays_per_fragment": "none",
 	}
-	resolved, err := options(t, "target_rows_per_fragment=5").resolve(config)
+	resolved, err := options(t, "target_rows_per_fragment=5").Resolve(config)
 	require.NoError(t, err)
 	assert.EqualValues(t, 5, *resolved.TargetRowsPerFragment)
 	assert.EqualValues(t, 7, *resolved.MaxSourceRows)
 	assert.EqualValues(t, 2<<30, *resolved.TargetBytesPerFragment)
 	assert.Nil(t, resolved.NumThreads)
 
-	_, err = new(Options).resolve(config)
+	_, err = new(Options).Resolve(config)
 	assertKind(t, err, errs.Invalid, `"broken" for the table's config key lance.compaction.target_rows_per_fragment`)
-	_, err = (&Options{BatchSize: new(int64(0))}).resolve(nil)
+	_, err = (&Options{BatchSize: new(int64(0))}).Resolve(nil)
 	assertKind(t, err, errs.Invalid, "batch_size")
 }
 

@@ -21,6 +21,8 @@ const (
 	reasonIndex
 	reasonAlone
 	reasonNoGain
+	reasonTier
+	reasonIndexCost
 	reasonOverBudget
 	reasonSmall
 	// Those from here on make it worth rewriting on its own.
@@ -42,6 +44,8 @@ var reasonTexts = [...]struct{ word, explanation string }{
 	reasonIndex:      {"index", "under an index that cannot be remapped, and allow_index_coverage_loss is off"},
 	reasonAlone:      {"alone", "small, but has no neighbour to merge with"},
 	reasonNoGain:     {"no_gain", "small, but the byte limits would give no fewer fragments"},
+	reasonTier:       {"tier", "small, but larger than all smaller fragments together, so it waits for them to catch up"},
+	reasonIndexCost:  {"index_cost", "under an index segment that is too large to write again for its sake"},
 	reasonOverBudget: {"over_budget", "left for a later run by a max_source_* budget"},
 	reasonSmall:      {"small", "has fewer than target_rows_per_fragment rows"},
 	reasonDeletions:  {"deletions", "its share of deleted rows is above materialize_deletions_threshold"},
@@ -77,8 +81,8 @@ func (l *load) add(other load, sign float64) {
 	l.storedData += sign * other.storedData
 }
 
-// span is the fragments from one position in the manifest up to another.
-type span struct{ start, end int }
+// members is the positions of some fragments in the manifest, in rising order.
+type members []int
 
 // picker chooses tasks. It does no I/O.
 type picker struct {
@@ -89,9 +93,11 @@ type picker struct {
 	// fields is the table's, and repacks has what could be repacked, by position. Either may be nil.
 	fields  fieldTypes
 	repacks map[int]*repack
+	// tiers is nil unless the plan is tiered.
+	tiers *tiers
 }
 
-func (p *picker) pick() []span {
+func (p *picker) classifyAll() {
 	p.reasons = make([]reason, len(p.fragments))
 	for i := range p.fragments {
 		p.reasons[i] = p.classify(&p.fragments[i])
@@ -99,13 +105,17 @@ func (p *picker) pick() []span {
 			p.reasons[i] = reasonIndex
 		}
 	}
-	var tasks []span
+}
+
+func (p *picker) pick() []members {
+	p.classifyAll()
+	var tasks []members
 	for _, bin := range p.bins() {
 		for _, task := range p.split(bin) {
 			switch {
 			case p.gains(p.total(task)):
 				tasks = append(tasks, task)
-			case bin.end-bin.start == 1:
+			case len(bin) == 1:
 				p.mark(task, reasonAlone)
 			default:
 				p.mark(task, reasonNoGain)
@@ -114,7 +124,7 @@ func (p *picker) pick() []span {
 	}
 	for i, why := range p.reasons {
 		if p.repacks[i] != nil && why > reasonExcluded && why < reasonSmall && !p.fragments[i].isDamaged {
-			p.reasons[i], tasks = reasonRepack, append(tasks, span{i, i + 1})
+			p.reasons[i], tasks = reasonRepack, append(tasks, members{i})
 		}
 	}
 	return p.applyBudgets(tasks)
@@ -132,6 +142,9 @@ func (p *picker) unchecked() (fragments []*measured) {
 
 // candidates returns the fragments that are worth rewriting, indexes aside.
 func (p *picker) candidates() *roaring.Bitmap {
+	if p.tiers != nil {
+		return p.tieredCandidates()
+	}
 	ids := roaring.New()
 	for i := range p.fragments {
 		if m := &p.fragments[i]; p.classify(m) >= reasonSmall {
@@ -141,8 +154,8 @@ func (p *picker) candidates() *roaring.Bitmap {
 	return ids
 }
 
-func (p *picker) mark(fragments span, why reason) {
-	for i := fragments.start; i < fragments.end; i++ {
+func (p *picker) mark(fragments members, why reason) {
+	for _, i := range fragments {
 		p.reasons[i] = why
 	}
 }
@@ -160,12 +173,28 @@ func (p *picker) classify(m *measured) reason {
 		return reasonDamaged
 	case *o.MaterializeDeletions && deletedShare > threshold:
 		return reasonDeletions
+	}
+	if why := p.classifyFiles(m); why != reasonSmall {
+		return why
+	}
+	return p.classifySize(m)
+}
+
+// classifyFiles gives reasonSmall if nothing is wrong with them.
+func (p *picker) classifyFiles(m *measured) reason {
+	switch o := p.options; {
 	case o.DroppedColumnsThreshold != nil && float64(m.droppedBytes()) > *o.DroppedColumnsThreshold*float64(m.storedBytes()):
 		return reasonDropped
 	case o.MaxFilesPerFragment != nil && int64(len(m.Files)) > *o.MaxFilesPerFragment:
 		return reasonManyFiles
 	case *o.CompactionMode != modeForceCopy && p.fields.hasDeadFile(m.Fragment):
 		return reasonDeadFile
+	}
+	return reasonSmall
+}
+
+func (p *picker) classifySize(m *measured) reason {
+	switch o := p.options; {
 	case m.rows >= o.targetRows():
 		return reasonFull
 	case float64(m.dataBytes+m.sidecarBytes) >= fullShare*float64(*o.TargetBytesPerFragment), p.hasFullFile(m):
@@ -191,17 +220,20 @@ func (o *Options) excludes(id uint32) bool {
 	return excluded || (o.IncludedFragmentIDs != nil && !included)
 }
 
-// bins finds the runs of candidates that the same index segments cover.
-func (p *picker) bins() []span {
-	var bins []span
+// bins finds the candidates that go together. Unless the plan is tiered, those are the neighbours that the same index
+// segments cover.
+func (p *picker) bins() (bins []members) {
+	if p.tiers != nil {
+		return p.tieredBins()
+	}
 	for i, why := range p.reasons {
 		if why < reasonSmall {
 			continue
 		}
-		if last := len(bins) - 1; last >= 0 && bins[last].end == i && p.indexes.MayJoin(uint32(p.fragments[i-1].Id), uint32(p.fragments[i].Id)) {
-			bins[last].end++
+		if i > 0 && p.reasons[i-1] >= reasonSmall && p.indexes.MayJoin(uint32(p.fragments[i-1].Id), uint32(p.fragments[i].Id)) {
+			bins[len(bins)-1] = append(bins[len(bins)-1], i)
 		} else {
-			bins = append(bins, span{i, i + 1})
+			bins = append(bins, members{i})
 		}
 	}
 	return bins
@@ -224,8 +256,8 @@ func (p *picker) loadOf(i int) load {
 	return l
 }
 
-func (p *picker) total(fragments span) (sum load) {
-	for i := fragments.start; i < fragments.end; i++ {
+func (p *picker) total(fragments members) (sum load) {
+	for _, i := range fragments {
 		sum.add(p.loadOf(i), 1)
 	}
 	return sum
@@ -238,18 +270,18 @@ func (p *picker) wholeOutputs(l load) float64 {
 }
 
 // split cuts a bin wherever both the part before and all that follows would fill a fragment.
-func (p *picker) split(bin span) []span {
-	var tasks []span
+func (p *picker) split(bin members) []members {
+	var tasks []members
 	var taken load
-	start, rest := bin.start, p.total(bin)
-	for i := bin.start; i < bin.end; i++ {
+	start, rest := 0, p.total(bin)
+	for at, i := range bin {
 		taken.add(p.loadOf(i), 1)
 		rest.add(p.loadOf(i), -1)
 		if p.wholeOutputs(taken) > 0 && p.wholeOutputs(rest) > 0 {
-			tasks, start, taken = append(tasks, span{start, i + 1}), i+1, load{}
+			tasks, start, taken = append(tasks, bin[start:at+1]), at+1, load{}
 		}
 	}
-	return append(tasks, span{start, bin.end})
+	return append(tasks, bin[start:])
 }
 
 // gains says whether a rewrite would remove some waste or leave fewer fragments.
@@ -273,9 +305,9 @@ func (p *picker) affords(l load) bool {
 
 // applyBudgets keeps whole tasks while they fit. If not even the first does, it keeps that one if the budgets
 // are soft, and otherwise a part of one.
-func (p *picker) applyBudgets(tasks []span) []span {
+func (p *picker) applyBudgets(tasks []members) []members {
 	var spent load
-	fitting := slices.IndexFunc(tasks, func(task span) bool {
+	fitting := slices.IndexFunc(tasks, func(task members) bool {
 		spent.add(p.total(task), 1)
 		return !p.affords(spent)
 	})
@@ -286,10 +318,10 @@ func (p *picker) applyBudgets(tasks []span) []span {
 	}
 	kept, dropped := tasks[:fitting:fitting], tasks[fitting:]
 	for i := 0; len(kept) == 0 && i < len(dropped); i++ {
-		if part, found := p.affordablePart(dropped[i]); found {
+		if start, end := p.affordablePart(dropped[i]); start < end {
 			whole := dropped[i]
-			p.mark(span{whole.start, part.start}, reasonOverBudget)
-			kept, dropped[i] = []span{part}, span{part.end, whole.end}
+			p.mark(whole[:start], reasonOverBudget)
+			kept, dropped[i] = []members{whole[start:end]}, whole[end:]
 		}
 	}
 	for _, task := range dropped {
@@ -300,25 +332,25 @@ func (p *picker) applyBudgets(tasks []span) []span {
 
 // affordablePart finds the first run in a task that fits the budgets and still gains. Looking past the task's
 // start keeps one large fragment from blocking all that follows.
-func (p *picker) affordablePart(task span) (span, bool) {
+func (p *picker) affordablePart(task members) (start, end int) {
 	var taken load
-	for part := (span{task.start, task.start}); part.start < task.end; part.start++ {
-		for ; part.end < task.end; part.end++ {
+	for ; start < len(task); start++ {
+		for ; end < len(task); end++ {
 			grown := taken
-			grown.add(p.loadOf(part.end), 1)
+			grown.add(p.loadOf(task[end]), 1)
 			if !p.affords(grown) {
 				break
 			}
 			taken = grown
 		}
 		switch {
-		case part.end == part.start:
-			part.end++
+		case end == start:
+			end++
 		case p.gains(taken):
-			return part, true
+			return start, end
 		default:
-			taken.add(p.loadOf(part.start), -1)
+			taken.add(p.loadOf(task[start]), -1)
 		}
 	}
-	return span{}, false
+	return 0, 0
 }

@@ -27,13 +27,13 @@ type Plan struct {
 	Options *Options
 	Tasks   []*Task
 
-	// picker and spans explain a plan. They do not travel with it.
+	// picker and chosen, which parallels Tasks, explain a plan. They do not travel with it.
 	picker picker
-	spans  []span
+	chosen []members
 	damage *damageCheck
 }
 
-// Task is a run of fragments to rewrite together, or one fragment to repack.
+// Task is some fragments to rewrite together, or one fragment to repack.
 type Task struct {
 	ReadVersion uint64
 	Options     *Options
@@ -77,6 +77,9 @@ func (o *Options) fingerprint() string {
 	if o.plansRepacks() {
 		text = fmt.Appendln(text, "repack", *o.MaxDataFilesPerFragment, is(o.Scope, scopeRepacks))
 	}
+	if o.isTiered() {
+		text = fmt.Appendln(text, "tiered")
+	}
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
 
@@ -88,11 +91,13 @@ type job struct {
 	fields   fieldTypes
 	// version is the format of the outputs.
 	version file.Version
+	// assumesExtended plans as if each index that can be built had every row.
+	assumesExtended bool
 }
 
 func newJob(snapshot *table.Snapshot, given *Options) (j *job, err error) {
 	j = &job{snapshot: snapshot, fields: fieldTypesOf(snapshot)}
-	if j.options, err = given.resolve(snapshot.Manifest.Config); err != nil {
+	if j.options, err = given.Resolve(snapshot.Manifest.Config); err != nil {
 		return nil, err
 	}
 	if err = snapshot.CheckWritable(); err != nil {
@@ -117,11 +122,27 @@ func NewPlan(ctx context.Context, snapshot *table.Snapshot, options *Options) (*
 	return plan, err
 }
 
-func planOn(ctx context.Context, snapshot *table.Snapshot, options *Options) (*job, *Plan, error) {
-	j, err := newJob(snapshot, options)
-	if err == nil {
-		err = j.options.checkTogether()
+// Foresee is NewPlan for a version whose indexes are yet to be extended. The plan is only to be shown.
+func Foresee(ctx context.Context, snapshot *table.Snapshot, options *Options) (*Plan, error) {
+	j, err := newPlanningJob(snapshot, options)
+	if err != nil {
+		return nil, err
 	}
+	j.assumesExtended = true
+	plan, err := j.plan(ctx)
+	return plan, snapshot.Overtaken(ctx, err)
+}
+
+func newPlanningJob(snapshot *table.Snapshot, options *Options) (*job, error) {
+	j, err := newJob(snapshot, options)
+	if err != nil {
+		return nil, err
+	}
+	return j, j.options.checkTogether()
+}
+
+func planOn(ctx context.Context, snapshot *table.Snapshot, options *Options) (*job, *Plan, error) {
+	j, err := newPlanningJob(snapshot, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -142,7 +163,11 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 	if err := j.measureFiles(ctx, picker); err != nil {
 		return nil, err
 	}
-	j.findRepacks(picker)
+	if j.findRepacks(picker); j.options.isTiered() {
+		if err := picker.loadTiers(ctx, j.snapshot); err != nil {
+			return nil, err
+		}
+	}
 	if err := j.pick(ctx, plan); err != nil {
 		return nil, err
 	}
@@ -154,13 +179,13 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, fragments := range plan.spans {
+	for _, fragments := range plan.chosen {
 		task := &Task{ReadVersion: plan.ReadVersion, Options: j.options}
-		for i := fragments.start; i < fragments.end; i++ {
+		for _, i := range fragments {
 			task.Fragments = append(task.Fragments, picker.fragments[i].withCounts())
 		}
-		if picker.reasons[fragments.start] == reasonRepack {
-			task.Repack = picker.repacks[fragments.start].roots
+		if picker.reasons[fragments[0]] == reasonRepack {
+			task.Repack = picker.repacks[fragments[0]].roots
 		}
 		plan.Tasks = append(plan.Tasks, task)
 	}
@@ -168,8 +193,10 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 }
 
 func (j *job) pick(ctx context.Context, plan *Plan) (err error) {
-	if plan.picker.indexes, err = follow.Constrain(ctx, j.snapshot, plan.picker.candidates(), j.options.indexPolicy()); err == nil {
-		plan.spans = plan.picker.pick()
+	policy := j.options.indexPolicy()
+	policy.AssumeExtended = j.assumesExtended
+	if plan.picker.indexes, err = follow.Constrain(ctx, j.snapshot, plan.picker.candidates(), policy); err == nil {
+		plan.chosen = plan.picker.pick()
 	}
 	return err
 }
@@ -312,8 +339,8 @@ func (p *Plan) Explain() []Decision {
 		m, text := &p.picker.fragments[i], texts[p.picker.reasons[i]]
 		decisions[i] = Decision{describe(m.withCounts()), -1, text.word, text.explanation}
 	}
-	for task, fragments := range p.spans {
-		for i := fragments.start; i < fragments.end; i++ {
+	for task, fragments := range p.chosen {
+		for _, i := range fragments {
 			decisions[i].Task = task
 		}
 	}
@@ -343,8 +370,8 @@ func (p *Plan) isComplete() bool {
 
 // Outputs estimates how many fragments the tasks would write.
 func (p *Plan) Outputs() (count int64) {
-	for _, task := range p.spans {
-		if l := p.picker.total(task); l.liveRows > 0 && p.picker.reasons[task.start] != reasonRepack {
+	for _, task := range p.chosen {
+		if l := p.picker.total(task); l.liveRows > 0 && p.picker.reasons[task[0]] != reasonRepack {
 			count += int64(p.picker.outputs(l))
 		}
 	}

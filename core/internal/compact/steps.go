@@ -80,7 +80,7 @@ func commitChoices(results []*Result, given *Options) (policy follow.Policy, res
 		options.AllowIndexCoverageLoss = cmp.Or(given.AllowIndexCoverageLoss, options.AllowIndexCoverageLoss)
 		options.MergeIndexSegments = cmp.Or(given.MergeIndexSegments, options.MergeIndexSegments)
 		options.NumThreads, options.MemoryLimit = cmp.Or(given.NumThreads, options.NumThreads), cmp.Or(given.MemoryLimit, options.MemoryLimit)
-		resolved, err := options.resolve(nil)
+		resolved, err := options.Resolve(nil)
 		if err != nil {
 			return policy, resources, err
 		}

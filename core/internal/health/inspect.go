@@ -18,8 +18,9 @@ type inspector struct {
 	weights []compact.Weight
 }
 
-// Inspect reports the health of one version of a table, and what a compaction with some options would gain.
-func Inspect(ctx context.Context, snapshot *table.Snapshot, options *compact.Options) (Inspection, error) {
+// Inspect reports the health of one version of a table, and what a compaction with some options would gain, and what
+// a maintenance run would write.
+func Inspect(ctx context.Context, snapshot *table.Snapshot, options *compact.Options, steps Steps) (Inspection, error) {
 	if err := options.Check(); err != nil {
 		return Inspection{}, err
 	}
@@ -38,6 +39,8 @@ func Inspect(ctx context.Context, snapshot *table.Snapshot, options *compact.Opt
 	in.Indexes = append(in.Indexes, coverages...)
 	in.note("indexes", err)
 	in.note("compaction", in.addCompaction(ctx, options))
+	in.Upkeep, _, err = forecastUpkeep(ctx, snapshot, steps, in.weights)
+	in.note("upkeep", err)
 	if err := ctx.Err(); err != nil {
 		return Inspection{}, errs.New(errs.Cancelled, "%w", err)
 	}
@@ -118,13 +121,18 @@ func (in *inspector) addOldVersions(ctx context.Context) error {
 
 func (in *inspector) addCompaction(ctx context.Context, options *compact.Options) error {
 	plan, err := compact.NewPlan(ctx, in.snapshot, options)
-	if err != nil {
-		return err
+	if err == nil {
+		in.Compaction = gainOf(plan, in.weights)
 	}
+	return err
+}
+
+// gainOf takes the weight of each of the table's fragments.
+func gainOf(plan *compact.Plan, weights []compact.Weight) *CompactionGain {
 	gain := &CompactionGain{Tasks: int64(len(plan.Tasks)), FragmentsAdded: plan.Outputs(), Reasons: map[string]int64{}}
 	for i, decision := range plan.Explain() {
 		gain.Reasons[decision.Reason]++
-		if w := in.weights[i]; decision.Task >= 0 && plan.Tasks[decision.Task].Repack != nil {
+		if w := weights[i]; decision.Task >= 0 && plan.Tasks[decision.Task].Repack != nil {
 			gain.FragmentsRepacked++
 		} else if decision.Task >= 0 {
 			gain.FragmentsRemoved++
@@ -134,6 +142,5 @@ func (in *inspector) addCompaction(ctx context.Context, options *compact.Options
 			gain.BytesShed += w.DroppedBytes + deletedBytes(w)
 		}
 	}
-	in.Compaction = gain
-	return nil
+	return gain
 }

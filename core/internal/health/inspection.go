@@ -28,6 +28,7 @@ type Inspection struct {
 	OldVersions    *OldVersions     `json:"old_versions"`
 	Indexes        []index.Coverage `json:"indexes"`
 	Compaction     *CompactionGain  `json:"compaction"`
+	Upkeep         *Upkeep          `json:"upkeep"`
 	Unavailable    []Unavailable    `json:"unavailable"`
 }
 

@@ -146,7 +146,7 @@ func TestADamagedReuseIndexLeavesTheOthersUnchecked(t *testing.T) {
 	assert.Contains(t, lines(found.Faults), `"__lance_frag_reuse": its metadata is corrupt`)
 	assert.Equal(t, "index: no index was checked\n", lines(found.Unchecked))
 
-	inspection, err := Inspect(t.Context(), snapshot, new(compact.Options))
+	inspection, err := Inspect(t.Context(), snapshot, new(compact.Options), Steps{})
 	require.NoError(t, err)
 	assert.EqualValues(t, 1010, inspection.Rows)
 	assert.Nil(t, inspection.Compaction)

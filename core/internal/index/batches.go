@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/upkeep"
 )
 
 // batch is one segment for an optimization to build.
@@ -36,8 +37,11 @@ func chooseBatches(ctx context.Context, v *catalog.View, entries []*catalog.Entr
 		if readers, err := v.ReadersOf(ctx, entries); err != nil {
 			return nil, err
 		} else if readers.Oldest < kind.ManySegmentsFrom {
-			toMerge, mostRows = len(entries), math.MaxUint64
+			toMerge, mostRows, options.Tiered = len(entries), math.MaxUint64, false
 		}
+	}
+	if options.Tiered && !retrain {
+		return tieredBatches(ctx, v, entries, missing, mostRows)
 	}
 	var pieces []batch
 	for _, e := range entries[len(entries)-toMerge:] {
@@ -47,6 +51,55 @@ func chooseBatches(ctx context.Context, v *catalog.View, entries []*catalog.Entr
 			pieces = append(pieces, batch{[]*catalog.Entry{e}, serves})
 		}
 	}
+	return packWith(ctx, v, pieces, missing, mostRows)
+}
+
+// tieredBatches merges the segments of like size, of which the missing rows are one.
+func tieredBatches(ctx context.Context, v *catalog.View, entries []*catalog.Entry, missing *roaring.Bitmap, mostRows uint64) (batches []batch, err error) {
+	rows := make([]uint64, len(entries)+1)
+	for i, e := range entries {
+		if rows[i], err = v.LiveRows(ctx, e.Covered); err != nil {
+			return nil, err
+		}
+	}
+	if rows[len(entries)], err = v.LiveRows(ctx, missing); err != nil {
+		return nil, err
+	} else if missing.IsEmpty() {
+		rows = rows[:len(entries)]
+	}
+	// The last one takes the missing rows, unless an earlier one has.
+	for _, merge := range append(policyOf(v).Segments(rows), []int{len(entries)}) {
+		var pieces []batch
+		added := roaring.New()
+		for _, i := range merge {
+			if i == len(entries) {
+				added, missing = missing, added
+			} else {
+				pieces = append(pieces, batch{entries[i : i+1], roaring.And(entries[i].Covered, v.Live)})
+			}
+		}
+		packed, err := packWith(ctx, v, pieces, added, mostRows)
+		if err != nil {
+			return nil, err
+		}
+		batches = append(batches, packed...)
+	}
+	return batches, nil
+}
+
+func policyOf(v *catalog.View) upkeep.Policy {
+	var rows, bytes uint64
+	for _, fragment := range v.Manifest.Fragments {
+		rows += fragment.PhysicalRows
+		for _, data := range fragment.Files {
+			bytes += data.Size
+		}
+	}
+	return upkeep.For(rows, bytes)
+}
+
+// packWith packs some segments and then some missing fragments, and leaves out a segment that would stay as it is.
+func packWith(ctx context.Context, v *catalog.View, pieces []batch, missing *roaring.Bitmap, mostRows uint64) ([]batch, error) {
 	for id := range roaring.Values(missing) {
 		pieces = append(pieces, batch{fragments: roaring.BitmapOf(id)})
 	}

@@ -23,6 +23,8 @@ type Coverage struct {
 	UnindexedFragments int64   `json:"unindexed_fragments"`
 	// DeferredRemaps counts the compactions that the index has yet to catch up with.
 	DeferredRemaps int64 `json:"deferred_remaps"`
+	// Outgrown marks a vector index whose partitions were trained for far fewer rows.
+	Outgrown bool `json:"outgrown"`
 }
 
 // Coverages describes the indexes that are not the system's own, in order of name.
@@ -56,6 +58,8 @@ func Coverages(ctx context.Context, snapshot *table.Snapshot) ([]Coverage, error
 		if c.UnindexedRows, err = v.LiveRows(ctx, unindexed); err != nil {
 			return nil, err
 		}
+		// A damaged index is for verify to report.
+		c.Outgrown, _ = isOutgrown(ctx, v, entries)
 		all = append(all, c)
 	}
 	return all, nil

@@ -18,6 +18,8 @@ import (
 // Job is one call that may write segments.
 type Job struct {
 	*writer.Writer
+	// Limit bounds Optimize.
+	Limit TimeLimit
 	stale *stale.Finder
 	// moves is the rewrites since some new segments were built.
 	moves []catalog.Move

@@ -8,8 +8,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
-	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // NewReport returns one of a call that changed nothing. Its lists are empty, not nil.
@@ -42,6 +42,9 @@ func (o OptimizeOptions) check() error {
 	if o.MaxRowsToConsolidate != nil && (o.Retrain || o.NumIndicesToMerge != nil || o.MaxRowsPerSegment != nil) {
 		return errs.New(errs.Invalid, "max_rows_to_consolidate cannot be combined with retrain, num_indices_to_merge or max_rows_per_segment")
 	}
+	if o.Tiered && (o.Retrain || o.NumIndicesToMerge != nil || o.MaxRowsToConsolidate != nil) {
+		return errs.New(errs.Invalid, "tiered cannot be combined with retrain, num_indices_to_merge or max_rows_to_consolidate")
+	}
 	return nil
 }
 
@@ -57,19 +60,34 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 	if options.IndexNames != nil {
 		names = slices.Compact(slices.Sorted(slices.Values(options.IndexNames)))
 	}
-	for _, name := range names {
-		built, changes, err := j.extend(ctx, v, name, options)
-		switch {
-		case err != nil && (errs.KindOf(err) == errs.IndexType || errs.KindOf(err) == errs.NoIndex || errors.Is(err, segment.ErrTooFewRows)):
-			report.Skipped = append(report.Skipped, Skipped{name, err.Error() + cureFor(err)})
-		case err != nil:
-			return nil, err
-		case changes:
-			report.Changed = append(report.Changed, name)
-			additions = append(additions, addition{name: name, parts: built, mode: modeExtend})
+	extensions := make([]extension, len(names))
+	err = work.InParallel(ctx, len(names), work.SmallReads, func(ctx context.Context, i int) error {
+		extensions[i].name = names[i]
+		return extensions[i].unlessSkipped(extensions[i].plan(ctx, v, options, j.Limit))
+	})
+	if err != nil {
+		return nil, err
+	}
+	var rows uint64
+	for _, x := range extensions {
+		for _, each := range x.batches {
+			rows = max(rows, v.RecordedRows(each.fragments))
 		}
 	}
-	return additions, nil
+	err = work.InParallel(ctx, len(names), j.BuildsAtOnce(rows), func(ctx context.Context, i int) error {
+		x := &extensions[i]
+		return x.unlessSkipped(j.Limit.run(ctx, func(ctx context.Context) error { return j.extend(ctx, v, x, options) }))
+	})
+	for _, x := range extensions {
+		if x.skipped != nil {
+			report.Skipped = append(report.Skipped, Skipped{x.name, x.skipped.Error() + cureFor(x.skipped)})
+		}
+		if len(x.built) > 0 || x.skipped == nil && x.hasUntrained {
+			report.Changed = append(report.Changed, x.name)
+			additions = append(additions, addition{name: x.name, parts: x.built, mode: modeExtend})
+		}
+	}
+	return additions, err
 }
 
 // cureFor completes the reason for skipping an index.
@@ -77,47 +95,10 @@ func cureFor(err error) string {
 	switch {
 	case errors.Is(err, segment.ErrTooFewRows):
 		return "; a later run trains it, once the table has more rows"
+	case errors.Is(err, errOutOfTime):
+		return "; a later run takes it up, and may need a longer max_duration"
 	case errs.KindOf(err) == errs.IndexType:
 		return "; queries scan the rows that it lacks until stock Lance's optimize_indices extends it"
 	}
 	return ""
-}
-
-// extend builds segments over an index's missing rows and those of its newest segments.
-func (j *Job) extend(ctx context.Context, v *catalog.View, name string, options OptimizeOptions) (built []*part, changes bool, _ error) {
-	all := v.Named(name)
-	if len(all) == 0 || table.IsSystemIndex(name) {
-		return nil, false, noIndex(name)
-	}
-	entries := slices.DeleteFunc(slices.Clone(all), (*catalog.Entry).IsUntrained)
-	if len(entries) == 0 {
-		entries = all
-	}
-	newest := entries[len(entries)-1]
-	retrain := options.Retrain && newest.Type != nil && newest.Type.Model != nil && !v.Live.IsEmpty()
-	batches, err := chooseBatches(ctx, v, entries, options, retrain)
-	if err != nil || len(batches) == 0 {
-		return nil, len(entries) < len(all), err
-	}
-	r, err := writer.RecipeOf(ctx, v, newest, retrain)
-	if err == nil && len(batches) > 1 && (retrain || newest.IsUntrained()) {
-		r.Parameters, err = j.Train(ctx, v, r, v.Live)
-	}
-	if err != nil {
-		return nil, false, err
-	}
-	for _, each := range batches {
-		if r.MergeInputs = nil; !options.Retrain {
-			if r.MergeInputs, err = j.MergeInputs(v, each.merged, v.Snapshot, nil); err != nil {
-				return nil, false, err
-			}
-		}
-		p, err := j.buildPart(ctx, v, r, nil, each.fragments)
-		if err != nil {
-			return nil, false, err
-		}
-		p.Details.TypeUrl = newest.Details.TypeUrl
-		built = append(built, p)
-	}
-	return built, true, nil
 }

@@ -105,6 +105,9 @@ type OptimizeOptions struct {
 	// MaxRowsToConsolidate only merges the newest segments of each vector index, as many as have this many rows.
 	// It excludes the three options above.
 	MaxRowsToConsolidate *int64 `json:"max_rows_to_consolidate,omitempty"`
+	// Tiered merges the segments that are of like size, and no others, so that the cost follows the change.
+	// It excludes NumIndicesToMerge, Retrain and MaxRowsToConsolidate.
+	Tiered bool `json:"tiered,omitempty"`
 	// MaxRowsPerTask is checked, and has no effect: a build of any size keeps to its memory limit.
 	MaxRowsPerTask *int64 `json:"max_rows_per_task,omitempty"`
 }

@@ -46,6 +46,8 @@ type Option struct {
 	Name, Default, Help string
 	// CallOnly keeps the option out of the table's config.
 	CallOnly bool
+	// Unlisted is for an option that only our own front ends set.
+	Unlisted bool
 	Value
 }
 
@@ -68,7 +70,9 @@ type List []Option
 // Describe lists the options. hasConfig says that the job reads the table's config.
 func (l List) Describe(hasConfig bool) (infos []Info) {
 	for _, each := range l {
-		infos = append(infos, Info{each.Name, each.kind(), each.Default, each.Help, hasConfig && !each.CallOnly})
+		if !each.Unlisted {
+			infos = append(infos, Info{each.Name, each.kind(), each.Default, each.Help, hasConfig && !each.CallOnly})
+		}
 	}
 	return infos
 }
@@ -151,7 +155,7 @@ func didYouMean(name string, options List) string {
 		if len(name) < 4 || !strings.Contains(each.Name, name) {
 			distance = editDistance(name, each.Name)
 		}
-		if distance < bestDistance {
+		if distance < bestDistance && !each.Unlisted {
 			best, bestDistance = each.Name, distance
 		}
 	}

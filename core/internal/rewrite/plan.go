@@ -6,6 +6,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
+	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
 const (
@@ -16,6 +17,11 @@ const (
 	compressibleBytes = 32 << 10
 	// A spliced page takes no memory to write, but readers of variable values hold all of one.
 	maxSplicedBytes = 8 << 20
+	// Stock Lance scans much larger pages of vectors more slowly, so those are cut. An object store copies only larger pieces.
+	pieceBytes, remotePieceBytes = 4 << 20, 6 << 20
+	hugePageBytes                = 16 << 20
+	// Pieces of this many rows follow each other without padding.
+	alignedRows = 64
 	// Rows bound a job's row index, and its time when pages are nearly empty.
 	maxJobRows = 1 << 20
 )
@@ -105,10 +111,30 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 		page := &stored.Pages[i]
 		if first, end := max(from, page.First), min(to, page.First+page.Rows); first < end {
 			s := newSpan(column, page, first, end, float64(page.Bytes())/float64(page.Rows))
-			p.add(p.choose(s, copyable && column.SelfContained() && page.CanCopy(p.leaf)), s)
+			if m := p.choose(s, copyable && column.SelfContained() && page.CanCopy(p.leaf)); m == splice && page.FixedRows && p.Mode == Auto {
+				p.addInPieces(s)
+			} else {
+				p.add(m, s)
+			}
 		}
 	}
 	return err
+}
+
+func (p *columnPlan) addInPieces(s span) {
+	size := int64(pieceBytes)
+	if store.IsRemote(p.Table) {
+		size = remotePieceBytes
+	}
+	pieces, rowBytes := int(max(1, s.bytes/size)), float64(s.page.Bytes())/float64(s.page.Rows)
+	for from := s.from; pieces > 0; pieces-- {
+		rows := (s.to - from) / pieces
+		if pieces > 1 && rows > 8*alignedRows {
+			rows -= rows % alignedRows
+		}
+		p.add(splice, newSpan(s.column, s.page, from, from+rows, rowBytes))
+		from += rows
+	}
 }
 
 func (p *columnPlan) choose(s span, copyable bool) method {
@@ -120,7 +146,7 @@ func (p *columnPlan) choose(s span, copyable bool) method {
 		if eager || !p.leaf.Text || !s.page.Uncompressed || s.page.Bytes() >= compressibleBytes {
 			return splice
 		}
-	case !eager && s.page.NarrowVectors && s.page.Bytes() < int64(p.PageBytes):
+	case !eager && s.page.NarrowVectors && (s.page.Bytes() < int64(p.PageBytes) || s.page.Bytes() > hugePageBytes):
 		// Scans of these are bound by copying, and a batch that spans two pages is copied twice.
 	case s.rows == s.page.Rows && p.isGoodSize(s.bytes, s.rows):
 		return copyPages

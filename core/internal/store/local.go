@@ -72,6 +72,20 @@ func (l local) Stat(ctx context.Context, path string) (Info, error) {
 }
 
 func (l local) List(ctx context.Context, folder string) ([]Info, error) {
+	entries, err := readFolder(ctx, l, folder, (*os.File).Readdir)
+	var infos []Info
+	for _, entry := range entries {
+		infos = append(infos, describe(entry))
+	}
+	return infos, err
+}
+
+func (l local) ListNames(ctx context.Context, folder string, _ func(string) bool) (names []string, whole bool, err error) {
+	names, err = readFolder(ctx, l, folder, (*os.File).Readdirnames)
+	return names, true, err
+}
+
+func readFolder[T any](ctx context.Context, l local, folder string, read func(*os.File, int) ([]T, error)) (entries []T, _ error) {
 	name, err := l.resolve(ctx, folder)
 	if err != nil {
 		return nil, err
@@ -79,19 +93,14 @@ func (l local) List(ctx context.Context, folder string) ([]Info, error) {
 	briefOpen.enter()
 	defer briefOpen.leave()
 	dir, err := os.Open(name)
-	var entries []fs.FileInfo
 	if err == nil {
-		entries, err = dir.Readdir(0)
+		entries, err = read(dir, 0)
 		_ = dir.Close()
 	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
 	}
-	infos := make([]Info, len(entries))
-	for i, entry := range entries {
-		infos[i] = describe(entry)
-	}
-	return infos, err
+	return entries, err
 }
 
 func (l local) Create(ctx context.Context, path string, sizeHint int64) (Writer, error) {

@@ -111,7 +111,7 @@ func (t *Table) catchUp(ctx context.Context, change *Change, listed listing, mem
 
 func (t *Table) attempt(ctx context.Context, change *Change, memory *attempts) (*Snapshot, error) {
 	began := time.Now()
-	listed, err := t.list(ctx)
+	listed, err := t.list(ctx, cmp.Or[uint64](change.Checked, onlyLatest))
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (t *Table) checkStillLatest(ctx context.Context, base *Snapshot, since time
 }
 
 func (t *Table) checkListedLast(ctx context.Context, base *Snapshot) error {
-	listed, err := t.list(ctx)
+	listed, err := t.list(ctx, onlyLatest)
 	if err == nil && listed.latest != base.Version() {
 		return errVersionTaken
 	}
@@ -173,7 +173,7 @@ func (t *Table) checkListedLast(ctx context.Context, base *Snapshot) error {
 
 // tidy follows a commit. Readers look past a stale hint and a lower mark, so a failure costs nothing.
 func (t *Table) tidy(ctx context.Context, committed *Draft, listed listing) {
-	if listed.hasHint {
+	if t.hasHint(ctx, listed) {
 		_ = t.Store.Put(ctx, HintPath, fmt.Appendf(nil, `{"version":%d}`, committed.Version()))
 	}
 	for _, path := range committed.staleMarks {

@@ -20,7 +20,7 @@ type Visitor func(version uint64, transaction *pb.Transaction) error
 
 // History visits the transactions after a version, oldest first. It is not complete if a cleanup removed some.
 func (t *Table) History(ctx context.Context, after uint64, visit Visitor) (complete bool, err error) {
-	listed, err := t.list(ctx)
+	listed, err := t.list(ctx, after)
 	if err != nil {
 		return false, err
 	}

@@ -46,7 +46,7 @@ func (s *Snapshot) lastLance(ctx context.Context) (string, error) {
 	if text, found := s.showsLastLance(); found {
 		return text, nil
 	}
-	listed, err := s.Table.list(ctx)
+	listed, err := s.Table.list(ctx, allVersions)
 	if err != nil {
 		return "", err
 	}

@@ -19,7 +19,7 @@ func (s *Snapshot) Numbered(ctx context.Context) (*pb.IndexSection, error) {
 		return s.Indexes, err
 	}
 	// Marks belong to no version, so they say nothing of an old one.
-	if listed, err := s.Table.list(ctx); err != nil {
+	if listed, err := s.Table.list(ctx, onlyLatest); err != nil {
 		return nil, err
 	} else if listed.latest == s.Version() {
 		if err := numbers.RaiseToMarks(ctx, s.Table.Store, s.Indexes.GetSegments()); err != nil {
@@ -35,6 +35,15 @@ func (s *Snapshot) ledger(ctx context.Context) (*segseq.Ledger, error) {
 		return nil, err
 	}
 	return s.resolve(ctx, stored)
+}
+
+// FragmentLimit returns an id above those of all fragments that a segment's files name, if the ledger has one.
+func (s *Snapshot) FragmentLimit(segment *pb.IndexMetadata) (limit uint64, isKnown bool) {
+	stored, err := segseq.Read(s.Manifest)
+	if err != nil {
+		return 0, false
+	}
+	return stored.FragmentLimit(segment)
 }
 
 // resolve brings a ledger that was written for the snapshot, or for an ancestor, up to the snapshot's own segments.
@@ -82,6 +91,7 @@ func (d *Draft) writeNumbers(ctx context.Context, transaction *pb.Transaction, r
 	if d.Indexes = d.numbers.Stamp(d.Indexes); proto.Size(d.Indexes) == 0 {
 		d.Indexes = nil
 	}
+	d.numbers.NoteFragmentLimits(d.nextFragmentID())
 	return d.numbers.Write(d.Manifest, transaction)
 }
 
@@ -129,7 +139,7 @@ func (t *Table) RepairSegmentSeq(ctx context.Context) (committed *Snapshot, dama
 
 // recoverLedger starts from the newest version whose ledger is sound. What that lacks, the marks still bound.
 func (s *Snapshot) recoverLedger(ctx context.Context) (*segseq.Ledger, error) {
-	listed, err := s.Table.list(ctx)
+	listed, err := s.Table.list(ctx, allVersions)
 	if err != nil {
 		return nil, err
 	}

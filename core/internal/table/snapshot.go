@@ -49,6 +49,14 @@ func (s *Snapshot) Fragment(id uint64) *pb.Fragment {
 	return fragments[at]
 }
 
+// RecordedRows counts those of some fragments by the manifest alone, deleted ones too.
+func (s *Snapshot) RecordedRows(fragments *roaring.Bitmap) (rows uint64) {
+	for id := range roaring.Values(fragments) {
+		rows += s.Fragment(uint64(id)).GetPhysicalRows()
+	}
+	return rows
+}
+
 // nextFragmentID returns the lowest id above all that were ever used or reserved.
 func (s *Snapshot) nextFragmentID() uint64 {
 	var next uint64

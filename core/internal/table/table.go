@@ -49,7 +49,7 @@ func Open(ctx context.Context, env Environment, uri string, version uint64, tag 
 	if err != nil {
 		return nil, err
 	}
-	listed, err := t.list(ctx)
+	listed, err := t.list(ctx, onlyLatest)
 	switch {
 	case err != nil:
 		return nil, err
@@ -73,46 +73,9 @@ func tableAt(env Environment, uri string) (*Table, error) {
 // ErrNoTable marks a location that can be listed, but holds no version.
 var ErrNoTable = errors.New("no Lance table was found")
 
-type listing struct {
-	naming  naming
-	latest  uint64
-	hasHint bool
-	// versions is in no order.
-	versions []uint64
-}
-
-func (t *Table) list(ctx context.Context) (listing, error) {
-	entries, err := t.Store.List(ctx, VersionsFolder)
-	if err != nil {
-		return listing{}, err
-	}
-	var found listing
-	for _, entry := range entries {
-		found.hasHint = found.hasHint || entry.Name == hintName
-		version, scheme, ok := parseManifestName(entry.Name)
-		if !ok {
-			continue
-		}
-		if found.latest != 0 && scheme != found.naming {
-			return listing{}, errs.New(errs.Corrupt, "%s mixes two schemes of manifest names", t.Store.Location(VersionsFolder))
-		}
-		found.naming, found.latest = scheme, max(found.latest, version)
-		found.versions = append(found.versions, version)
-	}
-	if committer := t.env.Committer; committer != nil {
-		if err := found.follow(ctx, committer); err != nil {
-			return listing{}, err
-		}
-	}
-	if found.latest == 0 {
-		return listing{}, errs.New(errs.NotFound, "%w at %s", ErrNoTable, t.URI)
-	}
-	return found, nil
-}
-
 // Latest loads the newest version.
 func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
-	listed, err := t.list(ctx)
+	listed, err := t.list(ctx, onlyLatest)
 	if err != nil {
 		return nil, err
 	}

@@ -115,6 +115,7 @@ class DatasetOptimizer:
         max_rows_per_task: int | None = None,
         max_rows_per_segment: int | None = None,
         max_rows_to_consolidate: int | None = None,
+        tiered: bool | None = None,
         **keywords: Any,
     ) -> None:
         """Extends indexes over the rows that they lack. Each one that it has to skip gives an IndexWarning.
@@ -123,6 +124,7 @@ class DatasetOptimizer:
         gives those rows a segment of their own. retrain rebuilds each index as one segment.
         max_rows_per_segment divides the new segment. max_rows_to_consolidate only merges the newest segments of each
         vector index, as many as have that many rows. max_rows_per_task has no effect.
+        tiered merges the segments that are of like size, and no others, as maintain does.
         """
         unknown = sorted(keywords.keys() - _indexing.Keywords.__annotations__.keys())
         _reports.emit(_job.MaintenanceWarning(f"optimize_indices() ignores the keyword {key!r}") for key in unknown)
@@ -133,6 +135,7 @@ class DatasetOptimizer:
             "max_rows_per_task": max_rows_per_task,
             "max_rows_per_segment": max_rows_per_segment,
             "max_rows_to_consolidate": max_rows_to_consolidate,
+            "tiered": tiered,
         }
         options = _index_json.write({}, given)
         _indexing.work("index_optimize", self._dataset._handle, options, keywords=keywords, details=_reports.details)

@@ -114,6 +114,7 @@ _CONVERTERS: dict[str, Any] = {
     "index_names": _strings,
     "num_indices_to_merge": _options.unsigned,
     "retrain": _options.boolean,
+    "tiered": _options.boolean,
     "max_rows_per_task": _options.unsigned,
     "max_rows_per_segment": _options.unsigned,
     "max_rows_to_consolidate": _options.unsigned,

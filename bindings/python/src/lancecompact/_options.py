@@ -52,6 +52,7 @@ class CompactionOptions(TypedDict, total=False):
     defer_index_remap: bool | None
     allow_index_coverage_loss: bool | None
     merge_index_segments: bool | None
+    tiered: bool | None
     index_remap_mode: str | None
     max_rows_per_group: int | None
     batch_size: int | None

@@ -141,7 +141,9 @@ class UpkeepCalls:
     def maintain(self, *, progress_callback: _job.ProgressCallback | None = None, **options: Any) -> dict[str, Any]:
         """Compacts, brings the indexes up to date and cleans up. Returns the version and what became of each step.
 
-        It takes the options of a compaction and of a cleanup, and skip_compaction, skip_indices and skip_cleanup.
+        It merges only fragments and segments of like size, unless full is true. With dry_run, the dict has a plan.
+        It also takes num_indices_to_merge, the options of a compaction and of a cleanup, and skip_compaction,
+        skip_indices and skip_cleanup.
         A step that fails does not stop the others. The exception comes at the end, and has that dict as report.
         """
         options = _retention.translate(options)
@@ -157,7 +159,7 @@ class UpkeepCalls:
             )
 
     def inspect(self, **options: Unpack[_options.CompactionOptions]) -> dict[str, Any]:
-        """Pictures the table's health, and what a compaction with these options would gain. It reads no rows."""
+        """Pictures the table's health, and what compacting or maintaining it would do. It reads no rows."""
         with _options.as_keywords("inspect", options):
             return dict(self._ask("dataset_inspect", _options.encode(options)))
 

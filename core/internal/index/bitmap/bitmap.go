@@ -59,7 +59,7 @@ var Type = segment.Type{
 		if job.ByAddressFrom(release.V15) {
 			written.Version = addressVersion
 		}
-		return written, Build(ctx, job)
+		return written, Build(ctx, job, addressVersion)
 	},
 	Statistics: Statistics,
 }

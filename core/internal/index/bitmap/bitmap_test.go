@@ -157,7 +157,7 @@ func TestBuildSortsRowIDs(t *testing.T) {
 		rows.Fragments[i].Load = func(context.Context) (*scan.Source, []uint64, error) { return source, ids, nil }
 	}
 	to, small := c.Output(t)
-	require.NoError(t, bitmap.Build(t.Context(), &segment.Build{Readers: twintest.Readers, Budget: small, Rows: rows, To: to}))
+	require.NoError(t, bitmap.Build(t.Context(), &segment.Build{Readers: twintest.Readers, Budget: small, Rows: rows, To: to}, 1))
 	twintest.Run(t, root, columns+`
 want = [(str(key), [(0, sorted(i * 7919 % 200_003 for i in range(key, 4000, 3)))]) for key in range(3)]
 assert contents(root / "case" / "ours")[1] == want`)

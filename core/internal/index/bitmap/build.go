@@ -23,13 +23,14 @@ import (
 const maxGatherBytes = 64 << 20
 
 // Build indexes a field's values or, if it is a list, its items and null lists.
-// Workers seal what they read into sorted runs of compact sets, which one merge then unites.
-func Build(ctx context.Context, job *segment.Build) error {
+// Workers seal what they read, of the merge inputs and of the table, into sorted runs of compact sets, which one merge
+// then unites. addressVersion is the type's.
+func Build(ctx context.Context, job *segment.Build, addressVersion int32) error {
 	// Items of the null type have no order, and no values to need one.
 	order, _ := extsort.OrderOf(job.Rows.Leaf.Field)
 	runs := extsort.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
 	defer runs.Close()
-	if err := gather(ctx, job, order, runs); err != nil {
+	if err := gather(ctx, job, order, runs, addressVersion); err != nil {
 		return err
 	}
 	merged, err := newMerger(order, runs.Readers(job.MemoryBytes/4))
@@ -39,20 +40,32 @@ func Build(ctx context.Context, job *segment.Build) error {
 	return write(ctx, job, merged)
 }
 
-func gather(ctx context.Context, job *segment.Build, order extsort.Order, runs *extsort.SpilledRuns) error {
+func gather(ctx context.Context, job *segment.Build, order extsort.Order, runs *extsort.SpilledRuns, addressVersion int32) error {
+	inputs, rest, err := job.ChooseInputs(ctx, func(s *segment.Segment) (bool, error) { return canCopy(ctx, job, s, addressVersion) })
+	if err != nil {
+		return err
+	}
 	gatherers := make([]*gatherer, job.Budget.Workers)
 	for i := range gatherers {
 		gatherers[i] = newGatherer(job.Rows.Leaf, order)
 	}
-	share := min(job.MemoryBytes/2/int64(len(gatherers)), maxGatherBytes)
-	ranges := job.Rows.Shares(job.Budget.Workers)
-	err := parallel.Run(ctx, job.Budget, len(ranges), func(ctx context.Context, w *parallel.Worker, i int) error {
+	share, rows := min(job.MemoryBytes/2/int64(len(gatherers)), maxGatherBytes), *job.Rows
+	rows.Fragments = rest
+	ranges := rows.Shares(job.Budget.Workers)
+	err = parallel.Run(ctx, job.Budget, len(inputs)+len(ranges), func(ctx context.Context, w *parallel.Worker, i int) error {
 		g := gatherers[w.Index]
-		return job.Rows.ScanRange(ctx, w, ranges[i], func(chunk *rowscan.Chunk) error {
-			if g.add(chunk); !g.full(share) {
+		sealIfFull := func() error {
+			if !g.full(share) {
 				return ctx.Err()
 			}
 			return runs.Add(g.seal())
+		}
+		if i < len(inputs) {
+			return g.addInput(ctx, w, inputs[i], sealIfFull)
+		}
+		return rows.ScanRange(ctx, w, ranges[i-len(inputs)], func(chunk *rowscan.Chunk) error {
+			g.add(chunk)
+			return sealIfFull()
 		})
 	})
 	if err != nil {

@@ -32,7 +32,7 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 		written.Version = addressVersion
 	}
 	order, _ := orderOf(job.Rows.Field)
-	sorted, err := job.Rows.Sort(ctx, job.Budget, job.MemoryBytes, order)
+	sorted, err := sortRows(ctx, job, order)
 	if err != nil {
 		return written, err
 	}

@@ -59,3 +59,10 @@ func (v *View) IgnoresStale(e *Entry, reader release.Version) bool {
 	first := e.Type.IgnoresStaleFrom(opened)
 	return first != release.Unknown && reader >= first
 }
+
+// StaleIDsMayStay says whether a segment may keep the old entries of rows that an update moved. Upserts leave those
+// all the time, so they stay where that is known to be safe.
+func (v *View) StaleIDsMayStay(ctx context.Context, e *Entry) (bool, error) {
+	readers, err := v.ReadersOf(ctx, v.Named(e.Name))
+	return err == nil && readers.Oldest >= release.V15 && v.IgnoresStale(e, readers.Oldest), err
+}

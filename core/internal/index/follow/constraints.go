@@ -1,7 +1,9 @@
 package follow
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -20,15 +22,30 @@ type Policy struct {
 	AllowLoss bool
 	// Merge joins the segments of one index whose fragments are rewritten together.
 	Merge bool
+	// Extend, beside Merge, lets fragments that an index lacks be rewritten together with some that it covers.
+	Extend bool
+	// AssumeExtended, beside Merge, constrains a plan as if each index that can be built had every row.
+	AssumeExtended bool
 }
 
 // Constraints are what a table's indexes ask of a compaction's plan.
 type Constraints struct {
 	// Obstacles are the indexes for whose sake some fragments must stay.
 	Obstacles []index.Skipped
-	pinned    roaring.Bitmap
-	borders   []border
+	// Remaps are the segments that each commit which moves any of their rows writes again.
+	Remaps  []Remap
+	pinned  roaring.Bitmap
+	borders []border
 }
+
+// Remap is the size of a segment.
+type Remap struct {
+	Fragments   *roaring.Bitmap
+	Rows, Bytes uint64
+}
+
+// assumedRowBytes sizes a segment whose metadata does not list its files.
+const assumedRowBytes = 16
 
 // border is a set of fragments. A task must lie wholly inside or outside it.
 type border struct {
@@ -44,6 +61,17 @@ func (c *Constraints) Pins(fragment uint32) bool { return c.pinned.Contains(frag
 // MayJoin says whether two fragments may be rewritten together.
 func (c *Constraints) MayJoin(a, b uint32) bool {
 	return !slices.ContainsFunc(c.borders, func(each border) bool { return each.Contains(a) != each.Contains(b) })
+}
+
+// Side is the same for two fragments just if they may be rewritten together.
+func (c *Constraints) Side(fragment uint32) string {
+	var side []byte
+	for i, each := range c.borders {
+		if each.Contains(fragment) {
+			side = binary.AppendUvarint(side, uint64(i))
+		}
+	}
+	return string(side)
 }
 
 // Separations says, for each index that keeps two fragments apart, why it does and what would end that.
@@ -91,10 +119,18 @@ func (c *Constraints) add(ctx context.Context, v *catalog.View, entries []*catal
 			c.Obstacles = slices.Compact(append(c.Obstacles, index.Skipped{Index: e.Name, Reason: obstacle}))
 		}
 	}
+	if err := c.addRemaps(ctx, v, movable, policy); err != nil {
+		return err
+	}
 	indexed := catalog.CoveredBy(movable)
 	if policy.Merge && len(movable) > 0 {
-		if mergeable, err := writer.CanMerge(ctx, v, movable); mergeable || err != nil {
-			c.borders = append(c.borders, border{indexed, movable[0].Name, indexed})
+		if mergeable, err := writer.CanMerge(ctx, v, movable); err != nil {
+			return err
+		} else if mergeable {
+			extends, err := mayExtend(ctx, v, movable[0].Name, policy)
+			if !extends && !policy.AssumeExtended {
+				c.borders = append(c.borders, border{indexed, movable[0].Name, indexed})
+			}
 			return err
 		}
 	}
@@ -102,4 +138,32 @@ func (c *Constraints) add(ctx context.Context, v *catalog.View, entries []*catal
 		c.borders = append(c.borders, border{e.Covered, e.Name, indexed})
 	}
 	return nil
+}
+
+func (c *Constraints) addRemaps(ctx context.Context, v *catalog.View, entries []*catalog.Entry, policy Policy) error {
+	for _, e := range entries {
+		if policy.Defer || !v.HoldsAddresses(e) {
+			continue
+		}
+		rows, err := v.LiveRows(ctx, e.Covered)
+		if err != nil {
+			return err
+		}
+		c.Remaps = append(c.Remaps, Remap{e.Covered, rows, cmp.Or(e.Size(), rows*assumedRowBytes)})
+	}
+	return nil
+}
+
+// mayExtend says whether a rewrite's commit may bring further rows into an index. That commit cannot remove the stale
+// entries that other segments have for them.
+func mayExtend(ctx context.Context, v *catalog.View, name string, policy Policy) (bool, error) {
+	for _, e := range v.Named(name) {
+		if !policy.Extend || v.HoldsAddresses(e) {
+			continue
+		}
+		if mayStay, err := v.StaleIDsMayStay(ctx, e); !mayStay {
+			return false, err
+		}
+	}
+	return policy.Extend, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Changes is what Follow did to a draft.
@@ -54,8 +55,16 @@ type follower struct {
 	// reused is the outputs of the deferred rewrites.
 	reused *roaring.Bitmap
 
+	merges  []*merge
 	remaps  []*writer.Remap
 	blocked []blockedSegment
+}
+
+// merge is some segments of one index that a new one stands in for.
+type merge struct {
+	group  []*catalog.Entry
+	wanted *roaring.Bitmap
+	built  *pb.IndexMetadata
 }
 
 // blockedSegment is one that cannot follow its rows, and why.
@@ -93,6 +102,9 @@ func (j *Job) Follow(ctx context.Context, draft *table.Draft, rewrites []catalog
 		if err := f.followIndex(ctx, v.Named(name)); err != nil {
 			return nil, err
 		}
+	}
+	if err := f.writeMerges(ctx); err != nil {
+		return nil, err
 	}
 	if err := j.writer.Remap(ctx, v, rewrites, f.record, f.remaps...); err != nil {
 		return nil, err
@@ -210,7 +222,8 @@ func (f *follower) followGroup(ctx context.Context, group []*catalog.Entry) erro
 	}
 	switch {
 	case rebuild:
-		return f.merge(ctx, group, roaring.And(after, f.view.Live))
+		f.addMerge(group, roaring.And(after, f.view.Live))
+		return nil
 	case !f.view.HoldsAddresses(e):
 		f.setCoverage(e, after)
 		return nil
@@ -226,18 +239,32 @@ func (f *follower) followGroup(ctx context.Context, group []*catalog.Entry) erro
 	return nil
 }
 
-func (f *follower) merge(ctx context.Context, group []*catalog.Entry, wanted *roaring.Bitmap) error {
+// addMerge builds no empty segment, unless it is all that keeps its index in the table.
+func (f *follower) addMerge(group []*catalog.Entry, wanted *roaring.Bitmap) {
 	f.draft.RemoveSegments(catalog.MetadataOf(group)...)
-	if wanted.IsEmpty() && slices.ContainsFunc(f.draft.Indexes.Segments, func(each *pb.IndexMetadata) bool { return each.Name == group[0].Name }) {
-		return nil
+	hasOther := slices.ContainsFunc(f.draft.Indexes.Segments, func(each *pb.IndexMetadata) bool { return each.Name == group[0].Name }) ||
+		slices.ContainsFunc(f.merges, func(each *merge) bool { return each.group[0].Name == group[0].Name })
+	if !wanted.IsEmpty() || !hasOther {
+		f.merges = append(f.merges, &merge{group: group, wanted: wanted})
 	}
-	inputs, err := f.job.writer.MergeInputs(f.view, group, f.draft.Base, f.rewrites)
-	if err != nil {
+}
+
+func (f *follower) writeMerges(ctx context.Context) error {
+	var rows uint64
+	for _, m := range f.merges {
+		rows = max(rows, f.view.RecordedRows(m.wanted))
+	}
+	w := f.job.writer
+	err := work.InParallel(ctx, len(f.merges), w.BuildsAtOnce(rows), func(ctx context.Context, i int) error {
+		m := f.merges[i]
+		inputs, err := w.MergeInputs(f.view, m.group, f.draft.Base, f.rewrites)
+		if err == nil {
+			m.built, err = w.Rebuild(ctx, f.view, "merged"+writer.Key(f.view, f.rewrites, m.group...), writer.Largest(f.draft.Base, m.group), m.wanted, inputs)
+		}
 		return err
-	}
-	merged, err := f.job.writer.Rebuild(ctx, f.view, "merged"+writer.Key(f.view, f.rewrites, group...), group[0], wanted, inputs)
-	if err == nil {
-		f.draft.AddSegments(merged)
+	})
+	for i := 0; i < len(f.merges) && err == nil; i++ {
+		f.draft.AddSegments(f.merges[i].built)
 	}
 	return err
 }

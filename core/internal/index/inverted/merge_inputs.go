@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
@@ -79,9 +78,7 @@ func (b *builder) canCopy(ctx context.Context, s *segment.Segment) (bool, error)
 	if err == nil {
 		theirs, err = parsedParameters(ctx, s)
 	}
-	if err != nil && errs.KindOf(err) == errs.Unsupported {
-		return false, nil
-	} else if err != nil {
+	if err != nil {
 		return false, err
 	}
 	theirs.Documents, theirs.BlockSize = cmp.Or(theirs.Documents, b.Documents), b.BlockSize

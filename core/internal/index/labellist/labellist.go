@@ -61,7 +61,7 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, _ 
 	} else if job.Readers.Oldest >= release.V4 {
 		written.Version = nullListsVersion
 	}
-	return written, bitmap.Build(ctx, job)
+	return written, bitmap.Build(ctx, job, addressVersion)
 }
 
 func checkField(field *schema.Field) error {

@@ -46,21 +46,25 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, _ 
 	}
 	runs := extsort.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
 	defer runs.Close()
-	if err := gather(ctx, job, runs); err != nil {
+	rest, err := copyInputs(ctx, job, runs)
+	if err != nil {
+		return written, err
+	}
+	if err := gather(ctx, job, rest, runs); err != nil {
 		return written, err
 	}
 	return written, write(ctx, job, runs.Readers(job.MemoryBytes/4))
 }
 
-func gather(ctx context.Context, job *segment.Build, runs *extsort.SpilledRuns) error {
-	spans, gatherers := job.Rows.Spans(job.Budget.Workers), make([]gatherer, job.Budget.Workers)
+func gather(ctx context.Context, job *segment.Build, rows *rowscan.Rows, runs *extsort.SpilledRuns) error {
+	spans, gatherers := rows.Spans(job.Budget.Workers), make([]gatherer, job.Budget.Workers)
 	limit := min(int(job.MemoryBytes)/2/len(gatherers)/trigramBytes, maxRunTrigrams)
 	return parallel.Run(ctx, job.Budget, len(spans), func(ctx context.Context, w *parallel.Worker, i int) error {
 		g := &gatherers[w.Index]
 		g.characters = analysis.CharactersOf(job.Readers.Oldest)
 		// The spare room takes the row that fills a run.
 		g.trigrams = slices.Grow(g.trigrams, limit*9/8)
-		err := job.Rows.ScanSpan(ctx, w, spans[i], func(chunk *rowscan.Chunk) error {
+		err := rows.ScanSpan(ctx, w, spans[i], func(chunk *rowscan.Chunk) error {
 			chunk.Flatten()
 			for row, id := range chunk.IDs {
 				g.add(id, chunk.At(&chunk.Leaf.Shape, row), indexfile.IsNull(chunk.Batch, row))

@@ -38,6 +38,15 @@ const (
 	maxRunRows  = 1 << 16
 )
 
+// appendEntry finishes the writer's set.
+func appendEntry(run []byte, trigram uint32, writer *rowset.Writer) []byte {
+	run = le.AppendUint32(le.AppendUint32(run, trigram), 0)
+	setAt := len(run)
+	run = writer.Finish(run, rowset.Roaring64)
+	le.PutUint32(run[setAt-4:], uint32(len(run)-setAt))
+	return run
+}
+
 // gatherer is one worker's rows, until they are sealed into a run.
 type gatherer struct {
 	ids []uint64
@@ -95,10 +104,7 @@ func (g *gatherer) seal() []byte {
 			slices.Sort(g.members)
 		}
 		g.writer.Add(g.members)
-		run = le.AppendUint32(le.AppendUint32(run, uint32(trigram)), 0)
-		setAt := len(run)
-		run, start = g.writer.Finish(run, rowset.Roaring64), end
-		le.PutUint32(run[setAt-4:], uint32(len(run)-setAt))
+		run, start = appendEntry(run, uint32(trigram), &g.writer), end
 	}
 	g.ids, g.trigrams, g.ends, g.run = g.ids[:0], g.trigrams[:0], g.ends[:0], run
 	return run

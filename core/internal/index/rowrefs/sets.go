@@ -94,6 +94,45 @@ func ListSets(ctx context.Context, b *budget.Budget, from *indexfile.File, forma
 	})
 }
 
+// EachKey passes each key of a file like the one that ListSets reads to use, in order and with its stored set.
+// The null key comes as no bytes.
+func EachKey(ctx context.Context, w *parallel.Worker, from *indexfile.File, use func(key []byte, isNull bool, set []byte) error) error {
+	var pages setPages
+	if err := pages.open(ctx, from); err != nil {
+		return err
+	}
+	leaf := from.Leaves[0]
+	column, err := from.Column(leaf)
+	if err != nil {
+		return err
+	}
+	var keys batch.Batch
+	w.Reader.Cursor.Open(ctx, column, leaf)
+	for {
+		if _, err := pages.next(w); err != nil || w.Batch.Rows == 0 {
+			return err
+		}
+		w.Batch.Flatten()
+		for row := 0; row < w.Batch.Rows; row += keys.Rows {
+			keys.Reset(leaf)
+			if _, err := w.Reader.Cursor.Read(&keys, w.Batch.Rows-row, w.PageBytes); err != nil {
+				return err
+			}
+			keys.Flatten()
+			for i := range keys.Rows {
+				var key []byte
+				isNull := indexfile.IsNull(&keys, i)
+				if !isNull {
+					key = keys.At(&leaf.Shape, i)
+				}
+				if err := use(key, isNull, w.Batch.At(&w.Batch.Leaf.Shape, row+i)); err != nil {
+					return fmt.Errorf("%s: %w", from.Name, err)
+				}
+			}
+		}
+	}
+}
+
 // RemapSets fills a file like the one that ListSets reads, and returns how many keys still have a row.
 // The others are left out. The caller finishes the file.
 func RemapSets(ctx context.Context, b *budget.Budget, from *indexfile.File, format rowset.Format, to *file.Writer, addresses *rowmap.AddressMap) (int, error) {

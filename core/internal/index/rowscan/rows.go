@@ -2,9 +2,12 @@
 package rowscan
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
@@ -35,6 +38,27 @@ type Fragment struct {
 	// Rows counts deleted rows too, and Live does not.
 	Rows, Live uint64
 	Load       Loader
+}
+
+// Without returns the fragment as if some further rows were deleted.
+func (f Fragment) Without(ctx context.Context, offsets *roaring.Bitmap) (Fragment, error) {
+	if offsets.IsEmpty() {
+		return f, nil
+	} else if offsets.GetCardinality() == f.Rows {
+		return Fragment{ID: f.ID, Rows: f.Rows}, nil
+	}
+	source, _, err := f.Load(ctx)
+	if err != nil {
+		return f, err
+	}
+	deleted := roaring.Or(offsets, cmp.Or(source.Deleted, roaring.New()))
+	return Fragment{ID: f.ID, Rows: f.Rows, Live: f.Rows - deleted.GetCardinality(), Load: func(ctx context.Context) (*scan.Source, []uint64, error) {
+		source, ids, err := f.Load(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		return &scan.Source{Files: source.Files, Rows: source.Rows, Deleted: deleted}, ids, nil
+	}}, nil
 }
 
 // Loader reads a fragment's deletions and, in a table with stable row ids, the id of each row, deleted ones too.

@@ -16,18 +16,28 @@ type Sorted struct {
 	budget *budget.Budget
 }
 
-// Sort reads the rows, which are in no list. What exceeds memoryBytes goes to a temporary file.
-func (r *Rows) Sort(ctx context.Context, b *budget.Budget, memoryBytes int64, order extsort.Order) (*Sorted, error) {
+// AddRows takes some values and their ids. It may flatten the batch.
+type AddRows func(values *batch.Batch, ids []uint64) error
+
+// Feed passes some rows to add, on one thread.
+type Feed func(ctx context.Context, w *parallel.Worker, add AddRows) error
+
+// Sort reads the rows, which are in no list, after those of some feeds. What exceeds memoryBytes goes to a temporary file.
+func (r *Rows) Sort(ctx context.Context, b *budget.Budget, memoryBytes int64, order extsort.Order, feeds ...Feed) (*Sorted, error) {
 	sorter := extsort.New(order, b, memoryBytes)
-	groups := r.groupShares(b.Workers, uint64(sorter.RunRows()))
-	parts := sorter.Parts(len(groups))
-	err := parallel.Run(ctx, b, len(groups), func(ctx context.Context, w *parallel.Worker, i int) error {
-		add := func(chunk *Chunk) error {
-			chunk.Flatten()
-			return parts[i].Add(valuesOf(chunk.Batch), chunk.Def, chunk.IDs)
+	for _, group := range r.groupShares(b.Workers, uint64(sorter.RunRows())) {
+		feeds = append(feeds, func(ctx context.Context, w *parallel.Worker, add AddRows) error {
+			return r.ScanSpan(ctx, w, group, func(chunk *Chunk) error { return add(chunk.Batch, chunk.IDs) })
+		})
+	}
+	parts := sorter.Parts(len(feeds))
+	err := parallel.Run(ctx, b, len(feeds), func(ctx context.Context, w *parallel.Worker, i int) error {
+		add := func(values *batch.Batch, ids []uint64) error {
+			values.Flatten()
+			return parts[i].Add(valuesOf(values), values.Def, ids)
 		}
 		parts[i].Begin(w.Index)
-		if err := r.ScanSpan(ctx, w, groups[i], add); err != nil {
+		if err := feeds[i](ctx, w, add); err != nil {
 			return err
 		}
 		return parts[i].End()

@@ -61,7 +61,7 @@ type Build struct {
 	Variant string
 	// Parameters is a JSON object of the type's own parameters, or empty.
 	Parameters []byte
-	// MergeInputs are segments that a type may copy from, if that is cheaper than reading their rows.
+	// MergeInputs are segments that a type copies from, so as not to read their rows.
 	MergeInputs []MergeInput
 	// Whole says that the segment is a new index of all the table's rows.
 	Whole bool

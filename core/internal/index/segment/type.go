@@ -113,6 +113,9 @@ type Model struct {
 	Train func(ctx context.Context, job *Build) ([]byte, error)
 	// Untrained is Parameters without the model. It needs none of the segment's files, unless it has no details.
 	Untrained func(ctx context.Context, s *Segment) ([]byte, error)
+	// IsOutgrown says whether an index needs a new model, in a table of some live rows. segments has those that it has
+	// trained, the largest first, and missingRows counts the rows that they lack.
+	IsOutgrown func(ctx context.Context, segments []*Segment, liveRows, missingRows uint64) (bool, error)
 }
 
 // ShortName turns the type URL "/lance.table.BTreeIndexDetails" into "BTree".

@@ -15,7 +15,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
-	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -40,10 +39,11 @@ func (f *Finder) Holds(ctx context.Context, v *catalog.View, e *catalog.Entry, f
 	}
 	byID := !v.HoldsAddresses(e)
 	if byID {
-		// Upserts leave such entries all the time, so they stay where that is known to be safe.
-		if readers, err := v.ReadersOf(ctx, v.Named(e.Name)); err != nil || readers.Oldest >= release.V15 && v.IgnoresStale(e, readers.Oldest) {
+		if mayStay, err := v.StaleIDsMayStay(ctx, e); mayStay || err != nil {
 			return false, err
 		}
+	} else if !mayName(v, e, fragments) {
+		return false, nil
 	}
 	if obstacle, err := v.RemapObstacle(ctx, e); err != nil {
 		return false, err
@@ -66,6 +66,15 @@ func (f *Finder) Holds(ctx context.Context, v *catalog.View, e *catalog.Entry, f
 	}
 	named, err := f.namedRows(ctx, v, e, func(id uint64) uint64 { return id })
 	return err == nil && named.Intersects(ids), err
+}
+
+// mayName says whether a segment's files can have addresses in some fragments. They have none in those made after it,
+// which is what spares a large segment a reading at each append.
+func mayName(v *catalog.View, e *catalog.Entry, fragments *roaring.Bitmap) bool {
+	limit, isKnown := v.FragmentLimit(e.IndexMetadata)
+	older := roaring.New()
+	older.AddRange(0, min(limit, 1<<32))
+	return !isKnown || catalog.Destinations(older, v.Deferred).Intersects(fragments)
 }
 
 // mayHoldStale judges a segment that we cannot read by what happened to the fragments.

@@ -27,6 +27,8 @@ type builder struct {
 	leaves  []*batch.Leaf
 	records *buckets
 	loss    float64
+	// largestInput is the merge input whose records were copied first, or nil.
+	largestInput *segment.CopiedInput
 }
 
 func newBuilder(job *segment.Build) (*builder, error) {

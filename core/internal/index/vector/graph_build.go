@@ -29,9 +29,22 @@ func (b *builder) writeGraphs(ctx context.Context, out *file.Writer, heads []str
 	g := &graphs{builder: b, measure: b.newMeasure(), advance: b.progress.stage(1, total)}
 	g.capacity = max(leastCapacity, int(b.job.MemoryBytes*7/8)/(g.measure.width+hnsw.NodeBytes(2*b.links)))
 	writers := make([]*graphWriter, b.partitions)
+	for p := range writers {
+		writers[p] = newGraphWriter(out, b.job.Budget.PageBytes)
+	}
+	err := g.extendGraphs(ctx, func(p int, head *graphHead, levels []*hnsw.Level) (err error) {
+		bounds[p+1], err = writers[p].addGraph(head, levels)
+		err = cmp.Or(err, writers[p].flush())
+		heads[p], writers[p] = jsonText(head), nil
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	var small, large []int
 	for p, each := range b.records.all {
-		switch writers[p] = newGraphWriter(out, b.job.Budget.PageBytes); {
+		switch {
+		case writers[p] == nil:
 		case each.count > min(g.capacity, total/2)/workers:
 			large = append(large, p)
 		case each.count > 0:
@@ -44,7 +57,7 @@ func (b *builder) writeGraphs(ctx context.Context, out *file.Writer, heads []str
 		bounds[p+1], writers[p] = one.rowsWritten(), nil
 		return err
 	}
-	err := parallel.Run(ctx, b.job.Budget, len(small), func(ctx context.Context, _ *parallel.Worker, i int) error {
+	err = parallel.Run(ctx, b.job.Budget, len(small), func(ctx context.Context, _ *parallel.Worker, i int) error {
 		return run(ctx, &budget.Budget{Workers: 1}, small[i])
 	})
 	for i := 0; i < len(large) && err == nil; i++ {

@@ -108,6 +108,18 @@ func (g *storedGraphs) next(p int) ([]*hnsw.Level, error) {
 	return levels, err
 }
 
+// skip passes over the graph of partition p.
+func (g *storedGraphs) skip(p int) error {
+	for _, c := range g.in.columns() {
+		if end := g.of.graphs.bounds[p+1]; end < g.of.main.Rows {
+			if err := c.cursor.Seek(end); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // storedMeasure goes by the segment's files alone.
 func (x *partitioned) storedMeasure() (measure, error) {
 	s := &settings{quantizer: x.quantizer, metric: x.metric, column: vectorsOf(x.codeLeaf.Field.LogicalType)}
@@ -251,6 +263,27 @@ func newGraphWriter(to *file.Writer, pageBytes int) *graphWriter {
 		}
 	}
 	return w
+}
+
+// addGraph writes some levels, notes their offsets in their head, and returns their rows.
+func (w *graphWriter) addGraph(head *graphHead, levels []*hnsw.Level) (rows int, _ error) {
+	head.LevelOffsets = []int{0}
+	for _, l := range levels {
+		for member, links := range l.Links {
+			for i := range links {
+				links[i].To = l.Nodes[links[i].To]
+			}
+			if err := w.add(l.Nodes[member], links); err != nil {
+				return 0, err
+			}
+		}
+		rows += len(l.Nodes)
+		head.LevelOffsets = append(head.LevelOffsets, rows)
+	}
+	for len(head.LevelOffsets) <= int(head.Params.Levels) {
+		head.LevelOffsets = append(head.LevelOffsets, rows)
+	}
+	return rows, nil
 }
 
 // add writes a node with its links to other nodes.

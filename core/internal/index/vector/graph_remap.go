@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/rowrefs"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/hnsw"
 )
 
@@ -52,46 +54,25 @@ func (g *graphRemapping) remapGraph(ctx context.Context, p int) (rows int, _ err
 	}
 	head, first, end := g.heads[p], g.partitions.bounds[p], g.partitions.bounds[p+1]
 	if g.keptOf(p) < end-first {
-		if err := g.dropNodes(ctx, p, head, levels); err != nil {
+		space, err := g.loadSpace(ctx, p)
+		if err == nil {
+			err = dropNodes(ctx, g.job.Budget, head, levels, space, g.survivors, first)
+		}
+		if err != nil {
 			return 0, err
 		}
 	}
-	head.LevelOffsets = make([]int, 1, int(head.Params.Levels)+1)
-	for i := range int(head.Params.Levels) {
-		if i < len(levels) {
-			if err := g.writeLevel(levels[i]); err != nil {
-				return 0, err
-			}
-			rows += len(levels[i].Nodes)
-		}
-		head.LevelOffsets = append(head.LevelOffsets, rows)
-	}
-	return rows, nil
+	return g.out.addGraph(head, levels)
 }
 
-func (g *graphRemapping) writeLevel(l *hnsw.Level) error {
-	for member, links := range l.Links {
-		for i := range links {
-			links[i].To = l.Nodes[links[i].To]
-		}
-		if err := g.out.add(l.Nodes[member], links); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (g *graphRemapping) dropNodes(ctx context.Context, p int, head *graphHead, levels []*hnsw.Level) error {
-	space, err := g.loadSpace(ctx, p)
-	if err != nil {
-		return err
-	}
-	first := g.partitions.bounds[p]
+// dropNodes takes the rows that did not survive out of the graph of a partition that starts at a row. The space has the others.
+func dropNodes(ctx context.Context, b *budget.Budget, head *graphHead, levels []*hnsw.Level, space hnsw.Space, survivors *rowrefs.Survivors, first int) error {
+	kept := survivors.Before(first+len(levels[0].Nodes)) - survivors.Before(first)
 	renumber := func(node uint32) uint32 {
-		if !g.survivors.Has(first + int(node)) {
+		if !survivors.Has(first + int(node)) {
 			return hnsw.Gone
 		}
-		return uint32(g.survivors.Before(first+int(node)) - g.survivors.Before(first))
+		return uint32(survivors.Before(first+int(node)) - survivors.Before(first))
 	}
 	head.Entry = renumber(head.Entry)
 	for _, l := range slices.Backward(levels) {
@@ -104,7 +85,7 @@ func (g *graphRemapping) dropNodes(ctx context.Context, p int, head *graphHead, 
 	if head.Entry == hnsw.Gone {
 		head.Entry = 0
 	}
-	return hnsw.Repair(ctx, g.job.Budget, levels, space, int(head.Params.M), g.keptOf(p), head.Entry)
+	return hnsw.Repair(ctx, b, levels, space, int(head.Params.M), kept, head.Entry)
 }
 
 // loadSpace reads the codes of partition p's survivors.

@@ -2,10 +2,10 @@ package vector
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
@@ -15,7 +15,10 @@ import (
 // copyInputs takes the records of the merge inputs that have our model, so that their rows need not be read.
 func (b *builder) copyInputs(ctx context.Context) error {
 	inputs, rest, err := b.job.ChooseInputs(ctx, func(s *segment.Segment) (bool, error) { return b.canCopy(ctx, s) })
-	b.rows.Fragments = rest
+	slices.SortStableFunc(inputs, func(a, b segment.CopiedInput) int { return cmp.Compare(b.Rows, a.Rows) })
+	if b.rows.Fragments = rest; len(inputs) > 0 {
+		b.largestInput = &inputs[0]
+	}
 	for i := 0; i < len(inputs) && err == nil; i++ {
 		err = b.copyCodes(ctx, inputs[i])
 	}
@@ -29,13 +32,13 @@ func (b *builder) canCopy(ctx context.Context, s *segment.Segment) (bool, error)
 		defer x.close()
 		err = theirs.readModel(x)
 	}
-	if err != nil && errs.KindOf(err) != errs.Unsupported {
+	if err != nil {
 		return false, err
 	}
 	sameColumn := func(a, b *batch.Leaf) bool {
 		return a.Field.Name == b.Field.Name && a.Field.LogicalType == b.Field.LogicalType
 	}
-	return err == nil && b.sameModel(&theirs) && slices.EqualFunc(x.codes.Leaves, b.leaves, sameColumn), nil
+	return b.sameModel(&theirs) && slices.EqualFunc(x.codes.Leaves, b.leaves, sameColumn), nil
 }
 
 func (b *builder) copyCodes(ctx context.Context, input segment.CopiedInput) error {

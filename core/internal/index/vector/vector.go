@@ -35,7 +35,7 @@ var Type = segment.Type{
 	StoredParameters:         parameters,
 	StoredVariant:            storedVariant,
 	SearchedAs:               searchedAs,
-	Model:                    &segment.Model{Train: train, Untrained: untrained},
+	Model:                    &segment.Model{Train: train, Untrained: untrained, IsOutgrown: isOutgrown},
 	Describe:                 describe,
 	Statistics:               statistics,
 }

@@ -21,6 +21,20 @@ const (
 	defaultSortBytes = 160 << 20
 )
 
+// Builds of few rows mostly wait for their files, and take little memory, so some run side by side.
+const (
+	fewRows     = 16 << 10
+	smallBuilds = 4
+)
+
+// BuildsAtOnce says how many builds of at most some rows may run together. Given limits hold for one at a time.
+func (w *Writer) BuildsAtOnce(rows uint64) int {
+	if rows > fewRows || w.Resources != (work.Resources{}) {
+		return 1
+	}
+	return smallBuilds
+}
+
 // Write builds a segment over some live fragments of a view. A nil id means a random one.
 func (w *Writer) Write(ctx context.Context, v *catalog.View, r Recipe, id *pb.IndexMetadata_Id, fragments *roaring.Bitmap) (*catalog.Entry, error) {
 	made, err := w.write(ctx, v, r, id, fragments)
@@ -102,7 +116,8 @@ func (w *Writer) Rebuild(ctx context.Context, v *catalog.View, key string, like 
 		if made, err = w.write(ctx, v, r, nil, wanted); err != nil {
 			return nil, err
 		}
-		made.from, w.made[key] = v, made
+		made.from = v
+		w.remember(key, made)
 	}
 	rebuilt := made.describe(r.metadata(v), v, wanted)
 	return rebuilt, CheckBuiltFiles(ctx, v, rebuilt, r.Type)

@@ -16,7 +16,12 @@ import (
 // MergeInputs offers some segments to a build that will stand in for them. They describe the version before, from which
 // the given rewrites led to the view.
 func (w *Writer) MergeInputs(v *catalog.View, entries []*catalog.Entry, before *table.Snapshot, rewrites []catalog.Rewrite) (offered []segment.MergeInput, _ error) {
-	moves, unclaimed := catalog.MovesOf(rewrites), before.FragmentIDs()
+	moves, unclaimed, moved := catalog.MovesOf(rewrites), before.FragmentIDs(), v.ReuseIndex.Outputs()
+	for i, rewrite := range rewrites {
+		if moved.Or(moves[i].From); slices.ContainsFunc(entries, func(e *catalog.Entry) bool { return v.IsOnAny(e, rewrite.HealedFields) }) {
+			unclaimed.AndNot(moves[i].From)
+		}
+	}
 	for _, e := range entries {
 		serves := roaring.And(e.Covered, unclaimed)
 		if e.Stored == nil || serves.IsEmpty() {
@@ -27,24 +32,57 @@ func (w *Writer) MergeInputs(v *catalog.View, entries []*catalog.Entry, before *
 			return nil, err
 		}
 		unclaimed.AndNot(serves)
-		follow := func(ctx context.Context, fragments *roaring.Bitmap) (rowmap.MapRows, error) {
-			if v.HoldsAddresses(e) {
-				return w.followAddresses(ctx, v, serves, rewrites, fragments)
-			}
-			return w.followIDs(ctx, v, before, serves, fragments)
-		}
-		offered = append(offered, segment.MergeInput{Segment: opened, Fragments: roaring.And(catalog.Destinations(serves, moves), v.Live), Follow: follow})
-	}
-	unknown := catalog.Destinations(unclaimed, moves)
-	for i, rewrite := range rewrites {
-		if slices.ContainsFunc(entries, func(e *catalog.Entry) bool { return v.IsOnAny(e, rewrite.HealedFields) }) {
-			unknown.Or(moves[i].To)
-		}
-	}
-	for _, each := range offered {
-		each.Fragments.AndNot(unknown)
+		offered = append(offered, segment.MergeInput{
+			Segment: opened, Fragments: roaring.And(catalog.Destinations(serves, moves), v.Live), InPlace: roaring.AndNot(serves, moved),
+			Rows: before.RecordedRows(serves),
+			Offsets: func(ctx context.Context) (map[uint32]*roaring.Bitmap, error) {
+				return sharedOffsets(ctx, serves, rewrites, moves)
+			},
+			Follow: func(ctx context.Context, fragments *roaring.Bitmap) (rowmap.MapRows, error) {
+				if v.HoldsAddresses(e) {
+					return w.followAddresses(ctx, v, serves, rewrites, fragments)
+				}
+				return w.followIDs(ctx, v, before, serves, fragments)
+			},
+		})
 	}
 	return offered, nil
+}
+
+// Largest returns the segment that serves the most rows of a version, and of equals the newest. One that is built like it
+// can copy the most.
+func Largest(snapshot *table.Snapshot, entries []*catalog.Entry) (largest *catalog.Entry) {
+	var most uint64
+	for _, e := range entries {
+		if rows := snapshot.RecordedRows(e.Covered); rows >= most {
+			largest, most = e, rows
+		}
+	}
+	return largest
+}
+
+// sharedOffsets says where the rows of some fragments are, in the outputs of each rewrite that has other sources too.
+func sharedOffsets(ctx context.Context, fragments *roaring.Bitmap, rewrites []catalog.Rewrite, moves []catalog.Move) (map[uint32]*roaring.Bitmap, error) {
+	shared := map[uint32]*roaring.Bitmap{}
+	for i, rewrite := range rewrites {
+		if !fragments.Intersects(moves[i].From) || catalog.Contains(fragments, moves[i].From) {
+			continue
+		}
+		outputs := make([]*roaring.Bitmap, len(rewrite.New))
+		for at, output := range rewrite.New {
+			outputs[at] = roaring.New()
+			shared[uint32(output.Id)] = outputs[at]
+		}
+		for at, source := range rewrite.Mapping.Sources() {
+			if !fragments.Contains(source.ID) {
+				continue
+			}
+			if err := rewrite.Mapping.MapOffsets(ctx, at, roaring.Flip(roaring.New(), 0, source.Rows), outputs); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return shared, nil
 }
 
 // followAddresses keeps the rows that were in some fragments before the rewrites, and are alive in others after them.

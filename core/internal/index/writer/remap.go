@@ -69,7 +69,7 @@ func (w *Writer) Remap(ctx context.Context, v *catalog.View, rewrites []catalog.
 		return err
 	}
 	for _, r := range remaps {
-		w.made[Key(v, rewrites, r.Entry)] = r.made
+		w.remember(Key(v, rewrites, r.Entry), r.made)
 		r.Remapped = r.made.describe(r.IndexMetadata, v, r.Wanted)
 		// Stock judges by this version whether a segment still needs the reuse index.
 		if isRecorded || len(v.Deferred) > 0 {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/google/uuid"
@@ -32,7 +33,9 @@ type Writer struct {
 	Snapshot  *table.Snapshot
 	Resources work.Resources
 
-	meter   *work.Meter
+	meter *work.Meter
+	// mutex guards the rest, for builds that run side by side.
+	mutex   sync.Mutex
 	outputs []*indexfile.Output
 	// small is the other files written.
 	small []string
@@ -55,6 +58,8 @@ func (w *Writer) PutFile(ctx context.Context, folder, name string, data []byte) 
 // WarnOnce says a thing once, however often a commit is tried.
 func (w *Writer) WarnOnce(index, message string) {
 	message = fmt.Sprintf("the index %q: %s", index, message)
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
 	if w.Warn != nil && !w.warned[message] {
 		w.warned[message] = true
 		w.Warn(message)
@@ -80,16 +85,26 @@ func (w *Writer) startSegment(v *catalog.View, kind *segment.Type, id *pb.IndexM
 	}
 	version, err := v.FileVersion()
 	output := &indexfile.Output{Folder: indexfile.Folder{Store: v.Table.Store, Path: table.SegmentPath(id)}, Version: version}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
 	w.outputs = append(w.outputs, output)
 	return &newSegment{id: id, kind: kind, output: output, covers: covers}, err
 }
 
 // writtenBefore returns what a previous attempt wrote under a key, if that has all the rows wanted now.
 func (w *Writer) writtenBefore(key string, wanted *roaring.Bitmap) *newSegment {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
 	if made := w.made[key]; made != nil && catalog.Contains(made.covers, wanted) {
 		return made
 	}
 	return nil
+}
+
+func (w *Writer) remember(key string, made *newSegment) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.made[key] = made
 }
 
 // describe returns a copy of like that names the product's files, and covers the live fragments wanted.

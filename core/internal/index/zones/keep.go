@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
@@ -14,8 +16,9 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/rowset"
 )
 
-// keepZones copies the old zones of some fragments.
-func (o *output) keepZones(ctx context.Context, w *parallel.Worker, old *indexfile.File, keeps func(fragment uint32) bool) error {
+// keep copies the zones and the null rows of some fragments, from a file with the same columns.
+func (o *output) keep(ctx context.Context, b *budget.Budget, old *indexfile.File, keeps func(fragment uint32) bool) error {
+	w := &parallel.Worker{PageBytes: b.PageBytes}
 	runs, err := keptRuns(ctx, w, old, keeps)
 	if err != nil {
 		return err
@@ -23,12 +26,16 @@ func (o *output) keepZones(ctx context.Context, w *parallel.Worker, old *indexfi
 	for _, run := range runs {
 		o.zones += run.to - run.from
 	}
-	for _, leaf := range old.Leaves {
-		if err := o.copyRuns(ctx, w, old, leaf, runs); err != nil {
+	for i, leaf := range old.Leaves {
+		column, err := old.Column(leaf)
+		if err == nil {
+			err = o.copyRuns(ctx, w, column, o.Leaves[i], runs)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return o.keepNulls(ctx, old, keeps)
 }
 
 // run is some consecutive zones.
@@ -59,11 +66,7 @@ func keptRuns(ctx context.Context, w *parallel.Worker, old *indexfile.File, keep
 	return runs, err
 }
 
-func (o *output) copyRuns(ctx context.Context, w *parallel.Worker, old *indexfile.File, leaf *batch.Leaf, runs []run) error {
-	column, err := old.Column(leaf)
-	if err != nil {
-		return err
-	}
+func (o *output) copyRuns(ctx context.Context, w *parallel.Worker, column *file.Column, leaf *batch.Leaf, runs []run) (err error) {
 	cursor, out := &w.Reader.Cursor, o.NewPageWriter(leaf)
 	cursor.Open(ctx, column, leaf)
 	w.Batch.Reset(leaf)

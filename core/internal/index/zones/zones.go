@@ -3,17 +3,19 @@
 package zones
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
-	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/rowset"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
 )
 
 const (
@@ -110,11 +112,43 @@ func (l Layout) Build(ctx context.Context, job *segment.Build, plan Plan, metada
 	if out.Writer, err = job.To.Create(ctx, l.File, job.To.Version, leaves, 0); err != nil {
 		return err
 	}
-	if err := out.addFragments(ctx, job.Budget, job.Rows, plan); err != nil {
+	metadata[nullsKey] = []byte(nullsBuffer)
+	inputs, rest, err := job.ChooseInputsInPlace(func(s *segment.Segment) (bool, error) { return l.isLike(ctx, s, leaves, metadata) })
+	if err != nil {
 		return err
 	}
-	metadata[nullsKey] = []byte(nullsBuffer)
+	for _, input := range inputs {
+		if err := l.keepInput(ctx, job, input, out); err != nil {
+			return err
+		}
+	}
+	rows := *job.Rows
+	rows.Fragments = rest
+	if err := out.addFragments(ctx, job.Budget, &rows, plan); err != nil {
+		return err
+	}
 	return out.finish(metadata)
+}
+
+// isLike says whether a segment's file has some leaves and metadata, so that its zones can stand in a file of those.
+func (l Layout) isLike(ctx context.Context, s *segment.Segment, leaves []*batch.Leaf, metadata map[string][]byte) (bool, error) {
+	old, err := l.Open(ctx, s)
+	if err != nil {
+		return false, err
+	}
+	defer old.Close()
+	sameField := func(a, b *schema.Field) bool { return a.LogicalType == b.LogicalType }
+	sameLeaf := func(a, b *batch.Leaf) bool { return slices.EqualFunc(a.Path, b.Path, sameField) }
+	return maps.EqualFunc(old.Schema.Metadata, metadata, bytes.Equal) && slices.EqualFunc(old.Leaves, leaves, sameLeaf), nil
+}
+
+func (l Layout) keepInput(ctx context.Context, job *segment.Build, input *segment.MergeInput, out *output) error {
+	old, err := input.Open(ctx, l.File)
+	if err != nil {
+		return err
+	}
+	defer old.Close()
+	return out.keep(ctx, job.Budget, old, input.InPlace.Contains)
 }
 
 // Remap keeps the zones of untouched fragments, and makes zones for the job's new ones.
@@ -130,10 +164,7 @@ func (l Layout) Remap(ctx context.Context, job *segment.Remap, old *indexfile.Fi
 		}
 	}
 	keeps := func(fragment uint32) bool { return job.Addresses.Untouched(fragment) && !rebuilt[fragment] }
-	if err := out.keepZones(ctx, &parallel.Worker{PageBytes: job.Budget.PageBytes}, old, keeps); err != nil {
-		return err
-	}
-	if err := out.keepNulls(ctx, old, keeps); err != nil {
+	if err := out.keep(ctx, job.Budget, old, keeps); err != nil {
 		return err
 	}
 	if job.NewRows != nil {

@@ -41,8 +41,8 @@ func (c client) Head(ctx context.Context, key string) (store.Info, error) {
 	return store.Info{Size: valueOf(out.ContentLength), Modified: valueOf(out.LastModified)}, err
 }
 
-func (c client) List(ctx context.Context, prefix, token string) (page []store.Info, next string, err error) {
-	options := &container.ListBlobsHierarchyOptions{Prefix: &prefix}
+func (c client) List(ctx context.Context, prefix, token string, most int32) (page []store.Info, next string, err error) {
+	options := &container.ListBlobsHierarchyOptions{Prefix: &prefix, MaxResults: &most}
 	if token != "" {
 		options.Marker = &token
 	}

@@ -24,7 +24,7 @@ type Client interface {
 	Get(ctx context.Context, key string, position, size int64) (body io.ReadCloser, total int64, err error)
 	Head(ctx context.Context, key string) (store.Info, error)
 	// List returns one page of the keys and the folders directly under a prefix, by their full names.
-	List(ctx context.Context, prefix, token string) (page []store.Info, next string, err error)
+	List(ctx context.Context, prefix, token string, most int32) (page []store.Info, next string, err error)
 	Put(ctx context.Context, key string, body *Body, onlyIfAbsent bool) error
 	Delete(ctx context.Context, key string) error
 

@@ -72,41 +72,6 @@ func (b *Store) Stat(ctx context.Context, path string) (info store.Info, err err
 	return info, err
 }
 
-// List implements store.Store.
-func (b *Store) List(ctx context.Context, folder string) (all []store.Info, err error) {
-	prefix, err := b.key(folder)
-	if err != nil {
-		return nil, err
-	} else if prefix != "" {
-		prefix += "/"
-	}
-	seen := map[string]bool{}
-	for token := ""; !seen[token]; {
-		seen[token] = true
-		var page []store.Info
-		var next string
-		err := b.do(ctx, request{action: "listing", path: folder, send: func(ctx context.Context, client Client) (err error) {
-			page, next, err = client.List(ctx, prefix, token)
-			return err
-		}})
-		if statusOf(err) == http.StatusNotFound {
-			return nil, errs.New(errs.NotFound, "listing %s: the bucket does not exist", b.Location(folder))
-		} else if err != nil {
-			return nil, err
-		}
-		for _, info := range page {
-			// Some tools mark a folder with an empty object of its name.
-			if info.Name = strings.TrimSuffix(strings.TrimPrefix(info.Name, prefix), "/"); info.Name != "" {
-				all = append(all, info)
-			}
-		}
-		if token = next; token == "" {
-			return all, nil
-		}
-	}
-	return nil, errs.New(errs.IO, "listing %s: the server's pages run in a circle", b.Location(folder))
-}
-
 func (b *Store) put(ctx context.Context, path string, data []byte, onlyIfAbsent bool) error {
 	key, err := b.key(path)
 	if err != nil {

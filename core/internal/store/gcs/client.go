@@ -55,8 +55,8 @@ func (c client) Head(ctx context.Context, key string) (store.Info, error) {
 	return describe(object), nil
 }
 
-func (c client) List(ctx context.Context, prefix, token string) (page []store.Info, next string, err error) {
-	out, err := c.objects.List(c.bucket).Prefix(prefix).Delimiter("/").PageToken(token).
+func (c client) List(ctx context.Context, prefix, token string, most int32) (page []store.Info, next string, err error) {
+	out, err := c.objects.List(c.bucket).Prefix(prefix).Delimiter("/").PageToken(token).MaxResults(int64(most)).
 		Fields("items(name,size,updated)", "prefixes", "nextPageToken").Context(ctx).Do()
 	if err != nil {
 		return nil, "", err

@@ -48,8 +48,8 @@ func (c *client) Head(ctx context.Context, key string) (store.Info, error) {
 	return store.Info{Size: aws.ToInt64(out.ContentLength), Modified: aws.ToTime(out.LastModified)}, nil
 }
 
-func (c *client) List(ctx context.Context, prefix, token string) (page []store.Info, next string, err error) {
-	in := &sdk.ListObjectsV2Input{Bucket: c.bucket, Prefix: &prefix, Delimiter: new("/")}
+func (c *client) List(ctx context.Context, prefix, token string, most int32) (page []store.Info, next string, err error) {
+	in := &sdk.ListObjectsV2Input{Bucket: c.bucket, Prefix: &prefix, Delimiter: new("/"), MaxKeys: &most}
 	if token != "" {
 		in.ContinuationToken = &token
 	}

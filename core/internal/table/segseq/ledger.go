@@ -39,6 +39,8 @@ type ledgerIndex struct {
 	Max uint64 `json:"max_segment_seq"`
 	// Segments maps the uuid of each numbered segment to its number.
 	Segments map[string]uint64 `json:"segments,omitempty"`
+	// FragmentLimits maps the uuid of a segment to an id above those of all fragments that its files name. It is only a cache.
+	FragmentLimits map[string]uint64 `json:"fragment_limits,omitempty"`
 }
 
 // New returns the ledger of a table that has no numbers.

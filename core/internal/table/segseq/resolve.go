@@ -15,7 +15,7 @@ func (l *Ledger) Resolve(manifest *pb.Manifest, section *pb.IndexSection, histor
 	resolved := New()
 	resolved.Enforce = l.Enforce || manifest.WriterFlags&writerFlag != 0
 	for name, entry := range l.Indexes {
-		resolved.entry(name).Max = entry.Max
+		resolved.entry(name).Max, resolved.entry(name).FragmentLimits = entry.Max, entry.FragmentLimits
 	}
 	for _, logical := range section.GetLogicalIndexes() {
 		entry := resolved.entry(logical.IndexName)

@@ -40,6 +40,7 @@ func Build(ctx context.Context, job Job, use func(levels [][][]Link) error) erro
 	}
 	defer release()
 	b := &builder{Job: job, graph: graph{Space: job.Space, budget: job.Budget, scratch: make([]scratch, job.Budget.Workers)}}
+	b.locate = b.descend
 	levels := make([][][]Link, len(job.Sizes))
 	for depth, size := range slices.Backward(job.Sizes) {
 		var room []Link
@@ -64,6 +65,8 @@ type builder struct {
 	// above is the finished levels, the nearest first.
 	above [][][]Link
 	batch []newcomer
+	// locate finds where the search for a member's links starts.
+	locate func(member uint32) newcomer
 }
 
 // newcomer is a member to insert, and the members nearest to it in the next two levels.
@@ -77,6 +80,11 @@ func (b *builder) fill(ctx context.Context, isBottom bool) error {
 			b.links[member], done = append(b.links[member], b.above[0][member]...), member+1
 		}
 	}
+	return b.insertFrom(ctx, done, 0, isBottom)
+}
+
+// insertFrom inserts the members from one on, and then gives each a way from entry.
+func (b *builder) insertFrom(ctx context.Context, done int, entry uint32, isBottom bool) error {
 	for done < len(b.links) {
 		end := min(len(b.links), done+min(max(1, done/batchShare), maxBatch))
 		if err := b.insert(ctx, done, end); err != nil {
@@ -87,12 +95,12 @@ func (b *builder) fill(ctx context.Context, isBottom bool) error {
 		}
 		done = end
 	}
-	return b.connect(ctx, 0)
+	return b.connect(ctx, entry)
 }
 
 func (b *builder) insert(ctx context.Context, from, to int) error {
 	b.batch = slices.Grow(b.batch[:0], to-from)[:to-from]
-	err := b.eachNewcomer(ctx, func(_ *scratch, i int) { b.batch[i] = b.descend(uint32(from + i)) })
+	err := b.eachNewcomer(ctx, func(_ *scratch, i int) { b.batch[i] = b.locate(uint32(from + i)) })
 	if err != nil {
 		return err
 	}

@@ -174,6 +174,11 @@ public final class CompactionOptions implements Serializable {
       return withOption("compaction_mode", mode.getValue());
     }
 
+    /** Merges only fragments of like size, neighbours or not. */
+    public Builder withTiered(boolean value) {
+      return withOption("tiered", String.valueOf(value));
+    }
+
     public Builder withMinBytesPerFile(long value) {
       return withOption("min_bytes_per_file", String.valueOf(value));
     }

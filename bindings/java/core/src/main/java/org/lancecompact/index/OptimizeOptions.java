@@ -8,6 +8,7 @@ public final class OptimizeOptions {
   private final Integer numIndicesToMerge;
   private final List<String> indexNames;
   private final boolean retrain;
+  private final boolean tiered;
   private final Long maxRowsPerSegment;
   private final Long maxRowsToConsolidate;
 
@@ -15,6 +16,7 @@ public final class OptimizeOptions {
     numIndicesToMerge = builder.numIndicesToMerge;
     indexNames = builder.indexNames;
     retrain = builder.retrain;
+    tiered = builder.tiered;
     maxRowsPerSegment = builder.maxRowsPerSegment;
     maxRowsToConsolidate = builder.maxRowsToConsolidate;
   }
@@ -35,6 +37,10 @@ public final class OptimizeOptions {
     return retrain;
   }
 
+  public boolean isTiered() {
+    return tiered;
+  }
+
   public Optional<Long> getMaxRowsPerSegment() {
     return Optional.ofNullable(maxRowsPerSegment);
   }
@@ -47,6 +53,7 @@ public final class OptimizeOptions {
     private Integer numIndicesToMerge;
     private List<String> indexNames;
     private boolean retrain;
+    private boolean tiered;
     private Long maxRowsPerSegment;
     private Long maxRowsToConsolidate;
 
@@ -66,6 +73,12 @@ public final class OptimizeOptions {
     /** Rebuilds each index as one segment. */
     public Builder retrain(boolean retrain) {
       this.retrain = retrain;
+      return this;
+    }
+
+    /** Merges the segments that are of like size, and no others. */
+    public Builder tiered(boolean tiered) {
+      this.tiered = tiered;
       return this;
     }
 

@@ -55,6 +55,7 @@ public final class IndexJson {
     object.put("index_names", options.getIndexNames().orElse(null));
     object.put("num_indices_to_merge", options.getNumIndicesToMerge().orElse(null));
     object.put("retrain", options.isRetrain());
+    object.put("tiered", options.isTiered());
     object.put("max_rows_per_segment", options.getMaxRowsPerSegment().orElse(null));
     object.put("max_rows_to_consolidate", options.getMaxRowsToConsolidate().orElse(null));
     return Json.write(object);

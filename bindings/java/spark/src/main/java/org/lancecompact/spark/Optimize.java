@@ -18,13 +18,15 @@ import org.lancecompact.compaction.CompactionTask;
 /** Compacts a table, and gives the Lance connector's four counts. */
 final class Optimize implements Statement {
   private final Table table;
+  private final CompactionOptions asked;
   private final CompactionOptions options;
 
   Optimize(Table table, Map<String, Value> given) {
     CompactionOptions.Builder builder = CompactionOptions.builder();
     given.forEach((name, value) -> builder.withOption(name, value.text));
     this.table = table;
-    options = builder.build();
+    asked = builder.build();
+    options = builder.withOption("default_merge_index_segments", "true").build();
   }
 
   @Override
@@ -58,6 +60,6 @@ final class Optimize implements Statement {
 
   @Override
   public String toString() {
-    return "OPTIMIZE " + table + " " + options.asMap();
+    return "OPTIMIZE " + table + " " + asked.asMap();
   }
 }
