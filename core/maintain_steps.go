@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/cleanup"
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -51,6 +52,9 @@ type stepFunc func(ctx context.Context, outcome *MaintainStep) (changed bool, er
 const mostPasses = 3
 
 func (m *maintenance) run(ctx context.Context) {
+	if m.options.Compaction.MemoryLimit == nil {
+		defer budget.RaiseHeapFloor()()
+	}
 	ctx = WithWarnings(ctx, onceEach(m.dataset.warner(ctx)))
 	// In tiers the compaction goes first, so that new rows are indexed once, where they end up. Otherwise it would keep
 	// indexed and unindexed fragments apart.

@@ -10,8 +10,10 @@ import (
 // Blocks is a pool of equal, page-aligned buffers outside the Go heap. The collector never sees them,
 // so they do not raise its goal, and they go back to the system as soon as the last user leaves.
 type Blocks struct {
-	Size     int
-	inFlight chan struct{}
+	Size int
+	// PartlyUsed says that most of a block will stay empty, so that a huge page would be cleared for nothing.
+	PartlyUsed bool
+	inFlight   chan struct{}
 	// parts has the larger blocks that an object store takes.
 	parts *Blocks
 
@@ -62,7 +64,9 @@ func (b *Blocks) Get() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("allocating an output buffer: %w", err)
 	}
-	preferHugePages(block)
+	if !b.PartlyUsed {
+		preferHugePages(block)
+	}
 	return block, nil
 }
 

@@ -39,6 +39,9 @@ func (v *View) ReadersOf(ctx context.Context, entries []*Entry) (readers segment
 
 // writersOf takes no sign from a segment that cannot be read, so that it can still be replaced.
 func (v *View) writersOf(ctx context.Context, e *Entry) (release.Span, error) {
+	if known, isKnown := v.writers.Load(UUIDs(e)); isKnown {
+		return known.(release.Span), nil
+	}
 	opened, err := v.Open(e.IndexMetadata)
 	if err != nil || e.Type == nil || e.Type.Writers == nil {
 		return release.Span{}, nil
@@ -46,6 +49,8 @@ func (v *View) writersOf(ctx context.Context, e *Entry) (release.Span, error) {
 	writers, err := e.Type.Writers(ctx, opened)
 	if kind := errs.KindOf(err); err != nil && (errors.Is(err, fs.ErrNotExist) || kind == errs.Corrupt || kind == errs.Unsupported) {
 		return release.Span{}, nil
+	} else if err == nil {
+		v.writers.Store(UUIDs(e), writers)
 	}
 	return writers, err
 }

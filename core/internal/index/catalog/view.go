@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -30,6 +31,9 @@ type View struct {
 	Entries []*Entry
 	// Checks is those of the commit, if the view is of a draft.
 	Checks *table.Checks
+
+	// writers has, by its uuid, the releases that write each segment which has been read for that.
+	writers sync.Map
 }
 
 // Entry is one segment.

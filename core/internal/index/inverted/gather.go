@@ -31,6 +31,8 @@ const (
 	maxRunDocs  = 1 << 16
 	headerUnits = 4
 	markUnits   = 1 << 10
+	// usualDocWords sizes the buffers of a build that has few documents.
+	usualDocWords = 64
 	// maxDocWords keeps a run's units countable in 32 bits.
 	maxDocWords = 1 << 29
 )
@@ -76,7 +78,7 @@ func (b *builder) runWords() int { return b.pageBytes / 8 }
 func (b *builder) newGatherer() *gatherer {
 	g := &gatherer{builder: b, reader: documentReader{places: make([]uint32, b.depth)}, places: make([][]uint32, b.depth)}
 	// The spare room takes the document that fills a run.
-	g.words = make([]uint32, 0, b.runWords()*9/8)
+	g.words = make([]uint32, 0, min(b.runWords()*9/8, int(b.rows.LiveRows())*usualDocWords))
 	number := func(token []byte) uint32 { return g.pending.number(token) }
 	if cacheBytes := 2 * b.pageBytes; b.Documents == jsonDocuments {
 		g.json = analysis.NewJSON(b.analysis(b.Readers.Oldest), cacheBytes, number)

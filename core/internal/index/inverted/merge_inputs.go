@@ -50,14 +50,11 @@ func (b *builder) copyInputs(ctx context.Context) error {
 		}
 	}
 	slices.SortStableFunc(partitions, func(a, b inputPartition) int { return cmp.Compare(b.docs, a.docs) })
-	var left int64
-	for _, fragment := range rest {
-		left += int64(fragment.Live)
-	}
+	b.rows.Fragments = rest
+	left := int64(b.rows.LiveRows())
 	for _, each := range partitions {
 		left += each.docs
 	}
-	b.rows.Fragments = rest
 	for _, each := range partitions {
 		left -= each.docs
 		if err := b.copyPartition(ctx, each, left); err != nil {

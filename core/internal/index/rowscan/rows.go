@@ -83,6 +83,14 @@ func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
 	return nil, errs.New(errs.Unsupported, "column %q is inside a packed struct or a blob, and cannot be indexed", field.Path())
 }
 
+// LiveRows counts those of all the fragments.
+func (r *Rows) LiveRows() (live uint64) {
+	for _, fragment := range r.Fragments {
+		live += fragment.Live
+	}
+	return live
+}
+
 // Chunk is some consecutive live rows of one fragment. It is good until the function that got it returns.
 type Chunk struct {
 	*batch.Batch

@@ -61,6 +61,8 @@ type Build struct {
 	Variant string
 	// Parameters is a JSON object of the type's own parameters, or empty.
 	Parameters []byte
+	// Learnt is nil, or a model that the type has read from another segment.
+	Learnt any
 	// MergeInputs are segments that a type copies from, so as not to read their rows.
 	MergeInputs []MergeInput
 	// Whole says that the segment is a new index of all the table's rows.

@@ -66,7 +66,8 @@ type Type struct {
 	Build      func(ctx context.Context, job *Build) (Written, error)
 	// RefusesUnknownParameters says that Build does. Otherwise it ignores them, as stock Lance does.
 	RefusesUnknownParameters bool
-	// StoredParameters returns what Build needs to make another segment like this one. nil means nothing.
+	// StoredParameters returns what Build needs to make another segment like this one, unless the type has a Model.
+	// nil means nothing.
 	StoredParameters func(ctx context.Context, s *Segment) ([]byte, error)
 	// StoredVariant names a segment's variant. Only a type that has several needs it.
 	StoredVariant func(ctx context.Context, s *Segment) (string, error)
@@ -113,6 +114,8 @@ type Model struct {
 	Train func(ctx context.Context, job *Build) ([]byte, error)
 	// Untrained is Parameters without the model. It needs none of the segment's files, unless it has no details.
 	Untrained func(ctx context.Context, s *Segment) ([]byte, error)
+	// Stored is Untrained, and also returns the segment's model, for a Build's Learnt. As JSON it would take long to pass on.
+	Stored func(ctx context.Context, s *Segment) (parameters []byte, learnt any, err error)
 	// IsOutgrown says whether an index needs a new model, in a table of some live rows. segments has those that it has
 	// trained, the largest first, and missingRows counts the rows that they lack.
 	IsOutgrown func(ctx context.Context, segments []*Segment, liveRows, missingRows uint64) (bool, error)

@@ -144,23 +144,26 @@ func untrained(ctx context.Context, from *segment.Segment) ([]byte, error) {
 	return s.marshal()
 }
 
-func parameters(ctx context.Context, from *segment.Segment) ([]byte, error) {
+func storedModel(ctx context.Context, from *segment.Segment) (parameters []byte, _ any, _ error) {
 	s, err := settingsOf(ctx, from)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if s.column, err = columnOf(from.Field); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	x, err := open(ctx, from.Folder)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer x.close()
 	if err := s.readModel(x); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return s.marshal()
+	learnt := s.model
+	s.model = model{}
+	parameters, err = s.marshal()
+	return parameters, learnt, err
 }
 
 // readModel takes the centroids and the quantizer of a segment's files.

@@ -36,6 +36,11 @@ type settings struct {
 	// These two are only recorded, for stock's later builds.
 	shuffleBatches, shuffleConcurrency int
 
+	model
+}
+
+// model is what training finds.
+type model struct {
 	centroids, codebook *array
 	bounds              []float64
 	rotation            rabitModel
@@ -111,6 +116,7 @@ func settingsFor(job *segment.Build) (s *settings, err error) {
 		s.subVectors = usualSubVectors(s.dim)
 	}
 	s.reader = job.Readers.Oldest
+	s.model, _ = job.Learnt.(model)
 	err = s.parse(job.Parameters)
 	// Stock merges only segments of one model that are stored by row, and so builds them that way.
 	if s.byRow = job.Uncommitted && s.centroids != nil; s.skipTranspose != nil {

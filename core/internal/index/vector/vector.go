@@ -32,10 +32,9 @@ var Type = segment.Type{
 	CheckField:               checkField,
 	Build:                    build,
 	RefusesUnknownParameters: true,
-	StoredParameters:         parameters,
 	StoredVariant:            storedVariant,
 	SearchedAs:               searchedAs,
-	Model:                    &segment.Model{Train: train, Untrained: untrained, IsOutgrown: isOutgrown},
+	Model:                    &segment.Model{Train: train, Untrained: untrained, Stored: storedModel, IsOutgrown: isOutgrown},
 	Describe:                 describe,
 	Statistics:               statistics,
 }

@@ -65,10 +65,7 @@ func (w *Writer) write(ctx context.Context, v *catalog.View, r Recipe, id *pb.In
 
 // watch makes the work on some rows a task of the call's progress, and returns the call that ends it.
 func (w *Writer) watch(rows *rowscan.Rows) (done func(bytesWritten int64)) {
-	var live uint64
-	for _, fragment := range rows.Fragments {
-		live += fragment.Live
-	}
+	live := rows.LiveRows()
 	w.meter.Expect(live, 1)
 	var read atomic.Uint64
 	rows.Progress = func(more uint64) {
@@ -89,11 +86,13 @@ func (r Recipe) request(ctx context.Context, v *catalog.View, fragments *roaring
 	} else if r.Type.Model != nil {
 		held = budget.ModelBytes
 	}
+	share := budget.New(threads, buffers)
+	share.Blocks.PartlyUsed = v.RecordedRows(fragments) <= fewRows
 	rows, err := v.Rows(ctx, r.Field, fragments)
 	return &segment.Build{
-		Budget: budget.New(threads, buffers), MemoryBytes: held, Rows: rows,
+		Budget: share, MemoryBytes: held, Rows: rows,
 		StableIDs: v.HasStableRowIDs(), Readers: r.Readers,
-		Variant: r.Variant, Parameters: r.Parameters, MergeInputs: r.MergeInputs, Whole: r.Whole, Uncommitted: r.Uncommitted,
+		Variant: r.Variant, Parameters: r.Parameters, Learnt: r.Learnt, MergeInputs: r.MergeInputs, Whole: r.Whole, Uncommitted: r.Uncommitted,
 	}, err
 }
 

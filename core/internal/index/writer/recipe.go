@@ -21,6 +21,7 @@ type Recipe struct {
 	// The rest are as in a segment.Build.
 	Variant            string
 	Parameters         []byte
+	Learnt             any
 	Readers            segment.Readers
 	MergeInputs        []segment.MergeInput
 	Whole, Uncommitted bool
@@ -48,7 +49,7 @@ func RecipeOf(ctx context.Context, v *catalog.View, like *catalog.Entry, retrain
 	case r.Type.Model != nil && (retrain || like.Covered.IsEmpty()):
 		r.Parameters, err = r.Type.Model.Untrained(ctx, opened)
 	default:
-		r.Parameters, err = parametersOf(ctx, r.Type, opened)
+		err = r.readParameters(ctx, opened)
 	}
 	if err == nil && r.Type.StoredVariant != nil {
 		r.Variant, err = r.Type.StoredVariant(ctx, opened)
@@ -65,15 +66,19 @@ func RecipeOf(ctx context.Context, v *catalog.View, like *catalog.Entry, retrain
 	return r, catalog.InIndex(like.Name, err)
 }
 
-func parametersOf(ctx context.Context, kind *segment.Type, s *segment.Segment) (parameters []byte, err error) {
-	if kind.CheckRemap != nil {
+func (r *Recipe) readParameters(ctx context.Context, s *segment.Segment) (err error) {
+	if r.Type.CheckRemap != nil {
 		// This turns down versions and variants that a new segment would not be like.
-		err = kind.CheckRemap(ctx, s)
+		err = r.Type.CheckRemap(ctx, s)
 	}
-	if err == nil && kind.StoredParameters != nil {
-		return kind.StoredParameters(ctx, s)
+	switch {
+	case err != nil:
+	case r.Type.Model != nil:
+		r.Parameters, r.Learnt, err = r.Type.Model.Stored(ctx, s)
+	case r.Type.StoredParameters != nil:
+		r.Parameters, err = r.Type.StoredParameters(ctx, s)
 	}
-	return nil, err
+	return err
 }
 
 // CheckField refuses, with kind ColumnType, a field that the type cannot index.
