@@ -53,7 +53,7 @@ const mostPasses = 3
 
 func (m *maintenance) run(ctx context.Context) {
 	if m.options.Compaction.MemoryLimit == nil {
-		defer budget.RaiseHeapFloor()()
+		budget.RaiseHeapFloor()
 	}
 	ctx = WithWarnings(ctx, onceEach(m.dataset.warner(ctx)))
 	// In tiers the compaction goes first, so that new rows are indexed once, where they end up. Otherwise it would keep

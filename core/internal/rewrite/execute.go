@@ -51,6 +51,8 @@ func (o *output) reencode(ctx context.Context, w *workspace, j job, out *file.Pa
 	blobs := blobMover{output: o, batch: b}
 	defer blobs.source.Close()
 	b.Reset(leaf)
+	b.ForPage = true
+	defer func() { b.ForPage = false }()
 	writePage := func() error {
 		if err := blobs.moveNew(ctx); err != nil {
 			return err

@@ -148,6 +148,7 @@ func (p *columnPlan) choose(s span, copyable bool) method {
 		}
 	case !eager && s.page.NarrowVectors && (s.page.Bytes() < int64(p.PageBytes) || s.page.Bytes() > hugePageBytes):
 		// Scans of these are bound by copying, and a batch that spans two pages is copied twice.
+	case !eager && s.page.SparseDictionary && p.leaf.KeyBytes == 0:
 	case s.rows == s.page.Rows && p.isGoodSize(s.bytes, s.rows):
 		return copyPages
 	}

@@ -19,6 +19,8 @@ type Batch struct {
 	// Rep is empty if the leaf is in no list. Def is empty if every level is zero. See Leaf for their meaning.
 	Rep, Def []uint16
 	Values
+	// ForPage says that the rows go to an encoder, which will most likely keep keys as they are. Reset leaves it alone.
+	ForPage bool
 
 	// While keyed is set, each slot is an entry of keys, and Values is empty.
 	keyed       *Dictionary
@@ -55,6 +57,10 @@ func (b *Batch) Size() int {
 	case b.Leaf.KeyBytes > 0:
 		// The dictionary is not counted: a page needs all of it, however few its rows.
 		return size + 4*len(b.keys)
+	case b.ForPage:
+		// Each page repeats its dictionary, so it should have many rows. This bounds what they may still flatten to.
+		const mostGrowth = 4
+		return size + max(b.keyedBytes/mostGrowth, min(b.keyedBytes, 2*b.keyed.Size()), 4*len(b.keys))
 	}
 	return size + max(b.keyedBytes, 4*len(b.keys))
 }

@@ -51,6 +51,8 @@ type Traits struct {
 	Chunked bool
 	// NarrowVectors are re-encoded about as fast as they are copied.
 	NarrowVectors bool
+	// SparseDictionary marks a page that is largely a dictionary, which more rows could share.
+	SparseDictionary bool
 	// Uncompressed is set for variable values that are stored one by one, as they are.
 	Uncompressed bool
 	// AllNull says that the page stores no value.

@@ -14,7 +14,6 @@ const (
 	// A reader fetches and decodes a whole chunk to get one row, so chunks stay near one disk sector.
 	flatChunkBytes = 4 << 10
 	maxChunkSlots  = 4096
-	runChunkSlots  = 2048
 )
 
 // chunkCoder encodes the values of a mini-block page.
@@ -108,9 +107,13 @@ func (e *Encoder) scalarCoder(data []byte, shape *batch.Shape) chunkCoder {
 	}
 	// A saving of a few percent is not worth slower reads.
 	worthPacking := packed < len(data)-len(data)/20
-	switch runBytes := (runs + slots/255) * (size + 1); {
-	case runBytes < min(packed, len(data)) && float64(runs) < h.RunThreshold*float64(slots):
-		return chunkCoder{runCoding(typeBits), every(runChunkSlots), func(buffers [][]byte, from, to int) [][]byte {
+	switch inRuns := runBytes(runs, slots, size); {
+	case inRuns < min(packed, len(data)) && float64(runs) < h.RunThreshold*float64(slots):
+		chunkSlots := maxChunkSlots
+		if inRuns > slots {
+			chunkSlots /= 2
+		}
+		return chunkCoder{runCoding(typeBits), every(chunkSlots), func(buffers [][]byte, from, to int) [][]byte {
 			e.parts[2], e.parts[3] = codec.AppendRuns(e.parts[2][:0], e.parts[3][:0], data[from*size:to*size], size)
 			return append(buffers, e.parts[2], e.parts[3])
 		}}
@@ -119,6 +122,9 @@ func (e *Encoder) scalarCoder(data []byte, shape *batch.Shape) chunkCoder {
 	}
 	return flatCoder(data, size, flatCoding(typeBits))
 }
+
+// runBytes is about the size of some values as runs, whose lengths have one byte.
+func runBytes(runs, slots, size int) int { return (runs + slots/255) * (size + 1) }
 
 func (e *Encoder) packingCoder(data []byte, typeBits int) chunkCoder {
 	size := typeBits / 8

@@ -30,7 +30,9 @@ func (e *Encoder) chooseDictionary(b *batch.Batch) ([]uint32, *batch.Values) {
 	keyedBytes := len(distinct.Data) + distinct.Count*leaf.OffsetBytes + slots*bits.Len(uint(distinct.Count))/8
 	plainBytes := len(b.Data) + b.KeyedBytes() + slots*leaf.OffsetBytes
 	if leaf.Width == 8 && !leaf.Hints.Raw {
-		plainBytes = slots * codec.BitWidth(distinct.Data, 64) / 8
+		runs := codec.CountRuns(buf.Bytes(keys), 4)
+		plainBytes = min(slots*codec.BitWidth(distinct.Data, 64)/8, runBytes(runs, slots, 8))
+		keyedBytes = min(keyedBytes, len(distinct.Data)+runBytes(runs, slots, 4))
 	}
 	if float64(keyedBytes) > leaf.Hints.DictionaryRatio*float64(plainBytes) {
 		return nil, nil

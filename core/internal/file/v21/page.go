@@ -33,13 +33,25 @@ type Features struct {
 func TraitsOf(page *pages.Page) pages.Traits {
 	miniBlock, fullZip, constant := page.Layout.GetMiniBlock(), page.Layout.GetFullZip(), page.Layout.GetConstant()
 	return pages.Traits{
-		Splices:       fullZip != nil,
-		FixedRows:     fullZip.GetValueBits() > 0 && fullZip.RepBits == 0 && len(page.Buffers) == 1,
-		Chunked:       miniBlock != nil,
-		NarrowVectors: miniBlock.GetValues().GetVector() != nil,
-		Uncompressed:  fullZip.GetValues().GetVariable() != nil,
-		AllNull:       constant != nil && constant.Value == nil && len(page.Buffers)%2 == 0,
+		Splices:          fullZip != nil,
+		FixedRows:        fullZip.GetValueBits() > 0 && fullZip.RepBits == 0 && len(page.Buffers) == 1,
+		Chunked:          miniBlock != nil,
+		NarrowVectors:    miniBlock.GetValues().GetVector() != nil,
+		SparseDictionary: hasSparseDictionary(page),
+		Uncompressed:     fullZip.GetValues().GetVariable() != nil,
+		AllNull:          constant != nil && constant.Value == nil && len(page.Buffers)%2 == 0,
 	}
+}
+
+func hasSparseDictionary(page *pages.Page) bool {
+	// Pages that decode to more than this are as full as we would make them.
+	const fullBytes = 8 << 20
+	items := page.Layout.GetMiniBlock().GetDictionaryItems()
+	if items == 0 || len(page.Buffers) < 3 {
+		return false
+	}
+	dictionary := page.Buffers[2].Size
+	return dictionary > page.Bytes()/4 && float64(page.Rows)*float64(dictionary)/float64(items) < fullBytes
 }
 
 // layersOf returns a page's layers, from the leaf outward. A page of format 2.0 has none.
