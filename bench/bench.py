@@ -77,6 +77,7 @@ JOBS = {name: Job(name) for name in FRAGMENTED} | {
 class Run:
     seconds: float
     peak_mib: float
+    written_mib: float
     fragments: int
     size_mib: float
     index_mib: float

@@ -1,4 +1,4 @@
-"""Usage: bench_run.py MODULE URI METHOD KEYWORDS. One timed call, in a process that holds nothing else."""
+"""Usage: bench_run.py MODULE URI (METHOD KEYWORDS)... Some timed calls, in a process that holds nothing else."""
 
 import importlib
 import json
@@ -10,15 +10,21 @@ import time
 from pathlib import Path
 
 
-def main(module: str, uri: str, method: str, keywords: str) -> None:
-    engine, arguments = importlib.import_module(module), json.loads(keywords)
-    started = time.perf_counter()
-    operator.attrgetter(method)(engine.dataset(uri))(**arguments)
+def own(file: str, counter: str) -> int:
+    (number,) = re.findall(rf"{counter}:\s*(\d+)", Path("/proc/self", file).read_text())
+    return int(number)
+
+
+def main(module: str, uri: str, *calls: str) -> None:
+    engine = importlib.import_module(module)
+    written, started = own("io", "wchar"), time.perf_counter()
+    dataset = engine.dataset(uri)
+    for method, keywords in zip(calls[::2], calls[1::2], strict=True):
+        operator.attrgetter(method)(dataset)(**json.loads(keywords))
     os.sync()
-    seconds = time.perf_counter() - started
+    seconds, written = time.perf_counter() - started, own("io", "wchar") - written
     # getrusage would report the parent's peak, which outlives exec.
-    (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    print(json.dumps({"seconds": seconds, "peak_mib": int(peak_kib) / 1024}))
+    print(json.dumps({"seconds": seconds, "peak_mib": own("status", "VmHWM") / 1024, "written_mib": written / 2**20}))
 
 
 if __name__ == "__main__":

@@ -37,3 +37,10 @@ def test_benchmark_of_vector_and_text_builds_and_cleanup(tmp_path):
         assert 0.3 < float(rows["ivf_pq", engine][11]) <= 1
         assert float(rows["ngram", engine][7]) > 0 and rows["ngram", engine][11] == "-"
     assert int(rows["cleanup", "lancecompact"][10]) == int(rows["cleanup", "stock"][10]) < 20
+
+
+def test_benchmark_of_upkeep():
+    lines = run(sys.executable, ROOT / "bench/bench_upkeep.py", "--scale=0.02", "--rounds=2").stdout.splitlines()
+    ours, stock = (line.strip("| ").split(" | ") for line in lines[-2:])
+    assert (ours[0], ours[5], ours[6], stock[0]) == ("lancecompact", "2", "8", "lance")
+    assert 0 < float(ours[2]) < float(stock[2])

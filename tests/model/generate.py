@@ -49,6 +49,7 @@ OUR_COMPACTION = {
     "verify": [True],
 }
 OPTIMIZATION = [{}, {"num_indices_to_merge": 0}, {"num_indices_to_merge": 0}, {"num_indices_to_merge": 20}]
+MAINTENANCE = [{}, {}, {}, {"max_duration": "1h"}, {"full": True}, {"num_indices_to_merge": 0}]
 SEGMENT_SIZES = [{"max_rows_per_segment": 100}, {"max_rows_to_consolidate": 400}]
 INLINE_DELETIONS = [{"lance.deletions.inline_max_bytes": size} for size in ("60", "4000")]
 ROW_LINEAGE = [
@@ -192,7 +193,7 @@ class Generator:
             (8, self.compact),
             (6, self.optimize),
             (4, lambda: self.create_index(*self.index())),
-            (2, self.maintain),
+            (5, self.maintain),
             (3, self.cleanup),
             (0 if self.stable_ids else 1.5, lambda: RemapIndices(self.lag())),
             (0.5, lambda: DropIndex(self.column(), self.engine())),
@@ -211,11 +212,12 @@ class Generator:
 
     def optimize(self):
         by = self.engine()
-        choices = OPTIMIZATION + SEGMENT_SIZES * (by == "ours" or LANCE_15) + [{"retrain": True}] * (by == "ours")
+        choices = OPTIMIZATION + SEGMENT_SIZES * (by == "ours" or LANCE_15) + [{"retrain": True}, {"tiered": True}] * (by == "ours")
         return OptimizeIndices(self.rng.choice(choices), by, self.lag())
 
     def maintain(self):
-        return Maintain(self.compaction(), self.rng.choice([{}, self.selectors()]), self.lag())
+        options = self.compaction() | self.rng.choice(MAINTENANCE)
+        return Maintain(options, self.rng.choice([{}, self.selectors()]), self.lag())
 
     def cleanup(self):
         return Cleanup(self.selectors(), self.chance(0.4), self.engine())

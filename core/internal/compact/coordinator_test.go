@@ -1,6 +1,7 @@
 package compact
 
 import (
+	"os"
 	"testing"
 	"time"
 
@@ -180,4 +181,22 @@ func TestWorkersGoOnWhileTheDriverCommits(t *testing.T) {
 	require.NoError(t, workers.Wait())
 	assert.EqualValues(t, 20, d.Metrics().FragmentsAdded)
 	stock(t, root, `assert unchanged("t", 1).count_rows("id >= 15 AND id < 345") == 330`)
+}
+
+func TestAnIntervalCommitWaitsUntilALargeRemapIsWorthIt(t *testing.T) {
+	root := t.TempDir()
+	stock(t, root, `
+keys = pa.table({"id": np.random.default_rng(1).integers(1 << 62, size=240_000)})
+lance.write_dataset(keys, f"{root}/t", max_rows_per_file=10_000).create_scalar_index("id", "BTREE")`)
+	for _, c := range []struct {
+		deferring   string
+		least, most uint64
+	}{{"false", 2, 3}, {"true", 6, 12}} {
+		uri := root + "/" + c.deferring
+		require.NoError(t, os.CopyFS(uri, os.DirFS(root+"/t")))
+		compact(t, uri, "target_rows_per_fragment=20000", "commit_interval=0", "num_threads=1", "defer_index_remap="+c.deferring)
+		// Two tasks run at once, and may share a commit.
+		commits := (open(t, uri).Version() - open(t, root+"/t").Version()) / 2
+		assert.True(t, c.least <= commits && commits <= c.most, "%d commits", commits)
+	}
 }

@@ -1,7 +1,7 @@
 package upkeep
 
 import (
-	"fmt"
+	"encoding/binary"
 	"slices"
 )
 
@@ -30,6 +30,15 @@ type Fragment struct {
 	Segments []int
 	// Side keeps it apart from the fragments that have another.
 	Side string
+}
+
+// class is the same for the fragments of one side that are under the same segments.
+func (f Fragment) class() string {
+	key := binary.AppendUvarint(make([]byte, 0, 32), uint64(len(f.Segments)))
+	for _, at := range f.Segments {
+		key = binary.AppendUvarint(key, uint64(at))
+	}
+	return string(append(key, f.Side...))
 }
 
 // Segment is one of any index.
@@ -73,7 +82,7 @@ func (p Policy) mergeFragments(fragments []Fragment, segments []Segment) (merges
 		}
 	}
 	// Those under the same segments go first, whatever those cost. No new rows join them, so that is seldom repeated.
-	piles = p.collapseEach(piles, func(first int) string { return fmt.Sprint(fragments[first].Segments, fragments[first].Side) })
+	piles = p.collapseEach(piles, func(first int) string { return fragments[first].class() })
 	for i := range piles {
 		for _, at := range fragments[piles[i].members[0]].Segments {
 			piles[i].least = max(piles[i].least, segments[at].Rows/indexRowsPerRow)

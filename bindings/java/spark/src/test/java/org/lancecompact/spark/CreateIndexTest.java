@@ -94,6 +94,16 @@ class CreateIndexTest extends Fixture {
   }
 
   @Test
+  void itsSegmentsKeepNoFragmentsApart() {
+    String uri = Stock.table(root.resolve("t.lance"), 6);
+    run(CREATE + "btree (id) WITH (num_segments = 6)");
+    assertEquals("[[0,0,0,0]]", run("OPTIMIZE lance.t WITH (merge_index_segments = false)"));
+    assertEquals("[[6,1,6,1]]", run("OPTIMIZE lance.t"));
+    assertEquals(1, onlyIndex(uri).getSegments().size());
+    assertEquals(600, onlyIndex(uri).getRowsIndexed());
+  }
+
+  @Test
   void aFailedTaskCommitsNothing() {
     String uri = Stock.table(root.resolve("t.lance"), 1);
     String damaged = Stock.appendDamaged(uri, 100);
