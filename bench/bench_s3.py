@@ -50,6 +50,7 @@ class Route:
 class Run:
     seconds: float
     peak_mib: float
+    written_mib: float
     traffic: str
 
 

@@ -30,7 +30,7 @@ type Inspection struct {
 	OldVersions    *OldVersions    `json:"old_versions"`
 	Indexes        []IndexCoverage `json:"indexes"`
 	Compaction     *CompactionGain `json:"compaction"`
-	// Upkeep is what the next Maintain would write.
+	// Upkeep is what the next Maintain would write. It is nil if Compaction is.
 	Upkeep      *Upkeep       `json:"upkeep"`
 	Unavailable []Unavailable `json:"unavailable"`
 }

@@ -29,8 +29,8 @@ def create(uri, kind=BTREE, count=2000, **options):
     return ds
 
 
-def append(uri, start, count, kind=BTREE):
-    return lance.write_dataset(wide(start, start + count, kind), uri, mode="append")
+def append(uri, start, count, kind=BTREE, **options):
+    return lance.write_dataset(wide(start, start + count, kind), uri, mode="append", **options)
 
 
 def sizes(uri):
@@ -57,7 +57,7 @@ def test_rounds_move_up_in_tiers_and_leave_the_large_segment(uri, name, stable):
     create(uri, kind, enable_stable_row_ids=stable)
     (large,), counts = segments(uri), []
     for turn in range(4):
-        append(uri, 2000 + 100 * turn, 100, kind)
+        append(uri, 2000 + 100 * turn, 100, kind, max_rows_per_file=50)
         upsert(uri, kind, [500 + turn, 600 + turn])
         lance.dataset(uri).delete(f"id = {700 + turn}")
         maintain(uri)
@@ -109,7 +109,7 @@ def test_an_older_reader_gets_no_stale_entries(uri):
     create(uri, kind, enable_stable_row_ids=True).update_config({"lancecompact.oldest_reader": "14.0.0"})
     for turn in range(2):
         large = segments(uri)[0]
-        append(uri, 2000 + 100 * turn, 100, kind)
+        append(uri, 2000 + 100 * turn, 100, kind, max_rows_per_file=50)
         upsert(uri, kind, [500 + turn])
         with warnings.catch_warnings():
             warnings.simplefilter("error")

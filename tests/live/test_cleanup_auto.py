@@ -75,19 +75,19 @@ def statuses(report):
     return {step["name"]: step["status"] for step in report["steps"]}
 
 
-@pytest.mark.parametrize("defer", [False, True])
-def test_one_run_of_maintain_leaves_nothing_for_the_next(uri, defer):
+@pytest.mark.parametrize(("full", "defer"), [(True, False), (True, True), (False, False), (False, True)])
+def test_one_run_of_maintain_leaves_nothing_for_the_next(uri, full, defer):
     ds = lance.write_dataset(rows(0, 40), uri, max_rows_per_file=10)
     ds.create_scalar_index("id", "BTREE")
     stale = lancecompact.dataset(uri)
     ds.insert(rows(40, 80), max_rows_per_file=10)
     ds.delete("id % 9 = 0")
-    want, report = contents(ds), stale.maintain(retain_versions=1, defer_index_remap=defer)
-    remap = "done" if defer else "nothing_to_do"
+    want, report = contents(ds), stale.maintain(retain_versions=1, defer_index_remap=defer, full=full)
+    remap = "done" if defer and full else "nothing_to_do"
     assert statuses(report) == {
         "compact": "done",
         "remap_indices": remap,
-        "optimize_indices": "done",
+        "optimize_indices": "done" if full else "nothing_to_do",  # in tiers, the compaction indexes the new rows
         "cleanup": "done",
     }
     ds = lance.dataset(uri)

@@ -9,43 +9,34 @@ import (
 	"github.com/lancecompact/lancecompact/core"
 )
 
-// gainLines says what a compaction would do. hint says where to find more.
-func gainLines(gain *core.CompactionGain, hint string) []string {
-	var fragments int64
-	for _, count := range gain.Reasons {
-		fragments += count
-	}
-	lines := []string{"Nothing to do."}
-	if gain.Tasks > 0 {
-		lines = nil
-	}
-	if rewrites := gain.Tasks - gain.FragmentsRepacked; rewrites > 0 {
-		lines = append(lines, fmt.Sprintf("Would rewrite %s (%s) as %s, in %s, leaving %s.", counted(gain.FragmentsRemoved, "fragment"),
-			size(gain.BytesRewritten), number(gain.FragmentsAdded), counted(rewrites, "task"), number(fragments-gain.FragmentsRemoved+gain.FragmentsAdded)))
-	}
-	if gain.FragmentsRepacked > 0 {
-		lines = append(lines, fmt.Sprintf("Would repack the columns of %s.", counted(gain.FragmentsRepacked, "fragment")))
-	}
-	if gain.DeletedRowsRemoved > 0 {
-		lines = append(lines, fmt.Sprintf("Would shed %s, and about %s.", counted(gain.DeletedRowsRemoved, "deleted row"), size(gain.BytesShed)))
-	} else if gain.BytesShed > 0 {
-		lines = append(lines, fmt.Sprintf("Would shed about %s.", size(gain.BytesShed)))
-	}
+func reasonsText(counts map[string]int64) string {
 	var reasons []string
-	for _, reason := range slices.Sorted(maps.Keys(gain.Reasons)) {
-		reasons = append(reasons, number(gain.Reasons[reason])+" "+reason)
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		reasons = append(reasons, number(counts[reason])+" "+reason)
 	}
-	if reasons != nil {
-		lines = append(lines, strings.TrimSpace("Fragments by reason: "+strings.Join(reasons, ", ")+". "+hint))
-	}
-	return lines
+	return strings.Join(reasons, ", ")
 }
 
-func upkeepLines(upkeep core.Upkeep, hint string) []string {
-	lines := gainLines(upkeep.Compaction, hint)
-	if upkeep.Compaction.Tasks == 0 {
-		lines[0] = "Would rewrite no fragment."
+func fragmentsLine(gain *core.CompactionGain) string {
+	line := "Would rewrite no fragment"
+	if gain.FragmentsRemoved > 0 {
+		line = fmt.Sprintf("Would rewrite %s (%s) as %s", counted(gain.FragmentsRemoved, "fragment"), size(gain.BytesRewritten), number(gain.FragmentsAdded))
 	}
+	if gain.FragmentsRepacked > 0 {
+		line += ", and repack " + number(gain.FragmentsRepacked)
+	}
+	left := -gain.FragmentsRemoved - gain.FragmentsRepacked
+	for _, count := range gain.Reasons {
+		left += count
+	}
+	if left > 0 {
+		line += ". By reason: " + reasonsText(gain.Reasons)
+	}
+	return line + "."
+}
+
+func upkeepLines(upkeep core.Upkeep) []string {
+	lines := []string{fragmentsLine(upkeep.Compaction)}
 	for _, index := range upkeep.Indexes {
 		line := "would write nothing"
 		if index.SegmentsWritten > 0 {
@@ -64,7 +55,7 @@ func upkeepLines(upkeep core.Upkeep, hint string) []string {
 
 // planText is the dry run of maintain.
 func (r maintainReport) planText() string {
-	lines := upkeepLines(r.Plan.Upkeep, "")
+	lines := upkeepLines(r.Plan.Upkeep)
 	if stats := r.Plan.Cleanup; stats != nil {
 		lines = append(lines, fmt.Sprintf("Would remove %s, and free %s.", counted(stats.OldVersions, "old version"), size(stats.BytesRemoved)))
 	}

@@ -151,7 +151,25 @@ func (r inspectReport) compactionText() string {
 	if gain == nil {
 		return "Compaction\n  Not possible: " + r.whyNot("compaction") + "\n"
 	}
-	lines := gainLines(gain, "See compact --dry-run.")
+	lines := []string{"Nothing to do."}
+	if gain.Tasks > 0 {
+		lines = nil
+	}
+	if rewrites := gain.Tasks - gain.FragmentsRepacked; rewrites > 0 {
+		lines = append(lines, fmt.Sprintf("Would rewrite %s (%s) as %s, in %s, leaving %s.", counted(gain.FragmentsRemoved, "fragment"),
+			size(gain.BytesRewritten), number(gain.FragmentsAdded), counted(rewrites, "task"), number(r.Fragments-gain.FragmentsRemoved+gain.FragmentsAdded)))
+	}
+	if gain.FragmentsRepacked > 0 {
+		lines = append(lines, fmt.Sprintf("Would repack the columns of %s.", counted(gain.FragmentsRepacked, "fragment")))
+	}
+	if gain.DeletedRowsRemoved > 0 {
+		lines = append(lines, fmt.Sprintf("Would shed %s, and about %s.", counted(gain.DeletedRowsRemoved, "deleted row"), size(gain.BytesShed)))
+	} else if gain.BytesShed > 0 {
+		lines = append(lines, fmt.Sprintf("Would shed about %s.", size(gain.BytesShed)))
+	}
+	if len(gain.Reasons) > 0 {
+		lines = append(lines, "Fragments by reason: "+reasonsText(gain.Reasons)+". See compact --dry-run.")
+	}
 	if d := r.DroppedColumns; d != nil && d.Bytes > gain.BytesShed {
 		lines = append(lines, "--dropped-columns-threshold rewrites fragments for their dropped columns.")
 	}
@@ -162,10 +180,12 @@ func (r inspectReport) compactionText() string {
 }
 
 func (r inspectReport) upkeepText() string {
-	if r.Upkeep == nil {
+	if r.Compaction == nil {
+		return ""
+	} else if r.Upkeep == nil {
 		return "The next maintain\n  Unknown: " + r.whyNot("upkeep") + "\n"
 	}
-	return "The next maintain\n  " + strings.Join(upkeepLines(*r.Upkeep, "See maintain --dry-run."), "\n  ") + "\n"
+	return "The next maintain\n  " + strings.Join(upkeepLines(*r.Upkeep), "\n  ") + "\n"
 }
 
 // manyFiles is the data files of a fragment above which they are worth a hint.

@@ -39,8 +39,10 @@ func Inspect(ctx context.Context, snapshot *table.Snapshot, options *compact.Opt
 	in.Indexes = append(in.Indexes, coverages...)
 	in.note("indexes", err)
 	in.note("compaction", in.addCompaction(ctx, options))
-	in.Upkeep, _, err = forecastUpkeep(ctx, snapshot, steps, in.weights)
-	in.note("upkeep", err)
+	if in.Compaction != nil {
+		in.Upkeep, _, err = forecastUpkeep(ctx, snapshot, steps, in.weights)
+		in.note("upkeep", err)
+	}
 	if err := ctx.Err(); err != nil {
 		return Inspection{}, errs.New(errs.Cancelled, "%w", err)
 	}
