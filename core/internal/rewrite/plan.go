@@ -142,11 +142,13 @@ func (p *columnPlan) choose(s span, copyable bool) method {
 	switch {
 	case !copyable || p.Mode == Reencode:
 		return reencode
+	case !eager && p.leaf.Dimensions != nil && !s.page.FixedRows && s.page.Bytes() > hugePageBytes:
+		// Only fixed rows can be cut as they are.
 	case s.page.Splices:
 		if eager || !p.leaf.Text || !s.page.Uncompressed || s.page.Bytes() >= compressibleBytes {
 			return splice
 		}
-	case !eager && s.page.NarrowVectors && (s.page.Bytes() < int64(p.PageBytes) || s.page.Bytes() > hugePageBytes):
+	case !eager && s.page.NarrowVectors && s.page.Bytes() < int64(p.PageBytes):
 		// Scans of these are bound by copying, and a batch that spans two pages is copied twice.
 	case !eager && s.page.SparseDictionary && p.leaf.KeyBytes == 0:
 	case s.rows == s.page.Rows && p.isGoodSize(s.bytes, s.rows):
