@@ -74,7 +74,7 @@ func TestTheCallBeatsTheConfigBeatsTheDefault(t *testing.T) {
 func TestEveryOptionIsDescribedAndDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/options.md")
 	require.NoError(t, err)
-	assert.Len(t, DescribeOptions(), reflect.TypeFor[Options]().NumField())
+	assert.Len(t, new(Options).all(), reflect.TypeFor[Options]().NumField())
 	for _, info := range DescribeOptions() {
 		assert.Contains(t, string(manual), "`"+info.Name+"`")
 	}

@@ -83,7 +83,7 @@ func (b *Build) ChooseInputs(ctx context.Context, fits Fits) (copied []CopiedInp
 		}
 		if fragment, err = fragment.Without(ctx, roaring.FastOr(shared[fragment.ID]...)); err != nil {
 			return nil, nil, err
-		} else if fragment.Live > 0 {
+		} else if fragment.Live > 0 || shared[fragment.ID] == nil {
 			rest = append(rest, fragment)
 		}
 	}
