@@ -212,7 +212,11 @@ class Generator:
 
     def optimize(self):
         by = self.engine()
-        choices = OPTIMIZATION + SEGMENT_SIZES * (by == "ours" or LANCE_15) + [{"retrain": True}, {"tiered": True}] * (by == "ours")
+        choices = (
+            OPTIMIZATION
+            + SEGMENT_SIZES * (by == "ours" or LANCE_15)
+            + [{"retrain": True}, {"tiered": True}] * (by == "ours")
+        )
         return OptimizeIndices(self.rng.choice(choices), by, self.lag())
 
     def maintain(self):
