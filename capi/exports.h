@@ -17,5 +17,6 @@ typedef const lancecompact_dataset const_dataset;
 typedef const lancecompact_open_options const_open_options;
 typedef const lancecompact_namespace const_namespace;
 typedef const lancecompact_namespace_options const_namespace_options;
+typedef const lancecompact_root const_root;
 
 #endif

@@ -119,10 +119,27 @@ func lancecompact_namespace_open_table(
 	})
 }
 
-// tableOutcome has "table_id", "error", and one more key for what was done.
+// tableOutcome has "table_id", "uri", "error", and one more key for what was done.
 type tableOutcome = map[string]any
 
-// walkDatabase keeps in the job what became of each table. After an error, a value counts only if it is partial.
+// describeOutcomes keeps a value that came with an error only if it is partial.
+func describeOutcomes[T any](outcomes []core.TableOutcome[T], key string, partial func(T) bool) []tableOutcome {
+	described := make([]tableOutcome, len(outcomes))
+	for i, outcome := range outcomes {
+		described[i] = tableOutcome{"table_id": outcome.ID, "uri": outcome.URI, key: nil, "error": nil}
+		if outcome.Err == nil || partial(outcome.Value) {
+			described[i][key] = outcome.Value
+		}
+		if outcome.Err != nil {
+			described[i]["error"] = detailsOf(outcome.Err)
+		}
+	}
+	return described
+}
+
+func hasBegun(report core.MaintainReport) bool { return len(report.Steps) > 0 }
+
+// walkDatabase keeps in the job what became of each table.
 func walkDatabase[O, T any, P settable[O]](
 	handle *C.const_namespace, database, pairs *C.const_string, jobHandle *C.lancecompact_job, key string, partial func(T) bool,
 	walk func(*core.Namespace, context.Context, []string, O, core.ProgressFunc) ([]core.TableOutcome[T], error),
@@ -137,17 +154,7 @@ func walkDatabase[O, T any, P settable[O]](
 		return err
 	}
 	outcomes, err := walk(namespace, job.ctx, goStrings(database), options, job.report)
-	described := make([]tableOutcome, len(outcomes))
-	for i, outcome := range outcomes {
-		described[i] = tableOutcome{"table_id": outcome.ID, key: nil, "error": nil}
-		if outcome.Err == nil || partial(outcome.Value) {
-			described[i][key] = outcome.Value
-		}
-		if outcome.Err != nil {
-			described[i]["error"] = detailsOf(outcome.Err)
-		}
-	}
-	job.outcomes.Store(&described)
+	job.outcomes.Store(new(describeOutcomes(outcomes, key, partial)))
 	return err
 }
 
@@ -165,7 +172,6 @@ func lancecompact_namespace_maintain_database(
 	handle *C.const_namespace, database, options *C.const_string, job *C.lancecompact_job, errOut **C.lancecompact_error,
 ) C.lancecompact_status {
 	return call(errOut, func() error {
-		began := func(report core.MaintainReport) bool { return len(report.Steps) > 0 }
-		return walkDatabase(handle, database, options, job, "report", began, (*core.Namespace).MaintainDatabase)
+		return walkDatabase(handle, database, options, job, "report", hasBegun, (*core.Namespace).MaintainDatabase)
 	})
 }

@@ -37,6 +37,9 @@ type CleanupOptions struct {
 	// ErrorIfTaggedOldVersions, true by default, refuses the cleanup if it selects a tagged version.
 	// A tagged version stays either way.
 	ErrorIfTaggedOldVersions *bool
+	// OverrideTableRetention lets the selectors remove versions that the table's lance.auto_cleanup config would keep.
+	// By default it is true, but false where a [Root] gives the options to its tables.
+	OverrideTableRetention *bool
 	// CleanReferencedBranches first cleans each branch that holds a selected version, by the branch's own
 	// lance.auto_cleanup config.
 	CleanReferencedBranches *bool
@@ -59,7 +62,8 @@ func (o *CleanupOptions) internal() cleanup.Options {
 		DeleteUnverified: o.DeleteUnverified, ErrorIfTaggedOldVersions: o.ErrorIfTaggedOldVersions,
 		CleanReferencedBranches: o.CleanReferencedBranches, DeleteRateLimit: o.DeleteRateLimit,
 		DeleteConcurrency: o.DeleteConcurrency, IncludeFiles: o.IncludeFiles, MaxFiles: o.MaxFiles,
-		BareOlderThan: o.BareOlderThan, Policy: convertAll(o.Policy, func(r CleanupRule) cleanup.Rule { return cleanup.Rule(r) }),
+		OverrideTableRetention: o.OverrideTableRetention,
+		BareOlderThan:          o.BareOlderThan, Policy: convertAll(o.Policy, func(r CleanupRule) cleanup.Rule { return cleanup.Rule(r) }),
 	}
 }
 
@@ -70,7 +74,8 @@ func newCleanupOptions(o cleanup.Options) CleanupOptions {
 		DeleteUnverified: o.DeleteUnverified, ErrorIfTaggedOldVersions: o.ErrorIfTaggedOldVersions,
 		CleanReferencedBranches: o.CleanReferencedBranches, DeleteRateLimit: o.DeleteRateLimit,
 		DeleteConcurrency: o.DeleteConcurrency, IncludeFiles: o.IncludeFiles, MaxFiles: o.MaxFiles,
-		BareOlderThan: o.BareOlderThan, Policy: convertAll(o.Policy, func(r cleanup.Rule) CleanupRule { return CleanupRule(r) }),
+		OverrideTableRetention: o.OverrideTableRetention,
+		BareOlderThan:          o.BareOlderThan, Policy: convertAll(o.Policy, func(r cleanup.Rule) CleanupRule { return CleanupRule(r) }),
 	}
 }
 

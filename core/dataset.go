@@ -70,7 +70,7 @@ func (e *Engine) Open(ctx context.Context, uri string, options OpenOptions) (_ *
 }
 
 func (e *Engine) storage(options, environment map[string]string, warn func(message string)) connect.Config {
-	return connect.Config{Options: options, Environment: environment, Warn: warn, Transports: &e.transports}
+	return connect.Config{Options: options, Environment: environment, Warn: warn, Transports: e.transports}
 }
 
 func (e *Engine) newDataset(snapshot *table.Snapshot, warn func(message string)) *Dataset {

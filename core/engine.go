@@ -30,8 +30,10 @@ type EngineOptions struct {
 // An Engine is safe for concurrent use, and holds nothing that needs closing.
 type Engine struct {
 	capacity   *work.Capacity
-	transports bucket.Transports
+	transports *bucket.Transports
 	logger     *slog.Logger
+	// outer, unless it is nil, has to grant each lease too.
+	outer *Engine
 }
 
 // NewEngine makes an engine. The functions [Open] and [ConnectNamespace] share one with the default options.
@@ -49,7 +51,16 @@ func newEngine(limits work.Resources, logger *slog.Logger) *Engine {
 	if limits.MemoryLimit == 0 {
 		limits.MemoryLimit = defaultMemory(memlimit.FromCgroup, memlimit.FromSystem)
 	}
-	return &Engine{capacity: work.NewCapacity(limits), logger: logger}
+	return &Engine{capacity: work.NewCapacity(limits), transports: new(bucket.Transports), logger: logger}
+}
+
+// within returns a part of e whose jobs together keep to some limits, any of which may be zero for none.
+func (e *Engine) within(limits work.Resources) *Engine {
+	if limits == (work.Resources{}) {
+		return e
+	}
+	limits.MemoryLimit = cmp.Or(limits.MemoryLimit, math.MaxInt64)
+	return &Engine{capacity: work.NewCapacity(limits), transports: e.transports, logger: e.logger, outer: e}
 }
 
 // defaultMemory leaves half to the host program, the collector and the page cache. A limit that cannot be read is none.
@@ -64,7 +75,7 @@ func defaultMemory(limits ...memlimit.Provider) int64 {
 }
 
 // lease returns the resources as they were asked for, zeros included, unless the job must do with less.
-func (e *Engine) lease(ctx context.Context, table store.Store, asked work.Resources) (_ work.Resources, release func(), _ error) {
+func (e *Engine) lease(ctx context.Context, table store.Store, asked work.Resources) (work.Resources, func(), error) {
 	least := int64(budget.MinLimit)
 	if store.IsRemote(table) {
 		least = budget.MinRemoteLimit
@@ -78,7 +89,15 @@ func (e *Engine) lease(ctx context.Context, table store.Store, asked work.Resour
 	if granted.MemoryLimit < wanted.MemoryLimit {
 		asked.MemoryLimit = granted.MemoryLimit
 	}
-	return asked, release, err
+	if err != nil || e.outer == nil {
+		return asked, release, err
+	}
+	asked, releaseOuter, err := e.outer.lease(ctx, table, asked)
+	if err != nil {
+		release()
+		return asked, nil, err
+	}
+	return asked, func() { releaseOuter(); release() }, nil
 }
 
 func (e *Engine) log(ctx context.Context, warning, table string) {

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/health"
@@ -12,7 +13,13 @@ import (
 // would refuse, is listed in Unavailable and is no error.
 func (d *Dataset) Inspect(ctx context.Context, options CompactionOptions) (_ Inspection, err error) {
 	defer errs.Recover(&err)
-	inspection, err := health.Inspect(ctx, d.snapshot.Load(), options.internal(), (&MaintainOptions{Compaction: options}).steps())
+	snapshot := d.snapshot.Load()
+	upkeep, refusal := MaintainOptions{Compaction: options}.forTable(snapshot.Manifest.Config)
+	inspection, err := health.Inspect(ctx, snapshot, options.internal(), upkeep.steps())
+	if refusal != nil && err == nil {
+		inspection.Upkeep, inspection.UpkeepIsOff = nil, errors.Is(refusal, errSwitchedOff)
+		inspection.Unavailable = append(inspection.Unavailable, health.Unavailable{Part: "upkeep", Reason: refusal.Error()})
+	}
 	return newInspection(inspection), err
 }
 

@@ -33,6 +33,8 @@ type Inspection struct {
 	// Upkeep is what the next Maintain would write. It is nil if Compaction is.
 	Upkeep      *Upkeep       `json:"upkeep"`
 	Unavailable []Unavailable `json:"unavailable"`
+	// UpkeepIsOff says that the table's config keeps Maintain away.
+	UpkeepIsOff bool `json:"upkeep_is_off,omitempty"`
 }
 
 func newInspection(i health.Inspection) Inspection {
@@ -43,7 +45,7 @@ func newInspection(i health.Inspection) Inspection {
 		(*DroppedColumns)(i.DroppedColumns), (*OldVersions)(i.OldVersions),
 		convertAll(i.Indexes, func(c index.Coverage) IndexCoverage { return IndexCoverage(c) }),
 		(*CompactionGain)(i.Compaction), newUpkeep(i.Upkeep),
-		convertAll(i.Unavailable, func(u health.Unavailable) Unavailable { return Unavailable(u) }),
+		convertAll(i.Unavailable, func(u health.Unavailable) Unavailable { return Unavailable(u) }), i.UpkeepIsOff,
 	}
 }
 

@@ -142,8 +142,22 @@ type MaintainReport struct {
 	Version uint64 `json:"version"`
 	// Steps has all four.
 	Steps []MaintainStep `json:"steps"`
-	// Plan is nil unless this was a dry run, whose steps are all skipped.
+	// Plan is nil unless this was a dry run, whose steps are all skipped, of a table whose upkeep is on.
 	Plan *MaintainPlan `json:"plan,omitempty"`
+}
+
+// Changed says whether any step changed the table.
+func (r MaintainReport) Changed() bool {
+	return slices.ContainsFunc(r.Steps, func(step MaintainStep) bool { return step.Status == StatusDone })
+}
+
+// uniformReport has the same status for each step.
+func uniformReport(version uint64, status, reason string) MaintainReport {
+	report := MaintainReport{Version: version}
+	for _, name := range []string{StepCompact, StepRemapIndices, StepOptimizeIndices, StepCleanup} {
+		report.Steps = append(report.Steps, MaintainStep{Name: name, Status: status, Error: reason})
+	}
+	return report
 }
 
 // MaintainPlan is what Maintain would do.
@@ -169,6 +183,7 @@ type MaintainStep struct {
 
 // Maintain compacts the table, brings its indexes up to date and removes its old versions. It starts from the latest
 // version, and each step runs whatever became of those before it. It is safe beside writers, and beside another Maintain.
+// The table's lancecompact.maintain.* config can switch it off, or add to the options.
 //
 // If a step failed, the error names every failure and has the kind of the first, and the report comes with it.
 // Only for bad options is the report empty. Progress starts anew with each step.
@@ -180,24 +195,14 @@ func (d *Dataset) Maintain(ctx context.Context, options MaintainOptions, progres
 	if !options.SkipCleanup {
 		cleanup.WarnOfBareAge(options.Cleanup.internal(), d.warner(ctx))
 	}
-	m := newMaintenance(d, options, progress)
-	if options.DryRun {
-		report.Plan, err = m.foresee(ctx)
-	} else {
-		m.run(ctx)
-		err = cmp.Or(ctx.Err(), m.failure())
-	}
-	report.Version, report.Steps = d.Version(), []MaintainStep{m.compaction, m.remap, m.optimization, m.cleanup}
-	return report, err
+	return newMaintenance(d, options, func() ProgressFunc { return progress }).perform(ctx)
 }
 
-// MaintainDatabase maintains each table of a database, as ForEachTable describes. An outcome with an error
-// still has the table's report, if the table could be opened.
+// MaintainDatabase is [Root.Maintain] for a database and its child namespaces.
 func (n *Namespace) MaintainDatabase(ctx context.Context, database []string, options MaintainOptions, progress ProgressFunc) ([]TableOutcome[MaintainReport], error) {
-	if err := options.check(); err != nil {
+	root, err := n.Root(database, TableFilter{})
+	if err != nil {
 		return nil, err
 	}
-	return ForEachTable(ctx, n, database, func(ctx context.Context, dataset *Dataset) (MaintainReport, error) {
-		return dataset.Maintain(ctx, options, progress)
-	})
+	return root.Maintain(ctx, options, progress)
 }

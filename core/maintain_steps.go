@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,11 +22,14 @@ import (
 
 // maintenance is one call of Maintain.
 type maintenance struct {
-	dataset  *Dataset
-	options  MaintainOptions
-	steps    health.Steps
-	progress ProgressFunc
-	started  time.Time
+	dataset *Dataset
+	options MaintainOptions
+	steps   health.Steps
+	started time.Time
+	// progress gives each job its ProgressFunc.
+	progress func() ProgressFunc
+	// cleanupDue may come from an earlier run, and this one's cleanup sets it anew.
+	cleanupDue cleanup.Due
 
 	compaction, remap, optimization, cleanup MaintainStep
 	failures                                 []error
@@ -35,14 +39,34 @@ type maintenance struct {
 	planWarnings []string
 }
 
-func newMaintenance(d *Dataset, options MaintainOptions, progress ProgressFunc) *maintenance {
+func newMaintenance(d *Dataset, options MaintainOptions, progress func() ProgressFunc) *maintenance {
 	unreached := func(name string) MaintainStep { return MaintainStep{Name: name, Status: StatusSkipped} }
 	m := &maintenance{
-		dataset: new(*d), options: options, steps: options.steps(), progress: progress, started: time.Now(),
+		dataset: new(*d), options: options, progress: progress, started: time.Now(),
 		compaction: unreached(StepCompact), remap: unreached(StepRemapIndices), optimization: unreached(StepOptimizeIndices), cleanup: unreached(StepCleanup),
 	}
 	m.dataset.skipAutoCleanup = true
 	return m
+}
+
+func (m *maintenance) perform(ctx context.Context) (report MaintainReport, err error) {
+	if err = m.refresh(ctx); err == nil {
+		m.isCurrent = true
+		m.options, err = m.options.forTable(m.dataset.snapshot.Load().Manifest.Config)
+	}
+	switch m.steps = m.options.steps(); {
+	case errors.Is(err, errSwitchedOff):
+		m.cleanupDue = cleanup.DueAfterChange(m.dataset.Version())
+		return uniformReport(m.dataset.Version(), StatusSkipped, err.Error()), nil
+	case err != nil:
+	case m.options.DryRun:
+		report.Plan, err = m.foresee(ctx)
+	default:
+		m.run(ctx)
+		err = cmp.Or(ctx.Err(), m.failure())
+	}
+	report.Version, report.Steps = m.dataset.Version(), []MaintainStep{m.compaction, m.remap, m.optimization, m.cleanup}
+	return report, err
 }
 
 // stepFunc does a step's work, adds the result to its outcome, and says whether the table changed.
@@ -76,6 +100,9 @@ func (m *maintenance) run(ctx context.Context) {
 	}
 	for _, message := range m.planWarnings {
 		m.dataset.warner(ctx)(message)
+	}
+	if m.options.SkipCleanup {
+		m.cleanupDue = cleanup.DueAfterChange(m.dataset.Version())
 	}
 	m.step(ctx, &m.cleanup, m.options.SkipCleanup, m.clean)
 }
@@ -174,7 +201,7 @@ func (m *maintenance) compact(ctx context.Context, outcome *MaintainStep) (bool,
 	}
 	m.planWarnings = nil
 	ctx = WithWarnings(ctx, func(message string) { m.planWarnings = append(m.planWarnings, message) })
-	metrics, err := m.dataset.Compact(ctx, options, m.progress)
+	metrics, err := m.dataset.Compact(ctx, options, m.progress())
 	changed := metrics.Changed()
 	if earlier := outcome.Metrics; earlier != nil {
 		metrics.FragmentsRemoved, metrics.FragmentsAdded = earlier.FragmentsRemoved+metrics.FragmentsRemoved, earlier.FragmentsAdded+metrics.FragmentsAdded
@@ -185,23 +212,27 @@ func (m *maintenance) compact(ctx context.Context, outcome *MaintainStep) (bool,
 	return changed, err
 }
 
+func hasDeferredRemaps(snapshot *table.Snapshot) bool {
+	return slices.ContainsFunc(snapshot.Indexes.GetSegments(), func(each *pb.IndexMetadata) bool { return each.Name == table.ReuseIndex })
+}
+
 func (m *maintenance) catchUp(ctx context.Context, outcome *MaintainStep) (bool, error) {
 	snapshot := m.dataset.snapshot.Load()
-	if !slices.ContainsFunc(snapshot.Indexes.GetSegments(), func(each *pb.IndexMetadata) bool { return each.Name == table.ReuseIndex }) {
+	if !hasDeferredRemaps(snapshot) {
 		return outcome.addIndices(IndexReport{}, snapshot.CheckWritable())
 	} else if deadline := m.deadline(); !deadline.IsZero() && time.Now().After(deadline) {
 		return false, errOutOfTime
 	}
-	return outcome.addIndices(m.dataset.RemapIndices(ctx, m.resources(), m.progress))
+	return outcome.addIndices(m.dataset.RemapIndices(ctx, m.resources(), m.progress()))
 }
 
 func (m *maintenance) optimize(ctx context.Context, outcome *MaintainStep) (bool, error) {
 	limit := index.TimeLimit{Deadline: m.deadline()}
-	changed, err := outcome.addIndices(m.dataset.optimizeWithin(ctx, *m.steps.Indexes, limit, m.resources(), m.progress))
+	changed, err := outcome.addIndices(m.dataset.optimizeWithin(ctx, *m.steps.Indexes, limit, m.resources(), m.progress()))
 	if limit.IsSecond = true; err != nil || limit.Deadline.IsZero() {
 		return changed, err
 	}
-	changedMore, err := outcome.addIndices(m.dataset.optimizeWithin(ctx, *m.steps.Indexes, limit, m.resources(), m.progress))
+	changedMore, err := outcome.addIndices(m.dataset.optimizeWithin(ctx, *m.steps.Indexes, limit, m.resources(), m.progress()))
 	return changed || changedMore, err
 }
 
@@ -222,12 +253,19 @@ func (s *MaintainStep) addIndices(report IndexReport, err error) (changed bool, 
 func (m *maintenance) clean(ctx context.Context, outcome *MaintainStep) (bool, error) {
 	outcome.Stats = new(CleanupStats)
 	latest, warn := m.dataset.snapshot.Load(), m.dataset.warner(ctx)
+	if due := m.cleanupDue.At(latest.Version()); time.Now().Before(due) {
+		return false, fmt.Errorf("%w before %s", cleanup.ErrNotDue, due.UTC().Format(time.RFC3339))
+	}
+	m.cleanupDue = cleanup.DueAfterChange(latest.Version())
 	options, err := cleanup.Unattended(latest, m.options.Cleanup.internal())
 	if err != nil {
 		warn(fmt.Sprintf("the cleanup of %s was skipped: %v", m.dataset.URI(), err))
 		return false, err
 	}
-	stats, err := cleanup.RunIfDue(ctx, latest, options, warn)
+	stats, due, err := cleanup.RunIfDue(ctx, latest, options, warn)
+	if !errors.Is(err, cleanup.ErrManaged) {
+		m.cleanupDue = due
+	}
 	*outcome.Stats = CleanupStats(stats)
 	if failed := outcome.Stats.FailedDeletes; err == nil && failed > 0 {
 		err = errs.New(errs.IO, "%d files could not be removed", failed)
@@ -237,9 +275,6 @@ func (m *maintenance) clean(ctx context.Context, outcome *MaintainStep) (bool, e
 
 // foresee is the dry run.
 func (m *maintenance) foresee(ctx context.Context) (*MaintainPlan, error) {
-	if err := m.refresh(ctx); err != nil {
-		return nil, err
-	}
 	latest, warn := m.dataset.snapshot.Load(), m.dataset.warner(ctx)
 	upkeep, compaction, err := health.ForecastUpkeep(ctx, latest, m.steps)
 	if err != nil {
@@ -262,6 +297,9 @@ func (m *maintenance) foresee(ctx context.Context) (*MaintainPlan, error) {
 		return plan, nil
 	} else if err != nil {
 		return nil, err
+	}
+	for _, message := range explained.Warnings {
+		warn(message)
 	}
 	plan.Cleanup = new(CleanupStats(explained.Stats))
 	return plan, nil

@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/namespace"
 )
 
-// NamespaceClient answers one operation of the Lance Namespace specification: namespace_exists, list_tables,
-// describe_table, list_table_versions, describe_table_version or create_table_version. Request and response are that
+// NamespaceClient answers one operation of the Lance Namespace specification: namespace_exists, list_namespaces,
+// list_tables, describe_table, list_table_versions, describe_table_version or create_table_version. Request and response are that
 // operation's JSON, and the response to one that failed is {"error": text, "code": number}.
 // It is called from any goroutine.
 type NamespaceClient func(ctx context.Context, operation string, request []byte) (response []byte, err error)
@@ -77,11 +78,15 @@ func (n *Namespace) Open(ctx context.Context, id []string, options OpenOptions) 
 	return n.engine.newDataset(snapshot, options.Warn), nil
 }
 
-// TableOutcome is what became of one table of a database: a Value, or else an error.
+// TableOutcome is what became of one table of a database or a [Root]: a Value, or else an error.
 type TableOutcome[T any] struct {
+	// ID is empty if the root itself is the table. In a folder it is the path, without the suffix .lance.
 	ID    []string
 	Value T
 	Err   error
+	// URI may be empty if the table could not be opened.
+	URI     string
+	Elapsed time.Duration
 }
 
 // ForEachTable opens a database's tables in turn and calls visit, but skips those that are only declared.
@@ -99,15 +104,20 @@ func ForEachTable[T any](
 		if ctx.Err() != nil {
 			return outcomes, ctx.Err()
 		}
-		value, err := visitTable(ctx, n, id, visit)
+		outcome, start := TableOutcome[T]{ID: id}, time.Now()
+		outcome.Value, outcome.Err = visitTable(ctx, n, id, func(ctx context.Context, dataset *Dataset) (T, error) {
+			outcome.URI = dataset.URI()
+			return visit(ctx, dataset)
+		})
+		err, outcome.Elapsed = outcome.Err, time.Since(start)
 		if err == nil || KindOf(err) != KindDeclared {
-			outcomes = append(outcomes, TableOutcome[T]{id, value, err})
+			outcomes = append(outcomes, outcome)
 		}
 		if err != nil && ctx.Err() != nil {
 			return outcomes, ctx.Err()
 		}
 	}
-	return outcomes, failuresOf(database, outcomes)
+	return outcomes, failuresOf(namespace.Quote(database), outcomes)
 }
 
 func visitTable[T any](ctx context.Context, n *Namespace, id []string, visit func(context.Context, *Dataset) (T, error)) (value T, err error) {
@@ -119,12 +129,14 @@ func visitTable[T any](ctx context.Context, n *Namespace, id []string, visit fun
 	return visit(ctx, dataset)
 }
 
-func failuresOf[T any](database []string, outcomes []TableOutcome[T]) error {
+func failuresOf[T any](place string, outcomes []TableOutcome[T]) error {
 	var first error
 	var lines []string
 	for _, outcome := range outcomes {
 		if outcome.Err == nil {
 			continue
+		} else if len(outcome.ID) == 0 {
+			return outcome.Err
 		} else if lines == nil {
 			first = outcome.Err
 		}
@@ -133,7 +145,7 @@ func failuresOf[T any](database []string, outcomes []TableOutcome[T]) error {
 	if lines == nil {
 		return nil
 	}
-	return errs.Like(first, "%d of the %d tables of %s failed:%s", len(lines), len(outcomes), namespace.Quote(database), strings.Join(lines, ""))
+	return errs.Like(first, "%d of the %d tables of %s failed:%s", len(lines), len(outcomes), place, strings.Join(lines, ""))
 }
 
 // CompactDatabase compacts each table of a database, as ForEachTable describes. Progress starts anew with each.

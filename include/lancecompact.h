@@ -109,8 +109,8 @@ lancecompact_status lancecompact_job_lost_coverage(const lancecompact_job *job, 
 lancecompact_status lancecompact_job_warnings(const lancecompact_job *job, char **warnings,
                                               lancecompact_error **error);
 
-/* What became of each table in the latest call on a database with this job, as JSON: a list of {"table_id",
- * "metrics", "error"}, with "report" in place of "metrics" after a maintenance. "error" is null, or as
+/* What became of each table in the latest call on a database or a root with this job, as JSON: a list of {"table_id",
+ * "uri", "metrics", "error"}, with "report" in place of "metrics" after a maintenance. "error" is null, or as
  * lancecompact_error_details gives it. Beside an error, the other is null unless part of the work was done.
  * Release *outcomes with lancecompact_free. */
 lancecompact_status lancecompact_job_outcomes(const lancecompact_job *job, char **outcomes,
@@ -439,10 +439,10 @@ lancecompact_status lancecompact_dataset_verify(const lancecompact_dataset *data
 
 typedef struct lancecompact_namespace lancecompact_namespace;
 
-/* Answers one operation of the Lance Namespace specification: "namespace_exists", "list_tables", "describe_table",
- * "list_table_versions", "describe_table_version" or "create_table_version". `request` and the response are that
- * operation's JSON, and the response to one that failed is {"error": text, "code": number}. The response comes from
- * malloc, and the library frees it. Any thread may make the call, and several at once. */
+/* Answers one operation of the Lance Namespace specification: "namespace_exists", "list_namespaces", "list_tables",
+ * "describe_table", "list_table_versions", "describe_table_version" or "create_table_version". `request` and the
+ * response are that operation's JSON, and the response to one that failed is {"error": text, "code": number}. The
+ * response comes from malloc, and the library frees it. Any thread may make the call, and several at once. */
 typedef char *(*lancecompact_namespace_client)(void *context, const char *operation, const char *request);
 
 /* Zero the struct first. The lists hold names and values. */
@@ -484,10 +484,57 @@ lancecompact_status lancecompact_namespace_compact_database(const lancecompact_n
                                                             const char *const *database, const char *const *options,
                                                             lancecompact_job *job, lancecompact_error **error);
 
-/* The same with lancecompact_dataset_maintain. */
+/* lancecompact_root_maintain, for a database and its child namespaces. */
 lancecompact_status lancecompact_namespace_maintain_database(const lancecompact_namespace *catalog,
                                                              const char *const *database, const char *const *options,
                                                              lancecompact_job *job, lancecompact_error **error);
+
+/* ---- Many tables ----
+ * A root is a folder, a prefix of a bucket or a database of a catalog, with all that is nested in it, or one table.
+ * `filter` is NULL, or an object with "include" or "exclude": lists of patterns, as in .gitignore.
+ * Making a root sends no request. Release it with lancecompact_root_close. */
+
+typedef struct lancecompact_root lancecompact_root;
+typedef struct lancecompact_watch lancecompact_watch;
+
+/* `options` has no version or tag. */
+lancecompact_status lancecompact_root_open(const char *uri, const lancecompact_open_options *options,
+                                           const char *filter, lancecompact_job *job, lancecompact_root **root,
+                                           lancecompact_error **error);
+lancecompact_status lancecompact_namespace_root(const lancecompact_namespace *catalog, const char *const *database,
+                                                const char *filter, lancecompact_root **root,
+                                                lancecompact_error **error);
+lancecompact_status lancecompact_dataset_root(const lancecompact_dataset *dataset, lancecompact_root **root,
+                                              lancecompact_error **error);
+void lancecompact_root_close(lancecompact_root *root);
+
+/* Runs lancecompact_dataset_maintain on each table, several at once and the neediest first. "num_threads",
+ * "memory_limit" and "max_duration" bound them together, and a table's own longer retention wins. One that fails does
+ * not stop the others: the error comes at the end. See lancecompact_job_outcomes, where "table_id" is empty if the
+ * root itself is the table. */
+lancecompact_status lancecompact_root_maintain(const lancecompact_root *root, const char *const *options,
+                                               lancecompact_job *job, lancecompact_error **error);
+
+/* For a caller with workers of its own: {"tables": [{"table_id", "uri", "need", "error"}], "max_seconds"}, in the
+ * order that a maintenance with these `options` would take. Release *tables with lancecompact_free. */
+lancecompact_status lancecompact_root_tables(const lancecompact_root *root, const char *const *options,
+                                             lancecompact_job *job, char **tables, lancecompact_error **error);
+
+/* Maintains the tables as they change, on the library's own threads. `options` has those of a maintenance, and
+ * "interval". The root may be closed meanwhile. */
+lancecompact_status lancecompact_watch_start(const lancecompact_root *root, const char *const *options,
+                                             lancecompact_watch **watch, lancecompact_error **error);
+
+/* Waits for an event: {"time", "level", "msg"} and more. *event is NULL once the watch has stopped and none is left.
+ * Only the newest 4096 are kept. Release *event with lancecompact_free. */
+lancecompact_status lancecompact_watch_next_event(lancecompact_watch *watch, char **event, lancecompact_error **error);
+
+/* {"roots", "tables", "totals"}. Release *status with lancecompact_free. */
+lancecompact_status lancecompact_watch_status(lancecompact_watch *watch, char **status, lancecompact_error **error);
+
+/* Cancels the running jobs, and returns once they have removed their uncommitted files. Freeing a watch stops it too. */
+lancecompact_status lancecompact_watch_stop(lancecompact_watch *watch, lancecompact_error **error);
+void lancecompact_watch_free(lancecompact_watch *watch);
 
 #ifdef __cplusplus
 }

@@ -194,7 +194,6 @@ def small(tmp_path_factory):
         ("v", "IVF_FLAT", {"ivf_centroids": points(3, 8)}, ValueError, f"partitions, {DIM}"),
         ("v", "IVF_FLAT", {"ivf_centroids": points(3), "num_partitions": 2}, ValueError, "3 clusters"),
         ("v", "IVF_FLAT", {"ivf_centroids": points(3) * np.inf}, ValueError, "not finite"),
-        ("v", "IVF_PQ", {}, ValueError, "num_sub_vectors is required"),
         ("v", "IVF_PQ", {"num_sub_vectors": 5}, ValueError, "divisible by num_sub_vectors"),
         ("v", "IVF_PQ", {"num_sub_vectors": 4}, ValueError, "needs 256 vectors"),
         ("v", "IVF_PQ", {"num_sub_vectors": 3, "num_bits": 4}, ValueError, "even"),

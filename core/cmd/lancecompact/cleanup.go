@@ -26,6 +26,10 @@ func newCleanup(out *console) *cobra.Command {
 	var options core.CleanupOptions
 	var dryRun *bool
 	command := tableCommand(out, "cleanup TABLE", cleanupHelp, func(ctx context.Context, dataset *core.Dataset, _ []string) (report, error) {
+		options := options
+		if out.hasManyTables {
+			options.OverrideTableRetention = cmp.Or(options.OverrideTableRetention, new(false))
+		}
 		if *dryRun {
 			explanation, err := dataset.ExplainCleanup(ctx, options)
 			return cleanupPlan{dataset.URI(), explanation}, err

@@ -41,7 +41,12 @@ func newCompact(out *console) *cobra.Command {
 		if err := flags.apply(options.Set); err != nil {
 			return nil, err
 		}
+		start := time.Now()
 		return target.run(ctx, args[0], func(ctx context.Context, dataset *core.Dataset) (report, error) {
+			options := options
+			if options.MaxDuration != nil && out.hasManyTables {
+				options.MaxDuration = new(max(0, *options.MaxDuration-time.Since(start)))
+			}
 			if *dryRun {
 				return explain(ctx, dataset, options)
 			}
@@ -65,7 +70,7 @@ func compact(ctx context.Context, dataset *core.Dataset, options core.Compaction
 	if err != nil {
 		return nil, err
 	}
-	progress, erase := showProgress(out.stderr)
+	progress, erase := out.showProgress()
 	metrics, failure := dataset.Compact(ctx, options, progress)
 	erase()
 	if failure != nil && !metrics.Changed() {

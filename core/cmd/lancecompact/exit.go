@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	exitOK       = 0
-	exitFailure  = 1
-	exitUsage    = 2
-	exitConflict = 3
+	exitOK          = 0
+	exitFailure     = 1
+	exitUsage       = 2
+	exitConflict    = 3
+	exitNeedsUpkeep = 4
 	// As in a shell, the signal's number is added.
 	exitSignal = 128
 )
@@ -92,12 +93,13 @@ type errorReport struct {
 	Error  failure `json:"error"`
 	Report report  `json:"report,omitempty"`
 	// Tables are those of a database.
-	Tables []tableReport `json:"tables,omitempty"`
+	Tables   []tableReport `json:"tables,omitempty"`
+	overview string
 }
 
 func (r errorReport) text() string {
 	if r.Report == nil {
-		return ""
+		return r.overview
 	}
 	return r.Report.text()
 }
@@ -107,6 +109,8 @@ func failureOf(ctx context.Context, err error) failure {
 	retryable, unknown := core.IsRetryable(err), core.IsOutcomeUnknown(err)
 	stop, signalled := errors.AsType[interruption](context.Cause(ctx))
 	switch {
+	case errors.Is(err, errNeedsUpkeep):
+		return failure{Kind: "needs_upkeep", Message: err.Error(), ExitCode: exitNeedsUpkeep}
 	case kind == core.KindInvalid:
 		code = exitUsage
 	case kind == core.KindConflict:
@@ -124,8 +128,12 @@ func (c *console) fail(ctx context.Context, command string, err error) int {
 		hint = fmt.Sprintf("Run '%s --help' for usage.\n", command)
 	}
 	walked, _ := errors.AsType[databaseError](err)
+	answer := errorReport{Error: failed, Tables: walked.done.Tables, overview: walked.done.overview}
+	if walked.error == nil {
+		answer.Report = doneBefore(err)
+	}
 	// There is nowhere left to report a failure to print.
-	_ = c.print(errorReport{failed, doneBefore(err), walked.tables})
+	_ = c.print(answer)
 	_, _ = fmt.Fprintf(c.stderr, "lancecompact: %s\n%s", failed.Message, hint)
 	return failed.ExitCode
 }

@@ -21,7 +21,7 @@ func newIndex(out *console) *cobra.Command {
 
 		SuggestionsMinimumDistance: 2,
 	}
-	command.AddCommand(newList(out), newDescribe(out), newTypes(out), newCreate(out), newOptimize(out), newRemap(out),
+	command.AddCommand(newList(out), newDescribe(out), newTypes(out), newCreate(out), asUpkeep(newOptimize(out)), asUpkeep(newRemap(out)),
 		newDrop(out), newBackfill(out), newRepair(out), newEnforce(out))
 	return command
 }

@@ -30,7 +30,7 @@ func jobCommand(out *console, use, help string, body func(context.Context, index
 			return nil, err
 		}
 		var erase func()
-		job.progress, erase = showProgress(out.stderr)
+		job.progress, erase = out.showProgress()
 		defer erase()
 		return body(ctx, job)
 	})
@@ -59,11 +59,13 @@ func newCreate(out *console) *cobra.Command {
 	spec, parameters := core.IndexSpec{Replace: new(true), Train: new(true)}, new(parameterFlags)
 	help := fmt.Sprintf(createHelp, typesByCategory())
 	command := jobCommand(out, "create TABLE COLUMN TYPE", help, func(ctx context.Context, job indexJob) (_ report, err error) {
+		spec := spec
 		spec.Column, spec.IndexType = job.args[0], job.args[1]
 		if spec.Parameters, err = parameters.merged(); err != nil {
 			return nil, err
 		}
-		return create(ctx, job, spec)
+		answer, err := create(ctx, job, spec)
+		return answer, parameters.locate(err)
 	})
 	command.Example = `  lancecompact index create events.lance user BTREE
   lancecompact index create events.lance body INVERTED -p with_position=true
@@ -142,6 +144,7 @@ func newOptimize(out *console) *cobra.Command {
 	var perTask, perSegment, toConsolidate int64
 	var command *cobra.Command
 	command = jobCommand(out, "optimize TABLE", optimizeHelp, func(ctx context.Context, job indexJob) (report, error) {
+		options := options
 		options.NumIndicesToMerge = ifGiven(command, "num-indices-to-merge", merged)
 		options.MaxRowsPerTask = ifGiven(command, "max-rows-per-task", perTask)
 		options.MaxRowsPerSegment = ifGiven(command, "max-rows-per-segment", perSegment)

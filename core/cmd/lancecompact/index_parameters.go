@@ -1,12 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
-	"os"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/lancecompact/lancecompact/core"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
@@ -47,18 +52,86 @@ func (p *parameterFlags) merged() (json.RawMessage, error) {
 	return json.Marshal(parameters)
 }
 
-func (p *parameterFlags) readObject() (_ map[string]json.RawMessage, err error) {
-	parameters, text := map[string]json.RawMessage{}, []byte(p.object)
+// source returns the object's text, and how an error names it.
+func (p *parameterFlags) source() (name string, text []byte, err error) {
+	path, inFile := strings.CutPrefix(p.object, "@")
+	if !inFile {
+		return "--parameters", []byte(p.object), nil
+	} else if text, err = readText(path); err != nil {
+		return "", nil, errs.New(errs.Invalid, "--parameters: %w", err)
+	}
+	return path, text, nil
+}
+
+func (p *parameterFlags) readObject() (map[string]json.RawMessage, error) {
+	parameters := map[string]json.RawMessage{}
 	if p.object == "" {
 		return parameters, nil
 	}
-	if path, inFile := strings.CutPrefix(p.object, "@"); inFile {
-		if text, err = os.ReadFile(path); err != nil {
-			return nil, errs.New(errs.Invalid, "--parameters: %w", err)
+	name, text, err := p.source()
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(text, &parameters)
+	keys := keysOf(text)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		place := position{file: name, line: lineAt(text, max(0, int(syntax.Offset)-1))}
+		if len(keys) > 0 {
+			place.key = keys[len(keys)-1].key
+		}
+		return nil, place.fault(fmt.Errorf("--parameters is not a JSON object: %w", err))
+	} else if err != nil || parameters == nil {
+		return nil, position{file: name, line: 1}.fault(errors.New("--parameters is not a JSON object"))
+	}
+	for i, each := range keys {
+		if slices.ContainsFunc(keys[:i], func(earlier position) bool { return earlier.key == each.key }) {
+			each.file = name
+			return nil, each.fault(errors.New("it is given twice"))
 		}
 	}
-	if json.Unmarshal(text, &parameters) != nil || parameters == nil {
-		return nil, errs.New(errs.Invalid, "--parameters is not a JSON object: %.200s", p.object)
-	}
 	return parameters, nil
+}
+
+// mostParameters is far more than any type has.
+const mostParameters = 1000
+
+// keysOf gives those of a JSON object, as far as it can be read.
+func keysOf(text []byte) (keys []position) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if first, _ := decoder.Token(); first != json.Delim('{') {
+		return nil
+	}
+	for len(keys) < mostParameters {
+		token, _ := decoder.Token()
+		key, isKey := token.(string)
+		if !isKey {
+			break
+		}
+		keys = append(keys, position{line: lineAt(text, int(decoder.InputOffset())), key: key})
+		if decoder.Decode(new(json.RawMessage)) != nil {
+			break
+		}
+	}
+	return keys
+}
+
+var word = regexp.MustCompile(`"[^"]*"|\w+`)
+
+// locate adds to a refusal the line of the file's first key that it names.
+func (p *parameterFlags) locate(err error) error {
+	if err == nil || !strings.HasPrefix(p.object, "@") || core.KindOf(err) != core.KindInvalid && core.KindOf(err) != core.KindUnsupported {
+		return err
+	}
+	name, text, _ := p.source()
+	keys := keysOf(text)
+	pairs, _ := keyValues("parameter", p.pairs)
+	for _, named := range word.FindAllString(err.Error(), -1) {
+		for _, each := range keys {
+			if _, isOverridden := pairs[each.key]; each.key == strings.Trim(named, `"`) && !isOverridden {
+				each.file = name
+				return errs.Like(err, "%s: %v", each, err)
+			}
+		}
+	}
+	return err
 }

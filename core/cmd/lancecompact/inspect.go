@@ -14,9 +14,10 @@ import (
 const inspectHelp = `Show a table's health, and what compact and maintain would do.
 
 It reads no rows and writes nothing. The options are those of compact that
-shape its plan.
+shape its plan. Of many tables, each gets a line.
 
-` + tableHelp + "\n\n" + exitHelp
+` + tableHelp + "\n\n" + exitHelp + `
+  4         with --check: a table needs upkeep`
 
 var planOptions = []string{
 	"target_rows_per_fragment", "target_bytes_per_fragment", "max_bytes_per_file", "materialize_deletions",
@@ -27,16 +28,37 @@ var planOptions = []string{
 }
 
 func newInspect(out *console) *cobra.Command {
-	var options core.CompactionOptions
-	command := tableCommand(out, "inspect TABLE", inspectHelp, func(ctx context.Context, dataset *core.Dataset, _ []string) (report, error) {
-		inspection, err := dataset.Inspect(ctx, options)
-		return inspectReport{dataset.URI(), inspection}, err
-	})
-	command.Example = `  lancecompact inspect events.lance
-  lancecompact inspect events.lance --dropped-columns-threshold 0.2 --json`
+	command := &cobra.Command{
+		Use:   "inspect TABLE",
+		Short: "Show a table's health, and what compact and maintain would do",
+		Long:  inspectHelp,
+		Example: `  lancecompact inspect events.lance
+  lancecompact inspect events.lance --dropped-columns-threshold 0.2 --json
+  lancecompact inspect s3://bucket/lake --check --tolerate-fragments 100`,
+	}
+	command.Flags().SortFlags = false
+	target, check := addTargetFlags(command, out), addCheckFlags(command)
 	flags := addOptionFlags(command, func(name string) bool { return slices.Contains(planOptions, name) })
 	command.SetFlagErrorFunc(suggestOption)
-	command.PreRunE = func(*cobra.Command, []string) error { return flags.apply(options.Set) }
+	command.RunE = action(out, func(ctx context.Context, args []string) (report, error) {
+		var options core.CompactionOptions
+		if err := flags.apply(options.Set); err != nil {
+			return nil, err
+		}
+		inspect := func(ctx context.Context, dataset *core.Dataset) (report, error) {
+			inspection, err := dataset.Inspect(ctx, options)
+			return inspectReport{dataset.URI(), inspection}, err
+		}
+		answer, err := target.runEither(ctx, args[0], target.filter, inspect, func(ctx context.Context, root *core.Root) (databaseReport, error) {
+			done, err := target.walk(ctx, root, inspect, false)
+			done.overview = check.overview(done.Tables)
+			return done, err
+		})
+		if err != nil {
+			return nil, err
+		}
+		return answer, check.judge(answer)
+	})
 	return command
 }
 

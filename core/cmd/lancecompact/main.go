@@ -24,6 +24,8 @@ func main() {
 type console struct {
 	stdout, stderr io.Writer
 	json           bool
+	// hasManyTables is set once a command has found that it works on a root.
+	hasManyTables bool
 }
 
 // report is a command's answer. With --json it is marshalled instead.
@@ -68,7 +70,7 @@ func newRoot(out *console) *cobra.Command {
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(flagName(name))
 	})
-	root.AddCommand(newCompact(out), newInspect(out), newVerify(out), newIndex(out), newCleanup(out), newMaintain(out))
+	root.AddCommand(asUpkeep(newCompact(out)), newInspect(out), newVerify(out), newIndex(out), asUpkeep(newCleanup(out)), newMaintain(out), newWatch(out))
 	return root
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,8 @@ Unless an option selects versions, the table's lance.auto_cleanup.* config does.
 If that has a key or a value that is not understood, no version is removed.
 
 ` + tableHelp + `
-If that is no table, but a folder or a database with tables, each is maintained.
+They then run side by side, the neediest first. --num-threads, --memory-limit and
+--max-duration bound them together, and a table's own longer retention wins.
 
 Exit codes:
   0         done, nothing to do, or left for the next run
@@ -34,7 +36,7 @@ Exit codes:
 
 func newMaintain(out *console) *cobra.Command {
 	command := &cobra.Command{
-		Use:   "maintain TABLE-OR-DATABASE",
+		Use:   "maintain TABLE-OR-ROOT",
 		Short: "Compact, update indexes and clean up, in one run",
 		Long:  maintainHelp,
 		Example: `  lancecompact maintain events.lance --older-than 7d --max-duration 30m
@@ -43,7 +45,6 @@ func newMaintain(out *console) *cobra.Command {
 	}
 	command.Flags().SortFlags = false
 	target := addTargetFlags(command, out)
-	target.orDatabase = true
 	flags := addFlagsFor(command, core.DescribeMaintainOptions())
 	command.SetFlagErrorFunc(suggestOption)
 	command.RunE = action(out, func(ctx context.Context, args []string) (report, error) {
@@ -51,9 +52,14 @@ func newMaintain(out *console) *cobra.Command {
 		if err := flags.apply(options.Set); err != nil {
 			return nil, err
 		}
-		return target.run(ctx, args[0], func(ctx context.Context, dataset *core.Dataset) (report, error) {
-			return maintain(ctx, dataset, options, out)
-		})
+		filter := core.TableFilter{Include: target.filter.Include, Exclude: target.filter.Exclude}
+		return target.runEither(ctx, args[0], filter,
+			func(ctx context.Context, dataset *core.Dataset) (report, error) {
+				return maintain(ctx, dataset, options, out)
+			},
+			func(ctx context.Context, root *core.Root) (databaseReport, error) {
+				return maintainRoot(ctx, root, options)
+			})
 	})
 	return command
 }
@@ -66,7 +72,7 @@ type maintainReport struct {
 
 func maintain(ctx context.Context, dataset *core.Dataset, options core.MaintainOptions, out *console) (report, error) {
 	start := time.Now()
-	progress, erase := showProgress(out.stderr)
+	progress, erase := out.showProgress()
 	done, err := dataset.Maintain(ctx, options, progress)
 	erase()
 	answer := maintainReport{dataset.URI(), done, time.Since(start).Seconds()}
@@ -74,6 +80,49 @@ func maintain(ctx context.Context, dataset *core.Dataset, options core.MaintainO
 		return nil, partialError{err, answer}
 	}
 	return answer, err
+}
+
+func maintainRoot(ctx context.Context, root *core.Root, options core.MaintainOptions) (databaseReport, error) {
+	outcomes, err := root.Maintain(ctx, options, nil)
+	done := reportOf(ctx, outcomes, func(outcome core.TableOutcome[core.MaintainReport]) report {
+		if len(outcome.Value.Steps) == 0 {
+			return nil
+		}
+		return maintainReport{outcome.URI, outcome.Value, outcome.Elapsed.Seconds()}
+	})
+	var plans strings.Builder
+	var rows [][]string
+	for i, outcome := range outcomes {
+		if outcome.Value.Plan != nil {
+			plans.WriteString(done.Tables[i].Report.text() + "\n")
+		} else {
+			rows = append(rows, append([]string{done.Tables[i].name()}, outcomeCells(outcome)...))
+		}
+	}
+	done.overview = plans.String() + columns("lll", rows)
+	return done, err
+}
+
+// outcomeCells gives a table's status in a word, and what was done or why not.
+func outcomeCells(outcome core.TableOutcome[core.MaintainReport]) []string {
+	var statuses, details []string
+	for _, step := range outcome.Value.Steps {
+		statuses = append(statuses, step.Status)
+		// Why an ordinary cleanup is not due would be on every line.
+		if detail := stepDetail(step); detail != "" && (step.Status != core.StatusSkipped || step.Name != core.StepCleanup) {
+			details = append(details, detail)
+		}
+		if step.Metrics != nil && step.Metrics.TasksLeft > 0 {
+			details = append(details, counted(int64(step.Metrics.TasksLeft), "task")+" left")
+		}
+	}
+	status := core.StatusFailed
+	for _, each := range []string{core.StatusSkipped, core.StatusNothingToDo, core.StatusDone, core.StatusConflict} {
+		if outcome.Err == nil && slices.Contains(statuses, each) {
+			status = each
+		}
+	}
+	return []string{spaced(status), strings.Join(slices.Compact(details), "; ")}
 }
 
 func (r maintainReport) text() string {

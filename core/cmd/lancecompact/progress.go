@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -20,11 +19,11 @@ const (
 	maxBarWidth    = 40
 )
 
-// showProgress draws a bar if stream is a terminal, until erase is called.
+// showProgress draws a bar if standard error is a terminal and there is one table, until erase is called.
 // Drawing has its own goroutine, so that a stalled terminal never holds up the work.
-func showProgress(stream io.Writer) (progress core.ProgressFunc, erase func()) {
-	terminal, isFile := stream.(*os.File)
-	if !isFile || !term.IsTerminal(int(terminal.Fd())) || os.Getenv("TERM") == "dumb" {
+func (c *console) showProgress() (progress core.ProgressFunc, erase func()) {
+	terminal, isFile := c.stderr.(*os.File)
+	if c.hasManyTables || !isFile || !term.IsTerminal(int(terminal.Fd())) || os.Getenv("TERM") == "dumb" {
 		return nil, func() {}
 	}
 	var latest atomic.Pointer[core.Progress]

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,41 +14,48 @@ import (
 )
 
 const tableHelp = `TABLE is a path, or a file://, s3://, gs://, az:// or abfss:// URI. With
---namespace it is an id: my_db.events, or as JSON, '["my_db", "a.b"]'.`
+--namespace it is an id: my_db.events, or as JSON, '["my_db", "a.b"]'.
+If that is no table but a folder or a database, it stands for all tables in it.`
 
 // target is the flags that say what a command's TABLE is, and how to reach it.
 type target struct {
-	out      *console
-	impl     string
-	database bool
-	// orDatabase takes what is no table for a database, if it has tables.
-	orDatabase                  bool
+	out                         *console
+	command                     *cobra.Command
+	impl                        string
+	filter                      core.TableFilter
 	propertyTexts, storageTexts []string
 	properties, storage         map[string]string
 }
 
 // addTargetFlags also has command check its arguments.
 func addTargetFlags(command *cobra.Command, out *console) *target {
-	t, flags := &target{out: out}, command.Flags()
+	t, flags := &target{out: out, command: command}, command.Flags()
 	flags.StringArrayVar(&t.storageTexts, "storage-option", nil, "One of stock Lance's storage options, as `KEY=VALUE`. Repeat it for more.")
 	flags.StringVar(&t.impl, "namespace", "", "Find TABLE by its id, in a namespace of this `KIND`: dir or rest.")
 	flags.StringArrayVar(&t.propertyTexts, "namespace-property", nil,
 		"A property of the namespace, as `KEY=VALUE`: root=... for dir, uri=... for rest. Repeat it for more.")
-	flags.BoolVar(&t.database, "database", false, "TABLE is a database of the namespace: work on each of its tables. The root is '[]'.")
-	command.Args = func(command *cobra.Command, args []string) (err error) {
-		// These come first: after a missing =, the stray argument is a value, and must not be quoted.
-		if t.storage, err = keyValues("storage-option", t.storageTexts); err != nil {
-			return err
-		}
-		if t.properties, err = keyValues("namespace-property", t.propertyTexts); err != nil {
-			return err
-		}
-		if t.impl == "" && (t.database || len(t.properties) > 0) {
-			return errs.New(errs.Invalid, "--database and --namespace-property need --namespace")
-		}
-		return asInUsage(command, args)
+	flags.BoolVar(&t.filter.OwnTablesOnly, "database", false,
+		"TABLE is a database of the namespace. Only maintain and watch then go into its child namespaces. The root is '[]'.")
+	flags.StringArrayVar(&t.filter.Include, "include", nil, "Of many tables, take only those that match this `PATTERN`, such as 'team/*'. Repeat it for more.")
+	flags.StringArrayVar(&t.filter.Exclude, "exclude", nil, "Leave out the tables and folders that match this `PATTERN`. Repeat it for more.")
+	command.Args = func(command *cobra.Command, args []string) error {
+		return cmp.Or(t.readFlags(), asInUsage(command, args))
 	}
 	return t
+}
+
+// readFlags has its error reported first: after a missing =, the stray argument is a value, and must not be quoted.
+func (t *target) readFlags() (err error) {
+	if t.storage, err = keyValues("storage-option", t.storageTexts); err != nil {
+		return err
+	}
+	if t.properties, err = keyValues("namespace-property", t.propertyTexts); err != nil {
+		return err
+	}
+	if t.impl == "" && (t.filter.OwnTablesOnly || len(t.properties) > 0) {
+		return errs.New(errs.Invalid, "--database and --namespace-property need --namespace")
+	}
+	return nil
 }
 
 func keyValues(flag string, texts []string) (map[string]string, error) {
@@ -77,90 +85,59 @@ func (t *target) warn(message string) {
 
 type visitor = func(context.Context, *core.Dataset) (report, error)
 
-// run calls visit with the table, or with each table of the database.
+// run calls visit with the table, or with each table of the root.
 func (t *target) run(ctx context.Context, name string, visit visitor) (report, error) {
+	return t.runEither(ctx, name, t.filter, visit, func(ctx context.Context, root *core.Root) (databaseReport, error) {
+		return t.walk(ctx, root, visit, true)
+	})
+}
+
+// runEither takes a name for a root if it is no table's, and tables are under it.
+func (t *target) runEither(
+	ctx context.Context, name string, filter core.TableFilter, onTable visitor, onRoot func(context.Context, *core.Root) (databaseReport, error),
+) (report, error) {
+	dataset, root, failure := t.open(ctx, name, filter)
+	if dataset != nil {
+		return onTable(ctx, dataset)
+	} else if root == nil {
+		return nil, failure
+	}
+	t.out.hasManyTables = true
+	done, err := onRoot(core.WithWarnings(ctx, t.warn), root)
+	isFiltered := len(filter.Include)+len(filter.Exclude) > 0
+	switch {
+	case failure != nil && len(done.Tables) == 0 && (err == nil && !isFiltered && !done.leftSomeOut || err != nil && core.KindOf(err) == core.KindNotFound):
+		return nil, failure
+	case err != nil:
+		return nil, databaseError{err, done}
+	}
+	return done, nil
+}
+
+// open gives a table, or else perhaps a root, beside the failure to open it as a table if that was tried.
+func (t *target) open(ctx context.Context, name string, filter core.TableFilter) (_ *core.Dataset, _ *core.Root, failure error) {
+	var dataset *core.Dataset
 	if t.impl == "" {
-		dataset, err := core.Open(ctx, name, core.OpenOptions{StorageOptions: t.storage, Warn: t.warn})
-		if err == nil {
-			return visit(ctx, dataset)
+		if dataset, failure = core.Open(ctx, name, core.OpenOptions{StorageOptions: t.storage, Warn: t.warn}); failure == nil || core.KindOf(failure) != core.KindNotFound {
+			return dataset, nil, failure
 		}
 		// Its storage options have been warned of.
-		folder, unusable := core.ConnectNamespace("dir", core.NamespaceOptions{Properties: map[string]string{"root": name}, StorageOptions: t.storage})
-		if unusable != nil {
-			return nil, err
-		}
-		return t.walkInstead(core.WithWarnings(ctx, t.warn), err, folder, nil, visit)
+		root, err := core.OpenRoot(name, core.OpenOptions{StorageOptions: t.storage}, filter)
+		return nil, root, cmp.Or(err, failure)
 	}
 	id, err := parseID(name)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	namespace, err := core.ConnectNamespace(t.impl, core.NamespaceOptions{Properties: t.properties, StorageOptions: t.storage, Warn: t.warn})
 	if err != nil {
-		return nil, err
-	} else if t.database || t.orDatabase && len(id) == 0 {
-		return t.walk(ctx, namespace, id, visit)
+		return nil, nil, err
 	}
-	dataset, err := namespace.Open(ctx, id, core.OpenOptions{})
-	if err != nil {
-		return t.walkInstead(ctx, err, namespace, id, visit)
-	}
-	return visit(ctx, dataset)
-}
-
-// walkInstead returns the failure to open a table, unless the command takes a database and the name is one's.
-func (t *target) walkInstead(ctx context.Context, failure error, namespace *core.Namespace, id []string, visit visitor) (report, error) {
-	if !t.orDatabase || core.KindOf(failure) != core.KindNotFound {
-		return nil, failure
-	}
-	if tables, err := namespace.Tables(ctx, id); err != nil || len(tables) == 0 {
-		return nil, failure
-	}
-	return t.walk(ctx, namespace, id, visit)
-}
-
-type tableReport struct {
-	TableID []string `json:"table_id"`
-	Report  report   `json:"report,omitempty"`
-	Error   *failure `json:"error,omitempty"`
-}
-
-type databaseReport struct {
-	Tables []tableReport `json:"tables"`
-}
-
-func (r databaseReport) text() string {
-	return fmt.Sprintf("Done with %s.\n", counted(int64(len(r.Tables)), "table"))
-}
-
-// databaseError takes the outcomes of a walk that failed to where errors are printed.
-type databaseError struct {
-	error
-	tables []tableReport
-}
-
-func (e databaseError) Unwrap() error { return e.error }
-
-// walk prints each table's text as soon as it has it. JSON is one object, at the end.
-func (t *target) walk(ctx context.Context, namespace *core.Namespace, database []string, visit visitor) (report, error) {
-	outcomes, err := core.ForEachTable(ctx, namespace, database, func(ctx context.Context, dataset *core.Dataset) (report, error) {
-		answer, err := visit(ctx, dataset)
-		if err != nil {
-			answer = doneBefore(err)
-		}
-		if answer != nil && !t.out.json {
-			_, _ = fmt.Fprintln(t.out.stdout, answer.text())
-		}
-		return answer, err
-	})
-	tables := make([]tableReport, len(outcomes))
-	for i, outcome := range outcomes {
-		if tables[i] = (tableReport{TableID: outcome.ID, Report: outcome.Value}); outcome.Err != nil {
-			tables[i].Error = new(failureOf(ctx, outcome.Err))
+	if !t.filter.OwnTablesOnly && len(id) > 0 {
+		if dataset, failure = namespace.Open(ctx, id, core.OpenOptions{}); failure == nil || core.KindOf(failure) != core.KindNotFound {
+			return dataset, nil, failure
 		}
 	}
-	if err != nil {
-		return nil, databaseError{err, tables}
-	}
-	return databaseReport{tables}, nil
+	root, err := namespace.Root(id, filter)
+	return nil, root, cmp.Or(err, failure)
 }

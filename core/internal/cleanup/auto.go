@@ -55,7 +55,7 @@ func Unattended(snapshot *table.Snapshot, o Options) (Options, error) {
 		return o, err
 	}
 	o.OlderThan, o.RetainVersions, o.Policy = configured.OlderThan, configured.RetainVersions, configured.Policy
-	o.KeepOne, o.KeepOneOlderThan = configured.KeepOne, configured.KeepOneOlderThan
+	o.KeepOne, o.KeepOneOlderThan, o.OverrideTableRetention = configured.KeepOne, configured.KeepOneOlderThan, nil
 	if settings.isOn() {
 		o.CleanReferencedBranches = cmp.Or(o.CleanReferencedBranches, configured.CleanReferencedBranches)
 	} else {

@@ -69,10 +69,15 @@ func (j *job) clean(ctx context.Context, snapshot *table.Snapshot, options Optio
 	} else if snapshot.Table.IsManaged() {
 		return ErrManaged
 	}
+	options, err := options.withTableRetention(snapshot)
+	if err != nil {
+		return err
+	}
 	s, err := j.survey(ctx, snapshot, options)
 	if err != nil {
 		return err
 	}
+	s.warnOfRetention(j.warn)
 	branches := s.referencedBranches()
 	if len(branches) > 0 && valueOr(options.CleanReferencedBranches, false) {
 		if err := j.cleanBranches(ctx, s.main, branches); err != nil {

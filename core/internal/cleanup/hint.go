@@ -34,7 +34,7 @@ func (s *survey) readHint(ctx context.Context) (uint64, error) {
 // thinningAnchor returns the commit from which keep_one's ages count back, as in stock Lance: the hinted one if the
 // table has it, and else the snapshot's.
 func (s *survey) thinningAnchor(ctx context.Context) (moment, error) {
-	if len(s.options.thinningRules()) == 0 {
+	if own := s.options.retention; len(s.options.thinningRules()) == 0 && (own == nil || len(own.thinningRules()) == 0) {
 		return moment{}, nil
 	}
 	anchor := s.snapshot

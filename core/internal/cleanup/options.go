@@ -38,6 +38,8 @@ type Options struct {
 	// ErrorIfTaggedOldVersions, true by default, refuses the cleanup if it selects a tagged version.
 	// A tagged version stays either way.
 	ErrorIfTaggedOldVersions *bool
+	// OverrideTableRetention, unless it is false, lets the selectors remove what the table's config would keep.
+	OverrideTableRetention *bool
 	// CleanReferencedBranches first cleans each branch that holds a selected version, by the branch's own
 	// lance.auto_cleanup config.
 	CleanReferencedBranches *bool
@@ -54,6 +56,8 @@ type Options struct {
 	BareOlderThan bool
 	// leastAge spares younger versions, whatever selects them.
 	leastAge time.Duration
+	// retention is the table's own. Unless it is nil, it must select a version too.
+	retention *Options
 }
 
 const (
@@ -84,6 +88,8 @@ func (o *Options) all() option.List {
 			Help: "Also remove young files that no version names. Unsafe beside any writer."},
 		{Name: "error_if_tagged_old_versions", Default: "true", Value: option.Flag(&o.ErrorIfTaggedOldVersions),
 			Help: "Fail if a selected version has a tag. It stays either way."},
+		{Name: "override_table_retention", Value: option.Flag(&o.OverrideTableRetention),
+			Help: "Remove what the table's lance.auto_cleanup.* config would keep. Default: true for a table, false under a root."},
 		{Name: "clean_referenced_branches", Default: "false", Value: option.Flag(&o.CleanReferencedBranches),
 			Help: "First clean the branches that hold selected versions, by their own config."},
 		{Name: "delete_rate_limit", Value: option.Count(&o.DeleteRateLimit, 1, math.MaxInt64),

@@ -17,7 +17,7 @@ func TestALongHistoryIsCleanedOnlyNowAndThen(t *testing.T) {
 		commit(t, root, version(number+1, "a"))
 	}
 	isDue := func(options Options) bool {
-		_, err := RunIfDue(t.Context(), open(t, root, nil), options, ignore)
+		_, _, err := RunIfDue(t.Context(), open(t, root, nil), options, ignore)
 		if err != nil {
 			require.ErrorIs(t, err, ErrNotDue)
 		}
@@ -63,7 +63,8 @@ func TestAPauseIsASmallPartOfTheAge(t *testing.T) {
 		7 * day / 14:  {Policy: []Rule{{RuleKeepOne, day, 7 * day}, {RuleRemoveAll, 0, 30 * day}}},
 		10 * day / 14: {OlderThan: new(time.Hour), leastAge: 10 * day},
 	} {
-		assert.Equal(t, want, options.pause(lastCleanup{}, lastCleanup{}))
+		assert.Equal(t, Due{IfSame: time.Time{}.Add(want), IfChanged: time.Time{}.Add(want)}, options.dueAfter(lastCleanup{}, 2))
+		assert.Equal(t, time.Time{}.Add(day), options.dueAfter(lastCleanup{}, 1).IfSame, "with no old version left")
 	}
 	assert.False(t, (&Options{OlderThan: new(time.Duration(0))}).mayPause())
 }

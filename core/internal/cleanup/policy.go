@@ -18,6 +18,8 @@ type policy struct {
 	// thinning has the keep_one rules, youngest first. Their ages count back from anchor, not from now.
 	thinning []Rule
 	anchor   moment
+	// retention is that of the options.
+	retention *policy
 }
 
 // moment is a version and the time of its commit.
@@ -52,6 +54,9 @@ func newPolicy(options Options, versions []uint64, anchor moment) *policy {
 	if retain := options.RetainVersions; retain != nil && *retain < int64(len(versions)) {
 		p.firstRetained = versions[int64(len(versions))-*retain]
 	}
+	if options.retention != nil {
+		p.retention = newPolicy(*options.retention, versions, anchor)
+	}
 	return p
 }
 
@@ -62,6 +67,7 @@ func (p *policy) selects(at moment) bool {
 		(p.Versions == nil || listed) &&
 		(p.BeforeVersion == nil || at.version < uint64(*p.BeforeVersion)) &&
 		p.isOlder(at, p.leastAge) &&
+		(p.retention == nil || p.retention.selects(at)) &&
 		(p.expires(at) || p.ruleFor(at) >= 0)
 }
 
@@ -109,6 +115,9 @@ func (p *policy) samples(selected []moment) (versions []uint64) {
 	}
 	for _, at := range newest {
 		versions = append(versions, at.version)
+	}
+	if p.retention != nil {
+		versions = append(versions, p.retention.samples(selected)...)
 	}
 	return versions
 }

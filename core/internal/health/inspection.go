@@ -30,6 +30,8 @@ type Inspection struct {
 	Compaction     *CompactionGain  `json:"compaction"`
 	Upkeep         *Upkeep          `json:"upkeep"`
 	Unavailable    []Unavailable    `json:"unavailable"`
+	// UpkeepIsOff says that the table's config keeps Maintain away.
+	UpkeepIsOff bool `json:"upkeep_is_off,omitempty"`
 }
 
 // SizeBucket is the fragments that have from MinRows to MaxRows live rows.

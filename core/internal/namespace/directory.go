@@ -150,16 +150,22 @@ func (d *directory) find(ctx context.Context, id []string, storage connect.Confi
 	if err != nil {
 		return nil, err
 	}
-	under, over := d.options, storage.Options
-	if d.vends {
-		under, over = over, under
-	}
 	return &entry{
 		location:     d.root.Join(path).String(),
-		storage:      layered(storage, under, over),
+		storage:      d.tableStorage(storage),
 		onlyDeclared: func(context.Context) (bool, error) { return mayBeDeclared, nil },
 	}, nil
 }
+
+// tableStorage takes the caller's options.
+func (d *directory) tableStorage(storage connect.Config) connect.Config {
+	if d.vends {
+		return layered(storage, storage.Options, d.options)
+	}
+	return layered(storage, d.options, storage.Options)
+}
+
+func (d *directory) String() string { return d.root.String() }
 
 // locate returns a table's path under the root.
 func (d *directory) locate(ctx context.Context, id []string) (path string, mayBeDeclared bool, _ error) {

@@ -35,6 +35,8 @@ type Namespace struct {
 }
 
 type catalog interface {
+	// String names it for people, without any secret.
+	String() string
 	// tableNames lists a database's own tables, declared ones too. A database that is missing is NotFound.
 	tableNames(ctx context.Context, database []string) ([]string, error)
 	// find says where a table is. storage has the caller's options.
@@ -93,36 +95,50 @@ func (n *Namespace) Tables(ctx context.Context, database []string) ([][]string, 
 // Open loads a table at a tag, else at a version, else at its latest version. own adds to the namespace's
 // storage options. A table that has no version yet is of the kind Declared.
 func (n *Namespace) Open(ctx context.Context, id []string, own connect.Config, version uint64, tag string) (*table.Snapshot, error) {
-	if len(id) == 0 {
-		return nil, errs.New(errs.Invalid, "a table's id needs at least one name")
-	} else if err := checkNames(id); err != nil {
+	found, env, err := n.locate(ctx, id, own)
+	if err != nil {
 		return nil, err
+	}
+	snapshot, err := table.Open(ctx, env, found.location, version, tag)
+	if errors.Is(err, table.ErrNoTable) {
+		err = found.explainAbsence(ctx, id, err)
+	}
+	return snapshot, err
+}
+
+func (n *Namespace) locate(ctx context.Context, id []string, own connect.Config) (_ *entry, env table.Environment, _ error) {
+	if len(id) == 0 {
+		return nil, env, errs.New(errs.Invalid, "a table's id needs at least one name")
+	} else if err := checkNames(id); err != nil {
+		return nil, env, err
 	}
 	if own.Environment == nil {
 		own.Environment = n.config.Storage.Environment
 	}
 	if _, err := connect.New(own); err != nil {
-		return nil, err
+		return nil, env, err
 	}
 	found, err := n.catalog.find(ctx, id, connect.Config{
 		Options: merged(n.config.Storage.Options, own.Options), Environment: own.Environment, Transports: n.config.Storage.Transports,
 	})
 	if err != nil {
-		return nil, err
+		return nil, env, err
 	}
 	stores, err := connect.New(found.storage)
 	if err != nil {
-		return nil, err
+		return nil, env, err
 	}
-	env := environment(stores, n.config.WriterVersion)
+	env = environment(stores, n.config.WriterVersion)
 	env.Committer = found.committer
-	snapshot, err := table.Open(ctx, env, found.location, version, tag)
-	if errors.Is(err, table.ErrNoTable) {
-		if declared, checkErr := found.onlyDeclared(ctx); checkErr == nil && declared {
-			return nil, errs.New(errs.Declared, "the table %s is only declared: nothing has been written to it", Quote(id))
-		}
+	return found, env, nil
+}
+
+// explainAbsence takes the error of a location that holds no version.
+func (e *entry) explainAbsence(ctx context.Context, id []string, err error) error {
+	if declared, checkErr := e.onlyDeclared(ctx); checkErr == nil && declared {
+		return errs.New(errs.Declared, "the table %s is only declared: nothing has been written to it", Quote(id))
 	}
-	return snapshot, err
+	return err
 }
 
 // Quote writes an id for people, with the bounds of each name in plain sight.

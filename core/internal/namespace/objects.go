@@ -119,3 +119,40 @@ func (o *objects) location(id []string) (string, bool) {
 	}
 	return "", false
 }
+
+// registered is a table of a register. Its id starts below some namespace.
+type registered struct {
+	id   []string
+	path string
+}
+
+// tablesUnder returns those of a namespace and of all below it.
+func (o *objects) tablesUnder(database []string) (found []registered) {
+	for joined, path := range o.tables {
+		last, created := o.readings(joined)
+		if id := o.idUnder(database, last); id != nil {
+			found = append(found, registered{id, path})
+		} else if id := o.idUnder(database, created); id != nil {
+			found = append(found, registered{id, path})
+		}
+	}
+	return found
+}
+
+// idUnder is nil for a table that is elsewhere.
+func (o *objects) idUnder(database []string, table reading) []string {
+	for _, key := range o.keys(database) {
+		between, isBelow := strings.CutPrefix(table.parent, key+separator)
+		switch {
+		case table.parent == key:
+			return []string{table.name}
+		case isBelow || key == "":
+			var id []string
+			for name := range strings.SplitSeq(between, separator) {
+				id = append(id, o.unescape(name))
+			}
+			return append(id, table.name)
+		}
+	}
+	return nil
+}

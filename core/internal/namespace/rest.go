@@ -35,6 +35,7 @@ const (
 // routes has the part of each operation's path before the id, and the part after it.
 var routes = map[string][2]string{
 	namespaceExists:      {"namespace", "exists"},
+	listNamespaces:       {"namespace", "list"},
 	listTables:           {"namespace", "table/list"},
 	describeTable:        {"table", "describe"},
 	listTableVersions:    {"table", "version/list"},
@@ -136,7 +137,7 @@ func (r *rest) newRequest(ctx context.Context, operation string, body request) (
 	id := strings.NewReplacer("+", "%20", ".", "%2E").Replace(url.QueryEscape(cmp.Or(strings.Join(body.ID, delimiter), delimiter)))
 	address := fmt.Sprintf("%s/v1/%s/%s/%s?%s", r.base, routes[operation][0], id, routes[operation][1], query.Encode())
 	method, content := http.MethodGet, []byte(nil)
-	if operation != listTables {
+	if operation != listTables && operation != listNamespaces {
 		method = http.MethodPost
 		content, _ = json.Marshal(body) // plain data cannot fail
 	}

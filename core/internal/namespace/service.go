@@ -17,6 +17,7 @@ import (
 // The operations of the Lance Namespace specification that we use.
 const (
 	namespaceExists      = "namespace_exists"
+	listNamespaces       = "list_namespaces"
 	listTables           = "list_tables"
 	describeTable        = "describe_table"
 	listTableVersions    = "list_table_versions"
@@ -147,23 +148,36 @@ func hasCode(err error, code int) bool {
 	return ok && failed.Code == code
 }
 
-func (s *service) tableNames(ctx context.Context, database []string) (names []string, _ error) {
-	// Declared tables are listed too: stock's own test for them also drops tables with % or / in their names.
+func (s *service) String() string { return s.name }
+
+// tableNames lists declared tables too: stock's own test for them also drops tables with % or / in their names.
+func (s *service) tableNames(ctx context.Context, database []string) ([]string, error) {
+	names, err := s.listAll(ctx, listTables, database)
+	if err != nil {
+		return nil, err
+	}
+	return names, s.checkListed(ctx, database, names)
+}
+
+// listAll joins the pages of listTables or listNamespaces.
+func (s *service) listAll(ctx context.Context, operation string, database []string) (names []string, _ error) {
 	next, seen := request{ID: database, Limit: pageSize}, map[string]bool{}
 	for !seen[next.PageToken] {
 		seen[next.PageToken] = true
 		var page struct {
-			Tables    []string `json:"tables"`
-			PageToken string   `json:"page_token"`
+			Tables     []string `json:"tables"`
+			Namespaces []string `json:"namespaces"`
+			PageToken  string   `json:"page_token"`
 		}
-		if err := s.call(ctx, listTables, next, &page); err != nil {
+		if err := s.call(ctx, operation, next, &page); err != nil {
 			return nil, err
 		}
-		if names, next.PageToken = append(names, page.Tables...), page.PageToken; page.PageToken == "" {
-			return names, s.checkListed(ctx, database, names)
+		names = append(names, map[string][]string{listTables: page.Tables, listNamespaces: page.Namespaces}[operation]...)
+		if next.PageToken = page.PageToken; page.PageToken == "" {
+			return names, nil
 		}
 	}
-	return nil, errs.New(errs.IO, "%s lists the tables of %s without end: it gave a page token twice", s.name, Quote(database))
+	return nil, errs.New(errs.IO, "%s lists the %s of %s without end: it gave a page token twice", s.name, strings.TrimPrefix(operation, "list_"), Quote(database))
 }
 
 // checkListed tells an empty database from a missing one, which some servers list as empty.

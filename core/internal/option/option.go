@@ -129,7 +129,7 @@ func (l List) MarshalJSON() ([]byte, error) {
 func SetEach(data []byte, set func(name, text string) error) error {
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal(data, &object); err != nil {
-		return errs.New(errs.Invalid, "the options must be a JSON object: %w", err)
+		return errs.New(errs.Invalid, "the options must be a JSON object: %w", InPlainWords(err))
 	}
 	for name, raw := range object {
 		if string(raw) == "null" {

@@ -56,7 +56,7 @@ func (l local) ReadAll(ctx context.Context, path string) ([]byte, error) {
 }
 
 func describe(info fs.FileInfo) Info {
-	return Info{Name: info.Name(), Size: info.Size(), Modified: info.ModTime(), IsFolder: info.IsDir()}
+	return Info{Name: info.Name(), Size: info.Size(), Modified: info.ModTime(), IsFolder: info.IsDir(), IsLink: info.Mode()&fs.ModeSymlink != 0}
 }
 
 func (l local) Stat(ctx context.Context, path string) (Info, error) {
@@ -80,9 +80,13 @@ func (l local) List(ctx context.Context, folder string) ([]Info, error) {
 	return infos, err
 }
 
-func (l local) ListNames(ctx context.Context, folder string, _ func(string) bool) (names []string, whole bool, err error) {
-	names, err = readFolder(ctx, l, folder, (*os.File).Readdirnames)
-	return names, true, err
+func (l local) ListUntil(ctx context.Context, folder string, _ func(string) bool) (entries []Info, whole bool, _ error) {
+	names, err := readFolder(ctx, l, folder, (*os.File).Readdirnames)
+	entries = make([]Info, len(names))
+	for i, name := range names {
+		entries[i].Name = name
+	}
+	return entries, true, err
 }
 
 func readFolder[T any](ctx context.Context, l local, folder string, read func(*os.File, int) ([]T, error)) (entries []T, _ error) {

@@ -37,6 +37,8 @@ type Info struct {
 	Size     int64
 	Modified time.Time
 	IsFolder bool
+	// IsLink marks a symbolic link, which List describes and Stat follows.
+	IsLink bool
 }
 
 // Reader reads ranges of one file, from any number of goroutines.

@@ -11,6 +11,8 @@ import (
 type listing struct {
 	naming naming
 	latest uint64
+	// newestFile is the newest manifest in the storage.
+	newestFile store.Info
 	// versions is in no order.
 	versions []uint64
 	// hasHint may be wrongly false unless the listing is whole.
@@ -25,7 +27,7 @@ const (
 
 // list finds at least the latest version, and all after a given one. Where names sort newest first, an older history costs nothing.
 func (t *Table) list(ctx context.Context, after uint64) (found listing, _ error) {
-	names, isWhole, err := store.ListNames(ctx, t.Store, VersionsFolder, func(name string) bool {
+	entries, isWhole, err := store.ListUntil(ctx, t.Store, VersionsFolder, func(name string) bool {
 		version, scheme, ok := parseManifestName(name)
 		return ok && scheme == descending && version <= after
 	})
@@ -33,16 +35,18 @@ func (t *Table) list(ctx context.Context, after uint64) (found listing, _ error)
 		return listing{}, err
 	}
 	found.isWhole = isWhole
-	for _, name := range names {
-		found.hasHint = found.hasHint || name == hintName
-		version, scheme, ok := parseManifestName(name)
+	for _, entry := range entries {
+		found.hasHint = found.hasHint || entry.Name == hintName
+		version, scheme, ok := parseManifestName(entry.Name)
 		if !ok {
 			continue
 		}
 		if found.latest != 0 && scheme != found.naming {
 			return listing{}, errs.New(errs.Corrupt, "%s mixes two schemes of manifest names", t.Store.Location(VersionsFolder))
 		}
-		found.naming, found.latest = scheme, max(found.latest, version)
+		if version > found.latest {
+			found.naming, found.latest, found.newestFile = scheme, version, entry
+		}
 		found.versions = append(found.versions, version)
 	}
 	if committer := t.env.Committer; committer != nil {

@@ -84,7 +84,7 @@ func (o *Outline) Snapshot(main *Table, folder string) (_ *Snapshot, err error) 
 		version.Manifest.Fields = append(version.Manifest.Fields, field)
 	}
 	if folder != "" {
-		version.Table, err = tableAt(main.env, main.Store.Location(folder))
+		version.Table, err = At(main.env, main.Store.Location(folder))
 	}
 	return version, err
 }

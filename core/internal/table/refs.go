@@ -22,7 +22,7 @@ func (s *Snapshot) Main() (main *Table, branch string, err error) {
 		return nil, "", errs.New(errs.Refused, "%s is the branch %q, but its table cannot be found from there: open it as TABLE/%s/%s",
 			s.Table.URI, branch, BranchesFolder, branch)
 	}
-	main, err = tableAt(s.Table.env, root)
+	main, err = At(s.Table.env, root)
 	return main, branch, err
 }
 
@@ -42,7 +42,7 @@ func (t *Table) openTag(ctx context.Context, listed listing, tag string) (*Snaps
 	}
 	main := t
 	if branch := latest.Manifest.GetBranch(); branch != "" {
-		if main, err = tableAt(t.env, strings.TrimSuffix(t.URI, "/tree/"+branch)); err != nil {
+		if main, err = At(t.env, strings.TrimSuffix(t.URI, "/tree/"+branch)); err != nil {
 			return nil, err
 		}
 	}

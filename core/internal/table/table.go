@@ -45,7 +45,7 @@ func Open(ctx context.Context, env Environment, uri string, version uint64, tag 
 	if version != 0 && tag != "" {
 		return nil, errs.New(errs.Invalid, "give a version or a tag, not both")
 	}
-	t, err := tableAt(env, uri)
+	t, err := At(env, uri)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,8 @@ func Open(ctx context.Context, env Environment, uri string, version uint64, tag 
 	return t.load(ctx, listed.naming, version)
 }
 
-func tableAt(env Environment, uri string) (*Table, error) {
+// At returns the table at a path or URI, which need not have one. It sends no request.
+func At(env Environment, uri string) (*Table, error) {
 	address, err := store.ParseAddress(uri)
 	if err != nil {
 		return nil, err

@@ -1,5 +1,6 @@
 """Fast maintenance for Lance tables, with pylance's calls.
 
+>>> lancecompact.maintain(lancedb.connect("data"))
 >>> lancecompact.dataset("events.lance").optimize.compact_files()
 """
 
@@ -17,11 +18,13 @@ from ._errors import (
     UnsupportedError,
 )
 from ._job import IndexProgress, MaintenanceWarning, Progress
+from ._lake import maintain, maintain_async
 from ._maintenance import DatabaseError, compact_database, compact_files
 from ._reports import IndexWarning
 from ._retention import CleanupPolicy, CleanupRule, KeepOne, RemoveAll
 from ._storage import IgnoredOptionWarning
 from ._upkeep import CleanupCandidateFile, CleanupExplanation, CleanupReferencedBranch, CleanupStats
+from ._watch import Watcher, watch
 from .indices import Index, IndexConfig
 
 __all__ = [
@@ -51,11 +54,15 @@ __all__ = [
     "Progress",
     "RemoveAll",
     "UnsupportedError",
+    "Watcher",
     "compact_database",
     "compact_files",
     "dataset",
     "indices",
+    "maintain",
+    "maintain_async",
     "optimize",
+    "watch",
 ]
 
 

@@ -8,7 +8,7 @@ from ctypes import byref, c_uint64
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
-from . import _index_json, _indexing, _job, _metrics, _namespace, _native, _options, _pylance, _reports, _storage
+from . import _index_json, _indexing, _job, _lancedb, _metrics, _namespace, _native, _options, _pylance, _reports, _storage
 from ._errors import InvalidError, UnsupportedError
 from ._index_builds import BuildCalls
 from ._metrics import CompactionMetrics
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class OpenDataset(Protocol):
-    """One of our datasets, or one of pylance's."""
+    """One of our datasets or of pylance's, or a table of LanceDB."""
 
     @property
     def uri(self) -> str: ...
@@ -172,12 +172,27 @@ def dataset(
         raise InvalidError("give either uri, or table_id with one of namespace_impl and namespace_client")
     if isinstance(uri, str | os.PathLike):
         return Dataset(uri, version, storage_options)
-    if not (hasattr(uri, "uri") and hasattr(uri, "version")):
+    if not _lancedb.is_table(uri) and not (hasattr(uri, "uri") and hasattr(uri, "version")):
         raise TypeError(f"expected a str, a Path or an open dataset, not {type(uri).__name__}")
-    return _reopen(uri, uri.version if version is None else version, _storage.texts("storage_options", storage_options))
+    if version is None and not callable(uri.version):  # that of an async table is
+        version = uri.version
+    return reopen(uri, version, _storage.texts("storage_options", storage_options))
 
 
-def _reopen(given: OpenDataset, version: int | str, more_options: dict[str, str]) -> Dataset:
+def _reopen_lancedb(table: object, version: int | str | None, more_options: dict[str, str]) -> Dataset:
+    found = _lancedb.locate(table, more_options)
+    if found.namespace is None:
+        return Dataset(found.uri, version, found.storage_options)
+    opened = Dataset._in_namespace(found.namespace, found.table_id, version)
+    if not _pylance.same_place(opened.uri, found.uri):
+        raise UnsupportedError(f"the table is at {found.uri}, but its namespace has {found.table_id} at {opened.uri}")
+    return opened
+
+
+def reopen(given: OpenDataset, version: int | str | None, more_options: dict[str, str]) -> Dataset:
+    """Opens the table of a handle, by default at its latest version."""
+    if _lancedb.is_table(given):
+        return _reopen_lancedb(given, version, more_options)
     if isinstance(given, Dataset) and given._namespace is not None:
         namespace, table_id = given._namespace
         return Dataset._in_namespace(namespace.with_options(more_options), table_id, version)
@@ -187,7 +202,7 @@ def _reopen(given: OpenDataset, version: int | str, more_options: dict[str, str]
     if client is not None and (managed or "expires_at_millis" in options):
         latest = dataset(namespace_client=client, table_id=table_id, storage_options=options)
         if _pylance.same_place(location, latest.uri):
-            return latest if latest.version == version else _reopen(latest, version, {})
+            return latest if version in (None, latest.version) else reopen(latest, version, {})
     if managed:
         raise UnsupportedError(f"a namespace manages the versions of {location}, and a commit there would bypass it")
     return Dataset(location, version, options)

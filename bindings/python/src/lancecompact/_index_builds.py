@@ -17,6 +17,8 @@ def _build(call: str, arguments: Mapping[str, Any], result: Callable[..., Any] =
     """arguments are all those of one of the methods below, as locals() gives them."""
     named = dict(arguments)
     table, column, index_type, others = (named.pop(key) for key in ("self", "column", "index_type", "keywords"))
+    if index_type is None:
+        index_type = others.pop("config", "IVF_PQ")  # LanceDB's keyword, and its default
     spec, for_job = _index_spec.translate(column, index_type, named | others)
     return _indexing.work(call, table._handle, spec, keywords=for_job, call=result)
 
@@ -45,7 +47,7 @@ class BuildCalls:
     def create_index(
         self,
         column: str | list[str],
-        index_type: str,
+        index_type: Any = None,
         name: str | None = None,
         metric: str = "L2",
         replace: bool = False,
@@ -71,7 +73,8 @@ class BuildCalls:
     ) -> Self:
         """Builds an IVF_FLAT, IVF_PQ, IVF_SQ, IVF_RQ, IVF_HNSW_FLAT, IVF_HNSW_SQ or IVF_HNSW_PQ index, and commits it.
 
-        ivf_centroids and pq_codebook are NumPy arrays, pyarrow arrays or lists.
+        ivf_centroids and pq_codebook are NumPy arrays, pyarrow arrays or lists. LanceDB's keywords work too, and
+        index_type may be one of the classes of lancedb.index.
         """
         _build("index_create", locals())
         return self

@@ -8,12 +8,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from . import _arrays, _index_json, _options, _reports
+from . import _arrays, _index_json, _lancedb, _options, _reports
 from ._errors import InvalidError, UnsupportedError
 from ._storage import IgnoredOptionWarning
 
 _SPEC_KEYS = ("name", "replace", "train", "fragment_ids", "index_uuid")
 _JOB_KEYS = ("num_threads", "memory_limit", "progress_callback")
+_TEXT_RESOURCES = ("num_workers", "memory_limit")
 _ARRAYS = ("ivf_centroids", "pq_codebook")
 # pylance's signatures give these to every type, and they are the library's defaults too.
 _DEFAULTS = {"metric": "L2", "filter_nan": True, "skip_transpose": False, "document_granularity": "row"}
@@ -26,7 +27,10 @@ def translate(column: object, index_type: Any, keywords: Mapping[str, Any]) -> t
     """Returns the spec, and the keywords that are for the job."""
     if isinstance(index_type, enum.Enum):
         index_type = index_type.value
-    if hasattr(index_type, "parameters"):
+    if found := _lancedb.index_config(index_type):
+        index_type, configured = found
+        keywords = dict(keywords) | {key: configured.pop(key) for key in _TEXT_RESOURCES if key in configured}
+    elif hasattr(index_type, "parameters"):
         configured, index_type = dict(index_type.parameters), index_type.index_type
     elif isinstance(index_type, str):
         configured = {}
@@ -66,6 +70,8 @@ def _parameters(given: dict[str, Any]) -> dict[str, object]:
             raise InvalidError("give either ivf_centroids or ivf_centroids_file")
         given["ivf_centroids"] = _arrays.read_npy("ivf_centroids_file", path)
         given.pop("num_partitions", None)  # as in pylance, the file decides
+    if "distance_type" in given and given.get("metric") == "l2":  # Ray's default for it
+        del given["metric"]
     plain = {name: _plain(name, value) for name, value in given.items()}
     return {name: value for name, value in plain.items() if name not in _DEFAULTS or value != _DEFAULTS[name]}
 

@@ -29,7 +29,7 @@ class TableOutcome(TableResult):
 class DatabaseError(RuntimeError):
     """Some tables of a database failed. outcomes has an entry for each of its tables, failed or not."""
 
-    def __init__(self, outcomes: list[TableOutcome]) -> None:
+    def __init__(self, outcomes: list[Any]) -> None:
         super().__init__(outcomes)
         self.outcomes = outcomes
 

@@ -29,7 +29,7 @@ class Namespace:
         storage_options: _storage.StorageOptions | None,
         client: Any = None,
     ) -> None:
-        self._impl = _options.string("namespace_impl", impl)
+        self.impl = _options.string("namespace_impl", impl)
         self._properties = _storage.texts("namespace_properties", properties)
         self._storage_options = _storage.texts("storage_options", storage_options)
         self._given_client = client
@@ -49,19 +49,19 @@ class Namespace:
             storage_options=_storage.pairs("storage_options", self._storage_options),
             environment=_storage.environment(),
         )
-        handle, impl = _native.NamespaceHandle(), _native.c_string(self._impl)
+        handle, impl = _native.NamespaceHandle(), _native.c_string(self.impl)
         if client is not None:
             handle.needs = options.client = _native.NamespaceClient(client)
         _storage.run_opening(lambda job: _native.call("namespace_connect", impl, byref(options), job, byref(handle)))
         return handle
 
     def __reduce__(self) -> tuple[type[Namespace], tuple[object, ...]]:
-        return Namespace, (self._impl, self._properties, self._storage_options, self._given_client)
+        return Namespace, (self.impl, self._properties, self._storage_options, self._given_client)
 
     def with_options(self, more: Mapping[str, str]) -> Namespace:
         if not more:
             return self
-        return Namespace(self._impl, self._properties, {**self._storage_options, **more}, self._given_client)
+        return Namespace(self.impl, self._properties, {**self._storage_options, **more}, self._given_client)
 
     def tables(self, database: Sequence[str]) -> list[list[str]]:
         encoded = _native.c_strings(names("database", database))

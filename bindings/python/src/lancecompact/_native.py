@@ -140,6 +140,14 @@ class NamespaceHandle(Handle):
     releaser = "namespace_close"
 
 
+class RootHandle(Handle):
+    releaser = "root_close"
+
+
+class WatchHandle(Handle):
+    releaser = "watch_free"
+
+
 class JobHandle(Handle):
     releaser = "job_free"
 

@@ -135,7 +135,11 @@ def option_types(call: str = "compaction") -> dict[str, str]:
 
 
 def encode(options: Mapping[str, object], call: str = "compaction") -> ctypes.Array[ctypes.c_char_p]:
-    """call is "compaction", "cleanup" or "maintain"."""
+    return _native.c_strings(as_texts(options, call))
+
+
+def as_texts(options: Mapping[str, object], call: str) -> list[str]:
+    """Gives names and values in turn. call is "compaction", "cleanup" or "maintain"."""
     if not isinstance(options, Mapping):
         raise wrong_type("options", "a dict", options)
     texts, types = [], option_types(call)
@@ -144,7 +148,7 @@ def encode(options: Mapping[str, object], call: str = "compaction") -> ctypes.Ar
             texts += [string("an option's name", name), ""]  # for the library to refuse, with a suggestion
         elif value is not None:
             texts += [name, str(_CONVERTERS[types[name]](name, value))]
-    return _native.c_strings(texts)
+    return texts
 
 
 @contextmanager

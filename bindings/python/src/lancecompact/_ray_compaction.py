@@ -72,7 +72,7 @@ class TableJob:
 
     def _start(self) -> None:
         table = self._open_table()
-        self._started = Run(table, self._driver.options, self._driver.policy), Batch(table)
+        self._started = Run(table, self._driver.options, self._driver.policy), Batch(table._opener(), table.uri)
 
     def _step(self, run: Run, batch: Batch, pool: futures.Executor) -> None:
         self._hand_back(run, batch)

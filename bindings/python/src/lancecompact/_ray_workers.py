@@ -21,7 +21,7 @@ from ._storage import IgnoredOptionWarning
 Step = Callable[[Dataset, Any, Any], Any]
 
 
-def _open(pickled_opener: bytes, version: int) -> Dataset:
+def _open(pickled_opener: bytes, version: int | None) -> Dataset:
     """Opening the table here, and not while Ray unpacks the arguments, makes a failure this task's own."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", IgnoredOptionWarning)  # the driver has warned
@@ -36,7 +36,7 @@ def _open(pickled_opener: bytes, version: int) -> Dataset:
 
 
 def _as_remote(step: Step, name: str) -> Any:
-    def task(pickled_opener: bytes, version: int, piece: Any, shared: Any) -> Any:
+    def task(pickled_opener: bytes, version: int | None, piece: Any, shared: Any) -> Any:
         return step(_open(pickled_opener, version), piece, shared)
 
     task.__name__ = task.__qualname__ = name
@@ -47,7 +47,9 @@ def _as_remote(step: Step, name: str) -> Any:
 class Batch:
     """What has come of the pieces of work of one table, by their position."""
 
-    table: Dataset
+    # Opens the table, at the keyword version.
+    opener: Callable[..., Dataset]
+    uri: str
     # A reference to what goes to each node once, and not with each piece.
     shared: object = None
     count: int = 0
@@ -56,7 +58,7 @@ class Batch:
 
     @cached_property
     def pickled_opener(self) -> bytes:
-        return pickle.dumps(self.table._opener())
+        return pickle.dumps(self.opener)
 
     def take_results(self) -> list[Any]:
         return [self.results.pop(position) for position in sorted(self.results)]
@@ -77,7 +79,7 @@ class TaskError(RuntimeError):
 def task_error(batch: Batch, consequence: str, metrics: CompactionMetrics | None = None) -> TaskError:
     failures = [batch.failures[position] for position in sorted(batch.failures)]
     error = TaskError(
-        f"{len(failures)} of {batch.count} tasks for {batch.table.uri} failed, and {consequence}. "
+        f"{len(failures)} of {batch.count} tasks for {batch.uri} failed, and {consequence}. "
         f"Task {min(batch.failures)}: {type(failures[0]).__name__}: {failures[0]}",
         failures,
         metrics,
@@ -109,7 +111,7 @@ class Workers:
     def busy(self) -> bool:
         return bool(self._running)
 
-    def submit(self, batch: Batch, position: int, piece: Any, version: int) -> None:
+    def submit(self, batch: Batch, position: int, piece: Any, version: int | None) -> None:
         self._running[self._remote.remote(batch.pickled_opener, version, piece, batch.shared)] = batch, position
         batch.count += 1
 
@@ -130,7 +132,7 @@ class Workers:
                 batch.failures[position] = error
 
     def run(self, table: Dataset, pieces: Sequence[Any], shared: object) -> Batch:
-        batch, version = Batch(table, ray.put(shared)), table.version
+        batch, version = Batch(table._opener(), table.uri, ray.put(shared)), table.version
         try:
             for position, piece in enumerate(pieces):
                 if not self.free:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from . import _dataset, _index_json, _index_spec, _indexing, _maintenance, _namespace, _native
+from . import _dataset, _index_json, _index_spec, _indexing, _lake, _maintenance, _namespace, _native, _options, _root
 from ._dataset import Dataset, OpenDataset
 from ._errors import DeclaredError
 from ._maintenance import DatabaseError, TableResult
@@ -18,6 +18,7 @@ from .indices import IndexConfig
 
 try:
     from ._ray_compaction import Driver, TableJob
+    from ._ray_upkeep import maintain_all
     from ._ray_workers import TaskError, Workers, driver_threads, task_error
 except ModuleNotFoundError as error:
     if error.name != "ray":
@@ -31,6 +32,7 @@ __all__ = [
     "compact_files",
     "create_index",
     "create_scalar_index",
+    "maintain_database",
     "optimize_indices",
 ]
 
@@ -89,6 +91,39 @@ def compact_database(
             if not isinstance(job.error, DeclaredError)
         ]
     )
+
+
+def maintain_database(
+    target: Any = None,
+    *,
+    database: Sequence[str] | None = None,
+    namespace_impl: str | None = None,
+    namespace_properties: Mapping[str, str] | None = None,
+    include: _root.Patterns = None,
+    exclude: _root.Patterns = None,
+    num_workers: int = 4,
+    storage_options: StorageOptions | None = None,
+    ray_remote_args: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Is lancecompact.maintain for a folder, a connection or a database, with a Ray task for each table.
+
+    num_threads and memory_limit are for each task.
+    """
+    options = _root.maintain_options(options)
+    root = _root.Root(
+        target,
+        storage_options=storage_options,
+        include=include,
+        exclude=exclude,
+        namespace_impl=namespace_impl,
+        namespace_properties=namespace_properties,
+        database=database,
+    )
+    if root.namespace is None and not root.is_folder:
+        raise _options.wrong_type("the first argument", "a LanceDB connection, a path or a URI", target)
+    with _options.as_keywords("maintain_database", options, "maintain"):
+        return _lake.conclude(maintain_all(root, options, num_workers, ray_remote_args))
 
 
 def create_scalar_index(

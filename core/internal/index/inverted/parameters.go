@@ -15,6 +15,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/option"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
@@ -103,9 +104,13 @@ func (p *parameters) decode(text []byte) error {
 	if len(text) == 0 {
 		return nil
 	}
+	text, err := segment.WithOwnNames(text, describeParameters())
+	if err != nil {
+		return err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	return decoder.Decode(p)
+	return option.InPlainWords(decoder.Decode(p))
 }
 
 // tokenizer and language return nil for a name that is unknown.

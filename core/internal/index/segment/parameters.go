@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/option"
 )
 
 // Category groups the types for people.
@@ -28,7 +29,7 @@ type Variant struct {
 type Parameter struct {
 	Name string    `json:"name"`
 	Kind ValueKind `json:"kind"`
-	// Aliases are its names in other tools. A build takes only Name, so a front end translates them.
+	// Aliases are its names in LanceDB, which a build takes too.
 	Aliases []string `json:"aliases"`
 	// Default is JSON, or empty if there is no fixed one.
 	Default string `json:"default"`
@@ -60,13 +61,33 @@ func IgnoredParameters(names ...string) []Parameter {
 	return parameters
 }
 
+// WithOwnNames renames the members of a JSON object that go by an alias. Anything else is left for the type to refuse.
+func WithOwnNames(parameters []byte, known []Parameter) ([]byte, error) {
+	var given map[string]json.RawMessage
+	if json.Unmarshal(parameters, &given) != nil {
+		return parameters, nil
+	}
+	for _, parameter := range known {
+		for _, alias := range parameter.Aliases {
+			value, isGiven := given[alias]
+			if delete(given, alias); !isGiven || string(value) == "null" {
+				continue
+			} else if own := given[parameter.Name]; own != nil && string(own) != "null" {
+				return nil, errs.New(errs.Invalid, "the parameter %s is given twice, once as %s", parameter.Name, alias)
+			}
+			given[parameter.Name] = value
+		}
+	}
+	return json.Marshal(given)
+}
+
 // ReadParameters fills a struct of defaults. As in stock Lance, unknown parameters are ignored.
 func (b *Build) ReadParameters(into any) error {
 	if len(b.Parameters) == 0 {
 		return nil
 	}
 	if err := json.Unmarshal(b.Parameters, into); err != nil {
-		return errs.New(errs.Invalid, "invalid index parameters: %w", err)
+		return errs.New(errs.Invalid, "invalid index parameters: %w", option.InPlainWords(err))
 	}
 	return nil
 }

@@ -69,9 +69,7 @@ type Build struct {
 	Whole bool
 	// Uncommitted says that the segment goes back to the caller, who may have stock Lance merge it.
 	Uncommitted bool
-	// Planned says that the model is for a build on many machines, where stock Lance has a few more defaults.
-	Planned bool
-	To      *indexfile.Output
+	To          *indexfile.Output
 }
 
 // ErrTooFewRows is in the error of a build that has too little to train a model on.

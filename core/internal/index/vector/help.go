@@ -2,6 +2,7 @@ package vector
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
@@ -10,6 +11,10 @@ func variants(names ...string) []segment.Variant {
 	all := make([]segment.Variant, len(names))
 	for i, name := range names {
 		all[i] = segment.Variant{Name: name, Parameters: defaults(name).describeParameters()}
+		// LanceDB has these names too.
+		if short := strings.TrimPrefix(name, "IVF_"); strings.HasPrefix(short, "HNSW_") {
+			all[i].Aliases = []string{short}
+		}
 	}
 	return all
 }
@@ -23,6 +28,8 @@ func (s *settings) describeParameters() []segment.Parameter {
 		}
 		return described
 	}
+	steps := count("max_iters", "Steps of k-means.")
+	steps.Aliases = []string{"max_iterations"}
 	const recorded = "Recorded for stock Lance's later builds."
 	byRow := segment.Parameter{Name: "skip_transpose", Kind: segment.BoolValue,
 		Help: "Store codes by row, the only form that stock Lance merges. Default: only for a segment with given centroids."}
@@ -31,13 +38,13 @@ func (s *settings) describeParameters() []segment.Parameter {
 		count("num_partitions", "Partitions to train. Default: the rows divided by target_partition_size."),
 		count("target_partition_size", "Rows of a partition, if num_partitions is not given."),
 		count("sample_rate", "Vectors to train on, for each centroid."),
-		count("max_iters", "Steps of k-means."),
+		steps,
 		{Name: "seed", Kind: segment.IntegerValue, Default: "0", Help: "Decides the sample, the training, the rotation and the graphs."},
 		{Name: "ivf_centroids", Kind: segment.JSONValue, Help: "Trained centroids, as an array of the shape (partitions, dimension)."},
 	}
 	switch s.quantizer {
 	case "PQ":
-		all = append(all, count("num_sub_vectors", "Parts of a vector. It must divide the dimension."), count("num_bits", "Bits of a part's code: 4 or 8."),
+		all = append(all, count("num_sub_vectors", "Parts of a vector. It must divide the dimension. Default: a sixteenth of it, or else an eighth, or else 1."), count("num_bits", "Bits of a part's code: 4 or 8."),
 			segment.Parameter{Name: "pq_codebook", Kind: segment.JSONValue, Help: "A trained codebook, as an array. It needs ivf_centroids."}, byRow)
 	case "SQ":
 		all = append(all, segment.Parameter{Name: "sq_bounds", Kind: segment.JSONValue, Help: "The range of the codes, as [lowest, highest]."})

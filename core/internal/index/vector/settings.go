@@ -13,6 +13,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/rabit"
+	"github.com/lancecompact/lancecompact/core/internal/option"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
@@ -97,23 +98,20 @@ var ignored = []string{
 
 func invalid(format string, args ...any) error { return errs.New(errs.Invalid, format, args...) }
 
-// usualSubVectors is zero for a dimension that has no good number of them.
-func usualSubVectors(dim int) int {
+// usualSubVectors is LanceDB's default. Codes of 4 bits come in pairs.
+func usualSubVectors(dim, bits int) int {
 	for _, width := range []int{16, 8} {
-		if dim%width == 0 {
+		if dim%width == 0 && dim/width*bits%8 == 0 {
 			return dim / width
 		}
 	}
-	return 0
+	return max(1, 8/bits)
 }
 
 func settingsFor(job *segment.Build) (s *settings, err error) {
 	s = defaults(job.Variant)
 	if s.column, err = columnOf(job.Rows.Field); err != nil {
 		return nil, err
-	}
-	if job.Planned {
-		s.subVectors = usualSubVectors(s.dim)
 	}
 	s.reader = job.Readers.Oldest
 	s.model, _ = job.Learnt.(model)
@@ -127,6 +125,10 @@ func settingsFor(job *segment.Build) (s *settings, err error) {
 }
 
 func (s *settings) parse(parameters []byte) error {
+	parameters, err := segment.WithOwnNames(parameters, s.describeParameters())
+	if err != nil {
+		return err
+	}
 	var given map[string]json.RawMessage
 	if len(parameters) > 0 && json.Unmarshal(parameters, &given) != nil {
 		return invalid("the parameters must be a JSON object")
@@ -156,7 +158,7 @@ func (s *settings) set(key string, value json.RawMessage) error {
 		*c.value = int(number)
 	case other != nil:
 		if err := json.Unmarshal(value, other); err != nil {
-			return invalid("the parameter %s is not valid: %w", key, err)
+			return invalid("the parameter %s is not valid: %w", key, option.InPlainWords(err))
 		}
 	case key != "index_file_version":
 		return invalid("an %s index has no parameter %q", s.kind(), key)
@@ -230,9 +232,7 @@ func (s *settings) checkQuantizer() error {
 }
 
 func (s *settings) checkProduct(codebook *array) error {
-	switch {
-	case s.subVectors == 0:
-		return invalid("num_sub_vectors is required for %s", s.kind())
+	switch s.subVectors = cmp.Or(s.subVectors, usualSubVectors(s.dim, s.bits)); {
 	case s.dim%s.subVectors != 0:
 		return invalid("the dimension (%d) must be divisible by num_sub_vectors (%d)", s.dim, s.subVectors)
 	case s.bits != 4 && s.bits != 8:

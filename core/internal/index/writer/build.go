@@ -137,7 +137,6 @@ func (w *Writer) Train(ctx context.Context, v *catalog.View, r Recipe, fragments
 		return nil, err
 	}
 	done := w.watch(job.Rows)
-	job.Planned = true
 	parameters, err := r.Type.Model.Train(ctx, job)
 	if err == nil {
 		done(0)

@@ -24,11 +24,11 @@ func (b *Store) List(ctx context.Context, folder string) ([]store.Info, error) {
 	return all, err
 }
 
-// ListNames implements store.NameLister.
-func (b *Store) ListNames(ctx context.Context, folder string, isLast func(name string) bool) (names []string, whole bool, _ error) {
+// ListUntil implements store.PartialLister.
+func (b *Store) ListUntil(ctx context.Context, folder string, isLast func(name string) bool) (_ []store.Info, whole bool, _ error) {
 	var files []string
 	isSorted, isFound := true, false
-	all, whole, err := b.list(ctx, folder, firstPage, func(page []store.Info) bool {
+	return b.list(ctx, folder, firstPage, func(page []store.Info) bool {
 		from := max(0, len(files)-1)
 		for _, info := range page {
 			if !info.IsFolder {
@@ -38,10 +38,6 @@ func (b *Store) ListNames(ctx context.Context, folder string, isLast func(name s
 		isSorted = isSorted && slices.IsSorted(files[from:])
 		return isFound && isSorted && len(files) >= leastSorted
 	})
-	for _, info := range all {
-		names = append(names, info.Name)
-	}
-	return names, whole, err
 }
 
 // list asks for pages, the first of them of the given size, until there is none left or one suffices.

@@ -3,10 +3,26 @@ package bucket
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
+
+// Connection is what the stores of one bucket share, if they have the same options.
+type Connection struct {
+	connecting, probing *semaphore.Weighted
+	current             atomic.Pointer[session]
+	// conditional is set once the server has been seen to honour a condition.
+	conditional atomic.Bool
+}
+
+// NewConnection makes one that connects on first use.
+func NewConnection() *Connection {
+	return &Connection{connecting: semaphore.NewWeighted(1), probing: semaphore.NewWeighted(1)}
+}
 
 // session is a client with one set of credentials.
 type session struct {

@@ -24,6 +24,7 @@ type Config struct {
 	BaseID               *uint32
 	Options, Environment map[string]string
 	Transports           *Transports
+	*Connection
 	// Vend, which may be nil, gives options that override the others and may expire.
 	Vend func(ctx context.Context) (map[string]string, error)
 }
@@ -31,11 +32,8 @@ type Config struct {
 // Store is the keys under one prefix of a bucket.
 type Store struct {
 	Config
-	inFlight, connecting, probing *semaphore.Weighted
-	current                       atomic.Pointer[session]
-	// conditional is set once the server has been seen to honour a condition.
-	conditional atomic.Bool
-	// copyRefused is set once it has turned down a copy.
+	inFlight *semaphore.Weighted
+	// copyRefused is set once the server has turned down a copy.
 	copyRefused atomic.Bool
 	relaying    sync.Mutex
 	chunks      chunkCache
@@ -45,7 +43,7 @@ var _ store.Remote = (*Store)(nil)
 
 // New makes a store, which connects on first use.
 func New(config Config) *Store {
-	return &Store{Config: config, inFlight: semaphore.NewWeighted(store.RemoteRequests), connecting: semaphore.NewWeighted(1), probing: semaphore.NewWeighted(1)}
+	return &Store{Config: config, inFlight: semaphore.NewWeighted(store.RemoteRequests)}
 }
 
 // Location implements store.Store.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/store/azure"
@@ -40,11 +41,21 @@ type Config struct {
 }
 
 // Stores opens stores with one configuration. It is safe for concurrent use.
-type Stores struct{ config bucket.Config }
+type Stores struct {
+	config bucket.Config
+	// connections has one for each bucketKey, so that a thousand tables find their credentials once.
+	connections sync.Map
+}
+
+type bucketKey struct {
+	bucket store.Address
+	// baseID is -1 for a table's own store.
+	baseID int64
+}
 
 // New checks the names of the options. It sends no request.
 func New(config Config) (*Stores, error) {
-	s := &Stores{bucket.Config{Options: maps.Clone(config.Options), Environment: maps.Clone(config.Environment)}}
+	s := &Stores{config: bucket.Config{Options: maps.Clone(config.Options), Environment: maps.Clone(config.Environment)}}
 	s.config.Transports = cmp.Or(config.Transports, new(bucket.Transports))
 	if config.Environment == nil {
 		s.config.Environment = processEnvironment()
@@ -87,7 +98,13 @@ func (s *Stores) OpenAddress(address store.Address, baseID *uint32) (store.Store
 	if address.IsLocal() {
 		return store.NewLocal(address.Path), nil
 	}
+	key := bucketKey{address, -1}
+	if key.bucket.Path = ""; baseID != nil {
+		key.baseID = int64(*baseID)
+	}
+	connection, _ := s.connections.LoadOrStore(key, bucket.NewConnection())
 	config := s.config
+	config.Connection = connection.(*bucket.Connection)
 	config.Vendor, config.Address, config.BaseID = vendors[address.Scheme], address, baseID
 	return bucket.New(config), nil
 }

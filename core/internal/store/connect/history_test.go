@@ -22,7 +22,7 @@ func TestAListingStopsAtItsLastName(t *testing.T) {
 			return from.Put(ctx, fmt.Sprintf("folder/%03d", i), nil)
 		}))
 		for last, want := range map[string]int{"003": 100, "120": 130, "none": 130} {
-			names, whole, err := store.ListNames(t.Context(), from, "folder", func(name string) bool { return name == last })
+			names, whole, err := store.ListUntil(t.Context(), from, "folder", func(name string) bool { return name == last })
 			require.NoError(t, err)
 			assert.Len(t, names, want)
 			assert.Equal(t, want == 130, whole)

@@ -257,6 +257,12 @@ METHOD(jstring, datasetExplainCleanup, jlong dataset, jobjectArray options, jlon
   RETURN_STRING(dataset_explain_cleanup, HANDLE(dataset), pairs, HANDLE(job));
 }
 
+METHOD(jstring, datasetMaintain, jlong dataset, jobjectArray options, jlong job) {
+  BEGIN;
+  const char *const *pairs = LIST(options);
+  RETURN_STRING(dataset_maintain, HANDLE(dataset), pairs, HANDLE(job));
+}
+
 METHOD(jstring, indexDescribe, jlong dataset, jlong job) {
   BEGIN;
   RETURN_STRING(index_describe, HANDLE(dataset), HANDLE(job));

@@ -104,6 +104,8 @@ public final class Native {
 
   public static native String datasetExplainCleanup(long dataset, String[] options, long job);
 
+  public static native String datasetMaintain(long dataset, String[] options, long job);
+
   public static native String indexDescribeType(String name);
 
   public static native String indexDescribe(long dataset, long job);

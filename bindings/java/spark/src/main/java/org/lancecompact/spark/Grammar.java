@@ -61,7 +61,7 @@ final class Grammar {
 
   private Optional<Statement> plainStatement() {
     if (in.keyword("OPTIMIZE")) {
-      return table().map(table -> new Optimize(table, options()));
+      return table().map(table -> Optimize.of(table, options()));
     }
     if (in.keyword("VACUUM")) {
       return table().map(table -> new Vacuum(table, options(), dryRun()));

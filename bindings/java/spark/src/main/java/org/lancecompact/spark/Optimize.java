@@ -17,11 +17,19 @@ import org.lancecompact.compaction.CompactionTask;
 
 /** Compacts a table, and gives the Lance connector's four counts. */
 final class Optimize implements Statement {
+  static final StructType COLUMNS =
+      Statement.longs("fragments_removed", "fragments_added", "files_removed", "files_added");
+
   private final Table table;
   private final CompactionOptions asked;
   private final CompactionOptions options;
 
-  Optimize(Table table, Map<String, Value> given) {
+  static Statement of(Table table, Map<String, Value> given) {
+    Value maintain = given.remove("maintain");
+    return maintain != null && maintain.asBoolean("maintain") ? new Maintain(table, given) : new Optimize(table, given);
+  }
+
+  private Optimize(Table table, Map<String, Value> given) {
     CompactionOptions.Builder builder = CompactionOptions.builder();
     given.forEach((name, value) -> builder.withOption(name, value.text));
     this.table = table;
@@ -31,7 +39,7 @@ final class Optimize implements Statement {
 
   @Override
   public StructType columns() {
-    return Statement.longs("fragments_removed", "fragments_added", "files_removed", "files_added");
+    return COLUMNS;
   }
 
   @Override
