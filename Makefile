@@ -16,7 +16,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-java bench-s3 bench-ray soak fuzz clean help
+.PHONY: build dev venv servers demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-java bench-s3 bench-ray soak fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -73,6 +73,9 @@ bench: dev ## time us beside stock Lance; ARGS="trickle --scale 0.1 --rounds 1"
 
 bench-upkeep: dev ## time maintain beside stock Lance, round after round; ARGS="--rounds 8 --stable-ids"
 	@$(BIN)/python bench/bench_upkeep.py $(ARGS)
+
+bench-lake: dev ## time a pass over many LanceDB tables, or an idle watch; ARGS="pass --store s3" or ARGS="idle"
+	@PYTHONPATH="$(TOOLS)" $(BIN)/python bench/bench_lake.py $(ARGS)
 
 bench-s3: dev ## time us beside stock Lance on an S3 server; ARGS="trickle --delay 50"
 	@PYTHONPATH="$(TOOLS)" $(BIN)/python bench/bench_s3.py $(ARGS)

@@ -22,10 +22,11 @@ import (
 
 // maintenance is one call of Maintain.
 type maintenance struct {
-	dataset *Dataset
-	options MaintainOptions
-	steps   health.Steps
-	started time.Time
+	dataset         *Dataset
+	options         MaintainOptions
+	steps           health.Steps
+	started         time.Time
+	resolvedOptions *compact.Options
 	// progress gives each job its ProgressFunc.
 	progress func() ProgressFunc
 	// cleanupDue may come from an earlier run, and this one's cleanup sets it anew.
@@ -180,8 +181,10 @@ func (m *maintenance) resources() Resources {
 
 // resolved fills the compaction's options from the table's config, as far as that can be read. The compaction reports the rest.
 func (m *maintenance) resolved() *compact.Options {
-	resolved, _ := m.options.Compaction.internal().Resolve(m.dataset.snapshot.Load().Manifest.Config)
-	return resolved
+	if m.resolvedOptions == nil {
+		m.resolvedOptions, _ = m.options.Compaction.internal().Resolve(m.dataset.snapshot.Load().Manifest.Config)
+	}
+	return m.resolvedOptions
 }
 
 var errOutOfTime = errors.New("max_duration had ended")

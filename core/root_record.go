@@ -53,7 +53,10 @@ func (r *record) maintain(ctx context.Context, d *Dataset, found *namespace.Foun
 	return report, err
 }
 
-// recordCache keeps the records of a root on an object store, where opening a table takes several requests.
+// manyLocalTables is how many it takes on a local disk for the records to be worth a file.
+const manyLocalTables = 64
+
+// recordCache keeps the records in a file under the root.
 type recordCache struct {
 	// files is nil if nothing is kept.
 	files  store.Store
@@ -74,7 +77,8 @@ func newRecordCache(root *namespace.Root, tables []namespace.Found, options Main
 	options.Compaction.MaxDuration, options.Compaction.NumThreads, options.Compaction.MemoryLimit = nil, nil, nil
 	settings, err := json.Marshal([]any{options, root.Database, root.Filter})
 	mustLook := options.DryRun || options.Cleanup.DeleteUnverified != nil && *options.Cleanup.DeleteUnverified
-	if err == nil && store.IsRemote(root.Files) && len(tables) > 1 && !mustLook {
+	isWorthIt := len(tables) >= manyLocalTables || len(tables) > 1 && store.IsRemote(root.Files)
+	if err == nil && isWorthIt && !mustLook {
 		c.files, c.path = root.Files, fmt.Sprintf("%s/idle_tables/v1-%.16x", namespace.OwnFolder, sha256.Sum256(settings))
 	}
 	return c

@@ -5,9 +5,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/health"
+	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/namespace"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -64,28 +68,52 @@ type need struct {
 
 // needOf counts the fragments, deleted rows and unindexed rows that would go. That grows with each hour since the last
 // commit, so a table that a deadline keeps leaving out comes first in the end.
-func needOf(ctx context.Context, snapshot *table.Snapshot, options MaintainOptions) need {
+func needOf(ctx context.Context, snapshot *table.Snapshot, options MaintainOptions) (n need) {
 	options, err := options.forTable(snapshot.Manifest.Config)
-	if err != nil {
-		return need{}
+	switch {
+	case err != nil:
+	case isLargeTable(snapshot):
+		n = forecastNeed(ctx, snapshot, options)
+	default:
+		n = roughNeed(ctx, snapshot)
 	}
+	n.score *= 1 + max(0, time.Since(time.Unix(snapshot.Manifest.CommittedAt.GetSeconds(), 0)).Hours())
+	return n
+}
+
+// roughNeed is for a small table, whose plan would cost a good part of its work. Its run reports any error.
+func roughNeed(ctx context.Context, snapshot *table.Snapshot) need {
+	summary, _ := compact.Summarize(ctx, snapshot)
+	return need{score: float64(max(0, summary.Fragments-1)) + float64(summary.DeletedRows+unindexedRows(ctx, snapshot))/rowsPerFragment}
+}
+
+// unindexedRows gives those of the index that lacks most, if that can be told.
+func unindexedRows(ctx context.Context, snapshot *table.Snapshot) (most uint64) {
+	view, err := catalog.Of(ctx, snapshot)
+	if err != nil {
+		return 0
+	}
+	for _, name := range view.Names(false) {
+		rows, _ := view.LiveRows(ctx, roaring.AndNot(view.Live, catalog.CoveredBy(view.Named(name))))
+		most = max(most, rows)
+	}
+	return most
+}
+
+func forecastNeed(ctx context.Context, snapshot *table.Snapshot, options MaintainOptions) need {
 	upkeep, _, err := health.ForecastUpkeep(ctx, snapshot, options.steps())
 	if err != nil {
 		// The run itself reports that, and its other steps may have work.
-		return need{isLarge: isLargeTable(snapshot)}
+		return need{isLarge: true}
 	}
 	gain := upkeep.Compaction
 	fragments, rows, indexed := max(gain.Tasks, gain.FragmentsRemoved-gain.FragmentsAdded), gain.DeletedRowsRemoved, uint64(0)
 	for _, index := range upkeep.Indexes {
 		fragments, rows, indexed = fragments+index.SegmentsWritten, rows+index.NewRows, indexed+index.RowsWritten
 	}
-	n := need{float64(fragments) + float64(rows)/rowsPerFragment, gain.BytesRewritten > smallBytes || indexed > smallRows}
 	// The forecast says nothing of what these cost.
-	if gain.FragmentsRepacked > 0 || hasDeferredRemaps(snapshot) {
-		n.isLarge = n.isLarge || isLargeTable(snapshot)
-	}
-	n.score *= 1 + max(0, time.Since(time.Unix(snapshot.Manifest.CommittedAt.GetSeconds(), 0)).Hours())
-	return n
+	isUnknown := gain.FragmentsRepacked > 0 || hasDeferredRemaps(snapshot)
+	return need{float64(fragments) + float64(rows)/rowsPerFragment, gain.BytesRewritten > smallBytes || indexed > smallRows || isUnknown}
 }
 
 func isLargeTable(snapshot *table.Snapshot) bool {

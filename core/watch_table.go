@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/lancecompact/lancecompact/core/internal/cleanup"
-	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/namespace"
 )
 
@@ -73,7 +72,7 @@ func (w *Watcher) maintain(ctx context.Context, t *watchedTable, c *candidate) {
 		var progress tally
 		run.before = summaryOf(ctx, d)
 		report, err := run.record.maintain(ctx, d, c.Found, options, &progress)
-		run.after, run.unindexed, run.written = summaryOf(ctx, d), unindexedRows(ctx, d), progress.total.BytesWritten
+		run.after, run.unindexed, run.written = summaryOf(ctx, d), unindexedRows(ctx, d.snapshot.Load()), progress.total.BytesWritten
 		return report, err
 	})
 	if run.elapsed = time.Since(start); ctx.Err() != nil || errors.Is(run.err, namespace.ErrGone) {
@@ -91,15 +90,6 @@ func summaryOf(ctx context.Context, d *Dataset) *Summary {
 		return &summary
 	}
 	return nil
-}
-
-// unindexedRows gives those of the index that lacks most.
-func unindexedRows(ctx context.Context, d *Dataset) (most uint64) {
-	coverages, _ := index.Coverages(ctx, d.snapshot.Load()) // the run has reported any failure
-	for _, each := range coverages {
-		most = max(most, each.UnindexedRows)
-	}
-	return most
 }
 
 // note returns how long the table is left alone after a failure.

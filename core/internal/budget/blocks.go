@@ -10,16 +10,17 @@ import (
 // Blocks is a pool of equal, page-aligned buffers outside the Go heap. The collector never sees them,
 // so they do not raise its goal, and they go back to the system as soon as the last user leaves.
 type Blocks struct {
-	Size int
-	// PartlyUsed says that most of a block will stay empty, so that a huge page would be cleared for nothing.
-	PartlyUsed bool
-	inFlight   chan struct{}
+	Size         int
+	isPartlyUsed bool
+	inFlight     chan struct{}
 	// parts has the larger blocks that an object store takes.
 	parts *Blocks
 
 	mu    sync.Mutex
 	users int
-	free  [][]byte
+	// mapped counts the blocks, free or not.
+	mapped int
+	free   [][]byte
 }
 
 // Parts returns the pool for a file on an object store. Those allow 10,000 parts, so a huge file gets larger ones.
@@ -31,6 +32,9 @@ func (b *Blocks) Parts(sizeHint int64) *Blocks {
 	}
 	return b.parts
 }
+
+// ExpectLittle says that most of each block will stay empty, so that a huge page would be cleared for nothing.
+func (b *Blocks) ExpectLittle() { b.isPartlyUsed, b.parts.isPartlyUsed = true, true }
 
 // Join keeps free blocks mapped until the matching Leave.
 func (b *Blocks) Join() {
@@ -47,7 +51,7 @@ func (b *Blocks) Leave() {
 		for _, block := range b.free {
 			_ = unix.Munmap(block)
 		}
-		b.free = nil
+		b.free, b.mapped = nil, 0
 	}
 }
 
@@ -64,7 +68,8 @@ func (b *Blocks) Get() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("allocating an output buffer: %w", err)
 	}
-	if !b.PartlyUsed {
+	// A small file never gets past its first block.
+	if b.mapped++; !b.isPartlyUsed && (b.mapped > 1 || b.Size > maxPartBytes) {
 		preferHugePages(block)
 	}
 	return block, nil

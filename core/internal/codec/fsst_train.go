@@ -15,7 +15,12 @@ const (
 
 // trainingRounds gives the share of the sample, in eighths, that each round reads. Symbols can
 // double in length each round, and the early ones are too rough to need much evidence.
-var trainingRounds = [...]int{1, 1, 2, 2, 4, 8, 8}
+var trainingRounds = []int{1, 1, 2, 2, 4, 8, 8}
+
+// briefRounds are for under briefBytes of strings, where training takes longer than all the rest of a small job.
+var briefRounds = []int{1, 1, 2, 4}
+
+const briefBytes = 128 << 10
 
 // trainer improves a table in rounds: it encodes a sample, and keeps those of the symbols, and of
 // the pairs of adjacent symbols, that covered the most bytes.
@@ -37,9 +42,13 @@ func (t *trainer) train(m *matcher, symbols []symbol, data []byte, offsets []int
 	size := t.takeSample(data, offsets)
 	symbols = symbols[:0]
 	m.load(symbols)
-	for round, eighths := range trainingRounds {
+	rounds := trainingRounds
+	if len(data) < briefBytes {
+		rounds = briefRounds
+	}
+	for round, eighths := range rounds {
 		t.count(m, max(size*eighths/8, min(size, 4<<10)))
-		t.propose(symbols, round == len(trainingRounds)-1)
+		t.propose(symbols, round == len(rounds)-1)
 		symbols = t.choose(symbols[:0])
 		m.load(symbols)
 	}

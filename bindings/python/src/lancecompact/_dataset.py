@@ -8,7 +8,19 @@ from ctypes import byref, c_uint64
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
-from . import _index_json, _indexing, _job, _lancedb, _metrics, _namespace, _native, _options, _pylance, _reports, _storage
+from . import (
+    _index_json,
+    _indexing,
+    _job,
+    _lancedb,
+    _metrics,
+    _namespace,
+    _native,
+    _options,
+    _pylance,
+    _reports,
+    _storage,
+)
 from ._errors import InvalidError, UnsupportedError
 from ._index_builds import BuildCalls
 from ._metrics import CompactionMetrics

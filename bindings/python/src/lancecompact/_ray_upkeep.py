@@ -20,6 +20,7 @@ _NO_STEPS = {"skip_compaction": True, "skip_indices": True, "skip_cleanup": True
 def _maintain(table: Dataset, options: Mapping[str, Any], _shared: None) -> tuple[Any, Exception | None, list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        report: Any
         try:
             report, failure = table.maintain(**options), None
         except Exception as error:

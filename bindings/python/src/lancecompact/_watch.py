@@ -62,7 +62,9 @@ class Watcher:
         while text := _native.call_for_bytes("watch_next_event", self._handle):
             event = json.loads(text)
             fields = [f"{key}={value!r}" for key, value in event.items() if key not in ("time", "level", "msg")]
-            _LOG.log(_LEVELS.get(event["level"], logging.ERROR), " ".join([event["msg"], *fields]), extra={"event": event})
+            _LOG.log(
+                _LEVELS.get(event["level"], logging.ERROR), " ".join([event["msg"], *fields]), extra={"event": event}
+            )
             if event["msg"] in ("maintained", "stopped") and self._root.has_lancedb_table:
                 self._move_handle()
 

@@ -87,7 +87,9 @@ func (r Recipe) request(ctx context.Context, v *catalog.View, fragments *roaring
 		held = budget.ModelBytes
 	}
 	share := budget.New(threads, buffers)
-	share.Blocks.PartlyUsed = v.RecordedRows(fragments) <= fewRows
+	if v.RecordedRows(fragments) <= fewRows {
+		share.Blocks.ExpectLittle()
+	}
 	rows, err := v.Rows(ctx, r.Field, fragments)
 	return &segment.Build{
 		Budget: share, MemoryBytes: held, Rows: rows,
