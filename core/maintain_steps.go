@@ -53,6 +53,7 @@ func newMaintenance(d *Dataset, options MaintainOptions, progress func() Progres
 func (m *maintenance) perform(ctx context.Context) (report MaintainReport, err error) {
 	if err = m.refresh(ctx); err == nil {
 		m.isCurrent = true
+		defer m.dataset.snapshot.Load().CacheSegments()()
 		m.options, err = m.options.forTable(m.dataset.snapshot.Load().Manifest.Config)
 	}
 	switch m.steps = m.options.steps(); {

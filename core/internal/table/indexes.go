@@ -36,7 +36,31 @@ func SegmentPath(id *pb.IndexMetadata_Id) string { return IndicesFolder + "/" + 
 
 // LocateSegment says where a segment's folder is.
 func (s *Snapshot) LocateSegment(segment *pb.IndexMetadata) (store.Store, string, error) {
-	return s.locate(segment.BaseId, IndicesFolder, SegmentID(segment.Id))
+	from, folder, err := s.locate(segment.BaseId, IndicesFolder, SegmentID(segment.Id))
+	if cache := s.Table.segmentCache.Load(); cache != nil && segment.BaseId == nil && cache.folders[folder] {
+		from = cache
+	}
+	return from, folder, err
+}
+
+type segmentCache struct {
+	store.ReadCache
+	folders map[string]bool
+}
+
+// CacheSegments saves asking an object store again for the small files of the version's segments, which planning, building
+// and each try at a commit all look at. It lasts until end is called.
+func (s *Snapshot) CacheSegments() (end func()) {
+	remote, isRemote := s.Table.Store.(store.Remote)
+	if !isRemote {
+		return func() {}
+	}
+	cache := &segmentCache{store.ReadCache{Remote: remote}, map[string]bool{}}
+	for _, segment := range s.Indexes.GetSegments() {
+		cache.folders[SegmentPath(segment.Id)] = true
+	}
+	s.Table.segmentCache.Store(cache)
+	return func() { s.Table.segmentCache.CompareAndSwap(cache, nil) }
 }
 
 // StoredCoverage returns the fragments that a segment's metadata names, or nil if it does not say.

@@ -37,7 +37,8 @@ type Table struct {
 	// bases maps a base path's id and URI to its store.
 	bases sync.Map
 	// recent saves parsing a manifest twice.
-	recent atomic.Pointer[Snapshot]
+	recent       atomic.Pointer[Snapshot]
+	segmentCache atomic.Pointer[segmentCache]
 }
 
 // Open loads a table at a tag, else at a version, else at its latest version.

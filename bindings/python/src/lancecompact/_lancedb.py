@@ -40,8 +40,9 @@ def _native(handle: Any) -> Any:
 
 
 def _usable(options: Mapping[str, str] | None) -> dict[str, str]:
-    """LanceDB keeps its settings for new tables among the storage options."""
-    return {key: value for key, value in (options or {}).items() if "new_table_" not in key}
+    """LanceDB keeps some settings of its own among the storage options."""
+    own = ("new_table_", "remote_database_")
+    return {key: value for key, value in (options or {}).items() if not key.removeprefix("storage.").startswith(own)}
 
 
 def _refuse_if_hosted(handle: Any, uri: object) -> None:
