@@ -12,11 +12,12 @@ CONCURRENT := ./core ./core/internal/work ./core/internal/budget ./core/internal
 PIP := -m pip install --quiet --disable-pip-version-check
 JAVA_TARGETS := bindings/java/core/target bindings/java/spark/*/target
 MVN := mvn --batch-mode --no-transfer-progress --file bindings/java -Dlancecompact.prebuilt="$(CURDIR)/build"
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-java bench-s3 bench-ray soak fuzz clean help
+.PHONY: build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -30,6 +31,9 @@ venv: .venv/.installed ## .venv with stock Lance and the tools
 servers: .venv/.installed ## install the S3, Azure and Google servers that tests start
 	$(BIN)/python tests/tools/servers.py install
 
+browser: ## install Debian's Chromium, for the test of the status page, unless one is on the PATH
+	@command -v chromium >/dev/null || { $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends chromium; }
+
 demo: dev ## compact a fragmented table and show before and after
 	@$(BIN)/python bench/demo.py
 
@@ -39,7 +43,7 @@ test-go: venv servers
 	$(GO) test $$($(GO) list ./... | grep -vxF "$$($(GO) list $(CONCURRENT))")
 	$(GO) test -race -timeout 20m $(CONCURRENT)
 
-test-python: venv dev ## the Python, command line, C and packaging tests; ARGS="-k name"
+test-python: venv dev browser ## the Python, command line, C and packaging tests; ARGS="-k name"
 	$(BIN)/python -m pytest --ignore tests/release $(ARGS)
 
 test-java: dev ## the Java and Spark tests; installs the jars in your Maven repository
@@ -91,6 +95,9 @@ bench-java: dev ## time Spark beside the Lance connector, and Java beside C; ARG
 
 soak: dev ## ten minutes beside stock writers, locally and then on S3; ARGS="--seconds 60 --store local --engine stock"
 	@PYTHONPATH="$(TOOLS)" $(BIN)/python tests/soak/soak.py $(ARGS)
+
+soak-watch: dev ## twenty minutes of watch beside LanceDB writers and readers; ARGS="--seconds 60 --tables 10"
+	@$(BIN)/python tests/soak/soak_watch.py $(ARGS)
 
 fuzz: .venv/.installed ## run each Go fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)

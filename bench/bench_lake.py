@@ -1,6 +1,6 @@
 """Times the upkeep of a LanceDB database of many small tables.
 
-pass  One pass of lancecompact.maintain beside a loop of table.optimize(), after a tenth of the tables got three appends.
+pass  lancecompact.maintain beside a loop of table.optimize(), after a tenth of the tables got three appends.
       Each engine has its own copy, and each pass is a new process that starts with connecting. The first pass finds
       the tables as they were created, and is shown apart. At the end, LanceDB checks the rows.
 idle  What `lancecompact watch` takes at its default interval, while nothing is written.
@@ -72,7 +72,9 @@ def timed_pass(engine: str, uri: str, route: Route | None) -> float:
     os.sync()
     environment = os.environ | ({"AWS_ENDPOINT": route.endpoint} if route else {})
     script = "import sys, bench_lake; bench_lake.one_pass(*sys.argv[1:])"
-    printed = subprocess.check_output([sys.executable, "-c", script, engine, uri], env=environment, cwd=Path(__file__).parent)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script, engine, uri], env=environment, cwd=Path(__file__).parent
+    )
     return float(printed.splitlines()[-1])
 
 

@@ -1,8 +1,9 @@
 """The demo and the benchmark run."""
 
+import os
 import sys
 
-from support import ROOT, run
+from support import IMPORTS, ROOT, run
 
 
 def test_demo():
@@ -44,3 +45,11 @@ def test_benchmark_of_upkeep():
     ours, stock = (line.strip("| ").split(" | ") for line in lines[-2:])
     assert (ours[0], ours[5], ours[6], stock[0]) == ("lancecompact", "2", "8", "lance")
     assert 0 < float(ours[2]) < float(stock[2])
+
+
+def test_benchmark_of_a_lake():
+    script = ROOT / "bench/bench_lake.py"
+    lines = run(sys.executable, script, "--tables=10", "--rounds=1", "--indexed", env=os.environ | IMPORTS).stdout
+    assert [line.split()[1] for line in lines.splitlines()[-2:]] == ["lancecompact", "lancedb"]
+    idle = run(sys.executable, script, "idle", "--tables=10", "--seconds=0.3", env=os.environ | IMPORTS).stdout
+    assert 1 < float(idle.splitlines()[-1].split()[1]) < 150

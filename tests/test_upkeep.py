@@ -217,5 +217,9 @@ def test_the_maintain_command_takes_a_table_or_a_folder_of_tables(tmp_path):
     repair()
     assert run(COMMAND, "maintain", tmp_path).stdout.endswith("Done with 3 tables.\n")
     os.mkdir(tmp_path / "empty")
-    for command, place in (("maintain", tmp_path / "empty"), ("maintain", tmp_path / "none"), ("cleanup", tmp_path)):
+    for command, place in (
+        ("maintain", tmp_path / "empty"),
+        ("maintain", tmp_path / "none"),
+        ("cleanup", tmp_path / "empty"),
+    ):
         assert answer(command, place)[1]["error"]["kind"] == "not_found"

@@ -414,6 +414,37 @@ static void namespaces(void) {
   FAILS(lancecompact_namespace_tables(catalog, database, job, &text, &error), INVALID, "namespace");
 }
 
+static void a_root(void) {
+  const char *unsafe[] = {"delete_unverified", "true", NULL}, *often[] = {"interval", "10ms", NULL};
+  const char *dry[] = {"dry_run", "true", NULL};
+  lancecompact_root *root;
+  lancecompact_watch *watch;
+  lancecompact_job *job;
+  char *text;
+  OK(lancecompact_job_new(&job, &error));
+  FAILS(lancecompact_root_open(uri, NULL, "{\"exclud\": []}", job, &root, &error), INVALID, "exclud");
+  FAILS(lancecompact_root_maintain(NULL, NULL, job, &error), INVALID, "root");
+  OK(lancecompact_root_open(uri, NULL, NULL, job, &root, &error));
+  OK(lancecompact_root_maintain(root, dry, job, &error));
+  OK(lancecompact_job_outcomes(job, &text, &error));
+  CHECK(strstr(text, "\"table_id\":[]") && has(text, "\"fragments_removed\":8"));
+  FAILS(lancecompact_watch_start(root, unsafe, &watch, &error), INVALID, "delete_unverified");
+  OK(lancecompact_watch_start(root, often, &watch, &error));
+  lancecompact_root_close(root);
+  do {
+    OK(lancecompact_watch_next_event(watch, &text, &error));
+  } while (!has(text, "\"maintained\""));
+  OK(lancecompact_watch_stop(watch, &error));
+  OK(lancecompact_watch_status(watch, &text, &error));
+  CHECK(has(text, "\"runs\":1"));
+  OK(lancecompact_watch_next_event(watch, &text, &error));
+  CHECK(has(text, "\"stopped\""));
+  OK(lancecompact_watch_next_event(watch, &text, &error));
+  CHECK(text == NULL);
+  lancecompact_watch_free(watch);
+  FAILS(lancecompact_watch_stop(watch, &error), INVALID, "watch");
+}
+
 #define CASE(name) {#name, name}
 
 int main(int argc, char **argv) {
@@ -422,7 +453,8 @@ int main(int argc, char **argv) {
     void (*run)(void);
   } cases[] = {CASE(bad_handles), CASE(bad_arguments), CASE(other_struct_sizes), CASE(three_steps), CASE(cancel),
                CASE(indexes), CASE(bad_index_calls), CASE(lost_coverage), CASE(namespaces), CASE(upkeep),
-               CASE(bad_upkeep_calls), CASE(partial_work), CASE(vector_and_text), CASE(a_run), CASE(error_details)};
+               CASE(bad_upkeep_calls), CASE(partial_work), CASE(vector_and_text), CASE(a_run), CASE(error_details),
+               CASE(a_root)};
   CHECK(argc == 3);
   uri = argv[2];
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

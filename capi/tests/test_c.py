@@ -91,6 +91,7 @@ def test_every_part_has_one_version(prefix):
         ("bad_index_calls", 8),
         ("namespaces", 1),
         ("upkeep", 1),
+        ("a_root", 1),
         ("bad_upkeep_calls", 8),
         ("a_run", 5),
         ("error_details", 1),
