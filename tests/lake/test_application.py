@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import sys
 from datetime import timedelta
 
@@ -15,7 +16,7 @@ from lancedb import index
 import lancecompact
 from namespaces.lake import MANAGED, Lake
 from releases import python_with
-from support import IMPORTS, SLOW, damage, fragment_count, run, run_python, snapshot, write_slow_table, write_table
+from support import IMPORTS, ROOT, SLOW, damage, fragment_count, run, run_python, snapshot, write_slow_table, write_table
 
 from .tables import connect, eventually, fill, fragmented, fragments, names, rows, versions
 
@@ -234,3 +235,10 @@ def test_index_builds_take_the_names_of_lancedb(tmp_path):
     assert table.search("42", query_type="fts").to_arrow()["id"].to_pylist() == [42]
     with pytest.raises(ValueError, match="metric is given twice"):
         ds.create_index("vector", "IVF_FLAT", "other", metric="cosine", distance_type="dot")
+
+
+@pytest.mark.parametrize(("page", "count"), [("README.md", 1), ("docs/lancedb.md", 3)])
+def test_the_examples_of_the_docs(tmp_path, page, count):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[:count]
+    run_python(f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(examples))
+    assert max(each.count_rows() for each in lance.dataset(tmp_path / "lancedb/notes.lance").get_fragments()) > 1

@@ -104,8 +104,8 @@ def test_a_catalog_has_its_child_namespaces(tmp_path, impl):
         assert found == [ids, ids[1:2], ids[:2]]
         assert answer("inspect", "missing", *flags)[1]["error"]["kind"] == "not_found"
     assert [lake.fragments(*each) for each in ids] == [1, 1, 8]
-    lake.client.deregister_table(lance_namespace.DeregisterTableRequest(id=["t"]))
-    assert names(lancecompact.maintain(**lake.arguments)) == ["my_db/a$b/t", "my_db/t"]
+    lake.client.deregister_table(lance_namespace.DeregisterTableRequest(id=["my_db", "t"]))
+    assert names(lancecompact.maintain(**lake.arguments)) == ["my_db/a$b/t", "t"]
 
 
 def test_the_neediest_go_first(tmp_path):

@@ -106,7 +106,8 @@ def test_it_follows_tables_as_they_come_change_and_go(tmp_path):
 
 
 def test_nothing_listens_unless_asked_and_text_is_the_default(tmp_path):
-    write_table(tmp_path / "new\nline.lance")
+    write_table(tmp_path / "t.lance")
+    (tmp_path / "t.lance").rename(tmp_path / "new\nline.lance")
     with subprocess.Popen([COMMAND, "watch", tmp_path], stderr=subprocess.PIPE, text=True) as process:
         lines = [process.stderr.readline() for _ in range(2)]
         files = [os.readlink(each) for each in Path(f"/proc/{process.pid}/fd").iterdir() if each.exists()]

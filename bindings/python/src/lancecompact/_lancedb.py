@@ -39,28 +39,24 @@ def _native(handle: Any) -> Any:
     return handle
 
 
-def _usable(options: Mapping[str, str] | None) -> dict[str, str]:
-    """LanceDB keeps some settings of its own among the storage options."""
-    own = ("new_table_", "remote_database_")
-    return {key: value for key, value in (options or {}).items() if not key.removeprefix("storage.").startswith(own)}
-
-
-def _refuse_if_hosted(handle: Any, uri: object) -> None:
+def _refuse_if_out_of_reach(handle: Any, uri: object) -> None:
     if ".remote" in type(handle).__module__ or str(uri).startswith("db://"):
         raise UnsupportedError("this is LanceDB Cloud or Enterprise, whose server maintains its tables")
+    if str(uri).startswith("memory:"):
+        raise UnsupportedError('the scheme "memory" is not supported: only LanceDB itself can reach such tables')
 
 
 def _connect(handle: Any, connection: Any, options: Mapping[str, str]) -> _namespace.Namespace:
     config = _wait(connection.namespace_client_config)
     is_built_in = config["impl"] in ("dir", "rest")
     client = None if is_built_in else getattr(handle, "_namespace_client", None)
-    return _namespace.Namespace(config["impl"], _usable(config["properties"]), options, client)
+    return _namespace.Namespace(config["impl"], config["properties"], options, client)
 
 
 def catalog(connection: Any, more_options: Mapping[str, str]) -> _namespace.Namespace:
     native = _native(connection)
-    _refuse_if_hosted(connection, getattr(native, "uri", ""))
-    options = _usable(getattr(connection, "storage_options", None)) | dict(more_options)
+    _refuse_if_out_of_reach(connection, getattr(native, "uri", ""))
+    options = dict(getattr(connection, "storage_options", None) or {}) | dict(more_options)
     if hasattr(native, "namespace_client_config"):
         return _connect(connection, native, options)
     return _namespace.Namespace("dir", {"root": connection.uri}, options)
@@ -79,13 +75,13 @@ class Location:
 def locate(table: Any, more_options: Mapping[str, str]) -> Location:
     native = _native(table)
     connection = native.database() if hasattr(native, "database") else None
-    _refuse_if_hosted(table, getattr(connection, "uri", ""))
+    _refuse_if_out_of_reach(table, getattr(connection, "uri", ""))
     uri = _wait(native.uri) if hasattr(native, "uri") else getattr(table, "_dataset_uri", None)
     if uri is None:
         raise UnsupportedError("this release of LanceDB does not say where a table is: pass the table's path instead")
-    options = _usable(getattr(getattr(table, "_conn", None), "storage_options", None))
+    options = dict(getattr(getattr(table, "_conn", None), "storage_options", None) or {})
     if hasattr(native, "latest_storage_options"):
-        options |= _usable(_wait(native.latest_storage_options))
+        options |= _wait(native.latest_storage_options) or {}
     options |= more_options
     branch = table.current_branch() if hasattr(table, "current_branch") else None
     namespace = None

@@ -100,12 +100,19 @@ func invalid(format string, args ...any) error { return errs.New(errs.Invalid, f
 
 // usualSubVectors is LanceDB's default. Codes of 4 bits come in pairs.
 func usualSubVectors(dim, bits int) int {
-	for _, width := range []int{16, 8} {
-		if dim%width == 0 && dim/width*bits%8 == 0 {
-			return dim / width
+	count := 1
+	if dim%16 == 0 {
+		count = dim / 16
+	} else if dim%8 == 0 {
+		count = dim / 8
+	}
+	// Two codes of 4 bits share a byte.
+	for count*bits%8 != 0 || dim%count != 0 {
+		if count++; count > dim {
+			return 2
 		}
 	}
-	return max(1, 8/bits)
+	return count
 }
 
 func settingsFor(job *segment.Build) (s *settings, err error) {

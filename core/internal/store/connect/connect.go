@@ -66,6 +66,7 @@ func New(config Config) (*Stores, error) {
 	for _, name := range slices.Sorted(maps.Keys(config.Options)) {
 		switch {
 		case slices.ContainsFunc(slices.Collect(maps.Values(vendors)), func(v *bucket.Vendor) bool { return v.Knows(name) }):
+		case isOfLanceDB(name):
 		case bucket.IsUnsafe(name, config.Options[name]):
 			return nil, bucket.Unsafe(name)
 		case config.Warn != nil:
@@ -73,6 +74,11 @@ func New(config Config) (*Stores, error) {
 		}
 	}
 	return s, nil
+}
+
+// isOfLanceDB is true for the settings of its own that LanceDB keeps among the storage options.
+func isOfLanceDB(name string) bool {
+	return strings.HasPrefix(name, "new_table_") || strings.HasPrefix(name, "remote_database_")
 }
 
 func processEnvironment() map[string]string {
