@@ -16,7 +16,18 @@ from lancedb import index
 import lancecompact
 from namespaces.lake import MANAGED, Lake
 from releases import python_with
-from support import IMPORTS, ROOT, SLOW, damage, fragment_count, run, run_python, snapshot, write_slow_table, write_table
+from support import (
+    IMPORTS,
+    ROOT,
+    SLOW,
+    damage,
+    fragment_count,
+    run,
+    run_python,
+    snapshot,
+    write_slow_table,
+    write_table,
+)
 
 from .tables import connect, eventually, fill, fragmented, fragments, names, rows, versions
 

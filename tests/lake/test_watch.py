@@ -112,6 +112,7 @@ def test_nothing_listens_unless_asked_and_text_is_the_default(tmp_path):
         lines = [process.stderr.readline() for _ in range(2)]
         files = [os.readlink(each) for each in Path(f"/proc/{process.pid}/fd").iterdir() if each.exists()]
         process.send_signal(signal.SIGINT)
+        process.communicate()
     assert process.returncode == 0 and not any("socket" in each for each in files)
     assert "level=INFO msg=watching" in lines[0] and "msg=maintained" in lines[1] and r"new\nline" in lines[1]
 
