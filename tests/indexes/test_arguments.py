@@ -46,7 +46,9 @@ def test_positions_and_defaults_are_pylances(method):
     def positional(parameters):
         return [(each.name, each.default) for each in parameters.values() if each.kind == each.POSITIONAL_OR_KEYWORD]
 
-    assert positional(ours) == positional(stock)
+    # LanceDB's callers name no type.
+    optional = {"index_type": None} if method == "create_index" else {}
+    assert positional(ours) == [(name, optional.get(name, default)) for name, default in positional(stock)]
 
 
 @pytest.mark.parametrize(

@@ -125,7 +125,8 @@ def wait_until_tidy(folder: Path) -> None:
 
 def soak(folder: Path, count: int, seconds: float) -> None:
     lake, log = folder / "lake", folder / "log"
-    tables, stop, memory = [Table(lake, number) for number in range(count)], threading.Event(), []
+    tables, stop = [Table(lake, number) for number in range(count)], threading.Event()
+    memory: list[float] = []
     command: list[str | Path] = [COMMAND, "watch", lake, "--interval=1s", "--older-than=1m", "--log-format=json"]
     with log.open("w") as stream, subprocess.Popen(command, stderr=stream) as watcher:
         try:

@@ -114,7 +114,7 @@ func (l List) MarshalJSON() ([]byte, error) {
 		text, isSet := each.Text()
 		switch {
 		case !isSet:
-		case each.kind() == String:
+		case each.kind() == String, each.kind() == Duration && !plainSeconds.MatchString(text):
 			object[each.Name] = text
 		case each.kind() == IntegerList:
 			object[each.Name] = json.RawMessage("[" + text + "]")
