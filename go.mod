@@ -1,6 +1,6 @@
 module github.com/lancecompact/lancecompact
 
-go 1.26.0
+go 1.26.5
 
 require (
 	cloud.google.com/go/auth v0.24.1-0.20261001053825-dbc26066f70a
@@ -20,7 +20,9 @@ require (
 	github.com/blevesearch/snowballstem v0.9.0
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/cespare/xxhash/v2 v2.3.0
+	github.com/clipperhouse/uax29/v2 v2.7.0
 	github.com/cockroachdb/datadriven v1.0.3
+	github.com/go-ego/gse v0.80.3
 	github.com/google/flatbuffers v25.12.19+incompatible
 	github.com/google/uuid v1.6.0
 	github.com/klauspost/compress v1.20.5
@@ -31,6 +33,8 @@ require (
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.9
 	github.com/stretchr/testify v1.12.1
+	github.com/twpayne/go-geom v1.7.0
+	github.com/ulikunitz/lz v0.7.9
 	github.com/x448/float16 v0.8.4
 	golang.org/x/net v0.63.0
 	golang.org/x/sync v0.25.0

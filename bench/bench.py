@@ -9,6 +9,7 @@ indexes. The recall of a new vector index is that of stock's queries, with the s
 from __future__ import annotations
 
 import argparse
+import importlib.resources
 import json
 import os
 import shutil
@@ -25,8 +26,9 @@ import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from lance.query import MinHashQuery
 
-from tables import FRAGMENTED, TABLES, topical_vectors
+from tables import FRAGMENTED, LANGUAGES, TABLES, topical_vectors
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,33 @@ JOBS = {name: Job(name) for name in FRAGMENTED} | {
     "ivf_hnsw_sq": build_vector("IVF_HNSW_SQ", {"nprobes": 4, "ef": 20}, num_partitions=4),
     "cleanup": Job("versions", "cleanup_old_versions", {"retain_versions": 1}, (OURS, STOCK)),
 }
+# These run only by name, or as the group.
+GROUPS = {
+    "types": {
+        "json": build("places", "meta", "json", config={"path": "rank", "target_index_type": "btree"}),
+        "dictionary": build("places", "kind", "bitmap", config={}),
+        "rtree": build("places", "point", "RTREE"),
+        "listelement": build("places", "visits", "listelement", config={"keys": ["by", "stay"]}),
+        "fm": build("notes", "passage", "FM"),
+        "minhash": build("prose", "passage", "MINHASHLSH"),
+        "ivf_hnsw_rq": build_vector("IVF_HNSW_RQ", {"nprobes": 4, "ef": 20}, num_partitions=4),
+    },
+    "languages": {name.lower(): build(code, "passage", "INVERTED", language=name) for name, code in LANGUAGES.items()}
+    | {
+        "code": build("de", "passage", "INVERTED", analyzer="code", split_identifiers=True),
+        "icu": build("de", "passage", "INVERTED", base_tokenizer="icu"),
+        "icu_split": build("ru", "passage", "INVERTED", base_tokenizer="icu/split"),
+        "jieba": build("zh", "passage", "INVERTED", base_tokenizer="jieba/default"),
+    },
+}
+USUAL_JOBS = list(JOBS)
+JOBS |= GROUPS["types"] | GROUPS["languages"]
+# The filters of the indexes that no single value can question.
+FILTERS = {
+    "meta": "json_get_int(meta, 'rank') < 500",
+    "visits": "array_any_match(visits, e -> e.by = 'by/07' AND e.stay < 0.1)",
+    "point": "St_Intersects(point, ST_GeomFromText('POLYGON ((0 0, 0.1 0, 0.1 0.1, 0 0.1, 0 0))'))",
+}
 
 
 @dataclass(frozen=True)
@@ -104,9 +133,14 @@ def index_answers(dataset: lance.LanceDataset, index_type: str, column: str) -> 
         nearest = {"column": column, "q": row[column], "k": 1, "nprobes": 20, "refine_factor": 1000}
         return bool(dataset.to_table(["id", "_distance"], nearest=nearest)["id"].to_pylist() == [row["id"]])
     if index_type == "Inverted":
-        found = dataset.to_table(["id", "_score"], full_text_query=max(row[column].split(), key=len))
+        found = dataset.to_table(["id", "_score"], full_text_query=row[column], limit=10)
         return row["id"] in found["id"].to_pylist()
-    where = f"contains({column}, {row[column][:12]!r})" if index_type == "NGram" else f"{column} = {row[column]!r}"
+    if index_type == "MinHashLsh":
+        found = dataset.to_table(["id", "_distance"], nearest=MinHashQuery(row[column], column), limit=1)
+        return bool(found["id"].to_pylist() == [row["id"]])
+    where = FILTERS.get(column, f"{column} = {row[column]!r}")
+    if index_type in ("NGram", "Fm"):
+        where = f"contains({column}, {row[column][:12]!r})"
     on, off = (dataset.to_table(["id"], filter=where, use_scalar_index=use).sort_by("id") for use in (True, False))
     return bool(on == off)
 
@@ -201,12 +235,13 @@ def table_rows(name: str, runs: dict[str, list[Run]]) -> list[str]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS)}; default: all")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS | GROUPS)}")
     parser.add_argument("--scale", type=float, default=1, help="multiplies each table's fragments; default: 1")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each contender; default: 5")
     default_folder = Path(__file__).resolve().parents[1] / "build" / "bench"
     parser.add_argument("--tables", type=Path, default=default_folder, help="keeps the tables; default: build/bench")
     arguments = parser.parse_args()
+    arguments.jobs = [job for name in arguments.jobs for job in GROUPS.get(name, [name])]
     if unknown := [name for name in arguments.jobs if name not in JOBS]:
         parser.error(f"no such job: {', '.join(unknown)}")
     if arguments.scale <= 0 or arguments.rounds <= 0:
@@ -214,11 +249,18 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def provide_jiebas_dictionary(home: Path) -> None:
+    (home / "jieba/default").mkdir(parents=True, exist_ok=True)
+    (home / "jieba/default/dict.txt").write_bytes(importlib.resources.files("jieba").joinpath("dict.txt").read_bytes())
+    os.environ["LANCE_LANGUAGE_MODEL_HOME"] = str(home)
+
+
 def main() -> None:
     arguments = parse_arguments()
     arguments.tables.mkdir(parents=True, exist_ok=True)
+    provide_jiebas_dictionary(arguments.tables)
     rows = []
-    for name in arguments.jobs or JOBS:
+    for name in arguments.jobs or USUAL_JOBS:
         source = source_table(JOBS[name].table, arguments.scale, arguments.tables)
         rows += table_rows(name, measure(name, source, arguments.rounds))
     cores = len(os.sched_getaffinity(0))

@@ -20,7 +20,10 @@ def main(module: str, uri: str, *calls: str) -> None:
     written, started = own("io", "wchar"), time.perf_counter()
     dataset = engine.dataset(uri)
     for method, keywords in zip(calls[::2], calls[1::2], strict=True):
-        operator.attrgetter(method)(dataset)(**json.loads(keywords))
+        given = json.loads(keywords)
+        if "config" in given:
+            given["index_type"] = engine.indices.IndexConfig(given["index_type"], given.pop("config"))
+        operator.attrgetter(method)(dataset)(**given)
     os.sync()
     seconds, written = time.perf_counter() - started, own("io", "wchar") - written
     # getrusage would report the parent's peak, which outlives exec.

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import lance
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import wordfreq
 
 
 @cache
@@ -25,13 +26,16 @@ def _lists(random: np.random.Generator, rows: int, longest: int, items: Callable
     return pa.ListArray.from_arrays(ends, items(int(ends[-1])))
 
 
-def _prose(random: np.random.Generator, rows: int, most_words: int) -> pa.Array:
+def prose(
+    random: np.random.Generator, rows: int, most_words: int, known: pa.Array | None = None, space: str = " "
+) -> pa.Array:
     """Word ranks are log-uniform, so a few words are common and most are rare."""
+    vocabulary = _words() if known is None else known
 
     def words(count: int) -> pa.Array:
-        return _words().take((len(_words()) ** random.random(count)).astype(np.int32) - 1)
+        return vocabulary.take((len(vocabulary) ** random.random(count)).astype(np.int32) - 1)
 
-    return pc.binary_join(_lists(random, rows, most_words, words), " ")
+    return pc.binary_join(_lists(random, rows, most_words, words), space)
 
 
 def _labels(random: np.random.Generator, rows: int, stem: str, distinct: int) -> pa.Array:
@@ -46,18 +50,18 @@ def passages(ids: range, dimensions: int) -> pa.Table:
         {
             "id": np.arange(ids.start, ids.stop),
             "corpus": _labels(random, rows, "corpus", 32),
-            "passage": _prose(random, rows, 60),
+            "passage": prose(random, rows, 60),
             "embedding": pa.FixedSizeListArray.from_arrays(floats, dimensions),
         }
     )
 
 
-def topical_vectors(random: np.random.Generator, rows: int) -> np.ndarray:
+def topical_vectors(random: np.random.Generator, rows: int, dimensions: int = 128) -> np.ndarray:
     """Like real embeddings, they gather around topics, and vary along far fewer directions than they have."""
     fixed = np.random.default_rng(11)
-    topics, directions = fixed.standard_normal((200, 24)), fixed.standard_normal((24, 128))
+    topics, directions = fixed.standard_normal((200, 24)), fixed.standard_normal((24, dimensions))
     meanings = topics[random.integers(len(topics), size=rows)] + 0.7 * random.standard_normal((rows, 24))
-    return np.asarray(meanings @ directions + 0.3 * random.standard_normal((rows, 128)), np.float32)
+    return np.asarray(meanings @ directions + 0.3 * random.standard_normal((rows, dimensions)), np.float32)
 
 
 def topics(ids: range) -> pa.Table:
@@ -78,10 +82,42 @@ def orders(ids: range) -> pa.Table:
             "region": _labels(random, rows, "region", 16),
             "discount": pa.array(random.exponential(5, rows), mask=random.random(rows) < 0.25),
             "paid": random.random(rows) < 0.95,
-            "comment": _prose(random, rows, 12),
+            "comment": prose(random, rows, 12),
             "items": _lists(random, rows, 4, lambda count: random.integers(1000, size=count, dtype=np.int32)),
         }
     )
+
+
+@cache
+def _real_words(language: str) -> pa.Array:
+    return pa.array(wordfreq.top_n_list(language, 50_000))
+
+
+def foreign_prose(language: str, ids: range) -> pa.Table:
+    """Real words in random order."""
+    passages = prose(
+        np.random.default_rng(ids.start), len(ids), 60, _real_words(language), "" if language == "zh" else " "
+    )
+    return pa.table({"id": np.arange(ids.start, ids.stop), "passage": passages})
+
+
+def places(ids: range) -> pa.Table:
+    """Columns for the rarer types of index."""
+    random, rows = np.random.default_rng(ids.start), len(ids)
+    point = pa.struct([pa.field(axis, pa.float64(), nullable=False) for axis in "xy"])
+    ranks, names = pc.cast(random.integers(100_000, size=rows), pa.string()), _labels(random, rows, "place", 64)
+
+    def visits(count: int) -> pa.Array:
+        return pa.StructArray.from_arrays([_labels(random, count, "by", 64), random.random(count)], ["by", "stay"])
+
+    columns = {
+        "id": np.arange(ids.start, ids.stop),
+        "kind": names.dictionary_encode(),
+        "meta": pc.binary_join_element_wise('{"name": "', names, '", "rank": ', ranks, "}", "").cast(pa.json_()),
+        "visits": _lists(random, rows, 4, visits),
+    }
+    geometry = pa.field("point", point, metadata={"ARROW:extension:name": "geoarrow.point"})
+    return pa.table(columns).append_column(geometry, pa.StructArray.from_arrays(random.random((2, rows)), type=point))
 
 
 @dataclass(frozen=True)
@@ -155,3 +191,11 @@ TABLES = FRAGMENTED | {
     "prose": Table(partial(passages_without, "embedding"), fragments=100, fragment_rows=5000),
     "versions": Table(partial(passages, dimensions=32), 2000, fragment_rows=20, finish=compact, commit_rows=20),
 }
+TABLES["places"] = Table(places, fragments=40, fragment_rows=50_000)
+TABLES["notes"] = replace(TABLES["prose"], fragments=20)
+LANGUAGES = {
+    "Arabic": "ar", "Danish": "da", "Dutch": "nl", "Finnish": "fi", "French": "fr", "German": "de", "Greek": "el",
+    "Hungarian": "hu", "Italian": "it", "Norwegian": "nb", "Portuguese": "pt", "Romanian": "ro", "Russian": "ru",
+    "Spanish": "es", "Swedish": "sv", "Tamil": "ta", "Turkish": "tr",
+}  # fmt: skip
+TABLES |= {code: Table(partial(foreign_prose, code), 40, 5000) for code in [*LANGUAGES.values(), "zh"]}

@@ -184,6 +184,24 @@ func lancecompact_index_merge_segments(
 	})
 }
 
+//export lancecompact_index_join_pieces
+func lancecompact_index_join_pieces(
+	dataset *C.const_dataset, uuid, indexType *C.const_char, resources *C.const_string, job *C.lancecompact_job,
+	errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return indexArguments{dataset, resources, job}.call(errOut, func(c indexCall) error {
+		id, err := goString(uuid, "uuid")
+		if err != nil {
+			return err
+		}
+		kind, err := goString(indexType, "index_type")
+		if err != nil {
+			return err
+		}
+		return c.dataset.JoinIndexPieces(c.ctx, id, kind, c.resources)
+	})
+}
+
 //export lancecompact_index_commit_segments
 func lancecompact_index_commit_segments(
 	dataset *C.lancecompact_dataset, name, column *C.const_char, list, resources *C.const_string, job *C.lancecompact_job,

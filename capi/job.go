@@ -6,6 +6,7 @@ import "C"
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -19,11 +20,14 @@ type job struct {
 	kept     atomic.Pointer[any]
 	outcomes atomic.Pointer[[]tableOutcome]
 	warnings atomic.Pointer[[]string]
+	// stages are those that the caller has yet to take.
+	stagesMutex sync.Mutex
+	stages []core.IndexStage
 }
 
 func newJob() *job {
 	created := new(job)
-	created.ctx, created.cancel = context.WithCancel(core.WithWarnings(context.Background(), created.warn))
+	created.ctx, created.cancel = context.WithCancel(core.WithIndexStages(core.WithWarnings(context.Background(), created.warn), created.addStage))
 	created.report(core.Progress{})
 	created.kept.Store(new(any))
 	created.warnings.Store(new([]string))
@@ -45,6 +49,19 @@ func (j *job) warn(message string) {
 			return
 		}
 	}
+}
+
+// mostStages bounds what a job keeps for a caller that never asks.
+const mostStages = 256
+
+// addStage keeps only the last of a run of progress.
+func (j *job) addStage(stage core.IndexStage) {
+	j.stagesMutex.Lock()
+	defer j.stagesMutex.Unlock()
+	if last := len(j.stages) - 1; last >= 0 && stage.Event == "progress" && j.stages[last].Event == stage.Event {
+		j.stages = j.stages[:last]
+	}
+	j.stages = append(j.stages[max(0, len(j.stages)-mostStages):], stage)
 }
 
 // optionalJob gives a call without a job one that nobody watches.
@@ -130,6 +147,17 @@ func lancecompact_job_lost_coverage(handle *C.const_job, out **C.char, errOut **
 //export lancecompact_job_warnings
 func lancecompact_job_warnings(handle *C.const_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
 	return recall(handle, out, "warnings", errOut, func(j *job) any { return listOf(j.warnings.Load()) })
+}
+
+//export lancecompact_job_take_stages
+func lancecompact_job_take_stages(handle *C.lancecompact_job, out **C.char, errOut **C.lancecompact_error) C.lancecompact_status {
+	return recall(handle, out, "stages", errOut, func(j *job) any {
+		j.stagesMutex.Lock()
+		defer j.stagesMutex.Unlock()
+		taken := j.stages
+		j.stages = nil
+		return listOf(&taken)
+	})
 }
 
 //export lancecompact_job_outcomes

@@ -61,7 +61,7 @@ func (e *Engine) Open(ctx context.Context, uri string, options OpenOptions) (_ *
 	if err != nil {
 		return nil, err
 	}
-	env := table.Environment{OpenStore: store.NewLocal, OpenBucket: stores.OpenAddress, WriterVersion: Version}
+	env := table.Environment{OpenStore: store.NewLocal, OpenBucket: stores.OpenAddress, WriterVersion: Version, Getenv: stores.Getenv}
 	snapshot, err := table.Open(ctx, env, uri, options.Version, options.Tag)
 	if err != nil {
 		return nil, err

@@ -40,6 +40,7 @@ func (d *Dataset) RemapIndices(ctx context.Context, resources Resources, progres
 }
 
 // CreateIndex builds an index over all rows of d's version and commits it as one segment. It returns the index's name.
+// With FragmentIDs and a UUID, it writes one piece of an INVERTED index for [Dataset.JoinIndexPieces], and commits nothing.
 func (d *Dataset) CreateIndex(ctx context.Context, spec IndexSpec, resources Resources, progress ProgressFunc) (name string, err error) {
 	err = d.runIndexJob(ctx, resources, progress, func(job *index.Job) (_ *table.Snapshot, err error) {
 		if spec.Name, err = job.NameFor(ctx, index.Spec(spec)); err != nil {
@@ -83,6 +84,11 @@ func (d *Dataset) MergeIndexSegments(ctx context.Context, segments []IndexSegmen
 		return nil, err
 	})
 	return merged, err
+}
+
+// JoinIndexPieces makes one segment of the pieces that CreateIndex, or stock Lance, wrote under a uuid. It commits nothing.
+func (d *Dataset) JoinIndexPieces(ctx context.Context, uuid, indexType string, resources Resources) error {
+	return d.runIndexJob(ctx, resources, nil, func(job *index.Job) (*table.Snapshot, error) { return nil, job.JoinPieces(ctx, uuid, indexType) })
 }
 
 // CommitIndexSegments adds disjoint segments to an index, and numbers them in the order given. They replace
@@ -149,7 +155,7 @@ func (d *Dataset) runIndexJob(ctx context.Context, resources Resources, progress
 		}
 		defer release()
 		job := index.NewJob(s, granted, reporter(progress))
-		job.Warn = d.warner(ctx)
+		job.Warn, job.Stages = d.warner(ctx), stagesOf(ctx)
 		committed, err := run(job)
 		return committed, s.Overtaken(ctx, err)
 	})

@@ -12,7 +12,7 @@ type IndexType struct {
 	// Category is "scalar", "text" or "vector".
 	Category   string           `json:"category"`
 	Parameters []IndexParameter `json:"parameters"`
-	// RefusesUnknownParameters says that a build does. Otherwise it ignores them, as stock Lance does.
+	// RefusesUnknownParameters says that a build does. Otherwise it ignores them, with a warning.
 	RefusesUnknownParameters bool `json:"refuses_unknown_parameters"`
 	// SearchesManySegmentsFrom, unless it is empty, is the first Lance to search more than one segment of such an index.
 	SearchesManySegmentsFrom string `json:"searches_many_segments_from"`

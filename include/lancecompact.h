@@ -109,6 +109,11 @@ lancecompact_status lancecompact_job_lost_coverage(const lancecompact_job *job, 
 lancecompact_status lancecompact_job_warnings(const lancecompact_job *job, char **warnings,
                                               lancecompact_error **error);
 
+/* The stages of index builds since the last call, under stock Lance's names, as JSON: a list of {"event", "stage",
+ * "completed", "total", "unit"}. "event" is "start", "progress" or "complete", and an unknown "total" is 0.
+ * Release *stages with lancecompact_free. */
+lancecompact_status lancecompact_job_take_stages(lancecompact_job *job, char **stages, lancecompact_error **error);
+
 /* What became of each table in the latest call on a database or a root with this job, as JSON: a list of {"table_id",
  * "uri", "metrics", "error"}, with "report" in place of "metrics" after a maintenance. "error" is null, or as
  * lancecompact_error_details gives it. Beside an error, the other is null unless part of the work was done.
@@ -327,7 +332,8 @@ lancecompact_status lancecompact_index_drop(lancecompact_dataset *dataset, const
 lancecompact_status lancecompact_index_remap(lancecompact_dataset *dataset, const char *const *resources,
                                              lancecompact_job *job, char **report, lancecompact_error **error);
 
-/* Builds an index over all rows, and commits it as one segment. */
+/* Builds an index over all rows, and commits it as one segment. With "fragment_ids" and "index_uuid", it writes one
+ * piece of an INVERTED index, and commits nothing. */
 lancecompact_status lancecompact_index_create(lancecompact_dataset *dataset, const char *spec,
                                               const char *const *resources, lancecompact_job *job,
                                               lancecompact_error **error);
@@ -352,6 +358,11 @@ lancecompact_status lancecompact_index_plan_segments(const lancecompact_dataset 
 lancecompact_status lancecompact_index_build_segment(const lancecompact_dataset *dataset, const char *spec,
                                                      const char *const *resources, lancecompact_job *job,
                                                      char **segment, lancecompact_error **error);
+
+/* Makes one segment of the pieces that have a uuid, ours or stock Lance's, and commits nothing. */
+lancecompact_status lancecompact_index_join_pieces(const lancecompact_dataset *dataset, const char *uuid,
+                                                   const char *index_type, const char *const *resources,
+                                                   lancecompact_job *job, lancecompact_error **error);
 
 /* Writes one segment that covers what a list of disjoint segments do, and commits nothing. */
 lancecompact_status lancecompact_index_merge_segments(const lancecompact_dataset *dataset,

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Usage: generate.sh [--check]. Makes the generated files again: core/internal/pb, the assembly and the table of
-# characters. They are committed. With --check, it works on a copy, and fails if the code comes out differently.
+# Usage: generate.sh [--check]. Makes the generated files again: core/internal/pb, the assembly and the tables of
+# characters and stop words. They are committed. With --check, it works on a copy, and fails if the code comes out differently.
 set -eu
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -21,8 +21,10 @@ rm -f core/internal/pb/*.pb.go
 "$go" generate ./core/...
 if [ "$PWD" = "$root" ]; then
   # This takes minutes, so --check leaves it to the tests, which compare the tokenisers with stock's.
-  PYTHONPATH=tests/tools "$python" scripts/generate_characters.py >build/characters.txt
-  mv build/characters.txt core/internal/index/analysis/characters.txt
+  for table in characters stop_words; do
+    PYTHONPATH=tests/tools "$python" "scripts/generate_$table.py" >"build/$table.txt"
+    mv "build/$table.txt" core/internal/index/analysis/
+  done
 elif ! diff -rq "$root/core" core; then
   echo "generated files are out of date: run make generate" >&2
   exit 1

@@ -28,8 +28,6 @@ FILTERS = [
 ]
 # Each table has one of the vector types, a text index, and half of the scalar types.
 SCALARS = [("number", index.BTree), ("label", index.Bitmap), ("tags", index.LabelList), ("title", index.NGram)]
-# We remap neither of these, so each keeps its fragments as they are.
-FIXED = [("title", index.Fm), ("point", index.RTree)]
 VECTORS = [index.IvfFlat, index.IvfPq, index.IvfSq, index.IvfRq, index.HnswFlat, index.HnswPq, index.HnswSq]
 
 pytestmark = pytest.mark.parametrize("stable_ids", [False, True], ids=["addresses", "stable_ids"])
@@ -125,11 +123,10 @@ def test_an_application_goes_on(tmp_path, stable_ids, vector_index):
     go_on(table)
 
 
-@pytest.mark.parametrize(("column", "config"), FIXED)
-def test_an_index_that_only_lancedb_extends(tmp_path, stable_ids, column, config):
+@pytest.mark.parametrize(("column", "config"), [("title", index.Fm), ("point", index.RTree)])
+def test_a_substring_or_spatial_index(tmp_path, stable_ids, column, config):
     table = create(tmp_path, stable_ids, [(column, config), ("body", index.FTS)])
     write(table, 300)
-    with pytest.warns((lancecompact.IndexWarning, lancecompact.MaintenanceWarning), match=f"{column}_idx"):
-        maintain(table)
-    go_on(table)
+    maintain(table)
     assert table.index_stats(f"{column}_idx").num_unindexed_rows == 0
+    go_on(table)

@@ -237,7 +237,7 @@ static void bad_index_calls(void) {
   OK(lancecompact_index_create(dataset, SPEC(""), NULL, NULL, &error));
   FAILS(lancecompact_index_create(dataset, SPEC(", \"replace\": false"), NULL, NULL, &error), EXISTS, "id_idx");
   FAILS(lancecompact_index_create(dataset, SPEC(", \"column\": \"x\""), NULL, NULL, &error), NO_COLUMN, "x");
-  FAILS(lancecompact_index_create(dataset, SPEC(", \"index_type\": \"FM\""), NULL, NULL, &error), INDEX_TYPE, "FM");
+  FAILS(lancecompact_index_create(dataset, SPEC(", \"index_type\": \"KD\""), NULL, NULL, &error), INDEX_TYPE, "KD");
   FAILS(lancecompact_index_create(dataset, SPEC(", \"nmae\": \"x\""), NULL, NULL, &error), INVALID, "nmae");
   FAILS(lancecompact_index_create(dataset, SPEC("") "}", NULL, NULL, &error), INVALID, "after");
   FAILS(lancecompact_index_create(dataset, NULL, NULL, NULL, &error), INVALID, "spec");

@@ -1,6 +1,7 @@
 """Limits in bytes: on memory, on files and on fragments. Also the limit on open files."""
 
 import os
+import re
 import shutil
 
 import lance
@@ -19,16 +20,16 @@ import sys, lancecompact
 def status(key):
     return 1024 * int(open("/proc/self/status").read().split(key)[1].split()[0])
 dataset = lancecompact.dataset(sys.argv[1])
-before = status("VmRSS:")
-dataset.optimize.compact_files(memory_limit=int(sys.argv[2]), compaction_mode=sys.argv[3] or None, num_threads=8)
+before, threads = status("VmRSS:"), int(sys.argv[4])
+dataset.optimize.compact_files(memory_limit=int(sys.argv[2]), compaction_mode=sys.argv[3] or None, num_threads=threads)
 print(status("VmHWM:") - before)
 """
 # The library's code as it is paged in, and the Go runtime's own needs.
 OVERHEAD = 16 * MIB
 
 
-def memory_growth(uri, limit, mode=""):
-    return int(run_python(GROWTH, uri, str(limit), mode).stdout)
+def memory_growth(uri, limit, mode="", threads=8, script=GROWTH):
+    return int(run_python(script, uri, str(limit), mode, str(threads)).stdout)
 
 
 def noise(rows, width, seed=0):
@@ -48,6 +49,23 @@ def test_memory_does_not_follow_the_size_of_pages(uri, version, mode):
     # Format 2.0 needs more beside the limit, and how much varies by several MiB: see docs/limits.md.
     assert memory_growth(uri, 32 * MIB, mode) < 32 * MIB + OVERHEAD * (2 if version == "2.0" else 1)
     assert len(data_files(uri)) == 2
+
+
+def test_wide_rows_take_no_more_memory_on_many_threads(uri):
+    growth = {}
+    for threads in (1, 64):
+        lance.write_dataset(with_ids(wide=noise(12, 40 * MIB)), uri, max_rows_per_file=1)
+        growth[threads] = memory_growth(uri, 16 * MIB, "reencode", threads=threads)
+        shutil.rmtree(uri)
+    assert growth[64] < growth[1] + 2 * 40 * MIB
+
+
+def test_an_ngram_build_keeps_to_its_limit_on_many_threads(uri):
+    letters = np.random.default_rng(0).integers(97, 123, 200_000 * 100, np.uint8)
+    lance.write_dataset(with_ids(text=pa.array(letters.view("S100")).cast(pa.string())), uri, max_rows_per_file=2000)
+    build = 'dataset.create_scalar_index("text", "NGRAM", memory_limit=int(sys.argv[2]), num_threads=threads)'
+    script = re.sub(r"dataset\.optimize.*", build, GROWTH)
+    assert memory_growth(uri, 128 * MIB, threads=64, script=script) < 128 * MIB + OVERHEAD
 
 
 @pytest.mark.parametrize(("version", "per_file"), [("2.0", 3), ("2.1", 3), ("2.2", 3), ("2.2", 1)])

@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import lance
 import numpy as np
@@ -33,12 +34,26 @@ def _sentences(rng, ids):
     return [" ".join(rng.choice(WORDS, rng.integers(1, 9))) + f" only{i}" for i in ids]
 
 
+def _record(i):
+    known = {"a": {"b": [i % 5, i % 7 / 2]}, "name": f"{WORDS[i % 12]} {i}", "ok": i % 3 == 0}
+    return known if i % 9 else {"name": None}
+
+
+def _part(i):
+    fields = {"name": WORDS[i % 12] * (i % 11), "size": i % 9 - 4, "weight": None if i % 5 == 0 else i % 7 - 3.5}
+    return dict.fromkeys(fields) if i % 13 == 0 else fields
+
+
+PART = pa.struct({"name": pa.string(), "size": pa.int16(), "weight": pa.float32()})
 COLUMNS = {
     "number": lambda rng, ids: pa.array(ids * 37 % 101),
     "label": lambda rng, ids: pa.array(WORDS).take(ids * 5 % 7),
     "tags": lambda rng, ids: pa.array([rng.integers(0, 9, i % 4) for i in ids], pa.list_(pa.int64())),
     "text": lambda rng, ids: pa.array(_sentences(rng, ids)),
     "document": lambda rng, ids: pa.array([json.dumps({"rank": int(i % 13)}) for i in ids], pa.json_()),
+    "record": lambda rng, ids: pa.array([json.dumps(_record(int(i))) for i in ids], pa.json_()),
+    "category": lambda rng, ids: pa.array(WORDS).take(ids * 5 % 7).dictionary_encode(),
+    "parts": lambda rng, ids: pa.array([[_part(int(i) + k) for k in range(i % 4)] for i in ids], pa.list_(PART)),
     "vector": lambda rng, ids: pa.FixedSizeListArray.from_arrays(vectors(rng, len(ids)).ravel(), DIMENSIONS),
     "point": lambda rng, ids: pa.array([{"x": i % 20, "y": i % 17} for i in ids], POINT.type),
 }
@@ -155,6 +170,14 @@ class Vector(Kind):
         return sorted(every_row)
 
 
+class Unfamiliar(Kind):
+    """Its segment has a file that we don't know, so it can be neither remapped nor built again."""
+
+    def build(self, ds, name="ix", **more):
+        super().build(ds, name, **more)
+        Path(ds.uri, "_indices", described(lance, ds.uri, name).segments[0].uuid, "later.lance").write_bytes(b"")
+
+
 NUMBERS = ["number = 0", "number = 77", "number IN (5, 6, 500)", "number IS NULL"]
 RANGES = [*NUMBERS, "number BETWEEN 10 AND 30", "number > 95", "number <= 2"]
 CONTAINS = ["contains(text, 'eron')", "contains(text, 'only10')"]
@@ -181,9 +204,11 @@ TEXT = {
 }
 VECTOR = {
     name: Vector("vector", name, keywords=PQ if "PQ" in name else {})
-    for name in ("IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_PQ", "IVF_HNSW_SQ")
+    for name in ("IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_PQ", "IVF_HNSW_SQ", "IVF_HNSW_RQ")
 }
-REMAPPABLE = {
+IN_PARTS = ["e.name = 'birch'", f"e.name = '{'cedar' * 10}'", "e.name = '' AND e.size < 0", "e.name IS NULL"]
+IN_PARTS += ["e.name = 'amber' AND e.size = -4 AND e.weight > -2.0"]
+KINDS = {
     **BUILDABLE,
     "NGRAM": Kind("text", "NGRAM", CONTAINS),
     "MINHASHLSH": MinHash("text", "MINHASHLSH"),
@@ -192,11 +217,18 @@ REMAPPABLE = {
         IndexConfig("json", {"target_index_type": "btree", "path": "rank"}),
         ["json_get_int(document, 'rank') = 0", "json_get_int(document, 'rank') > 10"],
     ),
+    "BITMAP_dictionary": Kind("category", IndexConfig("bitmap", {}), ["category = 'amber'", "category IS NULL"]),
+    "RTREE": Kind("point", "RTREE", [IN_BOX]),
+    "FM": Kind("text", IndexConfig("fm", {}), CONTAINS),
+    "LISTELEMENT": Kind(
+        "parts",
+        IndexConfig("listelement", {"keys": ["name", "size", "weight"], "zone_size": 100}),
+        [f"{no}array_any_match(parts, e -> {each})" for each in IN_PARTS for no in ("", "NOT ")[: 2 - ("IS" in each)]],
+    ),
     **TEXT,
     **VECTOR,
 }
-FIXED = {"RTREE": Kind("point", "RTREE", [IN_BOX]), "FM": Kind("text", IndexConfig("fm", {}), CONTAINS)}
-KINDS = REMAPPABLE | FIXED
+UNFAMILIAR = Unfamiliar("number", "BTREE", RANGES)
 
 REUSE = "__lance_frag_reuse"
 # With these, fragments 0-2 merge, 3 stays, and 4-6 merge.

@@ -9,7 +9,18 @@ import pytest
 
 import lancecompact
 from engine.judge import VERSIONS
-from indexes.kinds import BUILDABLE, DELETED, KINDS, TARGET, described, index_names, rows, unindexed_rows, write
+from indexes.kinds import (
+    BUILDABLE,
+    DELETED,
+    KINDS,
+    TARGET,
+    UNFAMILIAR,
+    described,
+    index_names,
+    rows,
+    unindexed_rows,
+    write,
+)
 from support import snapshot
 
 BTREE = KINDS["BTREE"]
@@ -117,15 +128,15 @@ def test_optimize_covers_new_rows_and_then_writes_nothing(uri, name, options, se
 
 def test_optimize_takes_names_and_reports_what_it_cannot_extend(uri):
     stock = write(uri, "number", "text")
-    for name, kind in (("a", "BTREE"), ("b", "BTREE"), ("fm", "FM")):
-        KINDS[kind].build(stock, name)
+    for name, kind in (("a", BTREE), ("b", BTREE), ("odd", UNFAMILIAR)):
+        kind.build(stock, name)
     stock.insert(rows(1800, 1900, ["number", "text"]))
     optimize = lancecompact.dataset(uri).optimize
     optimize.optimize_indices(index_names=["b"])
-    assert [unindexed_rows(uri, name) for name in ("a", "b", "fm")] == [100, 0, 100]
-    with pytest.warns(lancecompact.IndexWarning, match="'fm' was skipped"):
+    assert [unindexed_rows(uri, name) for name in ("a", "b", "odd")] == [100, 0, 100]
+    with pytest.warns(lancecompact.IndexWarning, match="'odd' was skipped"):
         optimize.optimize_indices()
-    assert [unindexed_rows(uri, name) for name in ("a", "b", "fm")] == [0, 0, 100]
+    assert [unindexed_rows(uri, name) for name in ("a", "b", "odd")] == [0, 0, 100]
 
 
 @pytest.mark.parametrize("filler", [lance, lancecompact])
@@ -154,8 +165,11 @@ def test_progress_has_stocks_form(uri):
     write(uri, "number")
     events = []
     BTREE.build(lancecompact.dataset(uri), progress_callback=events.append)
-    assert (events[0].event, events[-2].event, events[-1].event) == ("start", "progress", "complete")
-    assert (events[-1].completed, events[-1].total, events[-1].fraction, events[-1].unit) == (1800, 1800, 1, "rows")
+    stocks = []
+    BTREE.build(lance.dataset(uri), progress_callback=stocks.append)
+    ends = [[(each.event, each.stage) for each in side if each.event != "progress"] for side in (events, stocks)]
+    assert sorted(ends[0]) == sorted(ends[1])
+    assert (1800, 1800, 1, "rows") in [(each.completed, each.total, each.fraction, each.unit) for each in events]
 
 
 def update_in_place(ds):

@@ -7,7 +7,18 @@ import subprocess
 import lance
 import pytest
 
-from indexes.kinds import KINDS, TARGET, described, fragment_ids, index_names, indexed, rows, unindexed_rows, write
+from indexes.kinds import (
+    KINDS,
+    TARGET,
+    UNFAMILIAR,
+    described,
+    fragment_ids,
+    index_names,
+    indexed,
+    rows,
+    unindexed_rows,
+    write,
+)
 from support import COMMAND, PATIENCE, flags, has_line, run, snapshot
 
 BTREE = KINDS["BTREE"]
@@ -49,16 +60,16 @@ def test_create_list_describe_drop(uri):
 def test_optimize(uri):
     ds = write(uri, "number", "text")
     BTREE.build(ds, train=False)
-    KINDS["FM"].build(ds, "fm")
+    UNFAMILIAR.build(ds, "odd")
     assert answer("optimize", uri, "--name=ix")["changed"] == ["ix"]
     assert (unindexed_rows(uri), answer("optimize", uri)["changed"]) == (0, [])
     lance.dataset(uri).insert(rows(1800, 1900, ["number", "text"]))
     done = run(COMMAND, "index", "optimize", uri, "--num-indices-to-merge=0")
-    assert done.stdout.startswith("Optimized ix ") and has_line(done.stdout, "Skipped fm: .+")
-    assert has_line(done.stderr, 'lancecompact: warning: the index "fm" was skipped: .+ until stock Lance.+')
+    assert done.stdout.startswith("Optimized ix ") and has_line(done.stdout, "Skipped odd: .+")
+    assert has_line(done.stderr, 'lancecompact: warning: the index "odd" was skipped: .+ until stock Lance.+')
     assert len(described(lance, uri).segments) == 2
     report = json.loads(run(COMMAND, "index", "optimize", uri, "--retrain", "--json").stdout)
-    assert [skipped["index"] for skipped in report["skipped"]] == ["fm"]
+    assert [skipped["index"] for skipped in report["skipped"]] == ["odd"]
     assert len(described(lance, uri).segments) == 1
 
 
@@ -73,7 +84,7 @@ def test_remap(uri):
 
 @pytest.mark.parametrize("as_json", [False, True])
 def test_compact_says_why_fragments_stay_and_what_coverage_is_lost(uri, as_json):
-    indexed(uri, KINDS["FM"])
+    indexed(uri, UNFAMILIAR)
     plan = json.loads(run(COMMAND, "compact", uri, "--dry-run", "--json").stdout)
     assert plan["tasks"] == [] and all("ix" in fragment["explanation"] for fragment in plan["fragments"])
     printed = run(COMMAND, "compact", uri, *flags(TARGET), "--allow-index-coverage-loss", f"--json={as_json}").stdout
@@ -113,7 +124,7 @@ def test_backfill_repair_and_enforce(uri):
         (["create", "id", "ZONEMAP", "--parameters={"], 2, "invalid", "JSON"),
         (["create", "nowhere", "BTREE"], 1, "no_column", "nowhere"),
         (["create", "id", "LABEL_LIST"], 1, "column_type", "id"),
-        (["create", "id", "RTREE"], 1, "index_type", "RTREE"),
+        (["create", "id", "QUADTREE"], 1, "index_type", "QUADTREE"),
         (["create", "number", "BTREE", "--name=ix", "--replace=false"], 1, "exists", "ix"),
         (["describe", "nothing"], 1, "no_index", "nothing"),
         (["drop", "nothing"], 1, "no_index", "nothing"),

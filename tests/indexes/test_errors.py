@@ -86,8 +86,8 @@ def test_bad_calls_raise_what_stock_raises(table, parts, call, cause):
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        (lambda ds: ds.create_scalar_index("text", "MINHASHLSH"), "MINHASHLSH"),
-        (lambda ds: ds.create_index("vector", "IVF_HNSW_RQ"), "IVF_HNSW_RQ"),
+        (lambda ds: ds.create_scalar_index("text", "QUADTREE"), "QUADTREE"),
+        (lambda ds: ds.create_index("vector", "DISKANN"), "DISKANN"),
     ],
 )
 def test_a_type_that_cannot_be_built_is_named(table, call, name):

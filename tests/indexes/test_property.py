@@ -9,7 +9,7 @@ import pytest
 import lancecompact
 from engine.generate import pick, random_array, random_field
 from engine.judge import VERSIONS, assert_same_rows, in_id_order, read
-from indexes.kinds import BUILDABLE, KINDS, REMAPPABLE, fragment_ids, rows, seeds, unindexed_rows
+from indexes.kinds import BUILDABLE, KINDS, fragment_ids, rows, seeds, unindexed_rows
 
 DELETES = ["id % 7 = 3", "id % 5 = 0", "id < 40", "id % 500 > 350", "id = 0", "id BETWEEN 300 AND 699"]
 OPTIONS = {
@@ -26,7 +26,7 @@ class Table:
     def __init__(self, uri, seed):
         self.uri, self.rng, self.version = uri, np.random.default_rng(seed), VERSIONS[seed % 3]
         self.stable_ids, self.size = self.rng.random() < 0.3, 0
-        choices = [*BUILDABLE] * 3 + [name for name in REMAPPABLE if name != "JSON" or not self.stable_ids]
+        choices = [*BUILDABLE] * 3 + [name for name in KINDS if name != "JSON" or not self.stable_ids]
         # One index to a column, so that each query has only one to go through.
         self.indexes = list({KINDS[name].column: name for name in map(str, self.rng.choice(choices, 3))}.values())
         self.bystander = random_field(self.rng, "bystander", self.version)
@@ -43,7 +43,7 @@ class Table:
 
     def build(self, name):
         kind = KINDS[name]
-        ds = (pick(self.rng, [lance, lancecompact]) if name in BUILDABLE else lance).dataset(self.uri)
+        ds = pick(self.rng, [lance, lancecompact]).dataset(self.uri)
         if name not in BUILDABLE or self.rng.random() < 0.5:
             kind.build(ds, name)
             return
@@ -54,8 +54,7 @@ class Table:
         lance.dataset(self.uri).delete(pick(self.rng, DELETES))
 
     def optimize(self):
-        names, merged = [name for name in self.indexes if name in BUILDABLE], int(self.rng.integers(3))
-        lancecompact.dataset(self.uri).optimize.optimize_indices(index_names=names, num_indices_to_merge=merged)
+        lancecompact.dataset(self.uri).optimize.optimize_indices(num_indices_to_merge=int(self.rng.integers(3)))
 
     def catch_up(self):
         lancecompact.dataset(self.uri).optimize.remap_indices()

@@ -12,12 +12,11 @@ from engine.judge import VERSIONS
 from indexes.kinds import (
     BUILDABLE,
     DELETED,
-    FIXED,
     KINDS,
-    REMAPPABLE,
     REUSE,
     TARGET,
     TEXT,
+    UNFAMILIAR,
     VECTOR,
     described,
     fragment_ids,
@@ -33,11 +32,11 @@ WAYS = ["eager", "deferred", "stable_ids"]
 # Each kind meets each file format once. Stock refuses a JSON index with stable row ids.
 CASES = [
     (name, way, VERSIONS[(i + j) % 3])
-    for i, name in enumerate(REMAPPABLE)
+    for i, name in enumerate(KINDS)
     for j, way in enumerate(WAYS)
     if (name, way) != ("JSON", "stable_ids")
 ]
-ONE_OF_EACH = [name for name in REMAPPABLE if name not in TEXT | VECTOR] + [
+ONE_OF_EACH = [name for name in KINDS if name not in TEXT | VECTOR] + [
     "INVERTED_v2_positions",
     "IVF_PQ",
     "IVF_HNSW_SQ",
@@ -77,7 +76,8 @@ def test_an_index_follows_its_rows(uri, name, way, version):
     kind.check(ds)
 
 
-@pytest.mark.parametrize("name", ONE_OF_EACH)
+# Stock Lance's own deferral leaves the other two with wrong answers.
+@pytest.mark.parametrize("name", [name for name in ONE_OF_EACH if name not in ("FM", "RTREE")])
 @pytest.mark.parametrize("how", ["remap_indices", "compaction"])
 def test_catching_up_after_deferred_runs_by_both_sides(uri, name, how):
     kind = KINDS[name]
@@ -146,9 +146,8 @@ def test_segments_that_keep_fragments_apart_merge_by_option(uri, name):
     assert_intact(uri, KINDS[name], answers)
 
 
-@pytest.mark.parametrize("name", FIXED)
-def test_fragments_under_an_index_that_cannot_follow_stay(uri, name):
-    kind = KINDS[name]
+def test_fragments_under_an_index_that_cannot_follow_stay(uri):
+    kind = UNFAMILIAR
     ds = indexed(uri, kind)
     before = fragment_ids(uri)
     for start in (1800, 1900):
@@ -159,10 +158,9 @@ def test_fragments_under_an_index_that_cannot_follow_stay(uri, name):
     assert (kind.check(lance.dataset(uri)), unindexed_rows(uri)) == (answers, 200)
 
 
-@pytest.mark.parametrize("name", FIXED)
 @pytest.mark.parametrize("defer", [False, True])
-def test_an_option_compacts_them_and_reports_the_loss(uri, name, defer):
-    kind = KINDS[name]
+def test_an_option_compacts_them_and_reports_the_loss(uri, defer):
+    kind = UNFAMILIAR
     answers = kind.check(indexed(uri, kind))
     with pytest.warns(lancecompact.IndexWarning, match="'ix' no longer serves") as caught:
         metrics = compact(uri, allow_index_coverage_loss=True, defer_index_remap=defer)
@@ -174,9 +172,8 @@ def test_an_option_compacts_them_and_reports_the_loss(uri, name, defer):
     assert (kind.check(ds), unindexed_rows(uri)) == (answers, ds.count_rows() - 600)
 
 
-@pytest.mark.parametrize("name", FIXED)
-def test_catching_up_takes_moved_fragments_from_such_an_index(uri, name):
-    kind = KINDS[name]
+def test_catching_up_takes_moved_fragments_from_such_an_index(uri):
+    kind = UNFAMILIAR
     answers = kind.check(indexed(uri, kind))
     compact(uri, lance, defer_index_remap=True)
     with pytest.warns(lancecompact.IndexWarning, match="'ix' no longer serves"):
@@ -185,14 +182,13 @@ def test_catching_up_takes_moved_fragments_from_such_an_index(uri, name):
     assert kind.check(lance.dataset(uri)) == answers
 
 
-def test_with_stable_row_ids_an_rtree_of_lance_14_needs_no_remap_but_fm_does(uri):
-    script = "from indexes.kinds import *; indexed(sys.argv[1], FIXED['RTREE'], enable_stable_row_ids=True)"
+@pytest.mark.parametrize("name", ["RTREE", "FM"])
+def test_an_index_of_lance_14_follows_stable_row_ids(uri, name):
+    script = f"from indexes.kinds import *; indexed(sys.argv[1], KINDS[{name!r}], enable_stable_row_ids=True)"
     run_in_lance_14("import sys; " + script, uri)
-    answers = FIXED["RTREE"].check(lance.dataset(uri))
+    answers = KINDS[name].check(lance.dataset(uri))
     compact(uri)
-    assert_intact(uri, FIXED["RTREE"], answers)
-    ds = indexed(uri + ".fm", FIXED["FM"], enable_stable_row_ids=True)
-    assert lancecompact.optimize.Compaction.plan(ds, TARGET).num_tasks() == 0
+    assert_intact(uri, KINDS[name], answers)
 
 
 @pytest.mark.parametrize(

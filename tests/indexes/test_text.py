@@ -224,10 +224,8 @@ assert sorted(found["id"].to_pylist()) == [0, 2], found"""
 @pytest.mark.parametrize(
     ("column", "options", "exception", "cause"),
     [
-        ("c", {"language": "German"}, lancecompact.UnsupportedError, "German"),
-        ("c", {"language": "French", "stem": False}, lancecompact.UnsupportedError, "French"),
-        ("c", {"base_tokenizer": "icu"}, lancecompact.UnsupportedError, "icu"),
-        ("c", {"analyzer": "code"}, lancecompact.UnsupportedError, "code"),
+        ("c", {"base_tokenizer": "lindera/ipadic"}, lancecompact.UnsupportedError, "lindera/ipadic"),
+        ("c", {"base_tokenizer": "jieba/absent"}, ValueError, "jieba/absent.*LANCE_LANGUAGE_MODEL_HOME"),
         ("c", {"language": "Elvish"}, ValueError, "Elvish"),
         ("c", {"split_identifiers": True}, ValueError, "split_identifiers"),
         ("c", {"with_positions": True}, ValueError, "with_positions"),
@@ -251,13 +249,17 @@ def test_what_we_cannot_match_is_refused_by_name(uri, column, options, exception
     assert snapshot(uri) == files
 
 
-def test_optimize_skips_an_index_that_only_stock_can_build(uri):
-    ds = lance.write_dataset(table(["Häuser"]), uri)
-    ds.create_scalar_index("c", "INVERTED", "ix", language="German")
-    ds.insert(table(["Haus"], 1))
-    with pytest.warns(lancecompact.IndexWarning, match="'ix' was skipped.*German"):
-        lancecompact.dataset(uri).optimize.optimize_indices()
-    assert unindexed_rows(uri) == 1
+def test_segments_merge_and_follow_their_rows_where_only_stock_can_tokenise(uri):
+    ds = lance.write_dataset(table(["東京に住む"]), uri)
+    ds.create_scalar_index("c", "INVERTED", "ix", base_tokenizer="icu")
+    ds.insert(table(["東京の家"], 1))
+    ds.optimize.optimize_indices(num_indices_to_merge=0)
+    ds.insert(table(["東京へ"], 2))
+    with pytest.warns(lancecompact.IndexWarning, match="'ix' was skipped.*Han script"):
+        lancecompact.dataset(uri).maintain(full=True)
+    ds = lance.dataset(uri)
+    assert (unindexed_rows(uri), len(ds.get_fragments()), len(ds.describe_indices()[0].segments)) == (1, 2, 1)
+    assert ds.to_table(["id", "_score"], full_text_query="東京").num_rows == 3
 
 
 @pytest.mark.parametrize(

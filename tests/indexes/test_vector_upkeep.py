@@ -184,9 +184,7 @@ def small(tmp_path_factory):
         ("lists", "IVF_FLAT", {}, TypeError, "fixed-size lists"),
         ("bytes", "IVF_FLAT", {}, ValueError, "hamming is for uint8"),
         ("bytes", "IVF_SQ", {"metric": "hamming"}, ValueError, "needs IVF_FLAT"),
-        ("nan", "IVF_FLAT", {}, ValueError, "not enough rows.* there are 0"),
         ("odd", "IVF_RQ", {}, ValueError, "divisible by 8"),
-        ("v", "IVF_FLAT", {"num_partitions": 101}, ValueError, "needs 101 vectors.* there are 100"),
         ("v", "IVF_FLAT", {"num_partitions": 0}, ValueError, "num_partitions"),
         ("v", "IVF_FLAT", {"metric": "manhattan"}, ValueError, "manhattan"),
         ("v", "IVF_FLAT", {"partitions": 2}, ValueError, '"partitions"'),
@@ -195,7 +193,6 @@ def small(tmp_path_factory):
         ("v", "IVF_FLAT", {"ivf_centroids": points(3), "num_partitions": 2}, ValueError, "3 clusters"),
         ("v", "IVF_FLAT", {"ivf_centroids": points(3) * np.inf}, ValueError, "not finite"),
         ("v", "IVF_PQ", {"num_sub_vectors": 5}, ValueError, "divisible by num_sub_vectors"),
-        ("v", "IVF_PQ", {"num_sub_vectors": 4}, ValueError, "needs 256 vectors"),
         ("v", "IVF_PQ", {"num_sub_vectors": 3, "num_bits": 4}, ValueError, "even"),
         ("v", "IVF_PQ", {"num_sub_vectors": 4, "num_bits": 6}, ValueError, "4 or 8"),
         ("v", "IVF_PQ", {"num_sub_vectors": 4, "pq_codebook": points(256)}, ValueError, "ivf_centroids must"),
@@ -206,3 +203,11 @@ def small(tmp_path_factory):
 )
 def test_bad_requests(small, name, kind, keywords, exception, cause):
     assert_fails_cleanly(small, lambda ds: ds.create_index(name, kind, **keywords), exception, cause)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "cause"),
+    [("nan", "IVF_FLAT", "not enough rows.* there are 0"), ("v", "IVF_PQ", "needs 256 vectors")],
+)
+def test_a_segment_needs_enough_rows_to_train(small, name, kind, cause):
+    assert_fails_cleanly(small, lambda ds: ds.create_index_uncommitted(name, kind, fragment_ids=[0]), ValueError, cause)

@@ -8,11 +8,11 @@ import lance
 import pytest
 
 import lancecompact
-from indexes.kinds import KINDS, described, rows, write
+from indexes.kinds import KINDS, UNFAMILIAR, described, rows, write
 from support import COMMAND, has_line, run
 
-PINNED = 'the index "ix" keeps fragments from being compacted, since .*cannot be remapped.*allow_index_coverage_loss'
-SKIPPED = "was skipped: segments of type FM cannot be built.*until stock Lance's optimize_indices extends it"
+PINNED = 'the index "ix" keeps fragments from being compacted, since .*later.lance.*allow_index_coverage_loss'
+SKIPPED = "was skipped: .*later.lance.*until stock Lance's optimize_indices extends it"
 
 
 def caught(call):
@@ -24,8 +24,8 @@ def caught(call):
 
 @pytest.fixture
 def pinned(uri):
-    KINDS["FM"].build(write(uri, "text"))
-    lance.dataset(uri).insert(rows(1800, 1900, ["text"]))
+    UNFAMILIAR.build(write(uri, "number"))
+    lance.dataset(uri).insert(rows(1800, 1900))
     return uri
 
 

@@ -23,7 +23,6 @@ CARRIED_FIELDS = {
     "DataFile": {8: "file_metadata_size_bytes"},
     "IndexMetadata.File": {3: "file_metadata_size_bytes"},
     "MemWal": dict.fromkeys([1, 2, 3, 7, 8, 11, 12, 13], "the log's shards and settings"),
-    "ListElement": dict.fromkeys(range(1, 7), "the keys, and the index that it wraps"),
 }
 # Each of these comes with a feature flag that we refuse.
 REFUSED_FIELDS = {
@@ -52,7 +51,7 @@ DETAILS = {
     "Inverted": "InvertedDetails",
     "Json": "JsonIndexDetails",
     "LabelList": None,
-    "ListElement": None,
+    "ListElement": "ListElementDetails",
     "MemWal": "MemWal",
     "MinHashLsh": "MinHashDetails",
     "NGram": None,
@@ -60,9 +59,6 @@ DETAILS = {
     "Vector": "VectorDetails",
     "ZoneMap": "ZoneMapDetails",
 }
-# A compaction leaves the fragments under these alone.
-NOT_REMAPPED = {"FM", "IVF_HNSW_RQ", "LISTELEMENT", "RTREE"}
-NOT_EXTENDED = NOT_REMAPPED | {"JSON", "MINHASHLSH"}
 
 # Only an unstable switch lets pylance commit this one.
 UNSTABLE_OPERATIONS = {"DataOverlay"}

@@ -10,13 +10,6 @@ from .tables import commit, write_indexed, write_lancedb_index, write_pylance_in
 from .upkeep import complaints
 
 
-def assert_known(uri, index_type):
-    """Only the listed types may hold fragments back, or stay as they are."""
-    allowed = ["keeps fragments from being compacted"] * (index_type in known.NOT_REMAPPED)
-    allowed += ["until stock Lance's optimize_indices extends it"] * (index_type in known.NOT_EXTENDED)
-    assert [each for each in complaints(uri) if not any(text in each for text in allowed)] == []
-
-
 def test_the_types_are_those_that_we_know():
     assert discover.details_types() == known.DETAILS.keys()
     assert "IVF_PQ" in discover.vector_index_types()
@@ -26,13 +19,13 @@ def test_the_types_are_those_that_we_know():
 @pytest.mark.parametrize("index_type", sorted(discover.scalar_index_types() | discover.vector_index_types()))
 def test_an_index_of_pylance(tmp_path, index_type, stable_ids):
     write_pylance_index(tmp_path, index_type, enable_stable_row_ids=stable_ids)
-    assert_known(tmp_path, index_type)
+    assert complaints(tmp_path) == []
 
 
 @pytest.mark.parametrize("name", sorted(discover.lancedb_index_types()))
 def test_an_index_of_lancedb(tmp_path, name):
     write_lancedb_index(tmp_path / "table.lance", discover.lancedb_index_types()[name])
-    assert_known(tmp_path / "table.lance", name.upper())
+    assert complaints(tmp_path / "table.lance") == []
 
 
 def test_every_format_of_a_text_index(tmp_path):
@@ -42,7 +35,7 @@ def test_every_format_of_a_text_index(tmp_path):
             write_indexed(uri, lambda ds, c, v=version: ds.create_scalar_index(c, "FTS", format_version=v), ["text"])
         except AssertionError:
             break
-        assert_known(uri, "INVERTED")
+        assert complaints(uri) == []
     assert version > 3
 
 
@@ -52,5 +45,4 @@ def test_a_later_version_would_be_noticed(tmp_path):
         commit(ds, lance.LanceOperation.CreateIndex([dataclasses.replace(segment, index_version=99)], []))
 
     write_indexed(tmp_path, build)
-    with pytest.raises(AssertionError, match="version 99"):
-        assert_known(tmp_path, "BITMAP")
+    assert "version 99" in str(complaints(tmp_path))

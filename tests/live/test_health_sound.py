@@ -9,7 +9,7 @@ import lancecompact
 from engine.generate import pick, random_array, random_field
 from engine.judge import VERSIONS
 from engine.test_blobs import MIXED, legacy, modern
-from indexes.kinds import DIMENSIONS, FIXED, KINDS, REMAPPABLE, TARGET, indexed, rows, seeds, vectors
+from indexes.kinds import DIMENSIONS, KINDS, TARGET, indexed, rows, seeds, vectors
 from indexes.test_old_lance import NAMES, prepare
 from support import snapshot, write_table
 
@@ -29,10 +29,9 @@ WAYS = [(name, way) for name in KINDS for way in ("eager", "deferred", "stable")
 @pytest.mark.parametrize(("name", "way"), WAYS)
 def test_each_kind_of_index_before_and_after_stocks_compaction(uri, name, way):
     ds = indexed(uri, KINDS[name], enable_stable_row_ids=way == "stable")
-    notes = unchecked(uri)
-    assert [note.endswith("cannot be read") for note in notes] == [True] * (name in FIXED)
+    assert unchecked(uri) == []
     ds.optimize.compact_files(**TARGET, defer_index_remap=way == "deferred")
-    assert unchecked(uri) == notes
+    assert unchecked(uri) == []
 
 
 def test_indexes_of_old_lance(old_python, tmp_path):
@@ -61,7 +60,7 @@ class History:
     def __init__(self, uri, seed):
         self.uri, self.rng, self.version = uri, np.random.default_rng(seed), VERSIONS[seed % 3]
         self.stable_ids, self.size, self.added = seed % 2 == 1, 0, []
-        choices = [name for name in REMAPPABLE if name != "JSON"] + ["BTREE", "BITMAP", "ZONEMAP"] * 3
+        choices = [name for name in KINDS if name != "JSON"] + ["BTREE", "BITMAP", "ZONEMAP"] * 3
         self.kinds = {KINDS[name].column: KINDS[name] for name in map(str, self.rng.choice(choices, 3))}
         self.bystander = random_field(self.rng, "bystander", self.version)
         formats = {"data_storage_version": self.version, "enable_stable_row_ids": self.stable_ids}

@@ -11,7 +11,6 @@ from engine.generate import pick
 from engine.judge import VERSIONS, assert_same_rows, in_id_order, read
 from indexes.kinds import (
     KINDS,
-    REMAPPABLE,
     TARGET,
     described,
     fragment_ids,
@@ -27,7 +26,7 @@ from support import run
 WAYS = {"eager": {}, "deferred": {"defer_index_remap": True}, "stable_ids": {}}
 # Scattered rows, row 0, a whole source, and all the sources of one task.
 DELETES = ["id % 9 = 2", "id = 0", "id BETWEEN 1400 AND 1599", "id BETWEEN 150 AND 449", "id >= 1200"]
-NAMES = [name for name in REMAPPABLE if not name.startswith(("INVERTED_v1", "INVERTED_v3"))]
+NAMES = [name for name in KINDS if not name.startswith(("INVERTED_v1", "INVERTED_v3"))]
 # Stock Lance builds no JSON index with stable row ids.
 CASES = [(name, way) for name in NAMES for way in WAYS if (name, way) != ("JSON", "stable_ids")]
 

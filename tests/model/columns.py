@@ -101,6 +101,12 @@ COLUMNS = {
         constant="elm",
         wider=pa.large_string(),
     ),
+    "grade": Column(
+        pa.dictionary(pa.int8(), pa.string()),
+        nullable(word),
+        ["BITMAP"],
+        {"{} = 'elm'": known(lambda v: v == "elm"), "{} IS NULL": is_null},
+    ),
     "labels": Column(
         pa.list_(pa.string()),
         nullable(several(word, 3)),
@@ -165,6 +171,7 @@ COLUMNS = {
 
 # Small pages and zones, so that a few hundred rows fill several.
 CONFIGS = {
+    "BITMAP": {},
     "BTREE": {"zone_size": 50},
     "ZONEMAP": {"rows_per_zone": 20},
     "BLOOMFILTER": {"number_of_items": 20},
@@ -172,8 +179,6 @@ CONFIGS = {
     "LISTELEMENT": {"keys": ["x"]},
     "FM": {},
 }
-# The types that only stock Lance builds.
-FOREIGN_INDEXES = {"FM", "IVF_HNSW_RQ", "JSON", "LISTELEMENT", "MINHASHLSH", "RTREE"}
 
 
 def new_field(column):

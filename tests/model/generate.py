@@ -2,7 +2,7 @@
 
 import random
 
-from .columns import COLUMNS, FOREIGN_INDEXES, LANCE_15
+from .columns import COLUMNS, LANCE_15
 from .retention import POLICY_KEY, Cleanup, CleanupWithBranchesAway, Maintain, Wait, policy
 from .step import Ids
 from .upkeep import BuildSegments, Commit, Compact, CreateIndex, DropIndex, ExecuteTasks, OptimizeIndices, RemapIndices
@@ -230,13 +230,10 @@ class Generator:
         return self.rng.choice([{"older_than": 0}, {"older_than": 0}, {"older_than": 2}, {"retain_versions": 4}])
 
     def create_index(self, column, kind):
-        return CreateIndex(column, kind, "stock" if kind in FOREIGN_INDEXES or self.chance(0.4) else "ours", self.lag())
+        return CreateIndex(column, kind, "stock" if self.chance(0.4) else "ours", self.lag())
 
     def segments(self):
-        column, kind = self.index()
-        if kind in FOREIGN_INDEXES:
-            column, kind = "id", "BTREE"
-        return BuildSegments(column, kind, self.chance(0.3), self.chance(0.2), self.lag())
+        return BuildSegments(*self.index(), self.chance(0.3), self.chance(0.2), self.lag())
 
     def index(self):
         column = self.column()

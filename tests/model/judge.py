@@ -50,6 +50,9 @@ def check_rows(ds, contents):
     check_ids("rows", "a scan", found, ids)
     if found.column_names != [field.name for field in contents.fields.values()]:
         raise Fault("columns", found.column_names)
+    if "grade" in contents.fields:  # Arrow cannot join dictionaries that hold a null
+        name = contents.name("grade")
+        found = found.set_column(found.column_names.index(name), name, found[name].cast(pa.string()))
     found = found.sort_by("id")
     for column, field in contents.fields.items():
         array, want = found[field.name].combine_chunks(), [contents.rows[key].get(column) for key in ids]

@@ -87,3 +87,13 @@ func NewRemote(threads int, limit int64) *Budget {
 	b.Workers, b.PageBytes = int(workers), int(min(maxPageBytes, (working/workers-int64(parts.Size))/pagesPerWorker))
 	return b
 }
+
+// Within returns a budget that has no more workers than some memory has room for, at some bytes each.
+func (b *Budget) Within(memoryBytes, workerBytes int64) *Budget {
+	fewer := *b
+	fewer.Workers = int(max(1, min(int64(b.Workers), memoryBytes/workerBytes)))
+	return &fewer
+}
+
+// HeldBytes is the workers' share, for a job that holds something else in place of their pages.
+func (b *Budget) HeldBytes() int64 { return int64(b.Workers) * pagesPerWorker * int64(b.PageBytes) }

@@ -41,10 +41,12 @@ var races = map[string]struct{ Write, conflict string }{
 		`ds.commit_existing_index_segments("ix", "id", [ds.create_index_uncommitted("id", "BTREE", fragment_ids=[0])])`,
 		"",
 	},
-	"fixed_index": {`ds.create_scalar_index("text", lance.indices.IndexConfig("fm", {}))`, "cannot be remapped"},
-	"compact":     {`ds.optimize.compact_files()`, "fragment 0 was deleted or compacted"},
-	"overwrite":   {`lance.write_dataset(numbers(0, 5), ds.uri, mode="overwrite")`, "Incompatible transaction: version 4 overwrote"},
-	"restore":     {`ds.checkout_version(1).restore()`, "Incompatible transaction: version 4 restored"},
+	"fixed_index": {`ds.create_scalar_index("text", "BITMAP")
+import pathlib
+(next(pathlib.Path(ds.uri, "_indices").iterdir()) / "later.lance").touch()`, "later.lance"},
+	"compact":   {`ds.optimize.compact_files()`, "fragment 0 was deleted or compacted"},
+	"overwrite": {`lance.write_dataset(numbers(0, 5), ds.uri, mode="overwrite")`, "Incompatible transaction: version 4 overwrote"},
+	"restore":   {`ds.checkout_version(1).restore()`, "Incompatible transaction: version 4 restored"},
 }
 
 func raceTables(t *testing.T) (root string, results map[string][]*Result) {

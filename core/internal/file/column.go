@@ -26,6 +26,8 @@ type Column struct {
 	Pages []Page
 	// lists has, with ArrayPages, the column of each list above the leaf, outermost first.
 	lists []*Column
+	// asByteLists is how Lance wrote strings until 0.13: the last of lists has their ends, and Pages their bytes.
+	asByteLists bool
 }
 
 // Column finds a leaf's pages. indexOf gives the column of a field, as the file's entry in a manifest does.
@@ -51,6 +53,14 @@ func (f *File) leafColumn(leaf *batch.Leaf, rows uint64, indexOf func(*schema.Fi
 			}
 			column.lists = append(column.lists, list)
 		}
+	}
+	if leaf.Variable && len(column.Pages) > 0 && column.Pages[0].Array.GetList() != nil {
+		ends := &Column{File: f, Pages: column.Pages}
+		text, err := f.readColumn(indexOf(leaf.Field) + 1)
+		if err != nil {
+			return nil, err
+		}
+		column.Pages, column.lists, column.asByteLists = text.Pages, append(column.lists, ends), true
 	}
 	if rows > math.MaxInt32*2 || uint64(column.Rows()) != rows*uint64(leaf.Fanout) {
 		return nil, pages.Corrupt("it has %d rows where %d are expected", column.Rows()/leaf.Fanout, rows)

@@ -32,7 +32,7 @@ func (c *Cursor) Open(ctx context.Context, column *Column, leaf *batch.Leaf) {
 	for _, list := range column.lists {
 		columns = append(columns, list.ownPages())
 	}
-	c.rows.OpenJoined(ctx, c.arrays.JoinLists(ctx, append(columns, column.ownPages()), leaf), column.Rows(), leaf)
+	c.rows.OpenJoined(ctx, c.arrays.JoinLists(ctx, append(columns, column.ownPages()), leaf, column.asByteLists), column.Rows(), leaf)
 }
 
 func (c *Cursor) decoderFor(f *File) pages.Decoder {

@@ -33,7 +33,7 @@ func ParseVersion(name string) (Version, error) {
 	}
 	switch lower {
 	case "0.1", "legacy":
-		return 0, unsupportedVersion("0.1 (legacy)")
+		return 0, ErrLegacyFormat
 	case "2.3", "next":
 		return 0, unsupportedVersion("2.3")
 	}
@@ -49,10 +49,13 @@ func VersionOf(major, minor uint32) (Version, error) {
 		}
 	}
 	if major == 0 && minor < 3 {
-		return 0, unsupportedVersion("0.1 (legacy)")
+		return 0, ErrLegacyFormat
 	}
 	return 0, unsupportedVersion(number.String())
 }
+
+// ErrLegacyFormat is about the format before 2.0.
+var ErrLegacyFormat = unsupportedVersion("0.1 (legacy)")
 
 func unsupportedVersion(name string) error {
 	return errs.New(errs.Unsupported, "file format %s is not supported: only %s are", name, ListVersions("and"))

@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/upkeep"
 )
 
@@ -36,7 +37,7 @@ func chooseBatches(ctx context.Context, v *catalog.View, entries []*catalog.Entr
 	if kind := entries[0].Type; kind != nil && (len(entries) > 1 || !missing.IsEmpty()) {
 		if readers, err := v.ReadersOf(ctx, entries); err != nil {
 			return nil, err
-		} else if readers.Oldest < kind.ManySegmentsFrom {
+		} else if readers.Oldest < kind.ManySegmentsFrom || slices.ContainsFunc(entries, func(e *catalog.Entry) bool { return mustBeAlone(ctx, v, e) }) {
 			toMerge, mostRows, options.Tiered = len(entries), math.MaxUint64, false
 		}
 	}
@@ -52,6 +53,19 @@ func chooseBatches(ctx context.Context, v *catalog.View, entries []*catalog.Entr
 		}
 	}
 	return packWith(ctx, v, pieces, missing, mostRows)
+}
+
+// mustBeAlone is for a segment beside which readers cannot search a new one. If it cannot be read, its merge says so.
+func mustBeAlone(ctx context.Context, v *catalog.View, e *catalog.Entry) bool {
+	if e.Details.GetTypeUrl() == "" || e.Stored == nil {
+		return true
+	}
+	// Recent writers list the files, of which a vector index has two. That spares most segments a look.
+	if len(e.Files) > 1 || len(e.Files) == 1 && e.Type != nil && e.Type.Model == nil {
+		return false
+	}
+	r, _ := writer.RecipeOf(ctx, v, e, false)
+	return r.IsOutdated
 }
 
 // tieredBatches merges the segments of like size, of which the missing rows are one.

@@ -126,7 +126,10 @@ for name, race in json.loads(args[1]).items():
 func TestOptimizeAndMerge(t *testing.T) {
 	root := t.TempDir()
 	uri := root + "/t"
-	stock(t, root, `write("t", rows=500).create_scalar_index("text", "MINHASHLSH", name="hashes"); load("t").insert(data(500, 600))`)
+	stock(t, root, `import dataclasses
+ds = write("t", rows=500)
+later = dataclasses.replace(ds.create_index_uncommitted("text", "BITMAP", name="later", fragment_ids=[0]), index_version=99)
+lance.LanceDataset.commit(ds.uri, lance.LanceOperation.CreateIndex([later], []), read_version=ds.version).insert(data(500, 600))`)
 	merged, err := job(t, uri).Merge(t.Context(), []index.Segment{build(t, uri, 0), build(t, uri, 1)})
 	require.NoError(t, err)
 	require.NoError(t, commit(t, uri, "ix", merged, build(t, uri, 2), build(t, uri, 3)))
@@ -143,7 +146,7 @@ func TestOptimizeAndMerge(t *testing.T) {
 	}
 	report := optimize(uri, index.OptimizeOptions{}, "[0 1]#1 [2]#2 [3 4 5]#4")
 	assert.Equal(t, []string{"id_idx", "ix"}, report.Changed)
-	assert.Equal(t, []index.Skipped{{Index: "hashes", Reason: "segments of type MinHashLsh cannot be built; " +
+	assert.Equal(t, []index.Skipped{{Index: "later", Reason: "index version 99 is not supported; " +
 		"queries scan the rows that it lacks until stock Lance's optimize_indices extends it"}}, report.Skipped)
 	before := files(t, uri)
 	assert.Empty(t, optimize(uri, index.OptimizeOptions{}, "[0 1]#1 [2]#2 [3 4 5]#4").Changed)

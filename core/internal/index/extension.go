@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -32,7 +33,8 @@ type extension struct {
 // unlessSkipped keeps an error that concerns only this index and fails nothing, and returns any other.
 func (x *extension) unlessSkipped(err error) error {
 	kind := errs.KindOf(err)
-	if err != nil && (kind == errs.IndexType || kind == errs.NoIndex || errors.Is(err, segment.ErrTooFewRows) || errors.Is(err, errOutOfTime)) {
+	if err != nil && (kind == errs.IndexType || kind == errs.NoIndex || errors.Is(err, segment.ErrTooFewRows) ||
+		errors.Is(err, segment.ErrRowsRefused) || errors.Is(err, errOutOfTime)) {
 		x.skipped, x.batches, err = err, nil, nil
 	}
 	return err
@@ -97,12 +99,24 @@ func (j *Job) extend(ctx context.Context, v *catalog.View, x *extension, options
 		// Segments of a new model stand in for the old ones only together.
 		x.built = nil
 	}
+	if errors.Is(err, segment.ErrRowsRefused) && !options.Retrain {
+		return cmp.Or(j.mergeOnly(ctx, v, x, options), err)
+	}
 	if !x.outgrown || !errors.Is(err, segment.ErrTooFewRows) {
 		return err
 	}
 	x.outgrown, x.retrain = false, false
 	if x.batches, err = chooseBatches(ctx, v, x.entries, options, false); err != nil {
 		return err
+	}
+	return j.buildBatches(ctx, v, x, options)
+}
+
+// mergeOnly builds the remaining batches without their new rows.
+func (j *Job) mergeOnly(ctx context.Context, v *catalog.View, x *extension, options OptimizeOptions) error {
+	x.batches = slices.DeleteFunc(x.batches[len(x.built):], func(b batch) bool { return len(b.merged) < 2 })
+	for _, each := range x.batches {
+		each.fragments.And(catalog.CoveredBy(each.merged))
 	}
 	return j.buildBatches(ctx, v, x, options)
 }
@@ -129,7 +143,7 @@ func (j *Job) buildBatches(ctx context.Context, v *catalog.View, x *extension, o
 		if err != nil {
 			return err
 		}
-		p.Details.TypeUrl = like.Details.TypeUrl
+		p.Details.TypeUrl = cmp.Or(like.Details.GetTypeUrl(), p.Details.TypeUrl)
 		x.built = append(x.built, p)
 	}
 	return nil
@@ -143,13 +157,18 @@ func (x *extension) pattern(v *catalog.View, b batch) *catalog.Entry {
 	case len(b.merged) > 1:
 		return writer.Largest(v.Snapshot, b.merged)
 	}
+	for _, e := range slices.Backward(x.entries) {
+		if e.Covered.Intersects(v.Live) {
+			return e
+		}
+	}
 	return x.entries[len(x.entries)-1]
 }
 
 // recipeFor trains here a model that several batches are to share.
 func (j *Job) recipeFor(ctx context.Context, v *catalog.View, x *extension, like *catalog.Entry) (writer.Recipe, error) {
 	r, err := writer.RecipeOf(ctx, v, like, x.retrain)
-	if err == nil && len(x.batches) > 1 && (x.retrain || like.IsUntrained()) {
+	if err == nil && len(x.batches) > 1 && r.Type.Model != nil && r.Learnt == nil {
 		r.Parameters, err = j.Train(ctx, v, r, v.Live)
 	}
 	return r, err

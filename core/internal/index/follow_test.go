@@ -133,6 +133,7 @@ for name in ["eager", "deferred", "stable", "behind", "unknown"]:
         ds = lance.LanceDataset.commit(ds.uri, lance.LanceOperation.CreateIndex([segment], []), read_version=ds.version)
     else:
         ds.create_scalar_index("text", IndexConfig("fm", {}), name="fm")
+        open(f"{ds.uri}/_indices/{ds.get_transactions(1)[0].operation.new_indices[0].uuid}/later.lance", "w")
     if name == "behind":
         ds.optimize.compact_files(defer_index_remap=True, excluded_fragment_ids=[3])
         ds.delete("id = 399")`)
@@ -152,7 +153,9 @@ for name in ["eager", "deferred", "stable", "behind", "unknown"]:
 	}
 	_, report, err := follow.NewJob(job(t, root+"/behind").Writer).CatchUp(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, []index.LostCoverage{{Index: "fm", FragmentIDs: []uint32{4}, Reason: "an index of type Fm cannot be remapped"}}, report.LostCoverage)
+	require.Len(t, report.LostCoverage, 1)
+	assert.Equal(t, []uint32{4}, report.LostCoverage[0].FragmentIDs)
+	assert.Contains(t, report.LostCoverage[0].Reason, "later.lance")
 	stock(t, root, `
 for name in ["eager", "deferred", "stable", "behind"]:
     assert (unindexed(name), unindexed(name, "fm")) == (0, 300), name

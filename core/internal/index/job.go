@@ -20,7 +20,9 @@ type Job struct {
 	*writer.Writer
 	// Limit bounds Optimize.
 	Limit TimeLimit
-	stale *stale.Finder
+	// Stages, which may be nil, is told of the builds that a spec asks for.
+	Stages *work.Stages
+	stale  *stale.Finder
 	// moves is the rewrites since some new segments were built.
 	moves []catalog.Move
 }

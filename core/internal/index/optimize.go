@@ -97,7 +97,7 @@ func cureFor(err error) string {
 		return "; a later run trains it, once the table has more rows"
 	case errors.Is(err, errOutOfTime):
 		return "; a later run takes it up, and may need a longer max_duration"
-	case errs.KindOf(err) == errs.IndexType:
+	case errs.KindOf(err) == errs.IndexType || errors.Is(err, segment.ErrRowsRefused):
 		return "; queries scan the rows that it lacks until stock Lance's optimize_indices extends it"
 	}
 	return ""

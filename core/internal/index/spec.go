@@ -1,9 +1,13 @@
 package index
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -36,6 +40,26 @@ func recipeFor(ctx context.Context, v *catalog.View, spec Spec) (r writer.Recipe
 	}
 	err = writer.FitReaders(ctx, v, &r)
 	return r, catalog.InIndex(r.Name, err)
+}
+
+// unknownParameters has a warning for each that the type will ignore.
+func unknownParameters(r writer.Recipe) (warnings []string) {
+	var given map[string]json.RawMessage
+	if r.Type.RefusesUnknownParameters || json.Unmarshal(r.Parameters, &given) != nil {
+		return nil
+	}
+	var known []string
+	for _, each := range r.Type.Variants[0].Parameters {
+		if delete(given, each.Name); !each.Ignored {
+			known = append(known, each.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if string(given[name]) != "null" {
+			warnings = append(warnings, fmt.Sprintf("%s has no parameter %q, which is ignored; it has %s", r.Variant, name, cmp.Or(strings.Join(known, ", "), "none")))
+		}
+	}
+	return warnings
 }
 
 // defaultName is the first of <column>_idx, <column>_idx_2 and so on that no other type or column has.

@@ -2,11 +2,12 @@ package index
 
 import (
 	"context"
+	"errors"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -31,18 +32,7 @@ func (j *Job) Split(ctx context.Context, spec Spec, count int) (plan Plan, _ err
 	if count < 1 {
 		return plan, errs.New(errs.Invalid, "an index needs at least 1 segment, not %d", count)
 	}
-	v, err := catalog.OfWritable(ctx, j.Snapshot)
-	if err != nil {
-		return plan, err
-	}
-	r, err := recipeFor(ctx, v, spec)
-	if err == nil {
-		err = checkName(r.Name, r.Field, v.Named(r.Name), spec.replaces())
-	}
-	if err != nil {
-		return plan, err
-	}
-	fragments, err := fragmentsFor(v, spec)
+	v, r, fragments, err := j.prepare(ctx, spec, spec.replaces())
 	if err != nil {
 		return plan, err
 	}
@@ -51,7 +41,10 @@ func (j *Job) Split(ctx context.Context, spec Spec, count int) (plan Plan, _ err
 		return plan, errs.New(errs.Invalid, "index_uuid names one segment, but %d would be built", len(runs))
 	}
 	if r.Type.Model != nil {
-		if spec.Parameters, err = j.Train(ctx, v, r, fragments); err != nil {
+		if spec.Parameters, err = j.Train(ctx, v, r, fragments); errors.Is(err, segment.ErrTooFewRows) && spec.FragmentIDs == nil {
+			j.warnOfUntrained(r.Name, err)
+			spec.Parameters, spec.Train, runs = r.Parameters, new(false), nil
+		} else if err != nil {
 			return plan, err
 		}
 	}

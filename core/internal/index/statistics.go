@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -76,8 +77,6 @@ func statisticsType(entries []*catalog.Entry, parts []map[string]any) any {
 		return own
 	case first.Type == nil, catalog.CoveredBy(entries).IsEmpty():
 		return "N/A"
-	case first.Type.StatisticsName != nil:
-		return first.Type.StatisticsName(first.Details.GetValue())
 	}
-	return first.Type.Name
+	return cmp.Or(first.Type.StatisticsName, first.Type.Name)
 }

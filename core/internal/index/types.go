@@ -17,7 +17,7 @@ type TypeInfo struct {
 	Category   segment.Category    `json:"category"`
 	Buildable  bool                `json:"buildable"`
 	Parameters []segment.Parameter `json:"parameters"`
-	// RefusesUnknownParameters says that a build does. Otherwise it ignores them, and a front end may want to check.
+	// RefusesUnknownParameters says that a build does. Otherwise it ignores them, with a warning.
 	RefusesUnknownParameters bool `json:"refuses_unknown_parameters"`
 	// SearchesManySegmentsFrom, unless it is empty, is the first Lance that searches more than one segment of such an index.
 	SearchesManySegmentsFrom string `json:"searches_many_segments_from"`

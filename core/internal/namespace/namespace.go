@@ -151,7 +151,7 @@ func Quote(id []string) string {
 }
 
 func environment(stores *connect.Stores, writerVersion string) table.Environment {
-	return table.Environment{OpenStore: store.NewLocal, OpenBucket: stores.OpenAddress, WriterVersion: writerVersion}
+	return table.Environment{OpenStore: store.NewLocal, OpenBucket: stores.OpenAddress, WriterVersion: writerVersion, Getenv: stores.Getenv}
 }
 
 func checkNames(id []string) error {

@@ -213,6 +213,92 @@ func (x *JsonIndexDetails) GetWrappedVersion() int32 {
 	return 0
 }
 
+type ListElementDetails struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	KeyFieldIds []int32                `protobuf:"varint,1,rep,packed,name=key_field_ids,json=keyFieldIds,proto3" json:"key_field_ids,omitempty"`
+	// The names that those fields had.
+	Keys     []string `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
+	KeyTypes []string `protobuf:"bytes,3,rep,name=key_types,json=keyTypes,proto3" json:"key_types,omitempty"`
+	// 1 is Arrow's row format.
+	KeyEncoding    uint32        `protobuf:"varint,4,opt,name=key_encoding,json=keyEncoding,proto3" json:"key_encoding,omitempty"`
+	Wrapped        *TypedMessage `protobuf:"bytes,5,opt,name=wrapped,proto3" json:"wrapped,omitempty"`
+	WrappedVersion int32         `protobuf:"varint,6,opt,name=wrapped_version,json=wrappedVersion,proto3" json:"wrapped_version,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ListElementDetails) Reset() {
+	*x = ListElementDetails{}
+	mi := &file_index_scalar_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListElementDetails) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListElementDetails) ProtoMessage() {}
+
+func (x *ListElementDetails) ProtoReflect() protoreflect.Message {
+	mi := &file_index_scalar_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListElementDetails.ProtoReflect.Descriptor instead.
+func (*ListElementDetails) Descriptor() ([]byte, []int) {
+	return file_index_scalar_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ListElementDetails) GetKeyFieldIds() []int32 {
+	if x != nil {
+		return x.KeyFieldIds
+	}
+	return nil
+}
+
+func (x *ListElementDetails) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+func (x *ListElementDetails) GetKeyTypes() []string {
+	if x != nil {
+		return x.KeyTypes
+	}
+	return nil
+}
+
+func (x *ListElementDetails) GetKeyEncoding() uint32 {
+	if x != nil {
+		return x.KeyEncoding
+	}
+	return 0
+}
+
+func (x *ListElementDetails) GetWrapped() *TypedMessage {
+	if x != nil {
+		return x.Wrapped
+	}
+	return nil
+}
+
+func (x *ListElementDetails) GetWrappedVersion() int32 {
+	if x != nil {
+		return x.WrappedVersion
+	}
+	return 0
+}
+
 var File_index_scalar_proto protoreflect.FileDescriptor
 
 const file_index_scalar_proto_rawDesc = "" +
@@ -240,7 +326,14 @@ const file_index_scalar_proto_rawDesc = "" +
 	"\aFLOAT64\x10\x03\x12\b\n" +
 	"\x04UTF8\x10\x04\x12\x10\n" +
 	"\fLARGE_BINARY\x10\x05B\x12\n" +
-	"\x10_wrapped_versionB7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
+	"\x10_wrapped_version\"\xeb\x01\n" +
+	"\x12ListElementDetails\x12\"\n" +
+	"\rkey_field_ids\x18\x01 \x03(\x05R\vkeyFieldIds\x12\x12\n" +
+	"\x04keys\x18\x02 \x03(\tR\x04keys\x12\x1b\n" +
+	"\tkey_types\x18\x03 \x03(\tR\bkeyTypes\x12!\n" +
+	"\fkey_encoding\x18\x04 \x01(\rR\vkeyEncoding\x124\n" +
+	"\awrapped\x18\x05 \x01(\v2\x1a.lancecompact.TypedMessageR\awrapped\x12'\n" +
+	"\x0fwrapped_version\x18\x06 \x01(\x05R\x0ewrappedVersionB7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
 
 var (
 	file_index_scalar_proto_rawDescOnce sync.Once
@@ -255,21 +348,23 @@ func file_index_scalar_proto_rawDescGZIP() []byte {
 }
 
 var file_index_scalar_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_index_scalar_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_index_scalar_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_index_scalar_proto_goTypes = []any{
 	(JsonIndexDetails_ValueType)(0), // 0: lancecompact.JsonIndexDetails.ValueType
 	(*ZoneMapDetails)(nil),          // 1: lancecompact.ZoneMapDetails
 	(*JsonIndexDetails)(nil),        // 2: lancecompact.JsonIndexDetails
-	(*TypedMessage)(nil),            // 3: lancecompact.TypedMessage
+	(*ListElementDetails)(nil),      // 3: lancecompact.ListElementDetails
+	(*TypedMessage)(nil),            // 4: lancecompact.TypedMessage
 }
 var file_index_scalar_proto_depIdxs = []int32{
-	3, // 0: lancecompact.JsonIndexDetails.wrapped:type_name -> lancecompact.TypedMessage
+	4, // 0: lancecompact.JsonIndexDetails.wrapped:type_name -> lancecompact.TypedMessage
 	0, // 1: lancecompact.JsonIndexDetails.value_type:type_name -> lancecompact.JsonIndexDetails.ValueType
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	4, // 2: lancecompact.ListElementDetails.wrapped:type_name -> lancecompact.TypedMessage
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_index_scalar_proto_init() }
@@ -286,7 +381,7 @@ func file_index_scalar_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_index_scalar_proto_rawDesc), len(file_index_scalar_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   2,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

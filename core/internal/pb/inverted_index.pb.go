@@ -186,9 +186,10 @@ func (x *InvertedDetails) GetFormatVersion() uint32 {
 type InvertedDetails_Code struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	SplitIdentifiers bool                   `protobuf:"varint,1,opt,name=split_identifiers,json=splitIdentifiers,proto3" json:"split_identifiers,omitempty"`
-	SplitOnNumerics  bool                   `protobuf:"varint,2,opt,name=split_on_numerics,json=splitOnNumerics,proto3" json:"split_on_numerics,omitempty"`
-	PreserveOriginal bool                   `protobuf:"varint,3,opt,name=preserve_original,json=preserveOriginal,proto3" json:"preserve_original,omitempty"`
-	IndexOperators   bool                   `protobuf:"varint,4,opt,name=index_operators,json=indexOperators,proto3" json:"index_operators,omitempty"`
+	// Unset, these two are true.
+	SplitOnNumerics  *bool `protobuf:"varint,2,opt,name=split_on_numerics,json=splitOnNumerics,proto3,oneof" json:"split_on_numerics,omitempty"`
+	PreserveOriginal *bool `protobuf:"varint,3,opt,name=preserve_original,json=preserveOriginal,proto3,oneof" json:"preserve_original,omitempty"`
+	IndexOperators   bool  `protobuf:"varint,4,opt,name=index_operators,json=indexOperators,proto3" json:"index_operators,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -231,15 +232,15 @@ func (x *InvertedDetails_Code) GetSplitIdentifiers() bool {
 }
 
 func (x *InvertedDetails_Code) GetSplitOnNumerics() bool {
-	if x != nil {
-		return x.SplitOnNumerics
+	if x != nil && x.SplitOnNumerics != nil {
+		return *x.SplitOnNumerics
 	}
 	return false
 }
 
 func (x *InvertedDetails_Code) GetPreserveOriginal() bool {
-	if x != nil {
-		return x.PreserveOriginal
+	if x != nil && x.PreserveOriginal != nil {
+		return *x.PreserveOriginal
 	}
 	return false
 }
@@ -255,7 +256,7 @@ var File_inverted_index_proto protoreflect.FileDescriptor
 
 const file_inverted_index_proto_rawDesc = "" +
 	"\n" +
-	"\x14inverted_index.proto\x12\flancecompact\"\xd2\x06\n" +
+	"\x14inverted_index.proto\x12\flancecompact\"\x88\a\n" +
 	"\x0fInvertedDetails\x12*\n" +
 	"\x0ebase_tokenizer\x18\x01 \x01(\tH\x00R\rbaseTokenizer\x88\x01\x01\x12\x1a\n" +
 	"\blanguage\x18\x02 \x01(\tR\blanguage\x12#\n" +
@@ -275,12 +276,14 @@ const file_inverted_index_proto_rawDesc = "" +
 	"block_size\x18\f \x01(\rH\x02R\tblockSize\x88\x01\x01\x126\n" +
 	"\x04code\x18\r \x01(\v2\".lancecompact.InvertedDetails.CodeR\x04code\x12 \n" +
 	"\vgranularity\x18\x0e \x01(\rR\vgranularity\x12*\n" +
-	"\x0eformat_version\x18\x0f \x01(\rH\x03R\rformatVersion\x88\x01\x01\x1a\xb5\x01\n" +
+	"\x0eformat_version\x18\x0f \x01(\rH\x03R\rformatVersion\x88\x01\x01\x1a\xeb\x01\n" +
 	"\x04Code\x12+\n" +
-	"\x11split_identifiers\x18\x01 \x01(\bR\x10splitIdentifiers\x12*\n" +
-	"\x11split_on_numerics\x18\x02 \x01(\bR\x0fsplitOnNumerics\x12+\n" +
-	"\x11preserve_original\x18\x03 \x01(\bR\x10preserveOriginal\x12'\n" +
-	"\x0findex_operators\x18\x04 \x01(\bR\x0eindexOperatorsB\x11\n" +
+	"\x11split_identifiers\x18\x01 \x01(\bR\x10splitIdentifiers\x12/\n" +
+	"\x11split_on_numerics\x18\x02 \x01(\bH\x00R\x0fsplitOnNumerics\x88\x01\x01\x120\n" +
+	"\x11preserve_original\x18\x03 \x01(\bH\x01R\x10preserveOriginal\x88\x01\x01\x12'\n" +
+	"\x0findex_operators\x18\x04 \x01(\bR\x0eindexOperatorsB\x14\n" +
+	"\x12_split_on_numericsB\x14\n" +
+	"\x12_preserve_originalB\x11\n" +
 	"\x0f_base_tokenizerB\x13\n" +
 	"\x11_max_token_lengthB\r\n" +
 	"\v_block_sizeB\x11\n" +
@@ -318,6 +321,7 @@ func file_inverted_index_proto_init() {
 		return
 	}
 	file_inverted_index_proto_msgTypes[0].OneofWrappers = []any{}
+	file_inverted_index_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

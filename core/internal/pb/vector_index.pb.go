@@ -362,6 +362,51 @@ func (x *VectorDetails) GetHints() map[string]string {
 	return nil
 }
 
+// The description at the end of the single file of a legacy vector index.
+type LegacyIndex struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Vector        *LegacyIndex_Vector    `protobuf:"bytes,5,opt,name=vector,proto3" json:"vector,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LegacyIndex) Reset() {
+	*x = LegacyIndex{}
+	mi := &file_vector_index_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LegacyIndex) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LegacyIndex) ProtoMessage() {}
+
+func (x *LegacyIndex) ProtoReflect() protoreflect.Message {
+	mi := &file_vector_index_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LegacyIndex.ProtoReflect.Descriptor instead.
+func (*LegacyIndex) Descriptor() ([]byte, []int) {
+	return file_vector_index_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *LegacyIndex) GetVector() *LegacyIndex_Vector {
+	if x != nil {
+		return x.Vector
+	}
+	return nil
+}
+
 type VectorDetails_Graph struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	MaxConnections uint32                 `protobuf:"varint,1,opt,name=max_connections,json=maxConnections,proto3" json:"max_connections,omitempty"`
@@ -373,7 +418,7 @@ type VectorDetails_Graph struct {
 
 func (x *VectorDetails_Graph) Reset() {
 	*x = VectorDetails_Graph{}
-	mi := &file_vector_index_proto_msgTypes[4]
+	mi := &file_vector_index_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -385,7 +430,7 @@ func (x *VectorDetails_Graph) String() string {
 func (*VectorDetails_Graph) ProtoMessage() {}
 
 func (x *VectorDetails_Graph) ProtoReflect() protoreflect.Message {
-	mi := &file_vector_index_proto_msgTypes[4]
+	mi := &file_vector_index_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -430,7 +475,7 @@ type VectorDetails_Flat struct {
 
 func (x *VectorDetails_Flat) Reset() {
 	*x = VectorDetails_Flat{}
-	mi := &file_vector_index_proto_msgTypes[5]
+	mi := &file_vector_index_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -442,7 +487,7 @@ func (x *VectorDetails_Flat) String() string {
 func (*VectorDetails_Flat) ProtoMessage() {}
 
 func (x *VectorDetails_Flat) ProtoReflect() protoreflect.Message {
-	mi := &file_vector_index_proto_msgTypes[5]
+	mi := &file_vector_index_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -468,7 +513,7 @@ type VectorDetails_Product struct {
 
 func (x *VectorDetails_Product) Reset() {
 	*x = VectorDetails_Product{}
-	mi := &file_vector_index_proto_msgTypes[6]
+	mi := &file_vector_index_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +525,7 @@ func (x *VectorDetails_Product) String() string {
 func (*VectorDetails_Product) ProtoMessage() {}
 
 func (x *VectorDetails_Product) ProtoReflect() protoreflect.Message {
-	mi := &file_vector_index_proto_msgTypes[6]
+	mi := &file_vector_index_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +564,7 @@ type VectorDetails_Scalar struct {
 
 func (x *VectorDetails_Scalar) Reset() {
 	*x = VectorDetails_Scalar{}
-	mi := &file_vector_index_proto_msgTypes[7]
+	mi := &file_vector_index_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -531,7 +576,7 @@ func (x *VectorDetails_Scalar) String() string {
 func (*VectorDetails_Scalar) ProtoMessage() {}
 
 func (x *VectorDetails_Scalar) ProtoReflect() protoreflect.Message {
-	mi := &file_vector_index_proto_msgTypes[7]
+	mi := &file_vector_index_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -565,7 +610,7 @@ type VectorDetails_Rabit struct {
 
 func (x *VectorDetails_Rabit) Reset() {
 	*x = VectorDetails_Rabit{}
-	mi := &file_vector_index_proto_msgTypes[8]
+	mi := &file_vector_index_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +622,7 @@ func (x *VectorDetails_Rabit) String() string {
 func (*VectorDetails_Rabit) ProtoMessage() {}
 
 func (x *VectorDetails_Rabit) ProtoReflect() protoreflect.Message {
-	mi := &file_vector_index_proto_msgTypes[8]
+	mi := &file_vector_index_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,6 +650,102 @@ func (x *VectorDetails_Rabit) GetRotation() uint32 {
 		return x.Rotation
 	}
 	return 0
+}
+
+type LegacyIndex_Vector struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Stages        []*LegacyIndex_Stage   `protobuf:"bytes,3,rep,name=stages,proto3" json:"stages,omitempty"`
+	Metric        VectorDetails_Metric   `protobuf:"varint,4,opt,name=metric,proto3,enum=lancecompact.VectorDetails_Metric" json:"metric,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LegacyIndex_Vector) Reset() {
+	*x = LegacyIndex_Vector{}
+	mi := &file_vector_index_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LegacyIndex_Vector) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LegacyIndex_Vector) ProtoMessage() {}
+
+func (x *LegacyIndex_Vector) ProtoReflect() protoreflect.Message {
+	mi := &file_vector_index_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LegacyIndex_Vector.ProtoReflect.Descriptor instead.
+func (*LegacyIndex_Vector) Descriptor() ([]byte, []int) {
+	return file_vector_index_proto_rawDescGZIP(), []int{3, 0}
+}
+
+func (x *LegacyIndex_Vector) GetStages() []*LegacyIndex_Stage {
+	if x != nil {
+		return x.Stages
+	}
+	return nil
+}
+
+func (x *LegacyIndex_Vector) GetMetric() VectorDetails_Metric {
+	if x != nil {
+		return x.Metric
+	}
+	return VectorDetails_L2
+}
+
+type LegacyIndex_Stage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Product       *VectorDetails_Product `protobuf:"bytes,3,opt,name=product,proto3" json:"product,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LegacyIndex_Stage) Reset() {
+	*x = LegacyIndex_Stage{}
+	mi := &file_vector_index_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LegacyIndex_Stage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LegacyIndex_Stage) ProtoMessage() {}
+
+func (x *LegacyIndex_Stage) ProtoReflect() protoreflect.Message {
+	mi := &file_vector_index_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LegacyIndex_Stage.ProtoReflect.Descriptor instead.
+func (*LegacyIndex_Stage) Descriptor() ([]byte, []int) {
+	return file_vector_index_proto_rawDescGZIP(), []int{3, 1}
+}
+
+func (x *LegacyIndex_Stage) GetProduct() *VectorDetails_Product {
+	if x != nil {
+		return x.Product
+	}
+	return nil
 }
 
 var File_vector_index_proto protoreflect.FileDescriptor
@@ -662,7 +803,14 @@ const file_vector_index_proto_rawDesc = "" +
 	"\n" +
 	"\x06COSINE\x10\x01\x12\a\n" +
 	"\x03DOT\x10\x02\x12\v\n" +
-	"\aHAMMING\x10\x03B7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
+	"\aHAMMING\x10\x03\"\x8e\x02\n" +
+	"\vLegacyIndex\x128\n" +
+	"\x06vector\x18\x05 \x01(\v2 .lancecompact.LegacyIndex.VectorR\x06vector\x1a}\n" +
+	"\x06Vector\x127\n" +
+	"\x06stages\x18\x03 \x03(\v2\x1f.lancecompact.LegacyIndex.StageR\x06stages\x12:\n" +
+	"\x06metric\x18\x04 \x01(\x0e2\".lancecompact.VectorDetails.MetricR\x06metric\x1aF\n" +
+	"\x05Stage\x12=\n" +
+	"\aproduct\x18\x03 \x01(\v2#.lancecompact.VectorDetails.ProductR\aproductB7Z5github.com/lancecompact/lancecompact/core/internal/pbb\x06proto3"
 
 var (
 	file_vector_index_proto_rawDescOnce sync.Once
@@ -677,35 +825,42 @@ func file_vector_index_proto_rawDescGZIP() []byte {
 }
 
 var file_vector_index_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_vector_index_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_vector_index_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_vector_index_proto_goTypes = []any{
 	(Tensor_Element)(0),           // 0: lancecompact.Tensor.Element
 	(VectorDetails_Metric)(0),     // 1: lancecompact.VectorDetails.Metric
 	(*Tensor)(nil),                // 2: lancecompact.Tensor
 	(*IvfPartitions)(nil),         // 3: lancecompact.IvfPartitions
 	(*VectorDetails)(nil),         // 4: lancecompact.VectorDetails
-	nil,                           // 5: lancecompact.VectorDetails.HintsEntry
-	(*VectorDetails_Graph)(nil),   // 6: lancecompact.VectorDetails.Graph
-	(*VectorDetails_Flat)(nil),    // 7: lancecompact.VectorDetails.Flat
-	(*VectorDetails_Product)(nil), // 8: lancecompact.VectorDetails.Product
-	(*VectorDetails_Scalar)(nil),  // 9: lancecompact.VectorDetails.Scalar
-	(*VectorDetails_Rabit)(nil),   // 10: lancecompact.VectorDetails.Rabit
+	(*LegacyIndex)(nil),           // 5: lancecompact.LegacyIndex
+	nil,                           // 6: lancecompact.VectorDetails.HintsEntry
+	(*VectorDetails_Graph)(nil),   // 7: lancecompact.VectorDetails.Graph
+	(*VectorDetails_Flat)(nil),    // 8: lancecompact.VectorDetails.Flat
+	(*VectorDetails_Product)(nil), // 9: lancecompact.VectorDetails.Product
+	(*VectorDetails_Scalar)(nil),  // 10: lancecompact.VectorDetails.Scalar
+	(*VectorDetails_Rabit)(nil),   // 11: lancecompact.VectorDetails.Rabit
+	(*LegacyIndex_Vector)(nil),    // 12: lancecompact.LegacyIndex.Vector
+	(*LegacyIndex_Stage)(nil),     // 13: lancecompact.LegacyIndex.Stage
 }
 var file_vector_index_proto_depIdxs = []int32{
 	0,  // 0: lancecompact.Tensor.element:type_name -> lancecompact.Tensor.Element
 	2,  // 1: lancecompact.IvfPartitions.centroids:type_name -> lancecompact.Tensor
 	1,  // 2: lancecompact.VectorDetails.metric:type_name -> lancecompact.VectorDetails.Metric
-	6,  // 3: lancecompact.VectorDetails.graph:type_name -> lancecompact.VectorDetails.Graph
-	8,  // 4: lancecompact.VectorDetails.product:type_name -> lancecompact.VectorDetails.Product
-	9,  // 5: lancecompact.VectorDetails.scalar:type_name -> lancecompact.VectorDetails.Scalar
-	10, // 6: lancecompact.VectorDetails.rabit:type_name -> lancecompact.VectorDetails.Rabit
-	7,  // 7: lancecompact.VectorDetails.flat:type_name -> lancecompact.VectorDetails.Flat
-	5,  // 8: lancecompact.VectorDetails.hints:type_name -> lancecompact.VectorDetails.HintsEntry
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	7,  // 3: lancecompact.VectorDetails.graph:type_name -> lancecompact.VectorDetails.Graph
+	9,  // 4: lancecompact.VectorDetails.product:type_name -> lancecompact.VectorDetails.Product
+	10, // 5: lancecompact.VectorDetails.scalar:type_name -> lancecompact.VectorDetails.Scalar
+	11, // 6: lancecompact.VectorDetails.rabit:type_name -> lancecompact.VectorDetails.Rabit
+	8,  // 7: lancecompact.VectorDetails.flat:type_name -> lancecompact.VectorDetails.Flat
+	6,  // 8: lancecompact.VectorDetails.hints:type_name -> lancecompact.VectorDetails.HintsEntry
+	12, // 9: lancecompact.LegacyIndex.vector:type_name -> lancecompact.LegacyIndex.Vector
+	13, // 10: lancecompact.LegacyIndex.Vector.stages:type_name -> lancecompact.LegacyIndex.Stage
+	1,  // 11: lancecompact.LegacyIndex.Vector.metric:type_name -> lancecompact.VectorDetails.Metric
+	9,  // 12: lancecompact.LegacyIndex.Stage.product:type_name -> lancecompact.VectorDetails.Product
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_vector_index_proto_init() }
@@ -720,7 +875,7 @@ func file_vector_index_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_vector_index_proto_rawDesc), len(file_vector_index_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -33,6 +33,7 @@ const (
 	V8  Version = 8 * minorsPerMajor
 	V9  Version = 9 * minorsPerMajor
 	V11 Version = 11 * minorsPerMajor
+	V13 Version = 13 * minorsPerMajor
 	V14 Version = 14 * minorsPerMajor
 	V15 Version = 15 * minorsPerMajor
 

@@ -47,6 +47,11 @@ func (r *run) pageBytes() int {
 }
 
 func (o *output) reencode(ctx context.Context, w *workspace, j job, out *file.PageWriter) error {
+	admitted, err := o.wide.admit(ctx, j)
+	if err != nil {
+		return err
+	}
+	defer admitted.shrinkTo(0)
 	leaf, b := j.spans[0].column.Leaf, &w.batch
 	blobs := blobMover{output: o, batch: b}
 	defer blobs.source.Close()
@@ -57,6 +62,7 @@ func (o *output) reencode(ctx context.Context, w *workspace, j job, out *file.Pa
 		if err := blobs.moveNew(ctx); err != nil {
 			return err
 		}
+		admitted.note(b)
 		if err := out.Write(&w.encoder, b); err != nil {
 			return err
 		}

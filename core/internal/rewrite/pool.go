@@ -25,6 +25,7 @@ type Pool struct {
 	// idle holds a workspace for each thread that is free.
 	idle              chan *workspace
 	open, prefetching *semaphore.Weighted
+	wide              wideRows
 }
 
 // workspace is one thread's scratch memory.
@@ -42,6 +43,7 @@ func NewPool(table store.Store, resources work.Resources) *Pool {
 		p.Budget = budget.NewRemote(threads, cmp.Or(resources.MemoryLimit, budget.DefaultRemoteLimit(threads)))
 	}
 	p.idle, p.open, p.prefetching = make(chan *workspace, p.Workers), semaphore.NewWeighted(p.OpenBytes), semaphore.NewWeighted(p.AheadBytes)
+	p.wide.budget, p.wide.room = p.Budget, semaphore.NewWeighted(p.HeldBytes())
 	for range p.Workers {
 		p.idle <- &workspace{}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io/fs"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -21,6 +22,8 @@ type Environment struct {
 	OpenStore func(root string) store.Store
 	// OpenBucket does so on an object store. baseID is nil for the table's own. If it is nil, only local tables open.
 	OpenBucket func(address store.Address, baseID *uint32) (store.Store, error)
+	// Getenv reads the variables of whoever opens the table. If it is nil, they are the process's.
+	Getenv func(name string) string
 	// Committer is nil unless a service manages the table's versions.
 	Committer Committer
 	// WriterVersion goes into the properties of our transactions.
@@ -39,6 +42,14 @@ type Table struct {
 	// recent saves parsing a manifest twice.
 	recent       atomic.Pointer[Snapshot]
 	segmentCache atomic.Pointer[segmentCache]
+}
+
+// Getenv reads a variable of the table's environment.
+func (t *Table) Getenv(name string) string {
+	if t.env.Getenv == nil {
+		return os.Getenv(name)
+	}
+	return t.env.Getenv(name)
 }
 
 // Open loads a table at a tag, else at a version, else at its latest version.

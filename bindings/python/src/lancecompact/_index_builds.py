@@ -38,9 +38,10 @@ class BuildCalls:
         index_uuid: str | None = None,
         **keywords: Any,
     ) -> None:
-        """Builds a BTREE, BITMAP, LABEL_LIST, ZONEMAP, BLOOMFILTER, INVERTED or NGRAM index, and commits it.
+        """Builds an index of any type but a vector index, and commits it.
 
-        train=False leaves it empty, for optimize_indices to fill.
+        train=False leaves it empty, for optimize_indices to fill. With fragment_ids and index_uuid, it writes one piece
+        of an INVERTED index for merge_index_metadata, and commits nothing.
         """
         _build("index_create", locals())
 
@@ -71,7 +72,7 @@ class BuildCalls:
         progress_callback: _job.IndexProgressCallback | None = None,
         **keywords: Any,
     ) -> Self:
-        """Builds an IVF_FLAT, IVF_PQ, IVF_SQ, IVF_RQ, IVF_HNSW_FLAT, IVF_HNSW_SQ or IVF_HNSW_PQ index, and commits it.
+        """Builds an IVF or IVF_HNSW index with FLAT, PQ, SQ or RQ codes, and commits it.
 
         ivf_centroids and pq_codebook are NumPy arrays, pyarrow arrays or lists. LanceDB's keywords work too, and
         index_type may be one of the classes of lancedb.index.

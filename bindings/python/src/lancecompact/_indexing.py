@@ -14,6 +14,8 @@ from .indices import Index, IndexDescription
 if TYPE_CHECKING:
     from typing_extensions import Self
 
+_HAVE_STAGES = ("index_create", "index_build_segment", "index_join_pieces")
+
 
 class Keywords(TypedDict, total=False):
     """What every call that writes index files takes."""
@@ -33,6 +35,8 @@ def work(
     """Runs a call that writes index files. Of keywords, it reads those in Keywords."""
     resources = _options.encode({key: keywords.get(key) for key in ("num_threads", "memory_limit")})
     stage, watch = name.removeprefix("index_"), keywords.get("progress_callback")
+    if name in _HAVE_STAGES:
+        return _job.run(lambda job: call(name, *args, resources, job), details=details, stage_callback=watch)
     return _job.run_stage(stage, lambda job: call(name, *args, resources, job), watch, details)
 
 
@@ -105,6 +109,21 @@ class IndexCalls:
         """Writes one segment that covers what some disjoint ones do, ours or pylance's. It commits nothing."""
         merged = work("index_merge_segments", self._handle, _segments(segments), keywords=keywords)
         return _index_json.read_segment(merged)
+
+    def merge_index_metadata(
+        self,
+        index_uuid: str,
+        index_type: str,
+        batch_readhead: int | None = None,
+        progress_callback: _job.IndexProgressCallback | None = None,
+    ) -> None:
+        """Joins the pieces that create_scalar_index wrote with fragment_ids, ours or pylance's. It commits nothing.
+
+        batch_readhead has no effect.
+        """
+        arguments = _text("index_uuid", index_uuid), _text("index_type", index_type)
+        keywords = {"progress_callback": progress_callback}
+        work("index_join_pieces", self._handle, *arguments, keywords=keywords, call=_native.call)
 
     def commit_existing_index_segments(
         self, index_name: str, column: str, segments: Iterable[Index], **keywords: Any

@@ -58,6 +58,7 @@ def run(
     progress_callback: ProgressCallback | None = None,
     warning: type[Warning] = MaintenanceWarning,
     details: Callable[[T], Sequence[_reports.Detail]] = lambda _: (),
+    stage_callback: IndexProgressCallback | None = None,
 ) -> T:
     """Runs work on a thread of its own, since Python handles no signal during a C call.
 
@@ -66,7 +67,8 @@ def run(
     amiss with indexes, each of which is an IndexWarning in place of the library's own.
     """
     _check_callable(progress_callback)
-    job = _Job(work, progress_callback)
+    _check_callable(stage_callback)
+    job = _Job(work, progress_callback, stage_callback)
     found: Sequence[_reports.Detail] = ()
     try:
         result = job.run()
@@ -115,7 +117,7 @@ def run_stage(
     progress_callback: IndexProgressCallback | None,
     details: Callable[[T], Sequence[_reports.Detail]] = lambda _: (),
 ) -> T:
-    """Is run, with the events that pylance's index calls report."""
+    """Is run, with events in pylance's form, for a call that has one stage."""
     if progress_callback is None:
         return run(work, details=details)
     _check_callable(progress_callback)
@@ -140,8 +142,11 @@ def _check_callable(callback: object) -> None:
 class _Job(Generic[T]):
     _result: T
 
-    def __init__(self, work: Work[T], callback: ProgressCallback | None) -> None:
+    def __init__(
+        self, work: Work[T], callback: ProgressCallback | None, on_stage: IndexProgressCallback | None
+    ) -> None:
         self._work = work
+        self._on_stage = on_stage
         self._callback = callback
         self._reported = Progress()
         self._error: BaseException | None = None
@@ -179,6 +184,9 @@ class _Job(Generic[T]):
             self._done.set()
 
     def _report(self) -> None:
+        if self._on_stage is not None:
+            for each in _native.call_for_json("job_take_stages", self.handle):
+                self._on_stage(IndexProgress(**each | {"total": each["total"] or None}))
         if self._callback is None:
             return
         latest = _native.Progress()

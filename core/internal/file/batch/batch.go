@@ -150,7 +150,8 @@ func (b *Batch) AddSlots(src *Batch, from, to int) {
 	}
 }
 
-func (b *Batch) defAt(level int) uint16 {
+// DefAt gives the definition of a level.
+func (b *Batch) DefAt(level int) uint16 {
 	if len(b.Def) == 0 {
 		return 0
 	}
@@ -172,7 +173,7 @@ func (b *Batch) EachValue(use func(row int, value []byte) error) error {
 		if b.Leaf.MaxRep == 0 || b.Rep[level] == b.Leaf.MaxRep {
 			row++
 		}
-		def := b.defAt(level)
+		def := b.DefAt(level)
 		if def == 0 && (len(b.ItemValid) == 0 || !slices.Contains(b.ItemValid[slot*stride:][:stride], 0)) {
 			values, at := b.valuesOf(slot)
 			if err := use(row, values.At(&b.Leaf.Shape, at)); err != nil {

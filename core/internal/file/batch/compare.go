@@ -55,8 +55,8 @@ func (c *Comparison) sameBytes(got *Batch, end Position) bool {
 
 func (c *Comparison) sameRow(got *Batch, at Position, endLevel int) (bool, error) {
 	for wantAt := c.at; at.Level < endLevel; at.Level, wantAt.Level = at.Level+1, wantAt.Level+1 {
-		def := got.defAt(at.Level)
-		if def != c.Want.defAt(wantAt.Level) || (got.Leaf.MaxRep > 0 && got.Rep[at.Level] != c.Want.Rep[wantAt.Level]) {
+		def := got.DefAt(at.Level)
+		if def != c.Want.DefAt(wantAt.Level) || (got.Leaf.MaxRep > 0 && got.Rep[at.Level] != c.Want.Rep[wantAt.Level]) {
 			return false, nil
 		}
 		if def == 0 {

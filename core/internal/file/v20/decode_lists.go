@@ -20,6 +20,12 @@ type listReader struct {
 	left int
 }
 
+func (r *listReader) open(ctx context.Context, column pages.Column) {
+	r.cursor.Open(ctx, column, lengthsLeaf, &r.decoder)
+	r.lengths.Reset(lengthsLeaf)
+	r.at = 0
+}
+
 func (r *listReader) next() (length int, null bool, err error) {
 	if r.at == r.lengths.Rows {
 		r.lengths.Reset(lengthsLeaf)
@@ -51,6 +57,8 @@ type listSource struct {
 	// columns has that of each list, outermost first, and then that of the items.
 	columns []pages.Column
 	decoder *Decoder
+	// strings is nil unless the items are lists of bytes.
+	strings *byteLists
 
 	lists []*listReader
 	items pages.Cursor
@@ -64,12 +72,19 @@ type listSource struct {
 }
 
 // JoinLists returns the rows of a leaf that is under lists, for pages.Cursor.OpenJoined. It takes the column of each
-// list, outermost first, and then the leaf's own.
-func (d *Decoder) JoinLists(ctx context.Context, columns []pages.Column, leaf *batch.Leaf) pages.Source {
+// list, outermost first, and then the leaf's own. A leaf that is stored asByteLists has two of its own.
+func (d *Decoder) JoinLists(ctx context.Context, columns []pages.Column, leaf *batch.Leaf, asByteLists bool) pages.Source {
+	var strings *byteLists
+	if last := len(columns) - 1; asByteLists {
+		strings, columns = &byteLists{ctx: ctx, endColumn: columns[last-1], textColumn: columns[last], decoder: d}, columns[:last]
+		if last == 1 {
+			return strings
+		}
+	}
 	if d.lists == nil {
 		d.lists = &listSource{decoder: d}
 	}
-	d.lists.ctx, d.lists.leaf, d.lists.columns = ctx, leaf, columns
+	d.lists.ctx, d.lists.leaf, d.lists.columns, d.lists.strings = ctx, leaf, columns, strings
 	return d.lists
 }
 
@@ -77,17 +92,19 @@ func (s *listSource) rewind() {
 	leaf, lists := s.leaf, len(s.columns)-1
 	s.item = *leaf
 	s.item.MaxRep = 0
-	s.items.Open(s.ctx, s.columns[lists], &s.item, s.decoder)
+	if s.strings != nil {
+		s.items.OpenJoined(s.ctx, s.strings, s.columns[lists].Rows(), &s.item)
+	} else {
+		s.items.Open(s.ctx, s.columns[lists], &s.item, s.decoder)
+	}
 	for len(s.lists) < lists {
 		s.lists = append(s.lists, &listReader{})
 	}
 	list := 0
 	for depth, field := range leaf.Path {
 		if field.IsList() {
-			r := s.lists[list]
-			r.cursor.Open(s.ctx, s.columns[list], lengthsLeaf, &r.decoder)
-			r.lengths.Reset(lengthsLeaf)
-			r.at, r.nullDef = 0, leaf.NullDef(depth)
+			s.lists[list].open(s.ctx, s.columns[list])
+			s.lists[list].nullDef = leaf.NullDef(depth)
 			list++
 		}
 	}

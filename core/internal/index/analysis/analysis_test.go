@@ -31,13 +31,19 @@ func tokenizer(options Options, cacheBytes int) func(text string) []string {
 		return uint32(len(tokens) - 1)
 	})
 	return func(text string) (found []string) {
-		position := 0
-		for _, number := range a.Append(nil, []byte(text)) {
-			if number != Dropped {
-				found = append(found, fmt.Sprint(position, " ", tokens[number]))
+		first := 0
+		a.Positions = a.Positions[:0]
+		for position, number := range a.Append(nil, []byte(text)) {
+			if options.HasOwnPositions() {
+				position = int(a.Positions[position])
+			} else if options.Tokenizer.SamePosition {
+				position = 0
 			}
-			if found != nil && !options.Tokenizer.SamePosition {
-				position++
+			if found == nil {
+				first = position
+			}
+			if number != Dropped {
+				found = append(found, fmt.Sprint(max(position-first, 0), " ", tokens[number]))
 			}
 		}
 		return found
@@ -53,7 +59,7 @@ func setOf(words []string) map[string]bool {
 }
 
 func defaults(t *Tokenizer) Options {
-	return Options{Release: release.Newest, Tokenizer: t, Language: English, DropFrom: 40, LowerCase: true, Stem: true, StopWords: setOf(English.StopWords(release.Newest)), Fold: true}
+	return Options{Release: release.Newest, Tokenizer: t, Language: English, DropFrom: 40, LowerCase: true, Stem: true, StopWords: setOf(StopWords(t, English, release.Newest)), Fold: true}
 }
 
 // comparison is some texts, and one configuration in stock Lance's terms and ours.
@@ -64,7 +70,7 @@ type comparison struct {
 }
 
 func plain(name string, texts []string, change func(*Options)) comparison {
-	o := Options{Release: release.Newest, Tokenizer: Tokenizers.Find(name), Language: English, DropFrom: math.MaxInt, MinGram: 3, MaxGram: 3}
+	o := Options{Release: release.Newest, Tokenizer: TokenizerNamed(name), Language: English, DropFrom: math.MaxInt, MinGram: 3, MaxGram: 3}
 	change(&o)
 	stock := map[string]any{
 		"base_tokenizer": name, "max_token_length": nil, "lower_case": o.LowerCase, "stem": o.Stem, "ascii_folding": o.Fold,
@@ -88,8 +94,18 @@ print(json.dumps([[[f"{t.position} {t.text}" for t in lance.tokenize(text, **c["
 	for i, c := range comparisons {
 		tokens := tokenizer(c.ours, 256<<10)
 		for k, text := range c.Texts {
-			if got := tokens(text); !slices.Equal(got, want[i][k]) {
-				require.Equal(t, want[i][k], got, "%v: %q", c.Stock, text)
+			got := tokens(text)
+			if c.ours.Tokenizer == Jieba { // ours come by position
+				slices.Sort(got)
+				slices.Sort(want[i][k])
+			}
+			if !slices.Equal(got, want[i][k]) {
+				same := 0
+				for same < min(len(got), len(want[i][k])) && got[same] == want[i][k][same] {
+					same++
+				}
+				near := func(tokens []string) []string { return tokens[max(same-5, 0):min(same+5, len(tokens))] }
+				require.Equal(t, near(want[i][k]), near(got), "%v: %.500q", c.Stock, text)
 			}
 		}
 	}
@@ -144,7 +160,7 @@ func englishWords(r *rand.Rand) (words []string) {
 
 func TestStemsAndStopWordsAreThoseOfStock(t *testing.T) {
 	stopWords := strings.Fields("no nor not don't won't isn't t s ll ve cannot would THE Yourselves ré")
-	for _, word := range English.StopWords(release.Newest) {
+	for _, word := range StopWords(simple, English, release.Newest) {
 		stopWords = append(stopWords, word, word+"s", word+"'d", word+"n")
 	}
 	unstemmed := defaults(whitespace)
@@ -199,6 +215,7 @@ func FuzzWordsAreThoseOfAPlainSplit(f *testing.F) {
 	for _, text := range mixedTexts(rand.New(rand.NewPCG(5, 6)), 20) {
 		f.Add(text)
 	}
+	dictionary := loadDictionary(f, "一丁 3\n丁七万 2\nab 1\n")
 	f.Add("\x80\xffying \xe2\x80ies '\x80\x80s")
 	f.Fuzz(func(t *testing.T, text string) {
 		for kind, splits := range map[*Tokenizer]func(rune) bool{
@@ -215,8 +232,12 @@ func FuzzWordsAreThoseOfAPlainSplit(f *testing.F) {
 		}
 		for _, kind := range Tokenizers {
 			options := defaults(kind)
-			options.MinGram, options.MaxGram = 1, 4
+			options.MinGram, options.MaxGram, options.Dictionary = 1, 4, dictionary
+			options.SplitIdentifiers, options.IndexOperators = true, true
 			tokenizer(options, 0)(text)
+		}
+		for _, language := range Languages() {
+			tokenizer(Options{Release: release.Newest, Tokenizer: whitespace, DropFrom: math.MaxInt, Stem: true, Language: language}, 0)(text)
 		}
 	})
 }

@@ -21,13 +21,15 @@ const (
 	separates traits = 1 << iota
 	lowers
 	folds
+	capital
+	small
 	// inWords takes the place of its opposite in the table, where most characters have no trait.
 	inWords = separates
 )
 
 // Characters is what a release of stock Lance knows of the characters beyond ASCII.
 type Characters struct {
-	// traits has inWords, lowers and folds, up to the last character that has any.
+	// traits has inWords and the others, up to the last character that has any.
 	traits        []traits
 	lower, folded replacements
 }
@@ -51,6 +53,9 @@ func parseCharacters(version release.Version) *Characters {
 		case "word", "other":
 			codes := parseCodes(text)
 			table.mark(inWords, kind == "word", codes[0], codes[1])
+		case "capital", "small":
+			codes := parseCodes(text)
+			table.mark(map[string]traits{"capital": capital, "small": small}[kind], true, codes[0], codes[1])
 		case "lower":
 			table.addReplacement(&table.lower, lowers, parseCodes(text))
 		case "fold":
@@ -94,11 +99,13 @@ func (t *Characters) addReplacement(to *replacements, trait traits, codes []rune
 	(*page)[codes[0]%256] = string(codes[1:])
 }
 
-// traitsOf gives separates, lowers and folds. It counts no ASCII character as a separator.
+// traitsOf gives separates in place of inWords. It counts no ASCII character as a separator.
 func (t *Characters) traitsOf(code rune) traits {
 	switch {
 	case code < utf8.RuneSelf && uint32(code-'A') < 26:
-		return lowers
+		return lowers | capital
+	case uint32(code-'a') < 26:
+		return small
 	case code < utf8.RuneSelf:
 		return 0
 	case int(code) < len(t.traits):
@@ -151,6 +158,13 @@ func (t *Characters) AppendFolded(dst, text []byte) []byte {
 }
 
 func (t *Characters) isSeparator(code rune) bool { return t.traitsOf(code)&separates != 0 }
+
+func (t *Characters) isAlphanumeric(code rune) bool {
+	if code < utf8.RuneSelf {
+		return uint32(code|0x20-'a') < 26 || uint32(code-'0') < 10
+	}
+	return !t.isSeparator(code)
+}
 
 // IsASCII reports whether a text has only ASCII characters.
 func IsASCII(text []byte) bool {

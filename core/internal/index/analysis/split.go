@@ -12,7 +12,7 @@ const (
 	everyByte  = 0x0101010101010101
 	highBits   = 0x80 * everyByte
 
-	// compound stands for the number of a piece of text that has separators from beyond ASCII.
+	// compound stands for the number of a piece of text that is not just one word.
 	compound = math.MaxUint32
 )
 
@@ -41,9 +41,9 @@ func wordBytes(block *[blockBytes]byte, onlyAlphanumeric bool) (mask uint64) {
 func (a *Analyzer) appendWords(numbers []uint32, text []byte) []uint32 {
 	// open is 1 if the last block ended within a word, which then began at start.
 	var open uint64
-	start := 0
+	start, onlyAlphanumeric := 0, a.Tokenizer.onlyAlphanumeric && a.Tokenizer.unit != unicodeWords
 	for base := 0; base <= len(text); base += blockBytes {
-		inWord := wordBytes((*[blockBytes]byte)(text[base:base+blockBytes]), a.Tokenizer.onlyAlphanumeric)
+		inWord := wordBytes((*[blockBytes]byte)(text[base:base+blockBytes]), onlyAlphanumeric)
 		if left := len(text) - base; left < blockBytes {
 			inWord &= 1<<left - 1
 		}
@@ -56,6 +56,8 @@ func (a *Analyzer) appendWords(numbers []uint32, text []byte) []uint32 {
 			word := text[start : base+bits.TrailingZeros64(ends)]
 			if number := a.lookUp(word); number != compound {
 				numbers = append(numbers, number)
+			} else if a.Tokenizer.unit == unicodeWords {
+				numbers = a.appendUnicodeWords(numbers, text[:start+len(word)], start)
 			} else {
 				numbers = a.appendParts(numbers, word)
 			}
@@ -72,15 +74,23 @@ func (a *Analyzer) appendParts(numbers []uint32, piece []byte) []uint32 {
 	start := 0
 	for at := 0; at <= len(piece); {
 		code, size := utf8.DecodeRune(piece[at:])
-		if size == 0 || a.characters.isSeparator(code) {
+		if size == 0 || !a.characters.isAlphanumeric(code) {
 			if start < at {
-				numbers = append(numbers, a.lookUp(piece[start:at]))
+				numbers = append(numbers, a.lookUpWhole(piece[start:at]))
 			}
 			start = at + size
 		}
 		at += max(size, 1)
 	}
 	return numbers
+}
+
+// lookUpWhole is lookUp for what is known to be one word.
+func (a *Analyzer) lookUpWhole(word []byte) uint32 {
+	if number := a.lookUp(word); number != compound {
+		return number
+	}
+	return a.filter(word, a.traitsIn(word))
 }
 
 func (a *Analyzer) appendGrams(numbers []uint32, text []byte) []uint32 {

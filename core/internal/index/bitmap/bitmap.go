@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
@@ -44,6 +42,7 @@ var Type = segment.Type{
 	Name:           "Bitmap",
 	Category:       segment.Scalar,
 	Variants:       []segment.Variant{{Name: "BITMAP"}},
+	MarkerFiles:    []string{Lookup.Name},
 	ListRows:       ListRows,
 	Verify:         Verify,
 	CheckRemap:     func(ctx context.Context, s *segment.Segment) error { return s.CheckLayout(ctx, addressVersion, Lookup) },
@@ -69,7 +68,7 @@ func checkField(field *schema.Field) error {
 	if err != nil {
 		return err
 	}
-	if _, ordered := extsort.OrderOf(field); !ordered || dataType.ID() == arrow.DICTIONARY {
+	if _, ordered := extsort.OrderOf(field); !ordered {
 		return errs.New(errs.Invalid, "a BITMAP index needs a number, boolean, string, binary, decimal or temporal column, "+
 			"but %q has the type %s", field.Path(), dataType)
 	}

@@ -246,7 +246,7 @@ func TestUnsuitableFieldsAreRefused(t *testing.T) {
 	}
 	number := indexfile.Column{Name: "item", Type: "int32"}
 	for _, column := range []indexfile.Column{
-		{Name: "c", Type: "null"}, {Name: "c", Type: "fixed_size_list:float:2"}, {Name: "c", Type: "dict:string:int8:false"},
+		{Name: "c", Type: "null"}, {Name: "c", Type: "fixed_size_list:float:2"},
 		list(list(number)), list(indexfile.Column{Name: "item", Type: "struct", Children: []indexfile.Column{number}}),
 	} {
 		leaves, err := indexfile.Leaves(column)

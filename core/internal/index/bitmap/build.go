@@ -17,6 +17,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/rowset"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // maxGatherBytes keeps the sort of one run short enough for a build to be cancelled soon.
@@ -30,6 +31,7 @@ func Build(ctx context.Context, job *segment.Build, addressVersion int32) error 
 	order, _ := extsort.OrderOf(job.Rows.Leaf.Field)
 	runs := extsort.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
 	defer runs.Close()
+	job.Stages.Begin("sort_values", work.Rows, 0)
 	if err := gather(ctx, job, order, runs, addressVersion); err != nil {
 		return err
 	}
@@ -37,6 +39,7 @@ func Build(ctx context.Context, job *segment.Build, addressVersion int32) error 
 	if err != nil {
 		return err
 	}
+	job.Stages.Begin(map[bool]string{false: "write_bitmap_index", true: "write_label_list_index"}[job.Rows.Field.IsList()], work.Files, 1)
 	return write(ctx, job, merged)
 }
 

@@ -24,8 +24,7 @@ var Type = segment.Type{
 	Variants: []segment.Variant{{Name: "BTREE", Parameters: append([]segment.Parameter{
 		{Name: "zone_size", Kind: segment.IntegerValue, Default: strconv.Itoa(defaultPageRows), Help: "Rows of a page."},
 	}, connectorParameters...)}},
-	// The Spark connector commits its segments without naming their type.
-	MarkerFile:     lookupName,
+	MarkerFiles:    []string{lookupName},
 	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
 	ListRows:       listRows,
 	Verify:         verify,
@@ -62,6 +61,8 @@ const (
 	// addressVersion marks a segment that holds addresses although its table has stable row ids.
 	addressVersion = 1
 )
+
+var errPartitioned = segment.Outdated("it is range-partitioned")
 
 type parameters struct {
 	PageRows int `json:"zone_size"`
@@ -135,7 +136,7 @@ func open(ctx context.Context, s *segment.Segment) (*stored, error) {
 		return nil, err
 	}
 	if parts && !merged {
-		return nil, errs.New(errs.Unsupported, "a BTREE that is range-partitioned, or in unmerged parts, is not supported")
+		return nil, errPartitioned
 	}
 	opened := &stored{}
 	if opened.lookup, err = s.Open(ctx, lookupName); err != nil {
@@ -159,7 +160,7 @@ func (s *stored) close() {
 
 func (s *stored) check() (err error) {
 	if string(s.lookup.Schema.Metadata[partitionedKey]) == "true" {
-		return errs.New(errs.Unsupported, "a range-partitioned BTREE is not supported")
+		return errPartitioned
 	}
 	columns := pageColumns(indexfile.Column{})
 	if _, err := s.pages.Leaf(oldIDsColumn); err == nil {

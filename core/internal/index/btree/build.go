@@ -15,6 +15,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 func build(ctx context.Context, job *segment.Build) (written segment.Written, err error) {
@@ -32,11 +33,13 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, er
 		written.Version = addressVersion
 	}
 	order, _ := orderOf(job.Rows.Field)
+	job.Stages.Begin("sort_values", work.Rows, 0)
 	sorted, err := sortRows(ctx, job, order)
 	if err != nil {
 		return written, err
 	}
 	defer sorted.Close()
+	job.Stages.Begin("write_btree_index", work.Files, 2)
 	return written, writeSorted(ctx, job, sorted, chosen.PageRows)
 }
 
@@ -79,9 +82,7 @@ func writeValues(w *parallel.Worker, to *file.PageWriter, noted *sortedRange, va
 }
 
 func writeAddresses(w *parallel.Worker, to *file.PageWriter, leaf *batch.Leaf, addresses []uint64) error {
-	rows := len(addresses)
-	w.Encoder.NoNumberDictionaries = true
-	return to.Write(&w.Encoder, &batch.Batch{Leaf: leaf, Rows: rows, Values: batch.Values{Count: rows, Data: buf.Bytes(addresses)}})
+	return w.WriteFixed(to, leaf, buf.Bytes(addresses))
 }
 
 // finish ends the file of pages while the lookup file is written, so that their syncs overlap.

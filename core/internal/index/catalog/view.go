@@ -144,14 +144,14 @@ func (v *View) Open(metadata *pb.IndexMetadata) (*segment.Segment, error) {
 
 // typeOf returns nil for a type that we do not know.
 func (v *View) typeOf(ctx context.Context, metadata *pb.IndexMetadata) (*segment.Type, error) {
-	if metadata.Details != nil {
-		return registry.ByURL(metadata.Details.TypeUrl), nil
+	if url := metadata.Details.GetTypeUrl(); url != "" {
+		return registry.ByURL(url), nil
 	}
-	from, folder, err := v.LocateSegment(metadata)
+	opened, err := v.Open(metadata)
 	if err != nil {
 		return nil, err
 	}
-	return registry.ByFiles(ctx, indexfile.Folder{Store: from, Path: folder})
+	return registry.ByFiles(ctx, opened)
 }
 
 // InIndex names the index that an error comes from.

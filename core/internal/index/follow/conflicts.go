@@ -91,6 +91,11 @@ func (j *Job) checkMergeable(ctx context.Context, v *catalog.View, entries []*ca
 		}
 		j.mergeable[key] = mergeable
 	}
+	if mergeable && !catalog.Contains(catalog.CoveredBy(entries), sources) {
+		if mergeable, err = writer.TakesAnyRows(ctx, v, entries[0]); err != nil {
+			return err
+		}
+	}
 	if !mergeable {
 		return table.Retryable("a segment of the index %q covers only some of the fragments %d to %d, which were rewritten together, "+
 			"and it cannot be built again", entries[0].Name, sources.Minimum(), sources.Maximum())
@@ -98,13 +103,22 @@ func (j *Job) checkMergeable(ctx context.Context, v *catalog.View, entries []*ca
 	return nil
 }
 
-// obstacle is that of the view, remembered across the attempts at a commit.
-func (j *Job) obstacle(ctx context.Context, v *catalog.View, e *catalog.Entry) (obstacle string, err error) {
-	obstacle, known := j.obstacles[catalog.UUIDs(e)]
+// obstacle is what writer.Obstacle says of a segment.
+type obstacle struct {
+	reason       string
+	needsRebuild bool
+}
+
+// obstacle remembers that across the attempts at a commit.
+func (j *Job) obstacle(ctx context.Context, v *catalog.View, e *catalog.Entry) (reason string, err error) {
+	found, known := j.obstacles[catalog.UUIDs(e)]
 	if !known {
-		if obstacle, err = v.Obstacle(ctx, e); err == nil {
-			j.obstacles[catalog.UUIDs(e)] = obstacle
+		if found.reason, found.needsRebuild, err = writer.Obstacle(ctx, v, e); err == nil {
+			j.obstacles[catalog.UUIDs(e)] = found
 		}
 	}
-	return obstacle, err
+	return found.reason, err
 }
+
+// needsRebuild is for a segment whose obstacle has been asked for.
+func (j *Job) needsRebuild(e *catalog.Entry) bool { return j.obstacles[catalog.UUIDs(e)].needsRebuild }

@@ -108,7 +108,7 @@ func Constrain(ctx context.Context, snapshot *table.Snapshot, candidates *roarin
 func (c *Constraints) add(ctx context.Context, v *catalog.View, entries []*catalog.Entry, policy Policy) error {
 	var movable []*catalog.Entry
 	for _, e := range entries {
-		obstacle, err := v.Obstacle(ctx, e)
+		obstacle, _, err := writer.Obstacle(ctx, v, e)
 		switch {
 		case err != nil:
 			return err
@@ -127,8 +127,11 @@ func (c *Constraints) add(ctx context.Context, v *catalog.View, entries []*catal
 		if mergeable, err := writer.CanMerge(ctx, v, movable); err != nil {
 			return err
 		} else if mergeable {
-			extends, err := mayExtend(ctx, v, movable[0].Name, policy)
-			if !extends && !policy.AssumeExtended {
+			extends, err := writer.TakesAnyRows(ctx, v, movable[0])
+			if extends && !policy.AssumeExtended {
+				extends, err = mayExtend(ctx, v, movable[0].Name, policy)
+			}
+			if !extends {
 				c.borders = append(c.borders, border{indexed, movable[0].Name, indexed})
 			}
 			return err

@@ -58,7 +58,7 @@ func (f *follower) harmsStale(ctx context.Context, e *catalog.Entry, indexed *ro
 	if err != nil || suspects.IsEmpty() || e.IsUntrained() {
 		return false, err
 	}
-	if obstacle, err := f.job.obstacle(ctx, f.view, e); obstacle != "" || err != nil {
+	if obstacle, err := f.job.obstacle(ctx, f.view, e); obstacle != "" || f.job.needsRebuild(e) || err != nil {
 		return false, err
 	}
 	named, err := f.job.stale.NamedFragments(ctx, f.view, e)

@@ -165,7 +165,7 @@ func (f *follower) followIndex(ctx context.Context, entries []*catalog.Entry) er
 func (f *follower) keepsDamage(ctx context.Context, e *catalog.Entry) (bool, error) {
 	for i, rewrite := range f.rewrites {
 		if e.Covered.Intersects(f.moves[i].From) && f.view.IsOnAny(e, rewrite.HealedFields) {
-			buildable, err := writer.CanMerge(ctx, f.view, []*catalog.Entry{e})
+			buildable, err := writer.TakesAnyRows(ctx, f.view, e)
 			return !buildable, err
 		}
 	}
@@ -229,6 +229,9 @@ func (f *follower) followGroup(ctx context.Context, group []*catalog.Entry) erro
 		return nil
 	case len(f.rewrites) > 0 && !covered.Intersects(f.sources):
 		return ErrBehind
+	case f.job.needsRebuild(e):
+		f.addMerge(group, roaring.And(after, f.view.Live))
+		return nil
 	case f.policy.Defer && whole: // readers follow a rewrite only for a segment that covers all its sources
 		if deferrable, err := canDefer(ctx, f.view, e, dropsRows); deferrable || err != nil {
 			f.record = true

@@ -13,13 +13,13 @@ type Job struct {
 	writer *writer.Writer
 	stale  *stale.Finder
 	// obstacles and mergeable keep, by the segments' uuids, answers that take reads.
-	obstacles map[string]string
+	obstacles map[string]obstacle
 	mergeable map[string]bool
 }
 
 // NewJob starts a job whose segments a writer is to write.
 func NewJob(w *writer.Writer) *Job {
-	return &Job{writer: w, stale: stale.NewFinder(w.Resources), obstacles: map[string]string{}, mergeable: map[string]bool{}}
+	return &Job{writer: w, stale: stale.NewFinder(w.Resources), obstacles: map[string]obstacle{}, mergeable: map[string]bool{}}
 }
 
 // Finish removes what the job wrote and committed does not name, and returns cause, the commit's error.

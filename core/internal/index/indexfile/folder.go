@@ -3,6 +3,8 @@ package indexfile
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -13,6 +15,9 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 )
+
+// ErrOutdated is in the error about an old layout that we know and do not read.
+var ErrOutdated = errors.New("it has an outdated layout")
 
 // Folder is where a segment's files are.
 type Folder struct {
@@ -33,7 +38,9 @@ type File struct {
 // Open opens one of the segment's files. The caller closes it.
 func (f Folder) Open(ctx context.Context, name string) (*File, error) {
 	opened, err := file.Open(ctx, f.Store, path.Join(f.Path, name), 0)
-	if err != nil {
+	if errors.Is(err, file.ErrLegacyFormat) {
+		return nil, fmt.Errorf("%w: %w", ErrOutdated, err)
+	} else if err != nil {
 		return nil, err
 	}
 	result := &File{File: opened}

@@ -16,6 +16,15 @@ type Layout struct {
 	BufferKey string
 }
 
+// Check is Open for the error alone.
+func (l *Layout) Check(ctx context.Context, folder Folder) error {
+	f, err := l.Open(ctx, folder)
+	if err == nil {
+		f.Close()
+	}
+	return err
+}
+
 // Open opens the file, unless it holds something unknown. The caller closes it.
 func (l *Layout) Open(ctx context.Context, folder Folder) (*File, error) {
 	f, err := folder.Open(ctx, l.Name)

@@ -91,3 +91,32 @@ func (o *Output) Remove(ctx context.Context) (err error) {
 	}
 	return errors.Join(err, o.Store.Delete(ctx, o.Path))
 }
+
+// WriteColumns writes a file of one batch for each leaf.
+func (o *Output) WriteColumns(ctx context.Context, e *file.Encoder, name string, columns []batch.Batch, metadata map[string][]byte) error {
+	var leaves []*batch.Leaf
+	for i := range columns {
+		leaves = append(leaves, columns[i].Leaf)
+	}
+	out, err := o.Create(ctx, name, o.Version, leaves, 0)
+	rows := columns[0].Rows
+	for i := 0; i < len(columns) && err == nil; i++ {
+		err = out.NewPageWriter(leaves[i]).Write(e, &columns[i])
+	}
+	if err != nil {
+		return err
+	}
+	return out.Finish(uint64(rows), metadata)
+}
+
+// WriteValue writes a file of one row and one column.
+func (o *Output) WriteValue(ctx context.Context, name string, column Column, value []byte, metadata map[string][]byte) error {
+	leaves, err := Leaves(column)
+	if err != nil {
+		return err
+	}
+	only := make([]batch.Batch, 1)
+	only[0].Reset(leaves[0])
+	only[0].Append(value)
+	return o.WriteColumns(ctx, new(file.Encoder), name, only, metadata)
+}

@@ -49,3 +49,12 @@ func (f *File) Each(ctx context.Context, w *parallel.Worker, leaf *batch.Leaf, u
 	}
 	return w.Each(ctx, column, leaf, 0, f.Rows, use)
 }
+
+// EachFixed passes some rows of one of the file's leaves to use, as Worker.EachFixed does.
+func (f *File) EachFixed(ctx context.Context, w *parallel.Worker, leaf *batch.Leaf, from, to int, use func(row int, values []byte) error) error {
+	column, err := f.Column(leaf)
+	if err != nil {
+		return err
+	}
+	return w.EachFixed(ctx, column, leaf, from, to, use)
+}

@@ -9,11 +9,13 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // minSharedPageBytes keeps the runs of many workers long enough to be worth a merge.
@@ -27,7 +29,8 @@ type builder struct {
 	// depth is how many places in lists a document has, which is none unless it is an element.
 	depth int
 	// rows is those that must be tokenised.
-	rows rowscan.Rows
+	rows   rowscan.Rows
+	tokens analysis.Options
 	// pageBytes sizes all that a worker holds, which is up to ten times as much.
 	pageBytes int
 
@@ -46,22 +49,32 @@ func build(ctx context.Context, job *segment.Build) (_ segment.Written, err erro
 	if err := b.fitField(); err != nil {
 		return segment.Written{}, err
 	}
+	if job.IsPiece {
+		if err := b.startPiece(ctx); err != nil {
+			return segment.Written{}, err
+		}
+	}
 	b.open = b.newPending(0)
 	defer func() { b.open.scratch.Close() }()
 	if err := b.copyInputs(ctx); err != nil {
 		return segment.Written{}, err
 	}
 	if len(b.rows.Fragments) > 0 {
-		b.warnOfOtherTokens()
+		if err := b.prepareToTokenize(); err != nil {
+			return segment.Written{}, segment.RefusingRows(err)
+		}
 	}
+	job.Stages.Begin("tokenize_docs", work.Rows, 0)
 	if err := b.gather(ctx); err != nil {
 		return segment.Written{}, err
 	}
+	job.Stages.Begin("copy_partitions", work.Partitions, int(b.open.id)+int(min(b.open.docs, 1)))
 	if b.open.docs > 0 {
 		if err := b.cut(ctx); err != nil {
 			return segment.Written{}, err
 		}
 	}
+	job.Stages.Begin("write_metadata", work.Files, 1)
 	if err := b.writeHead(ctx); err != nil {
 		return segment.Written{}, err
 	}
@@ -108,7 +121,7 @@ func (b *builder) create(ctx context.Context, name string, columns ...indexfile.
 func (b *builder) writeHead(ctx context.Context) (err error) {
 	partitions := []uint64{}
 	for id := range b.open.id {
-		partitions = append(partitions, id)
+		partitions = append(partitions, b.partitionID(id))
 	}
 	metadata := b.formatMetadata()
 	if metadata[tokenFormatKey] = []byte(tokenFormat); b.Format == 1 {
@@ -117,18 +130,19 @@ func (b *builder) writeHead(ctx context.Context) (err error) {
 	if b.Readers.Oldest < release.Assumed {
 		metadata[releaseKey] = []byte(b.Readers.Oldest.String())
 	}
-	for key, value := range map[string]any{partitionsKey: partitions, parametersKey: b.settings} {
-		if metadata[key], err = json.Marshal(value); err != nil {
-			return err
-		}
+	if metadata[parametersKey], err = json.Marshal(b.settings); err != nil {
+		return err
 	}
-	hidden, err := roaring.New().ToBytes()
+	return writeHead(ctx, b.To, b.fileName(0, headKind), partitions, roaring.New(), metadata)
+}
+
+func writeHead(ctx context.Context, to *indexfile.Output, name string, partitions []uint64, hidden *roaring.Bitmap, metadata map[string][]byte) (err error) {
+	if metadata[partitionsKey], err = json.Marshal(partitions); err != nil {
+		return err
+	}
+	set, err := hidden.ToBytes()
 	if err != nil {
 		return err
 	}
-	out, err := b.create(ctx, headFile, indexfile.Column{Name: hiddenColumn, Type: "binary"})
-	if err != nil {
-		return err
-	}
-	return writeOnlyRow(out, map[string][]byte{hiddenColumn: hidden}, metadata)
+	return to.WriteValue(ctx, name, indexfile.Column{Name: hiddenColumn, Type: "binary"}, set, metadata)
 }

@@ -1,17 +1,25 @@
 package inverted
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 )
 
-func describe(_ context.Context, s *segment.Segment) (string, map[string]any, error) {
+func describe(ctx context.Context, s *segment.Segment) (string, map[string]any, error) {
+	if s.TypeURL == "" && len(s.Details) == 0 && s.Store != nil {
+		labelled := *s
+		if written, err := detailsFromFiles(ctx, s); err == nil {
+			labelled.Details, s = written.Details, &labelled
+		}
+	}
 	d, err := parseDetails(s)
 	if err != nil {
 		return "", nil, err
@@ -19,6 +27,15 @@ func describe(_ context.Context, s *segment.Segment) (string, map[string]any, er
 	shown := parametersOf(d)
 	shown["document_granularity"] = granularityOf(d)
 	return "Inverted", shown, nil
+}
+
+// detailsFromFiles is for a segment that does not name its type.
+func detailsFromFiles(ctx context.Context, s *segment.Segment) (segment.Written, error) {
+	p, err := parsedParameters(ctx, s)
+	if err != nil {
+		return segment.Written{}, err
+	}
+	return p.written()
 }
 
 func parseDetails(s *segment.Segment) (*pb.InvertedDetails, error) {
@@ -47,14 +64,16 @@ func defaultDetails() *pb.InvertedDetails {
 }
 
 func parametersOf(d *pb.InvertedDetails) map[string]any {
-	code := d.GetCode()
+	code := cmp.Or(d.Code, new(pb.InvertedDetails_Code))
 	shown := map[string]any{
 		"lance_tokenizer": nil, "base_tokenizer": "simple", "language": "English", "with_position": d.WithPosition,
 		"max_token_length": nil, "lower_case": d.LowerCase, "stem": d.Stem, "remove_stop_words": d.RemoveStopWords,
 		"custom_stop_words": nil, "ascii_folding": d.AsciiFolding, "min_ngram_length": d.MinNgramLength,
 		"max_ngram_length": d.MaxNgramLength, "prefix_only": d.PrefixOnly, "block_size": uint32(smallBlock),
-		"split_identifiers": code.GetSplitIdentifiers(), "split_on_numerics": code.GetSplitOnNumerics(),
-		"preserve_original": code.GetPreserveOriginal(), "index_operators": code.GetIndexOperators(),
+		"split_identifiers": code.GetSplitIdentifiers(), "index_operators": code.GetIndexOperators(),
+	}
+	for name, given := range map[string]*bool{"split_on_numerics": code.SplitOnNumerics, "preserve_original": code.PreserveOriginal} {
+		shown[name] = *cmp.Or(given, new(d.GetBaseTokenizer() == analysis.Code.Name))
 	}
 	if d.BaseTokenizer != nil {
 		shown["base_tokenizer"] = *d.BaseTokenizer
@@ -88,6 +107,8 @@ func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error)
 	h, err := readHead(ctx, s.Folder)
 	if err != nil {
 		return nil, err
+	} else if h.partitions == nil {
+		return nil, h.unknown
 	}
 	parameters, err := h.parseParameters(s)
 	if err != nil {

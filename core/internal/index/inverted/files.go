@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -18,6 +17,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file/buf"
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
@@ -51,6 +51,8 @@ const (
 	streamLayoutKey = "positions_layout"
 	parametersKey   = "params"
 	partitionsKey   = "partitions"
+	// These two tune stock Lance's joining of pieces.
+	memoryKey, workersKey = "build_memory_limit_mb", "build_num_workers"
 	// releaseKey is ours. It names the release whose tokens a segment has, if that is older than its layout suggests.
 	releaseKey = "lancecompact_release"
 	// groupsKey names a global buffer that groups tokens for caching. Readers do without it.
@@ -72,7 +74,7 @@ var formatValues = map[string][]string{
 var (
 	allowedHead = indexfile.Allowlist{
 		Columns: map[string]string{hiddenColumn: "binary"},
-		Keys:    append(slices.Collect(maps.Keys(formatValues)), parametersKey, partitionsKey, releaseKey),
+		Keys:    append(slices.Collect(maps.Keys(formatValues)), parametersKey, partitionsKey, releaseKey, memoryKey, workersKey),
 	}
 	allowedDocs   = indexfile.Allowlist{Columns: docsColumns(), Keys: []string{totalTokensKey}}
 	allowedTokens = indexfile.Allowlist{
@@ -140,6 +142,9 @@ type head struct {
 func headOf(f *indexfile.File) *head {
 	metadata := f.Schema.Metadata
 	h := &head{parameters: metadata[parametersKey], format: string(metadata[formatKey]), hidden: roaring.New(), unknown: checkLayout(f, allowedHead)}
+	if h.unknown == nil && metadata[tokenFormatKey] == nil || string(metadata[tokenFormatKey]) == "arrow" {
+		h.unknown = segment.Outdated("its tokens are in a table")
+	}
 	h.namesTail = metadata[tailKey] != nil
 	h.release, _ = release.Parse(string(metadata[releaseKey]))
 	return h
@@ -148,16 +153,20 @@ func headOf(f *indexfile.File) *head {
 func readHead(ctx context.Context, folder indexfile.Folder) (*head, error) {
 	f, err := folder.Open(ctx, headFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		if _, missing := folder.Store.Stat(ctx, path.Join(folder.Path, "tokens.lance")); missing == nil {
-			return nil, errs.New(errs.Unsupported, "the legacy format of full-text indexes, without partitions, is not supported")
+		if h, missing := readLegacyHead(ctx, folder); !errors.Is(missing, fs.ErrNotExist) {
+			return h, missing
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
+	return parseHead(ctx, f)
+}
+
+func parseHead(ctx context.Context, f *indexfile.File) (*head, error) {
 	h := headOf(f)
-	err = json.Unmarshal(f.Schema.Metadata[partitionsKey], &h.partitions)
+	err := json.Unmarshal(f.Schema.Metadata[partitionsKey], &h.partitions)
 	if err != nil || len(slices.Compact(slices.Sorted(slices.Values(h.partitions)))) < len(h.partitions) {
 		return nil, corrupt(f, "it has no valid list of partitions")
 	}

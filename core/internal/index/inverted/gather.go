@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
+	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 )
 
 // A run is the postings of some consecutive documents, in 16-bit units. It has an entry for each of its tokens, by
@@ -81,9 +82,9 @@ func (b *builder) newGatherer() *gatherer {
 	g.words = make([]uint32, 0, min(b.runWords()*9/8, int(b.rows.LiveRows())*usualDocWords))
 	number := func(token []byte) uint32 { return g.pending.number(token) }
 	if cacheBytes := 2 * b.pageBytes; b.Documents == jsonDocuments {
-		g.json = analysis.NewJSON(b.analysis(b.Readers.Oldest), cacheBytes, number)
+		g.json = analysis.NewJSON(b.tokens, cacheBytes, number)
 	} else {
-		g.text = analysis.New(b.analysis(b.Readers.Oldest), cacheBytes, number)
+		g.text = analysis.New(b.tokens, cacheBytes, number)
 	}
 	return g
 }
@@ -138,6 +139,10 @@ func (g *gatherer) add(id uint64, text []byte) (err error) {
 		g.words, err = g.json.Append(g.words, text)
 	} else {
 		g.words = g.text.Append(g.words, text)
+		err = g.text.Err
+	}
+	if err != nil && errs.KindOf(err) == errs.Unsupported {
+		err = segment.RefusingRows(err)
 	}
 	if err == nil && (len(g.words)-start > maxDocWords || g.pending.overflowed()) {
 		err = errs.New(errs.Unsupported, "a document of more than %d words, or gigabytes of distinct ones, is not supported", maxDocWords)
@@ -149,7 +154,9 @@ func (g *gatherer) add(id uint64, text []byte) (err error) {
 		length += min(token, 1)
 	}
 	if length == 0 && g.depth == 0 {
-		g.words = g.words[:start]
+		if g.words = g.words[:start]; g.text != nil && g.text.HasOwnPositions() {
+			g.text.Positions = g.text.Positions[:start]
+		}
 		return nil
 	}
 	g.ends, g.ids, g.lengths = append(g.ends, uint32(len(g.words))), append(g.ids, id), append(g.lengths, length)
@@ -225,9 +232,11 @@ func (g *gatherer) layOut() (marks []mark) {
 
 func (g *gatherer) scatter() {
 	next, units, start := g.next, g.units, uint32(0)
-	step := uint32(1)
-	if g.text != nil && g.text.Tokenizer.SamePosition {
-		step = 0
+	step, positions := uint32(1), []uint32(nil)
+	if g.text != nil {
+		if positions, g.text.Positions = g.text.Positions, g.text.Positions[:0]; g.text.Tokenizer.SamePosition {
+			step = 0
+		}
 	}
 	for doc, end := range g.ends {
 		words := g.words[start:end]
@@ -242,7 +251,12 @@ func (g *gatherer) scatter() {
 			at := int(next[token])
 			occurrence := units[at : at+3]
 			occurrence[0], next[token] = uint16(doc), uint32(at+3)
-			putWide(occurrence[1:], uint32(i)*step)
+			if len(positions) > 0 {
+				putWide(occurrence[1:], positions[0])
+				positions = positions[1:]
+			} else {
+				putWide(occurrence[1:], uint32(i)*step)
+			}
 		}
 	}
 }

@@ -6,17 +6,16 @@ import (
 )
 
 func describeParameters() []segment.Parameter {
-	const sourceCode = "For the analyzer of source code, which is not supported."
 	return append([]segment.Parameter{
 		{Name: "with_position", Kind: segment.BoolValue, Default: "false", Help: "Store positions, which phrase queries need."},
 		{Name: "base_tokenizer", Kind: segment.StringValue, Default: `"simple"`,
-			Help: "How text is cut into words. The choices are " + inWords(analysis.Tokenizers.Names()) + "."},
+			Help: "How text is cut into words. The choices are " + inWords(builtTokenizers()) + "."},
 		{Name: "language", Kind: segment.StringValue, Default: `"English"`,
-			Help: "The language of stemming and of the built-in stop words, which exist for " + inWords(analysis.FilteredLanguages().Names()) + "."},
+			Help: "The language of stemming and of the built-in stop words. The choices are " + inWords(analysis.Languages()) + "."},
 		{Name: "max_token_length", Kind: segment.IntegerValue, Default: "40", Help: "Drop a word of this many bytes or more. Null means no limit."},
 		{Name: "lower_case", Kind: segment.BoolValue, Default: "true", Help: "Lower-case each character."},
-		{Name: "stem", Kind: segment.BoolValue, Help: "Reduce each word to its stem. Default: true, but false for n-grams."},
-		{Name: "remove_stop_words", Kind: segment.BoolValue, Help: "Drop stop words. Default: true, but false for n-grams."},
+		{Name: "stem", Kind: segment.BoolValue, Help: "Reduce each word to its stem. Default: true, but false for n-grams and code."},
+		{Name: "remove_stop_words", Kind: segment.BoolValue, Help: "Drop stop words. Default: true, but false for n-grams and code."},
 		{Name: "custom_stop_words", Kind: segment.StringListValue, Help: "The stop words. Default: those of the language."},
 		{Name: "ascii_folding", Kind: segment.BoolValue, Default: "true", Help: "Turn accented letters into ASCII."},
 		{Name: "min_ngram_length", Kind: segment.IntegerValue, Aliases: []string{"ngram_min_length"}, Default: "3", Help: "Characters of the shortest n-gram."},
@@ -26,10 +25,10 @@ func describeParameters() []segment.Parameter {
 		{Name: "block_size", Kind: segment.IntegerValue, Default: "128", Help: "Documents in a block of postings: 128 or 256."},
 		{Name: "format_version", Kind: segment.IntegerValue, Help: "1, 2 or 3. Default: what the table's oldest reader writes."},
 		{Name: "lance_tokenizer", Kind: segment.StringValue, Help: "text or json. It must suit the column, which is the default."},
-		{Name: "analyzer", Kind: segment.StringValue, Help: "Only text is supported."},
-		{Name: "split_identifiers", Kind: segment.BoolValue, Default: "false", Help: sourceCode},
-		{Name: "split_on_numerics", Kind: segment.BoolValue, Default: "false", Help: sourceCode},
-		{Name: "preserve_original", Kind: segment.BoolValue, Default: "false", Help: sourceCode},
-		{Name: "index_operators", Kind: segment.BoolValue, Default: "false", Help: sourceCode},
+		{Name: "analyzer", Kind: segment.StringValue, Help: "text or code, which stands for that base_tokenizer."},
+		{Name: "split_identifiers", Kind: segment.BoolValue, Default: "false", Help: "In code, cut identifiers at underscores and changes of case."},
+		{Name: "split_on_numerics", Kind: segment.BoolValue, Help: "Cut them around digits too. Default: true for code."},
+		{Name: "preserve_original", Kind: segment.BoolValue, Help: "Keep the whole identifier beside its parts. Default: true for code."},
+		{Name: "index_operators", Kind: segment.BoolValue, Default: "false", Help: "In code, take operators such as :: and != for words."},
 	}, segment.IgnoredParameters("memory_limit", "num_workers", "skip_merge")...)
 }

@@ -25,6 +25,8 @@ var Type = segment.Type{
 	Name:             "Inverted",
 	Category:         segment.Text,
 	Variants:         []segment.Variant{{Name: "INVERTED", Aliases: []string{"FTS"}, Parameters: describeParameters()}},
+	MarkerFiles:      []string{headFile, legacyTokensFile},
+	JoinPieces:       joinPieces,
 	HoldsAddresses:   func(s *segment.Segment) bool { return s.Version > newestVersion },
 	RequiredRows:     segment.TextRows,
 	ListRows:         listRows,
@@ -45,6 +47,7 @@ var Type = segment.Type{
 	Build:                    build,
 	RefusesUnknownParameters: true,
 	StoredParameters:         storedParameters,
+	MayRefuseRows:            mayRefuseRows,
 	NameSuffix:               nameSuffix,
 	IsStaged:                 isStaged,
 	Describe:                 describe,
@@ -82,7 +85,7 @@ func readSupportedHead(ctx context.Context, s *segment.Segment) (*head, error) {
 		return nil, err
 	}
 	if h.unknown != nil {
-		return nil, h.unknown
+		return h, h.unknown
 	}
 	// A distributed build leaves the folder of its unmerged parts behind.
 	known := map[string]bool{headFile: true, stagingFolder: true}

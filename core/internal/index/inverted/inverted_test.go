@@ -157,8 +157,6 @@ for version in (1, 2):
 	folder := filepath.Join(string(cases[0]), "old", s.Path)
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "tokens.lance"), nil, 0o600))
 	refused("tokens.lance")
-	require.NoError(t, os.Remove(filepath.Join(folder, headFile)))
-	refused("legacy")
 	s.Version = 4
 	refused("version 4")
 }

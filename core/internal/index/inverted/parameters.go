@@ -1,11 +1,10 @@
 package inverted
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"math"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,9 +14,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/analysis"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
-	"github.com/lancecompact/lancecompact/core/internal/option"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
-	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 // settings are the parameters that a segment's metadata file keeps.
@@ -80,21 +77,26 @@ func (v *formatVersion) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// parseParameters fills in stock Lance's defaults. It fails with kind Unsupported for what only stock Lance can build.
+// parseParameters fills in stock Lance's defaults.
 func parseParameters(text []byte) (*parameters, error) {
 	p := &parameters{Granularity: byRow, settings: settings{
-		Tokenizer: "simple", Language: analysis.English.Name, MaxTokenLength: new(uint32(40)), LowerCase: true, Stem: true,
+		Tokenizer: "simple", Language: analysis.English, MaxTokenLength: new(uint32(40)), LowerCase: true, Stem: true,
 		RemoveStopWords: true, ASCIIFolding: true, MinGram: 3, MaxGram: 3, BlockSize: smallBlock,
 	}}
 	err := p.decode(text)
+	if p.Analyzer == analysis.Code.Name {
+		p.Tokenizer = analysis.Code.Name
+	}
+	// The tokeniser decides some defaults, over which the given values go again.
 	if tokenizer := p.tokenizer(); err == nil && tokenizer != nil && tokenizer.Unfiltered {
 		p.Stem, p.RemoveStopWords = false, false
+		p.SplitOnNumerics, p.PreserveOriginal = tokenizer == analysis.Code, tokenizer == analysis.Code
 		err = p.decode(text)
 	}
 	if err != nil {
 		return nil, errs.New(errs.Invalid, "invalid parameters for an INVERTED index: %w", err)
 	}
-	if p.Granularity = strings.ToLower(p.Granularity); p.BlockSize == largeBlock {
+	if p.Granularity = strings.ToLower(p.Granularity); p.BlockSize == largeBlock || p.tokenizer() == analysis.Code {
 		p.Format = cmp.Or(p.Format, 3)
 	}
 	return p, cmp.Or(p.checkTokens(), p.checkLayout())
@@ -108,14 +110,11 @@ func (p *parameters) decode(text []byte) error {
 	if err != nil {
 		return err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	return option.InPlainWords(decoder.Decode(p))
+	return segment.DecodeStrictly(text, p)
 }
 
-// tokenizer and language return nil for a name that is unknown.
-func (p *parameters) tokenizer() *analysis.Tokenizer { return analysis.Tokenizers.Find(p.Tokenizer) }
-func (p *parameters) language() *analysis.Language   { return analysis.Languages.Find(p.Language) }
+// tokenizer returns nil for a name that is unknown.
+func (p *parameters) tokenizer() *analysis.Tokenizer { return analysis.TokenizerNamed(p.Tokenizer) }
 
 // inWords turns some names into "a, b and c".
 func inWords(names []string) string {
@@ -127,20 +126,20 @@ func inWords(names []string) string {
 }
 
 func (p *parameters) checkTokens() error {
-	tokenizer, language := p.tokenizer(), p.language()
+	tokenizer := p.tokenizer()
 	switch {
-	case p.Analyzer != "" && p.Analyzer != "text":
-		return errs.New(errs.Unsupported, `the analyzer %q is not supported: only "text" is`, p.Analyzer)
+	case !slices.Contains([]string{"", "text", analysis.Code.Name}, p.Analyzer):
+		return errs.New(errs.Unsupported, `the analyzer %q is not supported: only "text" and "code" are`, p.Analyzer)
 	case tokenizer == nil:
-		return errs.New(errs.Unsupported, "the base_tokenizer %q is not supported: only %s are", p.Tokenizer, inWords(analysis.Tokenizers.Names()))
-	case p.SplitIdentifiers || p.SplitOnNumerics || p.PreserveOriginal || p.IndexOperators:
-		return errs.New(errs.Invalid, "split_identifiers, split_on_numerics, preserve_original and index_operators "+
-			`need the analyzer "code", which is not supported`)
-	case language == nil:
-		return errs.New(errs.Invalid, "the language %q is not one of %s", p.Language, strings.Join(analysis.Languages.Names(), ", "))
-	case !language.HasFilters() && (p.Stem || (p.RemoveStopWords && p.CustomStopWords == nil)):
-		return errs.New(errs.Unsupported, "stemming and built-in stop words are not supported for the language %q, only for %s",
-			p.Language, inWords(analysis.FilteredLanguages().Names()))
+		return errs.New(errs.Unsupported, "the base_tokenizer %q is not supported: only %s are", p.Tokenizer, inWords(builtTokenizers()))
+	case p.Analyzer != "" && (p.Analyzer == analysis.Code.Name) != (tokenizer == analysis.Code):
+		return errs.New(errs.Invalid, "the analyzer %q does not go with the base_tokenizer %q", p.Analyzer, p.Tokenizer)
+	case tokenizer != analysis.Code && (p.SplitIdentifiers || p.SplitOnNumerics || p.PreserveOriginal || p.IndexOperators):
+		return errs.New(errs.Invalid, `split_identifiers, split_on_numerics, preserve_original and index_operators need the analyzer "code"`)
+	case tokenizer == analysis.Code && p.Format != 3:
+		return errs.New(errs.Invalid, `the analyzer "code" needs format_version 3, not %d`, p.Format)
+	case !slices.Contains(analysis.Languages(), p.Language):
+		return errs.New(errs.Invalid, "the language %q is not one of %s", p.Language, strings.Join(analysis.Languages(), ", "))
 	case tokenizer.MakesGrams() && (p.MinGram == 0 || p.MinGram > p.MaxGram):
 		return errs.New(errs.Invalid, "min_ngram_length must be from 1 to max_ngram_length, but they are %d and %d", p.MinGram, p.MaxGram)
 	}
@@ -162,7 +161,7 @@ func (p *parameters) checkLayout() error {
 // storedParameters returns those that a segment was built with.
 func storedParameters(ctx context.Context, s *segment.Segment) ([]byte, error) {
 	h, err := readHeadOrStaged(ctx, s)
-	if err != nil {
+	if err != nil && !errors.Is(err, segment.ErrOutdated) {
 		return nil, err
 	}
 	details, err := parseDetails(s)
@@ -173,7 +172,13 @@ func storedParameters(ctx context.Context, s *segment.Segment) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored["format_version"], stored["document_granularity"] = cmp.Or(h.format, strconv.Itoa(int(max(s.Version, 1)))), granularityOf(details)
+	if stored["document_granularity"] == nil || len(s.Details) > 0 {
+		stored["document_granularity"] = granularityOf(details)
+	}
+	// An outdated segment gets the format of its readers.
+	if h.unknown == nil {
+		stored["format_version"] = cmp.Or(h.format, strconv.Itoa(int(max(s.Version, 1))))
+	}
 	text, err := json.Marshal(stored)
 	if err == nil {
 		_, err = parseParameters(text)
@@ -182,25 +187,6 @@ func storedParameters(ctx context.Context, s *segment.Segment) ([]byte, error) {
 		return nil, errs.New(errs.Unsupported, "%w", err)
 	}
 	return text, nil
-}
-
-func (p *parameters) analysis(reader release.Version) analysis.Options {
-	options := analysis.Options{
-		Release: reader, Language: p.language(),
-		Tokenizer: p.tokenizer(), MinGram: int(p.MinGram), MaxGram: int(p.MaxGram), PrefixOnly: p.PrefixOnly,
-		DropFrom: math.MaxInt, LowerCase: p.LowerCase, Stem: p.Stem, Fold: p.ASCIIFolding, StopWords: map[string]bool{},
-	}
-	if p.MaxTokenLength != nil {
-		options.DropFrom = int(*p.MaxTokenLength)
-	}
-	stopWords := p.CustomStopWords
-	if stopWords == nil {
-		stopWords = options.Language.StopWords(reader)
-	}
-	for _, word := range stopWords {
-		options.StopWords[word] = p.RemoveStopWords
-	}
-	return options
 }
 
 func (p *parameters) blockFormat() blockFormat {
@@ -226,6 +212,11 @@ func (p *parameters) written() (written segment.Written, err error) {
 		MaxTokenLength: p.MaxTokenLength, LowerCase: p.LowerCase, Stem: p.Stem, RemoveStopWords: p.RemoveStopWords,
 		AsciiFolding: p.ASCIIFolding, MinNgramLength: p.MinGram, MaxNgramLength: p.MaxGram, PrefixOnly: p.PrefixOnly,
 		BlockSize: &p.BlockSize, FormatVersion: new(uint32(p.Format)),
+	}
+	if p.tokenizer() == analysis.Code {
+		details.Code = &pb.InvertedDetails_Code{
+			SplitIdentifiers: p.SplitIdentifiers, SplitOnNumerics: &p.SplitOnNumerics, PreserveOriginal: &p.PreserveOriginal, IndexOperators: p.IndexOperators,
+		}
 	}
 	if written.Version = int32(p.Format); p.Granularity == byElement {
 		// Older readers would take the elements for rows.

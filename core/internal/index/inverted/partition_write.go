@@ -41,7 +41,7 @@ func (d *partitionWriter) writeDocs(ctx context.Context) error {
 	for depth := range d.depth {
 		columns = append(columns, indexfile.Column{Name: placeColumn(depth), Type: "uint32"})
 	}
-	out, err := d.create(ctx, partFile(d.id, docsFile), columns...)
+	out, err := d.create(ctx, d.fileName(d.id, docsFile), columns...)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (d *partitionWriter) writeVocabulary(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	out, err := d.create(ctx, partFile(d.id, tokensFile), indexfile.Column{Name: fstColumn, Type: "large_binary"},
+	out, err := d.create(ctx, d.fileName(d.id, tokensFile), indexfile.Column{Name: fstColumn, Type: "large_binary"},
 		indexfile.Column{Name: tokenCountColumn, Type: "uint32"}, indexfile.Column{Name: tokenBytesColumn, Type: "uint64"})
 	if err != nil {
 		return err
@@ -118,7 +118,7 @@ func (p *parameters) invertColumns() []indexfile.Column {
 }
 
 func (d *partitionWriter) writeTokensAndPostings(ctx context.Context) error {
-	created, err := d.create(ctx, partFile(d.id, postingsFile), d.invertColumns()...)
+	created, err := d.create(ctx, d.fileName(d.id, postingsFile), d.invertColumns()...)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package inverted
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
@@ -42,19 +41,14 @@ func checkReaders(readers segment.Readers, _ string, text []byte) error {
 	switch p, err := parseParameters(text); {
 	case err != nil:
 		return err
+	case readers.Oldest < p.tokenizer().Since:
+		return readers.Require(p.tokenizer().Since, "an index with the base_tokenizer "+p.Tokenizer)
+	case p.stopWords(readers.Oldest) == nil:
+		return readers.Require(release.V8, "an index with the built-in stop words of "+p.Language)
 	case p.Format == 3 || p.Granularity == byElement:
 		return readers.Require(release.V9, "an INVERTED index of format 3")
 	case p.Format == 2:
 		return readers.Require(release.V4, "an INVERTED index of format 2")
 	}
 	return readers.Require(release.V0_38, "an INVERTED index")
-}
-
-// warnOfOtherTokens is for a table whose readers tokenise their queries differently. No index can suit them all.
-func (b *builder) warnOfOtherTokens() {
-	readers := b.Readers
-	if !b.language().SameTokens(readers.Oldest, readers.Newest, b.Stem, b.RemoveStopWords && b.CustomStopWords == nil) {
-		b.Warn(fmt.Sprintf("new rows get the tokens of Lance %s, so Lance %s will miss some of their words; if no Lance that old uses the "+
-			"table, set its config key lancecompact.oldest_reader and build the index again", readers.Oldest, readers.Newest))
-	}
 }

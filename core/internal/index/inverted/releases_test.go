@@ -23,7 +23,7 @@ func TestTokensAreThoseOfEachRelease(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			stocktest.UseRelease(t, "pylance=="+version)
 			root := t.TempDir()
-			stopWords, err := json.Marshal(analysis.English.StopWords(release.V9))
+			stopWords, err := json.Marshal(analysis.StopWords(analysis.TokenizerNamed("simple"), analysis.English, release.V9))
 			require.NoError(t, err)
 			var texts []string
 			require.NoError(t, json.Unmarshal([]byte(stocktest.Run(t, `

@@ -29,7 +29,11 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if err != nil {
 		return segment.Written{}, err
 	}
-	return segment.Written{Details: job.From.Details, Version: job.From.Version}, job.To.CopyFile(ctx, job.From.Folder, headFile)
+	if err := job.To.CopyFile(ctx, job.From.Folder, headFile); err != nil || job.From.TypeURL != "" || len(job.From.Details) > 0 {
+		return segment.Written{Details: job.From.Details, Version: job.From.Version}, err
+	}
+	// Once it names its type, readers go by its details and no longer by its files.
+	return detailsFromFiles(ctx, job.From)
 }
 
 // unlessHidden drops the documents of hidden fragments, since under new addresses queries would see them again.

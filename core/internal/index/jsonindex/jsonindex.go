@@ -1,4 +1,4 @@
-// Package jsonindex remaps and describes JSON segments. Each is a segment of another type, built on the
+// Package jsonindex builds and remaps JSON segments. Each is a segment of another type, built on the
 // values at one path of a JSON column.
 package jsonindex
 
@@ -15,7 +15,11 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
-const name = "Json"
+const (
+	name = "Json"
+	// addressVersion holds addresses in place of stable ids.
+	addressVersion = 1
+)
 
 // wrappable is the types that a JSON segment may wrap.
 type wrappable []*segment.Type
@@ -27,27 +31,39 @@ func New(types ...*segment.Type) segment.Type {
 		URL:              "/lance.index.pb.JsonIndexDetails",
 		Name:             name,
 		Category:         segment.Scalar,
-		Variants:         []segment.Variant{{Name: "JSON"}},
+		Variants:         []segment.Variant{{Name: "JSON", Parameters: describedParameters}},
 		HoldsAddresses:   w.holdsAddresses,
 		RequiredRows:     w.requiredRows,
 		ListRows:         w.listRows,
 		Verify:           w.verify,
 		CheckRemap:       w.checkRemap,
 		Remap:            w.remap,
+		RemapReadsRows:   true,
+		CanDefer:         w.canDefer,
+		CheckReaders:     w.checkReaders,
+		CheckField:       checkField,
+		Build:            w.build,
+		StoredParameters: w.storedParameters,
+		// A row may have a value of another type.
+		MayRefuseRows:    func(context.Context, *segment.Segment) (bool, error) { return true, nil },
+		SearchedAs:       w.searchedAs,
 		ManySegmentsFrom: release.V8,
 		IgnoresStaleFrom: w.ignoresStaleFrom,
 		Describe:         w.describe,
 		Statistics:       w.statistics,
-		StatisticsName:   statisticsName,
+		StatisticsName:   "BTree",
 	}
 }
 
-// wrapped is a JSON segment as its inner type sees it: without a field, since no column has its values.
+// wrapped is a JSON segment as its inner type sees it. It has no field at first, since no column has its values.
 type wrapped struct {
 	segment.Segment
 	details *pb.JsonIndexDetails
 	// kind has no functions if the type is unknown.
 	kind *segment.Type
+	// These are set along with a field.
+	path   jsonPath
+	values *valueType
 }
 
 func (w wrappable) unwrap(s *segment.Segment) (*wrapped, error) {
@@ -72,31 +88,60 @@ func (w wrappable) remappable(s *segment.Segment) (*wrapped, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Version 1 holds addresses in place of stable ids.
-	if s.Version < 0 || s.Version > 1 {
+	if s.Version < 0 || s.Version > addressVersion {
 		return nil, errs.New(errs.Unsupported, "JSON index version %d is not supported", s.Version)
 	}
-	// No column has the values at the path, so a remap cannot be given them.
-	if inner.kind.Remap == nil || inner.kind.RemapReadsRows {
+	if inner.kind.Remap == nil {
 		return nil, errs.New(errs.Unsupported, "a JSON index that wraps %q cannot be remapped", inner.kind.URL)
 	}
 	return inner, nil
 }
 
 func (w wrappable) checkRemap(ctx context.Context, s *segment.Segment) error {
-	inner, err := w.remappable(s)
+	inner, err := w.typed(ctx, s)
 	if err != nil || inner.kind.CheckRemap == nil {
 		return err
 	}
 	return inner.kind.CheckRemap(ctx, &inner.Segment)
 }
 
+// typed is remappable, and gives a field to a segment whose type needs the values of rows.
+func (w wrappable) typed(ctx context.Context, s *segment.Segment) (*wrapped, error) {
+	inner, err := w.remappable(s)
+	if err != nil || !inner.kind.RemapReadsRows {
+		return inner, err
+	}
+	if inner.path, inner.values, err = inner.locate(ctx); err != nil {
+		return nil, err
+	}
+	leaf, err := inner.values.leaf()
+	if err == nil {
+		inner.Field = leaf.Field
+	}
+	return inner, err
+}
+
+// canDefer keeps zones out, since stock Lance could not catch up with them.
+func (w wrappable) canDefer(ctx context.Context, s *segment.Segment, readers segment.Readers) (bool, error) {
+	inner, err := w.remappable(s)
+	if err != nil || inner.kind.RemapReadsRows || inner.kind.CanDefer == nil {
+		return err == nil && !inner.kind.RemapReadsRows, err
+	}
+	return inner.kind.CanDefer(ctx, &inner.Segment, readers)
+}
+
 func (w wrappable) remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
-	inner, err := w.remappable(job.From)
+	inner, err := w.typed(ctx, job.From)
 	if err != nil {
 		return segment.Written{}, err
 	}
-	written, err := inner.kind.Remap(ctx, &segment.Remap{Budget: job.Budget, From: &inner.Segment, To: job.To, Addresses: job.Addresses})
+	own := &segment.Remap{Budget: job.Budget, From: &inner.Segment, To: job.To, Addresses: job.Addresses}
+	if inner.kind.RemapReadsRows {
+		if own.NewRows, err = inner.path.valuesIn(job.NewRows, inner.values); err != nil {
+			return segment.Written{}, err
+		}
+	}
+	written, err := inner.kind.Remap(ctx, own)
 	if err != nil {
 		return segment.Written{}, err
 	}
@@ -110,11 +155,13 @@ func (w wrappable) requiredRows(s *segment.Segment) segment.RowRule {
 	if inner, err := w.unwrap(s); err == nil && inner.kind.RequiredRows == nil {
 		return segment.RowRule{}
 	}
-	return segment.TextRows(s)
+	rule := segment.TextRows(s)
+	rule.Unless = "they have nothing to index at the path"
+	return rule
 }
 
 func (w wrappable) listRows(ctx context.Context, b *budget.Budget, s *segment.Segment, visit segment.VisitRows) error {
-	inner, err := w.remappable(s)
+	inner, err := w.typed(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -122,7 +169,7 @@ func (w wrappable) listRows(ctx context.Context, b *budget.Budget, s *segment.Se
 }
 
 func (w wrappable) verify(ctx context.Context, b *budget.Budget, s *segment.Segment) error {
-	inner, err := w.remappable(s)
+	inner, err := w.typed(ctx, s)
 	if err != nil || inner.kind.Verify == nil {
 		return err
 	}
@@ -172,13 +219,4 @@ func (w wrappable) statistics(ctx context.Context, s *segment.Segment) (map[stri
 		return map[string]any{}, nil
 	}
 	return inner.kind.Statistics(ctx, &inner.Segment)
-}
-
-// statisticsName is that of the inner type.
-func statisticsName(stored []byte) string {
-	details := new(pb.JsonIndexDetails)
-	if proto.Unmarshal(stored, details) != nil {
-		return name
-	}
-	return segment.ShortName(details.Wrapped.GetTypeUrl())
 }

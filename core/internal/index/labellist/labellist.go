@@ -26,6 +26,7 @@ var Type = segment.Type{
 	Name:         "LabelList",
 	Category:     segment.Scalar,
 	Variants:     []segment.Variant{{Name: "LABEL_LIST"}},
+	MarkerFiles:  []string{bitmap.Lookup.Name},
 	RequiredRows: rowsWithItems,
 	ListRows:     bitmap.ListRows,
 	Verify:       bitmap.Verify,

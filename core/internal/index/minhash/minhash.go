@@ -1,4 +1,4 @@
-// Package minhash remaps and describes MINHASHLSH indexes. One file has each document's row and signature, and
+// Package minhash builds and remaps MINHASHLSH indexes. One file has each document's row and signature, and
 // the other sorts the documents, by their place in the first, under the hashes of their signatures' bands.
 package minhash
 
@@ -12,10 +12,13 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/inverted"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/release"
 )
 
 const (
 	name = "MinHashLsh"
+	// addressVersion holds addresses, whether or not the table has stable row ids.
+	addressVersion = 1
 
 	detailsKey   = "minhash_lsh_details"
 	versionKey   = "minhash_lsh_index_version"
@@ -44,32 +47,55 @@ func signaturesFile(rowColumn string) *indexfile.Layout {
 }
 
 func signaturesOf(s *segment.Segment) *indexfile.Layout {
-	return signaturesFiles[min(max(s.Version, 0), 1)]
+	return signaturesFiles[min(max(s.Version, 0), addressVersion)]
 }
 
 // Type is MINHASHLSH.
 var Type = segment.Type{
-	URL:          "/lance.index.pb.MinHashLshIndexDetails",
-	Name:         name,
-	Category:     segment.Text,
-	Variants:     []segment.Variant{{Name: "MINHASHLSH"}},
-	RequiredRows: segment.TextRows,
-	ListRows:     listRows,
-	Verify:       verify,
-	CheckRemap: func(ctx context.Context, s *segment.Segment) error {
-		return s.CheckLayout(ctx, 1, signaturesOf(s), bandsFile)
-	},
+	URL:            "/lance.index.pb.MinHashLshIndexDetails",
+	Name:           name,
+	Category:       segment.Text,
+	Variants:       []segment.Variant{{Name: "MINHASHLSH", Parameters: describeParameters()}},
+	RequiredRows:   segment.TextRows,
+	ListRows:       listRows,
+	Verify:         verify,
+	CheckRemap:     checkRemap,
 	Remap:          remap,
-	HoldsAddresses: func(s *segment.Segment) bool { return s.Version > 0 },
-	Describe:       describe,
-	Statistics:     statistics,
+	HoldsAddresses: func(s *segment.Segment) bool { return s.Version >= addressVersion },
+	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
+		if s.Version >= addressVersion {
+			return release.Since(release.V15), nil
+		}
+		return release.Before(release.V15), nil
+	},
+	CheckReaders:             segment.ReadableFrom(release.V13, "a MINHASHLSH index"),
+	CheckField:               checkField,
+	Build:                    build,
+	RefusesUnknownParameters: true,
+	StoredParameters:         storedParameters,
+	MayRefuseRows:            mayRefuseRows,
+	SearchedAs:               searchedAs,
+	Describe:                 describe,
+	Statistics:               statistics,
 }
 
-// parameters returns what a description and the statistics both show, and the tokenizer.
-func parameters(s *segment.Segment) (shown map[string]any, tokenizer []byte, err error) {
-	var details pb.MinHashDetails
-	if err := proto.Unmarshal(s.Details, &details); err != nil {
-		return nil, nil, errs.New(errs.Corrupt, "the index details are corrupt: %w", err)
+func checkRemap(ctx context.Context, s *segment.Segment) error {
+	return s.CheckLayout(ctx, addressVersion, signaturesOf(s), bandsFile)
+}
+
+func parseDetails(s *segment.Segment) (*pb.MinHashDetails, error) {
+	details := new(pb.MinHashDetails)
+	if err := proto.Unmarshal(s.Details, details); err != nil {
+		return nil, errs.New(errs.Corrupt, "the index details are corrupt: %w", err)
+	}
+	return details, nil
+}
+
+// shownParameters returns what a description and the statistics both show, and the tokenizer.
+func shownParameters(s *segment.Segment) (shown map[string]any, tokenizer []byte, _ error) {
+	details, err := parseDetails(s)
+	if err != nil {
+		return nil, nil, err
 	}
 	return map[string]any{
 		"num_hashes": details.Hashes, "num_bands": details.Bands,
@@ -78,7 +104,7 @@ func parameters(s *segment.Segment) (shown map[string]any, tokenizer []byte, err
 }
 
 func describe(ctx context.Context, s *segment.Segment) (string, map[string]any, error) {
-	shown, tokenizer, err := parameters(s)
+	shown, tokenizer, err := shownParameters(s)
 	if err != nil {
 		return "", nil, err
 	}
@@ -89,7 +115,7 @@ func describe(ctx context.Context, s *segment.Segment) (string, map[string]any, 
 }
 
 func statistics(ctx context.Context, s *segment.Segment) (map[string]any, error) {
-	shown, _, err := parameters(s)
+	shown, _, err := shownParameters(s)
 	if err != nil {
 		return nil, err
 	}

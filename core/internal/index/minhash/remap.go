@@ -121,17 +121,17 @@ func remapBands(ctx context.Context, job *segment.Remap, documents *rowrefs.Surv
 	if err != nil {
 		return err
 	}
-	return b.finish()
+	return finishBands(b.to, b.rows, documents.Kept, b.pageTable, b.from.Schema.Metadata)
 }
 
-func (b *bandWriter) finish() error {
-	index, err := b.to.AddGlobalBuffer(b.pageTable)
+func finishBands(to *file.Writer, rows, documents int, pageTable []byte, metadata map[string][]byte) error {
+	index, err := to.AddGlobalBuffer(pageTable)
 	if err != nil {
 		return err
 	}
-	metadata := maps.Clone(b.from.Schema.Metadata)
-	metadata[pageTableKey], metadata[documentsKey] = []byte(strconv.Itoa(index)), []byte(strconv.Itoa(b.documents.Kept))
-	return b.to.Finish(uint64(b.rows), metadata)
+	metadata = maps.Clone(metadata)
+	metadata[pageTableKey], metadata[documentsKey] = []byte(strconv.Itoa(index)), []byte(strconv.Itoa(documents))
+	return to.Finish(uint64(rows), metadata)
 }
 
 func (b *bandWriter) copyColumn(ctx context.Context, w *parallel.Worker, i int) error {

@@ -21,6 +21,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/rowset"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 const (
@@ -28,6 +29,8 @@ const (
 	maxRunTrigrams = 4 << 20
 	// trigramBytes is about what one takes until its run is stored.
 	trigramBytes = 10
+	// workerBytes has room for a gatherer's table, and for runs that are long enough to be few.
+	workerBytes = 16 << 20
 )
 
 var le = binary.LittleEndian
@@ -44,15 +47,18 @@ func build(ctx context.Context, job *segment.Build) (written segment.Written, _ 
 	if job.ByAddressFrom(release.V15) {
 		written.Version = addressVersion
 	}
+	job.Budget = job.Budget.Within(job.MemoryBytes, workerBytes)
 	runs := extsort.NewSpilledRuns(job.Budget.Blocks, job.MemoryBytes/4)
 	defer runs.Close()
 	rest, err := copyInputs(ctx, job, runs)
 	if err != nil {
 		return written, err
 	}
+	job.Stages.Begin("tokenize_docs", work.Rows, 0)
 	if err := gather(ctx, job, rest, runs); err != nil {
 		return written, err
 	}
+	job.Stages.Begin("write_ngram_index", work.Files, 1)
 	return written, write(ctx, job, runs.Readers(job.MemoryBytes/4))
 }
 

@@ -23,6 +23,8 @@ type Worker struct {
 	Reader    scan.Reader
 	Encoder   file.Encoder
 	Batch     batch.Batch
+	// Derived is for values that are worked out from those in Batch.
+	Derived batch.Batch
 
 	// Addresses and IDs are room for those of the rows in Batch.
 	Addresses, IDs []uint64
@@ -60,6 +62,13 @@ func (w *Worker) Each(ctx context.Context, column *file.Column, leaf *batch.Leaf
 		}
 	}
 	return err
+}
+
+// WriteFixed writes some values without nulls, which are seldom equal.
+func (w *Worker) WriteFixed(to *file.PageWriter, leaf *batch.Leaf, values []byte) error {
+	rows := len(values) / leaf.Width
+	w.Encoder.NoNumberDictionaries = true
+	return to.Write(&w.Encoder, &batch.Batch{Leaf: leaf, Rows: rows, Values: batch.Values{Count: rows, Data: values}})
 }
 
 // CopyColumn appends a whole column to a file with the same leaf, without decoding it if it can.

@@ -3,8 +3,6 @@ package registry
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -12,16 +10,18 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/bitmap"
 	"github.com/lancecompact/lancecompact/core/internal/index/bloom"
 	"github.com/lancecompact/lancecompact/core/internal/index/btree"
-	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
+	"github.com/lancecompact/lancecompact/core/internal/index/fm"
 	"github.com/lancecompact/lancecompact/core/internal/index/inverted"
 	"github.com/lancecompact/lancecompact/core/internal/index/jsonindex"
 	"github.com/lancecompact/lancecompact/core/internal/index/labellist"
+	"github.com/lancecompact/lancecompact/core/internal/index/listelement"
 	"github.com/lancecompact/lancecompact/core/internal/index/minhash"
 	"github.com/lancecompact/lancecompact/core/internal/index/ngram"
-	"github.com/lancecompact/lancecompact/core/internal/index/opaque"
+	"github.com/lancecompact/lancecompact/core/internal/index/rtree"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector"
 	"github.com/lancecompact/lancecompact/core/internal/index/zonemap"
+	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
 // Types is every kind of index that we know. A new one needs only its line here.
@@ -36,12 +36,13 @@ var Types = []*segment.Type{
 	&minhash.Type,
 	&jsonType,
 	&vector.Type,
-	&opaque.RTree,
-	&opaque.FM,
+	&rtree.Type,
+	&fm.Type,
+	&listelement.Type,
 }
 
 // jsonType is given the types that stock Lance can build on a path of a JSON column.
-var jsonType = jsonindex.New(&btree.Type, &bitmap.Type, &labellist.Type, &zonemap.Type, &bloom.Type, &ngram.Type, &inverted.Type)
+var jsonType = jsonindex.New(&btree.Type, &bitmap.Type, &labellist.Type, &zonemap.Type, &bloom.Type, &ngram.Type, &inverted.Type, &fm.Type, &minhash.Type)
 
 // ByURL returns nil for a type that we do not know. Stock has moved some messages between its packages.
 func ByURL(url string) *segment.Type {
@@ -55,15 +56,13 @@ func ByURL(url string) *segment.Type {
 
 // Buildable looks a type up by a user's name for it, such as "label_list", "BTree" or "ivf_pq".
 func Buildable(name string) (_ *segment.Type, variant string, _ error) {
-	bare := func(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "_", "")) }
-	isMeant := func(known string) bool { return bare(name) == bare(known) }
 	var choices []string
 	for _, kind := range Types {
 		if kind.Build == nil {
 			continue
 		}
 		for _, known := range kind.Variants {
-			if isMeant(known.Name) || slices.ContainsFunc(known.Aliases, isMeant) {
+			if known.IsNamed(name) {
 				return kind, known.Name, nil
 			}
 			choices = append(choices, known.Name)
@@ -72,16 +71,16 @@ func Buildable(name string) (_ *segment.Type, variant string, _ error) {
 	return nil, "", errs.New(errs.IndexType, "an index of type %q cannot be built; the types that can are %s", name, strings.Join(choices, ", "))
 }
 
-// ByFiles identifies a segment that does not name its type. It returns nil if no type's marker is there.
-func ByFiles(ctx context.Context, folder indexfile.Folder) (*segment.Type, error) {
+// ByFiles identifies a segment that does not name its type. It returns nil if no type fits its files and its column.
+func ByFiles(ctx context.Context, s *segment.Segment) (*segment.Type, error) {
+	listed, err := s.Store.List(ctx, s.Path)
+	if err != nil {
+		return nil, err
+	}
 	for _, kind := range Types {
-		if kind.MarkerFile == "" {
-			continue
-		}
-		if _, err := folder.Store.Stat(ctx, folder.Path+"/"+kind.MarkerFile); err == nil {
+		isMarked := slices.ContainsFunc(listed, func(file store.Info) bool { return slices.Contains(kind.MarkerFiles, file.Name) })
+		if isMarked && (s.Field == nil || kind.CheckField(s.Field) == nil) {
 			return kind, nil
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
 		}
 	}
 	return nil, nil

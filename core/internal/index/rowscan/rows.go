@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -30,6 +31,38 @@ type Rows struct {
 	Progress func(rows uint64)
 
 	selection *scan.Selection
+	// stored is the leaf that is read. derive, unless it is nil, turns its values into those of Leaf.
+	stored *batch.Leaf
+	derive func(chunk *Chunk, into *batch.Batch) error
+	// others are read beside stored.
+	others []*batch.Leaf
+}
+
+// Derived returns the same rows with other values. derive appends one for each row of a chunk, or else gives the
+// chunk other Addresses and IDs.
+func (r *Rows) Derived(leaf *batch.Leaf, derive func(chunk *Chunk, into *batch.Batch) error) *Rows {
+	derived := *r
+	derived.Field, derived.Leaf, derived.derive = leaf.Field, leaf, derive
+	return &derived
+}
+
+// Of returns the same rows, whose chunks have the values of some leaf fields under Field: the first's, and Others.
+func (r *Rows) Of(fields []*schema.Field) (*Rows, error) {
+	var leaves []*batch.Leaf
+	for _, field := range fields {
+		at := slices.IndexFunc(r.selection.Leaves, func(leaf *batch.Leaf) bool { return leaf.Field == field })
+		if at < 0 {
+			return nil, errPacked(field)
+		}
+		leaves = append(leaves, r.selection.Leaves[at])
+	}
+	chosen := *r
+	chosen.Leaf, chosen.stored, chosen.others = leaves[0], leaves[0], leaves[1:]
+	return &chosen, nil
+}
+
+func errPacked(field *schema.Field) error {
+	return errs.New(errs.Unsupported, "column %q is inside a packed struct or a blob, and cannot be indexed", field.Path())
 }
 
 // Fragment is one fragment of Rows.
@@ -77,10 +110,10 @@ func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
 	}
 	for _, leaf := range selection.Leaves {
 		if slices.Contains(leaf.Path, field) {
-			return &Rows{Field: field, Leaf: leaf, Fragments: fragments, selection: selection}, nil
+			return &Rows{Field: field, Leaf: leaf, Fragments: fragments, selection: selection, stored: leaf}, nil
 		}
 	}
-	return nil, errs.New(errs.Unsupported, "column %q is inside a packed struct or a blob, and cannot be indexed", field.Path())
+	return nil, errPacked(field)
 }
 
 // LiveRows counts those of all the fragments.
@@ -96,6 +129,8 @@ type Chunk struct {
 	*batch.Batch
 	// Addresses and IDs have an entry for each row. Without stable row ids they are the same slice.
 	Addresses, IDs []uint64
+	// Others has the same rows of any further leaves.
+	Others []batch.Batch
 }
 
 // chunkRows keeps a chunk's addresses, and its narrow values, in a core's cache.
@@ -127,11 +162,17 @@ func (r *Rows) read(ctx context.Context, w *parallel.Worker, fragment uint32, lo
 		return err
 	}
 	defer open.Close()
-	column, err := open.Column(r.Leaf)
+	column, err := open.Column(r.stored)
 	if err != nil {
 		return err
 	}
-	chunk, pending := Chunk{Batch: &w.Batch}, w.Addresses[:0]
+	chunk, pending := Chunk{Batch: &w.Batch, Others: make([]batch.Batch, len(r.others))}, w.Addresses[:0]
+	others, readers := make([]*scan.Column, len(r.others)), make([]scan.Reader, len(r.others))
+	for i, leaf := range r.others {
+		if others[i], err = open.Column(leaf); err != nil {
+			return err
+		}
+	}
 	deliver := func() error {
 		if chunk.Rows == 0 {
 			return nil
@@ -144,17 +185,33 @@ func (r *Rows) read(ctx context.Context, w *parallel.Worker, fragment uint32, lo
 			}
 			chunk.IDs = w.IDs
 		}
+		for i, other := range others {
+			from, to := int(uint32(chunk.Addresses[0])), int(uint32(chunk.Addresses[chunk.Rows-1]))+1
+			into := &chunk.Others[i]
+			into.Reset(other.Leaf)
+			// Only a full dictionary stops a read without a limit.
+			if err := readers[i].Read(ctx, other, from, to, into, math.MaxInt, func() error { into.Flatten(); return nil }); err != nil {
+				return err
+			}
+		}
 		if r.Progress != nil {
 			r.Progress(uint64(chunk.Rows))
 		}
-		defer w.Batch.Reset(r.Leaf)
-		return use(&chunk)
+		defer w.Batch.Reset(r.stored)
+		if r.derive == nil {
+			return use(&chunk)
+		}
+		w.Derived.Reset(r.Leaf)
+		if err := r.derive(&chunk, &w.Derived); err != nil {
+			return err
+		}
+		return use(&Chunk{Batch: &w.Derived, Addresses: chunk.Addresses, IDs: chunk.IDs})
 	}
-	w.Batch.Reset(r.Leaf)
+	w.Batch.Reset(r.stored)
 	reached := 0
 	for from, to := range ranges {
-		if (from-reached)*r.Leaf.Width > farBytes && column.Stored != nil && column.Stored.PagesHoldRows() {
-			w.Reader.Cursor.Open(ctx, column.Stored, r.Leaf)
+		if (from-reached)*r.stored.Width > farBytes && column.Stored != nil && column.Stored.PagesHoldRows() {
+			w.Reader.Cursor.Open(ctx, column.Stored, r.stored)
 		}
 		w.Addresses = appendAddresses(w.Addresses[:0], fragment, source.Live(from, to))
 		pending, reached = w.Addresses, to

@@ -109,11 +109,9 @@ func testUnknownVariants(t *testing.T, root string, rows *rowscan.Rows) {
 		requireKind(t, errs.Unsupported, "extra.lance", types[kind].CheckRemap(t.Context(), segmentAt(root, kind, rows)))
 		require.NoError(t, os.Remove(extra))
 	}
-	for _, url := range []string{types["zonemap"].URL, "/unknown"} {
-		s := segmentAt(root, "zonemap", rows)
-		s.Details, _ = proto.Marshal(&pb.JsonIndexDetails{Path: "a", Wrapped: &pb.TypedMessage{TypeUrl: url}})
-		requireKind(t, errs.Unsupported, url, types["json"].CheckRemap(t.Context(), s))
-	}
+	s := segmentAt(root, "zonemap", rows)
+	s.Details, _ = proto.Marshal(&pb.JsonIndexDetails{Path: "a", Wrapped: &pb.TypedMessage{TypeUrl: "/unknown"}})
+	requireKind(t, errs.Unsupported, "/unknown", types["json"].CheckRemap(t.Context(), s))
 	check := func() error { return types["btree"].CheckRemap(t.Context(), segmentAt(root, "btree", rows)) }
 	lookup := filepath.Join(root, "btree", "page_lookup.lance")
 	data, err := os.ReadFile(lookup)

@@ -1,7 +1,10 @@
 package segment
 
 import (
+	"bytes"
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/option"
@@ -23,6 +26,14 @@ type Variant struct {
 	Name       string
 	Aliases    []string
 	Parameters []Parameter
+}
+
+// IsNamed says whether a user's name, such as "label_list" or "BTree", means the variant.
+func (v Variant) IsNamed(name string) bool {
+	isMeant := func(known string) bool {
+		return strings.EqualFold(strings.ReplaceAll(name, "_", ""), strings.ReplaceAll(known, "_", ""))
+	}
+	return isMeant(v.Name) || slices.ContainsFunc(v.Aliases, isMeant)
 }
 
 // Parameter describes one key of a build's parameters.
@@ -81,7 +92,7 @@ func WithOwnNames(parameters []byte, known []Parameter) ([]byte, error) {
 	return json.Marshal(given)
 }
 
-// ReadParameters fills a struct of defaults. As in stock Lance, unknown parameters are ignored.
+// ReadParameters fills a struct of defaults. Unknown parameters are ignored, as in stock Lance, but with a warning.
 func (b *Build) ReadParameters(into any) error {
 	if len(b.Parameters) == 0 {
 		return nil
@@ -90,4 +101,14 @@ func (b *Build) ReadParameters(into any) error {
 		return errs.New(errs.Invalid, "invalid index parameters: %w", option.InPlainWords(err))
 	}
 	return nil
+}
+
+// DecodeStrictly fills a struct of defaults from any parameters, and refuses those that it lacks.
+func DecodeStrictly(parameters []byte, into any) error {
+	if len(parameters) == 0 {
+		return nil
+	}
+	decoder := json.NewDecoder(bytes.NewReader(parameters))
+	decoder.DisallowUnknownFields()
+	return option.InPlainWords(decoder.Decode(into))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Segment is one committed or uncommitted index segment.
@@ -57,6 +58,10 @@ type Build struct {
 	Readers   Readers
 	// Warn is told of what the caller should know, though the build succeeds.
 	Warn func(message string)
+	// Stages, which may be nil, is told of each stage under stock Lance's name for it.
+	Stages *work.Stages
+	// Getenv reads the variables of whoever opened the table.
+	Getenv func(name string) string
 	// Variant names one of the type's Variants, if it has several.
 	Variant string
 	// Parameters is a JSON object of the type's own parameters, or empty.
@@ -69,11 +74,30 @@ type Build struct {
 	Whole bool
 	// Uncommitted says that the segment goes back to the caller, who may have stock Lance merge it.
 	Uncommitted bool
-	To          *indexfile.Output
+	// IsPiece asks for one of several pieces that share a folder, until the type's JoinPieces makes them a segment.
+	IsPiece bool
+	To      *indexfile.Output
 }
 
 // ErrTooFewRows is in the error of a build that has too little to train a model on.
 var ErrTooFewRows = errors.New("not enough rows")
+
+// ErrOutdated is in the error, of kind Unsupported, about an old layout that we know and do not read. Such a segment is
+// built again from its rows.
+var ErrOutdated = indexfile.ErrOutdated
+
+// Outdated returns such an error.
+func Outdated(what string) error { return errs.New(errs.Unsupported, "%w: %s", ErrOutdated, what) }
+
+// ErrRowsRefused is in the error of a build that cannot index some rows, though it could merge segments.
+var ErrRowsRefused = errors.New("the rows cannot be indexed")
+
+type refusal struct{ error }
+
+func (r refusal) Unwrap() []error { return []error{r.error, ErrRowsRefused} }
+
+// RefusingRows adds ErrRowsRefused to an error, whose text and kind stay.
+func RefusingRows(err error) error { return refusal{err} }
 
 // CheckLayout refuses a segment that is newer than a version, or holds anything but the given files.
 func (s *Segment) CheckLayout(ctx context.Context, newest int32, files ...*indexfile.Layout) error {
@@ -81,11 +105,9 @@ func (s *Segment) CheckLayout(ctx context.Context, newest int32, files ...*index
 		return errs.New(errs.Unsupported, "index version %d is not supported", s.Version)
 	}
 	for _, layout := range files {
-		opened, err := layout.Open(ctx, s.Folder)
-		if err != nil {
+		if err := layout.Check(ctx, s.Folder); err != nil {
 			return err
 		}
-		opened.Close()
 	}
 	return s.CheckFiles(ctx, func(name string) bool {
 		return slices.ContainsFunc(files, func(layout *indexfile.Layout) bool { return layout.Name == name })

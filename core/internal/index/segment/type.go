@@ -7,8 +7,10 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Type is one kind of index, and all that generic code knows of it. A function is nil for what we cannot do with
@@ -19,8 +21,8 @@ type Type struct {
 	Category  Category
 	// Variants are the names that users know it by. Most types have one.
 	Variants []Variant
-	// MarkerFile, if it is set, is a file that no other type has. It identifies a segment that does not name its type.
-	MarkerFile string
+	// MarkerFiles identify a segment that does not name its type, if it has any of them and its column suits the type.
+	MarkerFiles []string
 
 	// What a segment holds.
 
@@ -69,6 +71,8 @@ type Type struct {
 	// StoredParameters returns what Build needs to make another segment like this one, unless the type has a Model.
 	// nil means nothing.
 	StoredParameters func(ctx context.Context, s *Segment) ([]byte, error)
+	// MayRefuseRows says whether a build like a segment can fail with ErrRowsRefused. nil means that none can.
+	MayRefuseRows func(ctx context.Context, s *Segment) (bool, error)
 	// StoredVariant names a segment's variant. Only a type that has several needs it.
 	StoredVariant func(ctx context.Context, s *Segment) (string, error)
 	// SearchedAs returns a phrase that all segments of one index must share. nil means that readers search any together.
@@ -78,6 +82,8 @@ type Type struct {
 	// IsStaged reports the files of a segment that only stock Lance's own commit would finish. Ours builds it again.
 	// nil means that the type has no such state.
 	IsStaged func(files []string) bool
+	// JoinPieces makes one segment of the pieces in a job's folder. Only a type that has it takes a Build's IsPiece.
+	JoinPieces func(ctx context.Context, to *indexfile.Output, stages *work.Stages) error
 	// Model is set for a type that learns something from the rows before it indexes them.
 	Model *Model
 
@@ -87,8 +93,8 @@ type Type struct {
 	Describe func(ctx context.Context, s *Segment) (name string, details map[string]any, err error)
 	// Statistics returns a segment's entry in stock Lance's index statistics.
 	Statistics func(ctx context.Context, s *Segment) (map[string]any, error)
-	// StatisticsName returns what those statistics call the type, given a segment's details. nil means Name.
-	StatisticsName func(details []byte) string
+	// StatisticsName is what those statistics call the type, if it is not Name.
+	StatisticsName string
 }
 
 // VisitRows takes row ids or addresses, some at a time and from any goroutine. It may change them, but not keep them.

@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/release"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // builder is one build: it trains on a sample, encodes every row into the bucket of its partition, and
@@ -71,6 +72,7 @@ func (b *builder) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer b.records.close()
+	b.job.Stages.Begin("shuffle", work.Rows, 0)
 	if err := b.copyInputs(ctx); err != nil {
 		return err
 	}
@@ -82,6 +84,7 @@ func (b *builder) run(ctx context.Context) (err error) {
 			return errs.New(errs.Invalid, "a partition would have %d vectors, which is too many: raise num_partitions", p.count)
 		}
 	}
+	b.job.Stages.Begin("merge_partitions", work.Partitions, b.partitions)
 	if err := b.writeCodes(ctx); err != nil {
 		return err
 	}

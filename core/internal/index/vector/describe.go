@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"math"
 	"path"
 	"slices"
@@ -28,7 +29,9 @@ func detailsOf(ctx context.Context, s *segment.Segment) (*pb.VectorDetails, erro
 		return details, nil
 	}
 	x, err := open(ctx, s.Folder)
-	if err != nil {
+	if errors.Is(err, errLegacy) {
+		return legacyDetails(ctx, s.Folder)
+	} else if err != nil {
 		return nil, err
 	}
 	defer x.close()

@@ -93,7 +93,7 @@ func open(ctx context.Context, folder indexfile.Folder) (*index, error) {
 	main, err := folder.Open(ctx, mainFile)
 	if errs.KindOf(err) == errs.Unsupported {
 		if _, missing := folder.Store.Stat(ctx, folder.Path+"/"+codesFile); errors.Is(missing, fs.ErrNotExist) {
-			return nil, errs.New(errs.Unsupported, "the legacy single-file format of vector indexes is not supported")
+			return nil, errLegacy
 		}
 	}
 	if err != nil {
@@ -127,7 +127,7 @@ func (x *index) readMetadata() error {
 	}
 	x.kind, x.metric = head.Kind, strings.ToLower(head.Metric)
 	x.quantizer, x.hasGraphs = splitKind(x.kind)
-	if codeColumns[x.quantizer] == "" || (x.hasGraphs && x.quantizer == "RQ") {
+	if codeColumns[x.quantizer] == "" {
 		return errs.New(errs.Unsupported, "the vector index type %q is unknown", x.kind)
 	}
 	if _, ok := pb.VectorDetails_Metric_value[strings.ToUpper(x.metric)]; !ok {

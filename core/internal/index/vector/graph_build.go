@@ -170,7 +170,7 @@ func (g *graphBuild) buildInMemory(ctx context.Context, set nodeSet, depth, repe
 	}
 	defer release()
 	err = set.each(ctx, func(node uint32, code []byte) error {
-		g.measure.load(row(memory, uint32(g.memberOf(ranks, node)), g.measure.width), code)
+		g.measure.load(row(memory, uint32(g.memberOf(ranks, node)), g.measure.width), code, g.partition)
 		return nil
 	})
 	if err != nil {

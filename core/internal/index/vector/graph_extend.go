@@ -91,7 +91,7 @@ func (g *graphBuild) extend(ctx context.Context, base *baseGraphs, levels []*hns
 	}
 	defer release()
 	err = all.each(ctx, func(node uint32, code []byte) error {
-		g.measure.load(row(memory, node, g.measure.width), code)
+		g.measure.load(row(memory, node, g.measure.width), code, g.partition)
 		return nil
 	})
 	space, stored := g.measure.space(memory), len(levels[0].Nodes)

@@ -132,6 +132,11 @@ func (x *partitioned) storedMeasure() (measure, error) {
 	if s.dim = s.items; x.quantizer == "PQ" {
 		s.dim = x.storage.Dimension
 	}
+	if x.quantizer == "RQ" {
+		if err := s.fitRabit(x); err != nil {
+			return measure{}, err
+		}
+	}
 	if s.codeBytes() != x.codeLeaf.Width {
 		return measure{}, corrupt(x.codes, "its quantizer does not fit its codes")
 	}

@@ -90,6 +90,9 @@ func dropNodes(ctx context.Context, b *budget.Budget, head *graphHead, levels []
 
 // loadSpace reads the codes of partition p's survivors.
 func (g *graphRemapping) loadSpace(ctx context.Context, p int) (hnsw.Space, error) {
+	if g.quantizer == "RQ" {
+		return g.loadRabitSpace(ctx, p)
+	}
 	filter, width := g.newCodeFilter(p), g.codeLeaf.Width
 	g.codeRows = slices.Grow(g.codeRows[:0], int(min(int64(g.keptOf(p)*width), g.codes.Size)))
 	err := g.eachCodes(ctx, &g.reader, p, func(codes []byte) error {
@@ -104,7 +107,7 @@ func (g *graphRemapping) loadSpace(ctx context.Context, p int) (hnsw.Space, erro
 		memory = appendTransposed(nil, g.codeRows, width)
 	} else if g.measure.width != width {
 		memory = make([]byte, len(g.codeRows)/width*g.measure.width)
-		g.measure.load(memory, g.codeRows)
+		g.measure.load(memory, g.codeRows, p)
 	}
 	return g.measure.space(memory), nil
 }

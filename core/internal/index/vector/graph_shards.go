@@ -58,13 +58,13 @@ func (g *graphBuild) scatter(ctx context.Context, set nodeSet, shards *buckets) 
 	memory := make([]byte, (centres+batchNodes)*width)
 	err := set.each(ctx, func(_ uint32, code []byte) error {
 		if seen++; (seen-1)*centres%set.count < centres {
-			g.measure.load(row(memory, uint32((seen-1)*centres/set.count), width), code)
+			g.measure.load(row(memory, uint32((seen-1)*centres/set.count), width), code, g.partition)
 		}
 		return nil
 	})
 	var batch []byte
 	return cmp.Or(err, set.each(ctx, func(node uint32, code []byte) (err error) {
-		g.measure.load(row(memory, uint32(centres+len(batch)/shards.recordBytes), width), code)
+		g.measure.load(row(memory, uint32(centres+len(batch)/shards.recordBytes), width), code, g.partition)
 		batch = append(le.AppendUint32(batch, node), code...)
 		if seen--; seen == 0 || len(batch) == batchNodes*shards.recordBytes {
 			batch, err = batch[:0], g.scatterBatch(ctx, shards, batch, g.measure.space(memory))

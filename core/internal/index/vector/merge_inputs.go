@@ -6,8 +6,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 )
@@ -35,10 +35,13 @@ func (b *builder) canCopy(ctx context.Context, s *segment.Segment) (bool, error)
 	if err != nil {
 		return false, err
 	}
-	sameColumn := func(a, b *batch.Leaf) bool {
-		return a.Field.Name == b.Field.Name && a.Field.LogicalType == b.Field.LogicalType
-	}
-	return b.sameModel(&theirs) && slices.EqualFunc(x.codes.Leaves, b.leaves, sameColumn), nil
+	return b.sameModel(&theirs) && b.hasColumnsOf(x), nil
+}
+
+func (s *settings) hasColumnsOf(x *index) bool {
+	return slices.EqualFunc(x.codes.Leaves, s.recordColumns(), func(leaf *batch.Leaf, column indexfile.Column) bool {
+		return leaf.Field.Name == column.Name && leaf.Field.LogicalType == column.Type
+	})
 }
 
 func (b *builder) copyCodes(ctx context.Context, input segment.CopiedInput) error {
@@ -47,7 +50,11 @@ func (b *builder) copyCodes(ctx context.Context, input segment.CopiedInput) erro
 		return err
 	}
 	defer x.close()
-	return (&codeCopier{builder: b, from: x, mapRows: input.Map, cursors: make([]file.Cursor, len(b.leaves))}).run(ctx)
+	records, err := newRecordReader(ctx, x)
+	if err != nil {
+		return err
+	}
+	return (&codeCopier{builder: b, recordReader: records, mapRows: input.Map}).run()
 }
 
 func (s *settings) sameModel(other *settings) bool {
@@ -55,21 +62,17 @@ func (s *settings) sameModel(other *settings) bool {
 	return same(s.centroids, other.centroids) && same(s.codebook, other.codebook) && s.storageText() == other.storageText()
 }
 
-// codeCopier turns a file of codes back into records.
+// codeCopier adds the records of a merge input to a build.
 type codeCopier struct {
 	*builder
-	from    *index
+	*recordReader
 	mapRows rowmap.MapRows
-	cursors []file.Cursor
-	batch   batch.Batch
 	// taken counts the records that were wanted.
 	taken int
-	// block is some records, and values one column of them.
-	block, values []byte
-	ids           []uint64
+	ids   []uint64
 }
 
-func (a *codeCopier) run(ctx context.Context) error {
+func (a *codeCopier) run() error {
 	layout, err := readPartitions(a.from.codes)
 	if err != nil {
 		return err
@@ -81,14 +84,7 @@ func (a *codeCopier) run(ctx context.Context) error {
 	if layout.count() != a.partitions || layout.rows() != a.from.codes.Rows {
 		return corrupt(a.from.codes, "its partitions do not fit its rows, or those of %s", mainFile)
 	}
-	for i, leaf := range a.from.codes.Leaves {
-		column, err := a.from.codes.Column(leaf)
-		if err != nil {
-			return err
-		}
-		a.cursors[i].Open(ctx, column, leaf)
-	}
-	atOnce := max(1, a.job.Budget.PageBytes/a.records.recordBytes/blockRows) * blockRows
+	atOnce := a.rowsIn(a.job.Budget.PageBytes)
 	for p := range a.partitions {
 		first, rows := layout.bounds[p], layout.bounds[p+1]-layout.bounds[p]
 		for from := 0; from < rows; from += atOnce {
@@ -101,22 +97,11 @@ func (a *codeCopier) run(ctx context.Context) error {
 	return nil
 }
 
-// place is count rows, from an offset in the partition that has the given first row and rows.
-type place struct{ first, rows, from, count int }
-
 func (a *codeCopier) take(partition int, at place) (err error) {
-	size, offset := a.records.recordBytes, 0
-	a.block = slices.Grow(a.block[:0], at.count*size)[:at.count*size]
-	for i, leaf := range a.leaves {
-		values, err := a.readColumn(i, at)
-		if err != nil {
-			return err
-		}
-		for r := range at.count {
-			copy(a.block[r*size+offset:], values[r*leaf.Width:][:leaf.Width])
-		}
-		offset += leaf.Width
+	if err := a.read(at); err != nil {
+		return err
 	}
+	size := a.recordBytes
 	a.ids = a.ids[:0]
 	for record := range slices.Chunk(a.block, size) {
 		a.ids = append(a.ids, le.Uint64(record))
@@ -129,54 +114,4 @@ func (a *codeCopier) take(partition int, at place) (err error) {
 		}
 	}
 	return err
-}
-
-// readColumn returns some rows' values, row by row.
-func (a *codeCopier) readColumn(i int, at place) (_ []byte, err error) {
-	width := a.leaves[i].Width
-	if i == codeLeaf && a.from.storage.Transposed {
-		return a.readTransposed(at)
-	}
-	stored, err := a.readBytes(i, (at.first+at.from)*width, at.count*width)
-	if err != nil || i != codeLeaf || !a.from.storage.Packed {
-		return stored, err
-	}
-	for a.values = a.values[:0]; len(stored) >= blockRows*width; stored = stored[blockRows*width:] {
-		a.values = appendUnpacked(a.values, stored[:blockRows*width])
-	}
-	a.values = appendTransposed(a.values, stored, width)
-	return a.values, nil
-}
-
-func (a *codeCopier) readTransposed(at place) ([]byte, error) {
-	width, runs := a.codeBytes(), a.codeBytes()
-	if at.count == at.rows {
-		runs = 1
-	}
-	a.values = a.values[:0]
-	for run := range runs {
-		stored, err := a.readBytes(codeLeaf, at.first*width+run*at.rows+at.from, at.count*width/runs)
-		if err != nil {
-			return nil, err
-		}
-		a.values = append(a.values, stored...)
-	}
-	a.batch.Data = appendTransposed(a.batch.Data[:0], a.values, width)
-	return a.batch.Data, nil
-}
-
-// readBytes takes a column for one run of bytes.
-func (a *codeCopier) readBytes(i, from, size int) ([]byte, error) {
-	leaf := a.from.codes.Leaves[i]
-	first, end := from/leaf.Width, (from+size+leaf.Width-1)/leaf.Width
-	a.batch.Reset(leaf)
-	err := a.cursors[i].Seek(first)
-	if err == nil {
-		err = a.cursors[i].ReadAll(&a.batch, end-first)
-	}
-	if err != nil {
-		return nil, err
-	}
-	a.batch.Flatten()
-	return a.batch.Data[from%leaf.Width:][:size], nil
 }

@@ -50,7 +50,10 @@ func (s *settings) written() (written segment.Written, err error) {
 	case "SQ":
 		d.Scalar = &pb.VectorDetails_Scalar{Bits: uint32(s.bits)}
 	case "RQ":
-		d.Rabit, written.Version = &pb.VectorDetails_Rabit{Bits: uint32(s.bits)}, 2
+		d.Rabit, written.Version = &pb.VectorDetails_Rabit{Bits: uint32(s.bits)}, rabitVersion
+		if s.hasGraphs {
+			written.Version = newestVersion
+		}
 	default:
 		d.Flat = &pb.VectorDetails_Flat{}
 	}

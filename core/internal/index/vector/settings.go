@@ -265,7 +265,7 @@ func (s *settings) checkProduct(codebook *array) error {
 func (s *settings) checkRabit(given rabitModel) error {
 	switch {
 	case s.dim%8 != 0:
-		return invalid("the dimension (%d) must be divisible by 8 for IVF_RQ", s.dim)
+		return invalid("the dimension (%d) must be divisible by 8 for %s", s.dim, s.kind())
 	case given.text == "":
 		return nil
 	case given.Rotation != "fast" || given.Estimator != rawQuery:

@@ -16,8 +16,9 @@ type distance = func(a, b uint32) float32
 type measure struct {
 	// width is the memory that load fills for one vector.
 	width int
-	load  func(dst, code []byte)
-	over  func(memory []byte) distance
+	// load takes a record without its id.
+	load func(dst, code []byte, partition int)
+	over func(memory []byte) distance
 }
 
 func (m measure) space(memory []byte) hnsw.Space {
@@ -25,18 +26,20 @@ func (m measure) space(memory []byte) hnsw.Space {
 }
 
 func (s *settings) newMeasure() measure {
-	m := measure{width: s.codeBytes(), load: func(dst, code []byte) { copy(dst, code) }}
+	m := measure{width: s.codeBytes(), load: func(dst, code []byte, _ int) { copy(dst, code) }}
 	switch {
 	case s.quantizer == "PQ":
 		table := s.centroidDistances()
 		m.over = func(codes []byte) distance { return s.productDistance(codes, table) }
+	case s.quantizer == "RQ":
+		return s.rabitMeasure()
 	case s.quantizer == "SQ":
 		m.over = s.scalarDistance
 	case s.metric == "hamming":
 		m.over = s.hammingDistance
 	default:
 		m.width, m.over = 4*s.dim, s.floatDistance
-		m.load = func(dst, code []byte) { s.widen(buf.View[float32](dst), code) }
+		m.load = func(dst, code []byte, _ int) { s.widen(buf.View[float32](dst), code) }
 	}
 	return m
 }

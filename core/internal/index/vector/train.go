@@ -3,6 +3,7 @@ package vector
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/parallel"
@@ -10,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kernel"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/kmeans"
 	"github.com/lancecompact/lancecompact/core/internal/index/vector/rabit"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 // Stock's rules for the number of partitions.
@@ -44,7 +46,8 @@ func (b *builder) train(ctx context.Context) error {
 	if b.lacksQuantizer() {
 		wanted = max(wanted, b.sampleFor(1<<b.bits))
 	}
-	if wanted == 0 {
+	if b.job.Stages.Begin("train_ivf", work.Iterations, b.steps); wanted == 0 {
+		b.job.Stages.Begin("train_quantizer", "", 0)
 		return nil
 	}
 	drawn, err := b.drawSample(ctx, wanted)
@@ -61,7 +64,7 @@ func (b *builder) train(ctx context.Context) error {
 			return err
 		}
 	}
-	if !b.lacksQuantizer() {
+	if b.job.Stages.Begin("train_quantizer", "", 0); !b.lacksQuantizer() {
 		return nil
 	}
 	drawn.entries = drawn.entries[:min(len(drawn.entries), b.sampleFor(1<<b.bits))]
@@ -83,7 +86,7 @@ func (s *settings) fewestVectors() (fewest int) {
 		}
 	}
 	if s.centroids == nil {
-		return max(fewest, s.partitions, 1)
+		return max(fewest, 1)
 	}
 	return fewest
 }
@@ -106,11 +109,17 @@ func (b *builder) clustering(drawn *sample, parts, clusters int) kmeans.Job {
 	advance := b.progress.stage(trainingShare, b.steps)
 	return kmeans.Job{
 		Budget: b.job.Budget, Rows: min(len(drawn.entries), b.sampleFor(clusters)), Dim: b.dim, Read: drawn.read,
-		Parts: parts, Clusters: clusters, Steps: b.steps, Seed: b.seed, Stepped: func() { advance(1) },
+		Parts: parts, Clusters: clusters, Steps: b.steps, Seed: b.seed, Stepped: func() {
+			advance(1)
+			b.job.Stages.Advance(work.Iterations, 1)
+		},
 	}
 }
 
 func (b *builder) trainCentroids(ctx context.Context, drawn *sample) error {
+	if b.partitions > len(drawn.entries) {
+		b.job.Warn(fmt.Sprintf("num_partitions is %d, but there are only %d vectors, so it gets fewer", b.partitions, len(drawn.entries)))
+	}
 	b.partitions = min(b.plannedPartitions(b.live), len(drawn.entries))
 	if b.quantizer == "PQ" {
 		b.partitions = max(1, min(b.partitions, int(math.Round(drawn.total))/leastProductPartition))

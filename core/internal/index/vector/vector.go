@@ -18,7 +18,8 @@ var Type = segment.Type{
 	URL:                      "/lance.index.pb.VectorIndexDetails",
 	Name:                     "Vector",
 	Category:                 segment.Vector,
-	Variants:                 variants("IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_SQ", "IVF_HNSW_PQ"),
+	Variants:                 variants("IVF_FLAT", "IVF_PQ", "IVF_SQ", "IVF_RQ", "IVF_HNSW_FLAT", "IVF_HNSW_SQ", "IVF_HNSW_PQ", "IVF_HNSW_RQ"),
+	MarkerFiles:              []string{mainFile},
 	HoldsAddresses:           func(s *segment.Segment) bool { return s.Version > newestVersion },
 	RequiredRows:             func(*segment.Segment) segment.RowRule { return segment.RowRule{Matches: isOrdinaryVector} },
 	ListRows:                 listRows,
@@ -40,13 +41,18 @@ var Type = segment.Type{
 }
 
 const (
-	newestVersion = 2
+	// The index versions from which RQ codes are known, and graphs of them.
+	rabitVersion, newestVersion = 2, 3
 	// oldURL is the type URL before Lance 7.
 	oldURL = "/lance.table.VectorIndexDetails"
 )
 
 func writers(_ context.Context, s *segment.Segment) (release.Span, error) {
 	switch {
+	case s.TypeURL == "":
+		return release.Span{}, nil
+	case s.Version >= newestVersion:
+		return release.Since(release.V15), nil
 	case s.TypeURL != oldURL:
 		return release.Since(release.V7), nil
 	case s.Version == 0:
@@ -56,7 +62,10 @@ func writers(_ context.Context, s *segment.Segment) (release.Span, error) {
 }
 
 func checkReaders(readers segment.Readers, variant string, _ []byte) error {
-	if variant == "IVF_RQ" {
+	switch variant {
+	case "IVF_HNSW_RQ":
+		return readers.Require(release.V15, "an IVF_HNSW_RQ index")
+	case "IVF_RQ":
 		// Lance 7 opens it, and finds wrong distances.
 		return readers.Require(release.V8, "an IVF_RQ index")
 	}

@@ -186,7 +186,7 @@ custom("graph", vectors(points(200)), ivf("HNSW_PQ", 2, num_bits=4), "id % 3 = 0
 		require.ErrorContains(t, err, why)
 		require.Equal(t, errs.Unsupported, errs.KindOf(err))
 	}
-	refused(Type.CheckRemap(t.Context(), twintest.Case(filepath.Join(root, "legacy")).Segment(t)), "legacy single-file")
+	refused(Type.CheckRemap(t.Context(), twintest.Case(filepath.Join(root, "legacy")).Segment(t)), "legacy format")
 
 	c := twintest.Case(filepath.Join(root, "graph"))
 	c.RemapDamaged(t, &Type, mainFile, codesFile)

@@ -9,7 +9,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
-	"github.com/lancecompact/lancecompact/core/internal/index/rowscan"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
@@ -53,8 +52,7 @@ func (w *Writer) write(ctx context.Context, v *catalog.View, r Recipe, id *pb.In
 	if err != nil {
 		return nil, err
 	}
-	done := w.watch(job.Rows)
-	job.Warn = func(message string) { w.WarnOnce(r.Name, message) }
+	done := w.watch(r, job)
 	job.To, made.output.Blocks = made.output, job.Budget.Blocks
 	if made.Written, err = build(ctx, r.Type, job); err != nil {
 		return nil, catalog.InIndex(r.Name, err)
@@ -63,17 +61,25 @@ func (w *Writer) write(ctx context.Context, v *catalog.View, r Recipe, id *pb.In
 	return made, nil
 }
 
-// watch makes the work on some rows a task of the call's progress, and returns the call that ends it.
-func (w *Writer) watch(rows *rowscan.Rows) (done func(bytesWritten int64)) {
-	live := rows.LiveRows()
+// watch makes a build a task of the call's progress, and returns the call that ends it.
+func (w *Writer) watch(r Recipe, job *segment.Build) (done func(bytesWritten int64)) {
+	job.Warn = func(message string) { w.WarnOnce(r.Name, message) }
+	rows, live := job.Rows, job.Rows.LiveRows()
+	if r.Stages.Expect(live); r.Type.Model == nil {
+		r.Stages.Begin("load_data", work.Rows, 0)
+	}
 	w.meter.Expect(live, 1)
 	var read atomic.Uint64
 	rows.Progress = func(more uint64) {
 		// A type may read the rows more than once.
 		total := read.Add(more)
 		w.meter.Advance(min(total, live)-min(total-more, live), 0, 0)
+		r.Stages.Advance(work.Rows, more)
 	}
-	return func(bytesWritten int64) { w.meter.Advance(live-min(read.Load(), live), bytesWritten, 1) }
+	return func(bytesWritten int64) {
+		r.Stages.End()
+		w.meter.Advance(live-min(read.Load(), live), bytesWritten, 1)
+	}
 }
 
 // request asks for a segment over some live fragments of a view, without saying where it goes.
@@ -93,8 +99,9 @@ func (r Recipe) request(ctx context.Context, v *catalog.View, fragments *roaring
 	rows, err := v.Rows(ctx, r.Field, fragments)
 	return &segment.Build{
 		Budget: share, MemoryBytes: held, Rows: rows,
-		StableIDs: v.HasStableRowIDs(), Readers: r.Readers,
+		StableIDs: v.HasStableRowIDs(), Readers: r.Readers, Getenv: v.Table.Getenv,
 		Variant: r.Variant, Parameters: r.Parameters, Learnt: r.Learnt, MergeInputs: r.MergeInputs, Whole: r.Whole, Uncommitted: r.Uncommitted,
+		IsPiece: r.IsPiece, Stages: r.Stages,
 	}, err
 }
 
@@ -138,7 +145,7 @@ func (w *Writer) Train(ctx context.Context, v *catalog.View, r Recipe, fragments
 	if err != nil {
 		return nil, err
 	}
-	done := w.watch(job.Rows)
+	done := w.watch(r, job)
 	parameters, err := r.Type.Model.Train(ctx, job)
 	if err == nil {
 		done(0)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
@@ -16,6 +17,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/release"
 	"github.com/lancecompact/lancecompact/core/internal/rowset"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
+	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
 const (
@@ -58,6 +60,8 @@ type Layout struct {
 	Keys []string
 }
 
+const earlyZoneRowsKey = "zonemap_size"
+
 // Open opens a segment's file for a remap, or refuses it. The caller closes it.
 func (l Layout) Open(ctx context.Context, s *segment.Segment) (*indexfile.File, error) {
 	if s.Version != l.Version {
@@ -72,6 +76,10 @@ func (l Layout) Open(ctx context.Context, s *segment.Segment) (*indexfile.File, 
 	old, err := s.Open(ctx, l.File)
 	if err != nil {
 		return nil, err
+	}
+	if _, isEarly := old.Schema.Metadata[earlyZoneRowsKey]; isEarly {
+		old.Close()
+		return nil, segment.Outdated("it is from before Lance 0.36")
 	}
 	buffers := 0
 	if string(old.Schema.Metadata[nullsKey]) == nullsBuffer {
@@ -122,11 +130,13 @@ func (l Layout) Build(ctx context.Context, job *segment.Build, plan Plan, metada
 			return err
 		}
 	}
+	job.Stages.Begin("train_zones", work.Rows, 0)
 	rows := *job.Rows
 	rows.Fragments = rest
 	if err := out.addFragments(ctx, job.Budget, &rows, plan); err != nil {
 		return err
 	}
+	job.Stages.Begin("write_"+strings.ToLower(l.Name)+"_index", work.Files, 1)
 	return out.finish(metadata)
 }
 

@@ -90,6 +90,9 @@ func processEnvironment() map[string]string {
 	return variables
 }
 
+// Getenv reads a variable of the configured environment.
+func (s *Stores) Getenv(name string) string { return s.config.Environment[name] }
+
 // Open returns the store at a path or URI. It sends no request.
 func (s *Stores) Open(uri string) (store.Store, error) {
 	address, err := store.ParseAddress(uri)

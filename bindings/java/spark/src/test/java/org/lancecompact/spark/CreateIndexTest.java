@@ -88,7 +88,7 @@ class CreateIndexTest extends Fixture {
     Sessions.fails(spark, CREATE + "ivf_flat (vec) WITH (partitions = 2)", "partitions");
     Sessions.fails(spark, CREATE + "ivf_flat (vec) WITH (num_partitions = 601)", "there are 600");
     Sessions.fails(spark, CREATE + "fts (body) WITH (stem = 'yes')", "stem");
-    Sessions.fails(spark, CREATE + "fts (body) WITH (language = 'French')", "French");
+    Sessions.fails(spark, CREATE + "fts (body) WITH (base_tokenizer = 'lindera/ipadic')", "lindera");
     Sessions.fails(spark, "ALTER TABLE lance.absent CREATE INDEX ix USING btree (id)", "TABLE_OR_VIEW_NOT_FOUND");
     assertEquals(before, Stock.files(root));
   }

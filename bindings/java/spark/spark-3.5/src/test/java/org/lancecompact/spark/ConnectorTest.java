@@ -67,11 +67,22 @@ class ConnectorTest {
 
     String create = "ALTER TABLE lance.db.users CREATE INDEX words USING ";
     Sessions.fails(spark, create + "quadtree (name)", "connector failed too");
+    // We write no text index for so early a reader.
+    String uri = Stock.files(root).stream().filter(file -> file.toString().matches(".*users.*/_versions/.*"))
+        .findAny().orElseThrow().getParent().getParent().toString();
+    Stock.configure(uri, Map.of("lancecompact.oldest_reader", "0.30"));
     assertEquals("[[1,words]]",
         Sessions.run(spark, create + "fts (name) WITH (base_tokenizer = 'simple', language = 'French')"));
     // Only our commits number a segment.
     assertEquals("[[null]]", spark.sql("SHOW INDEXES FROM lance.db.users").where("name = 'words'")
         .select("max_segment_seq").collectAsList().toString());
+
+    Stock.configure(uri, Map.of("lancecompact.oldest_reader", "4"));
+    insert(spark, 800);
+    Sessions.run(spark, "OPTIMIZE lance.db.users WITH (maintain = TRUE, full = TRUE)");
+    assertEquals(1, fragments(spark));
+    assertEquals("[[0],[0]]",
+        spark.sql("SHOW INDEXES FROM lance.db.users").select("num_unindexed_rows").collectAsList().toString());
   }
 
   @ParameterizedTest

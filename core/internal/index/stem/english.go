@@ -1,4 +1,4 @@
-package analysis
+package stem
 
 import (
 	"bytes"
@@ -7,9 +7,9 @@ import (
 	"unicode/utf8"
 )
 
-// stemmer is the English stemmer of Snowball 3.1, known as Porter2. The Go libraries have that of Snowball 2,
+// englishStemmer is the English stemmer of Snowball 3.1, known as Porter2. The Go libraries have that of Snowball 2,
 // as Lance 10 and earlier do, which stems words such as "evening", "university" and "added" differently.
-type stemmer struct {
+type englishStemmer struct {
 	// word has the byte foreign for each character beyond ASCII, and Y for a y that is a consonant.
 	word []byte
 	// Most suffixes only go if they start in region 1 or 2, each of which runs to the word's end.
@@ -81,7 +81,7 @@ func newSuffixStep(changes ...[]rule) *suffixStep {
 }
 
 // stem returns a stem that is good until the next call.
-func (s *stemmer) stem(original []byte) []byte {
+func (s *englishStemmer) stem(original []byte) []byte {
 	if len(original) == 0 || (!isOneOf(original[len(original)-1], lastLetters) && original[0] != '\'' && !slices.Contains(original, 'Y')) {
 		return original
 	}
@@ -122,12 +122,12 @@ func isVowel(b byte) bool {
 
 func isOneOf(b byte, letters string) bool { return strings.IndexByte(letters, b) >= 0 }
 
-func (s *stemmer) endsWith(suffix string) bool {
+func (s *englishStemmer) endsWith(suffix string) bool {
 	return len(s.word) >= len(suffix) && string(s.word[len(s.word)-len(suffix):]) == suffix
 }
 
 // before returns the word without the first of some suffixes that it has.
-func (s *stemmer) before(suffixes ...string) (rest []byte, found bool) {
+func (s *englishStemmer) before(suffixes ...string) (rest []byte, found bool) {
 	for _, suffix := range suffixes {
 		if s.endsWith(suffix) {
 			return s.word[:len(s.word)-len(suffix)], true
@@ -136,7 +136,7 @@ func (s *stemmer) before(suffixes ...string) (rest []byte, found bool) {
 	return s.word, false
 }
 
-func (s *stemmer) markConsonants() (marked bool) {
+func (s *englishStemmer) markConsonants() (marked bool) {
 	for i, b := range s.word {
 		if b == 'y' && (i == 0 || isVowel(s.word[i-1])) {
 			s.word[i], marked = 'Y', true
@@ -145,7 +145,7 @@ func (s *stemmer) markConsonants() (marked bool) {
 	return marked
 }
 
-func (s *stemmer) findRegions() {
+func (s *englishStemmer) findRegions() {
 	s.regions[1] = s.afterSyllable(0)
 	for _, prefix := range prefixes {
 		if s.word[0] == prefix[0] && bytes.HasPrefix(s.word, []byte(prefix)) {
@@ -156,7 +156,7 @@ func (s *stemmer) findRegions() {
 }
 
 // afterSyllable finds the end of the next vowel and consonant.
-func (s *stemmer) afterSyllable(from int) int {
+func (s *englishStemmer) afterSyllable(from int) int {
 	for at := from + 1; at < len(s.word); at++ {
 		if isVowel(s.word[at-1]) && !isVowel(s.word[at]) {
 			return at + 1
@@ -173,7 +173,7 @@ func endsInShortSyllable(word []byte) bool {
 	return n == 2 || (!isVowel(word[n-3]) && !isOneOf(word[n-1], "wxY"))
 }
 
-func (s *stemmer) stripPlural() {
+func (s *englishStemmer) stripPlural() {
 	s.word, _ = s.before("'s'", "'s", "'")
 	switch n := len(s.word); {
 	case s.endsWith("sses"):
@@ -187,7 +187,7 @@ func (s *stemmer) stripPlural() {
 	}
 }
 
-func (s *stemmer) stripTense() {
+func (s *englishStemmer) stripTense() {
 	if rest, found := s.before("eed", "eedly"); found {
 		if len(rest) >= s.regions[1] && !slices.Contains(beforeEed, string(rest)) {
 			s.word = s.word[:len(rest)+len("ee")]
@@ -205,7 +205,7 @@ func (s *stemmer) stripTense() {
 }
 
 // mendEnding turns "hop" into "hope", and "hopp" into "hop".
-func (s *stemmer) mendEnding() {
+func (s *englishStemmer) mendEnding() {
 	n := len(s.word)
 	if n >= 2 && s.word[n-1] == s.word[n-2] && isOneOf(s.word[n-1], "bdfgmnprt") {
 		if n != 3 || !isOneOf(s.word[0], "aeo") {
@@ -216,7 +216,7 @@ func (s *stemmer) mendEnding() {
 	}
 }
 
-func (s *stemmer) apply(step *suffixStep) {
+func (s *englishStemmer) apply(step *suffixStep) {
 	if len(s.word) <= s.regions[1] {
 		return
 	}
@@ -230,7 +230,7 @@ func (s *stemmer) apply(step *suffixStep) {
 	}
 }
 
-func (s *stemmer) stripLastLetter() {
+func (s *englishStemmer) stripLastLetter() {
 	last := len(s.word) - 1
 	if last < s.regions[1] {
 		return
@@ -242,13 +242,13 @@ func (s *stemmer) stripLastLetter() {
 }
 
 // restore undoes the marks. No rule adds, drops or moves a foreign character.
-func (s *stemmer) restore(original []byte, marked bool) []byte {
+func (s *englishStemmer) restore(original []byte, marked bool) []byte {
 	s.restored = s.restored[:0]
 	for _, b := range s.word {
 		switch {
 		case b == foreign:
 			start := slices.IndexFunc(original, func(b byte) bool { return b >= foreign })
-			end := nextCharacter(original, start)
+			end := start + afterLetters(original[start:], 1)
 			s.restored, original = append(s.restored, original[start:end]...), original[end:]
 		case b == 'Y' && marked:
 			s.restored = append(s.restored, 'y')
