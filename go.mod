@@ -34,7 +34,6 @@ require (
 	github.com/spf13/pflag v1.0.9
 	github.com/stretchr/testify v1.12.1
 	github.com/twpayne/go-geom v1.7.0
-	github.com/ulikunitz/lz v0.7.9
 	github.com/x448/float16 v0.8.4
 	golang.org/x/net v0.63.0
 	golang.org/x/sync v0.25.0

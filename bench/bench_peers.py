@@ -123,7 +123,8 @@ JOBS = [f"{kind}_{rows}" for kind in ("hnsw", "pq") for rows in ("128", "768", "
 
 
 def measure(job: str, arguments: argparse.Namespace, uri: str) -> None:
-    (kind, source), count = job.split("_"), int(100_000 * arguments.scale)
+    kind, source = job.split("_")
+    count = int((20_000 if source == "minilm" else 100_000) * arguments.scale)
     if kind == "text":
         texts = prose(np.random.default_rng(0), 5 * count, 60) if source == "prose" else pa.array(embeddings.comments())
         column, rows, queries = texts, np.empty(0), np.empty(0)

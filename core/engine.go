@@ -7,8 +7,6 @@ import (
 	"math"
 	"sync"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
-
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/store/bucket"
@@ -49,7 +47,8 @@ var defaultEngine = sync.OnceValue(func() *Engine { return newEngine(work.Resour
 
 func newEngine(limits work.Resources, logger *slog.Logger) *Engine {
 	if limits.MemoryLimit == 0 {
-		limits.MemoryLimit = defaultMemory(memlimit.FromCgroup, memlimit.FromSystem)
+		// The rest is for the host program, the collector and the page cache.
+		limits.MemoryLimit = budget.HalfOfSystem()
 	}
 	return &Engine{capacity: work.NewCapacity(limits), transports: new(bucket.Transports), logger: logger}
 }
@@ -61,17 +60,6 @@ func (e *Engine) within(limits work.Resources) *Engine {
 	}
 	limits.MemoryLimit = cmp.Or(limits.MemoryLimit, math.MaxInt64)
 	return &Engine{capacity: work.NewCapacity(limits), transports: e.transports, logger: e.logger, outer: e}
-}
-
-// defaultMemory leaves half to the host program, the collector and the page cache. A limit that cannot be read is none.
-func defaultMemory(limits ...memlimit.Provider) int64 {
-	least := uint64(math.MaxInt64)
-	for _, read := range limits {
-		if bytes, err := read(); err == nil {
-			least = min(least, bytes)
-		}
-	}
-	return max(budget.MinLimit, int64(least/2))
 }
 
 // lease returns the resources as they were asked for, zeros included, unless the job must do with less.

@@ -35,6 +35,21 @@ type Inspection struct {
 	Unavailable []Unavailable `json:"unavailable"`
 	// UpkeepIsOff says that the table's config keeps Maintain away.
 	UpkeepIsOff bool `json:"upkeep_is_off,omitempty"`
+	// Clustering is nil unless the options or the table's config ask for an order.
+	Clustering *Clustering `json:"clustering,omitempty"`
+}
+
+// Clustering says how far a table has the order of sort_by or cluster_by.
+type Clustering struct {
+	// Method is "sort", "curve" or "vector".
+	Method string   `json:"method"`
+	Keys   []string `json:"keys"`
+	// Runs counts the sets of fragments that were sorted together. Any key lies in about one fragment of each.
+	Runs              int64  `json:"runs"`
+	SortedRows        uint64 `json:"sorted_rows"`
+	LargestRunRows    uint64 `json:"largest_run_rows"`
+	UnsortedRows      uint64 `json:"unsorted_rows"`
+	UnsortedFragments int64  `json:"unsorted_fragments"`
 }
 
 func newInspection(i health.Inspection) Inspection {
@@ -46,6 +61,7 @@ func newInspection(i health.Inspection) Inspection {
 		convertAll(i.Indexes, func(c index.Coverage) IndexCoverage { return IndexCoverage(c) }),
 		(*CompactionGain)(i.Compaction), newUpkeep(i.Upkeep),
 		convertAll(i.Unavailable, func(u health.Unavailable) Unavailable { return Unavailable(u) }), i.UpkeepIsOff,
+		(*Clustering)(i.Clustering),
 	}
 }
 

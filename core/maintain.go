@@ -76,6 +76,7 @@ func (o *MaintainOptions) steps() (steps health.Steps) {
 	if !o.SkipCompaction {
 		steps.Compaction = new(o.Compaction).internal()
 		steps.Compaction.Tiered, steps.Compaction.SkipAutoCleanup = new(!o.Full), new(true)
+		steps.Compaction.Upkeep = new(true)
 		steps.Compaction.DefaultMergeIndexSegments = new(!o.SkipIndices)
 	}
 	switch {

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/option"
 )
 
-const maintainPrefix = "lancecompact.maintain."
+const maintainPrefix = compact.MaintainPrefix
 
 var errSwitchedOff = errors.New("the table's config has " + maintainPrefix + "enabled = false")
 
@@ -26,6 +27,7 @@ func (o MaintainOptions) forTable(config map[string]string) (MaintainOptions, er
 		{Name: "skip_compaction", Value: option.Flag(&skipCompaction)},
 		{Name: "skip_indices", Value: option.Flag(&skipIndices)},
 		{Name: "skip_cleanup", Value: option.Flag(&skipCleanup)},
+		{Name: compact.SortsStableIDs, Value: option.Flag(new(*bool))},
 		{Name: numIndicesToMerge, Value: option.Count(&merged, 0, math.MaxInt32)},
 	}
 	var fault error

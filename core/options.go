@@ -74,6 +74,16 @@ type CompactionOptions struct {
 	MaxReplans *int64
 	// Ignore the table's lance.auto_cleanup.* config. Default: false.
 	SkipAutoCleanup *bool
+	// Columns to order the rows by, each with asc or desc if wanted. An empty list sets the table's config aside.
+	SortBy []string
+	// Up to four columns whose near values are to lie together, or one of vectors.
+	ClusterBy []string
+	// Also sort the fragments that are in that order already. Default: false.
+	Recluster *bool
+	// Most bytes of fragments to sort together. Default: 16GiB.
+	SortGroupBytes *int64
+	// Says that the compaction is a step of Maintain, which sets it.
+	Upkeep *bool
 
 	// Stock Lance's remaining options are validated and have no effect.
 	IndexRemapMode           *string
@@ -137,4 +147,6 @@ const (
 	OptionString = OptionType(option.String)
 	// OptionIntegerList is whole numbers separated by commas. It may be empty.
 	OptionIntegerList = OptionType(option.IntegerList)
+	// OptionStringList is texts separated by commas, or a JSON array of strings. It may be empty.
+	OptionStringList = OptionType(option.StringList)
 )

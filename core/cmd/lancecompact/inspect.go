@@ -25,6 +25,7 @@ var planOptions = []string{
 	"max_source_rows", "max_source_bytes", "excluded_fragment_ids", "included_fragment_ids", "compaction_mode",
 	"data_storage_version", "defer_index_remap", "allow_index_coverage_loss", "merge_index_segments",
 	"min_bytes_per_file", "max_data_files_per_fragment", "scope", "source_budget_mode", "tiered",
+	"sort_by", "cluster_by", "recluster", "sort_group_bytes",
 }
 
 func newInspect(out *console) *cobra.Command {
@@ -80,7 +81,7 @@ func (r inspectReport) text() string {
 	if r.SidecarBytes > 0 {
 		heading = fmt.Sprintf("%s, and %s of blob files\n", strings.TrimSuffix(heading, "\n"), size(r.SidecarBytes))
 	}
-	sections := []string{heading, r.histogramText(), r.spaceText(), r.indexesText(), r.compactionText(), r.upkeepText()}
+	sections := []string{heading, r.histogramText(), r.spaceText(), r.indexesText(), r.clusteringText(), r.compactionText(), r.upkeepText()}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
 }
 
@@ -109,6 +110,21 @@ func (r inspectReport) histogramText() string {
 		rows = append(rows, []string{"< " + number(b.MaxRows+1), number(b.Fragments), bar, number(b.Rows), number(b.DeletedRows), size(b.Bytes)})
 	}
 	return "Fragments\n" + columns("rrlrrr", rows)
+}
+
+func (r inspectReport) clusteringText() string {
+	c := r.Clustering
+	if c == nil {
+		return ""
+	}
+	verb := "Clustering"
+	if c.Method == "sort" {
+		verb = "Order"
+	}
+	return fmt.Sprintf("%s by %s\n", verb, printable(strings.Join(c.Keys, ", "))) + columns("lrl", [][]string{
+		{"in order", percent(c.SortedRows, r.Rows), fmt.Sprintf("of the rows, in %s; the largest has %s", counted(c.Runs, "run"), percent(c.LargestRunRows, r.Rows))},
+		{"not in order", percent(c.UnsortedRows, r.Rows), "in " + counted(c.UnsortedFragments, "fragment")},
+	})
 }
 
 func percent[N int64 | uint64](part, whole N) string {

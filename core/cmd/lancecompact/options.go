@@ -19,7 +19,7 @@ type optionFlag struct {
 }
 
 func (f *optionFlag) Set(text string) error {
-	if f.info.Type != core.OptionIntegerList {
+	if f.info.Type != core.OptionIntegerList && f.info.Type != core.OptionStringList {
 		f.texts = nil
 	}
 	f.texts = append(f.texts, text)
@@ -39,6 +39,7 @@ func (f *optionFlag) Type() string {
 		core.OptionBool:        "bool",
 		core.OptionString:      "NAME",
 		core.OptionIntegerList: "N,N,...",
+		core.OptionStringList:  "COLUMN,...",
 		core.OptionDuration:    "TIME",
 	}[f.info.Type]
 }

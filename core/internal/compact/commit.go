@@ -55,7 +55,9 @@ func (c *commit) run(ctx context.Context) (committed *table.Snapshot, err error)
 	defer func() { err = c.finish(ctx, committed, err) }()
 	var results []*Result
 	for _, g := range c.groups {
-		if g.mapping, err = g.Mapping(); err != nil {
+		places := &loadedPlaces{result: g.Result, from: c.current.Table.Store}
+		defer places.close()
+		if g.mapping, err = g.newMapping(places); err != nil {
 			return nil, err
 		}
 		results = append(results, g.Result)
@@ -277,17 +279,17 @@ func (c *commit) finish(ctx context.Context, committed *table.Snapshot, cause er
 	return c.indexes.Finish(ctx, committed, cause)
 }
 
-// unused returns, after a commit, the results cut down to the outputs that it left out.
+// unused returns, after a commit, the results cut down to the files that the table does not name.
 func (c *commit) unused() (results []*Result) {
 	added := outputNames([]*Result{{NewFragments: c.added}})
 	for _, g := range c.groups {
-		rest := &Result{Task: g.Task}
+		rest := &Result{Task: g.Task, places: g.places}
 		for i, fragment := range g.NewFragments {
 			if !added[fragment.Files[0].Path] {
 				rest.NewFragments, rest.sidecarBytes = append(rest.NewFragments, fragment), append(rest.sidecarBytes, g.sidecarBytes[i])
 			}
 		}
-		if len(rest.NewFragments) > 0 {
+		if len(rest.NewFragments) > 0 || rest.places != nil {
 			results = append(results, rest)
 		}
 	}

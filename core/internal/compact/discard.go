@@ -44,6 +44,9 @@ func removeOutputs(ctx context.Context, from *table.Table, results []*Result) er
 		for i, fragment := range result.NewFragments {
 			outputs = append(outputs, rewrite.Output{Name: fragment.Files[0].Path, SidecarBytes: result.sidecarBytes[i]})
 		}
+		if result.places != nil {
+			outputs = append(outputs, rewrite.Output{Name: result.places.Name})
+		}
 	}
 	return rewrite.Remove(context.WithoutCancel(ctx), from.Store, outputs)
 }

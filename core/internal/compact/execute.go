@@ -34,6 +34,8 @@ type Result struct {
 	healed []int32
 	// emptiedFiles counts the files that a repack would drop from its fragment as planned.
 	emptiedFiles int64
+	// places is nil unless the rows changed their order.
+	places *placesFile
 }
 
 // Metrics returns what committing this result alone would report.
@@ -44,17 +46,16 @@ func (r *Result) Metrics() Metrics {
 	return metricsOf(r.Fragments, r.NewFragments)
 }
 
-// Mapping says where the rows went. It is nil for a repack, which moves none.
-func (r *Result) Mapping() (rowmap.Mapping, error) {
-	if r.isRepack() {
+// newMapping says where the rows went. It is nil for a repack, which moves none.
+func (r *Result) newMapping(places *loadedPlaces) (rowmap.Mapping, error) {
+	switch sources, outputRows := table.RowSources(r.Fragments, r.deleted), table.PhysicalRows(r.NewFragments); {
+	case r.isRepack():
 		return nil, nil
+	case r.places != nil:
+		return rowmap.NewPermuted(sources, outputRows, places.get)
+	default:
+		return rowmap.NewRanked(sources, outputRows)
 	}
-	return r.mappingTo(r.deleted, table.PhysicalRows(r.NewFragments))
-}
-
-// mappingTo says where a rewrite puts the rows of the task's sources, given their deletions and the size of its outputs.
-func (t *Task) mappingTo(deleted []*roaring.Bitmap, outputRows []uint64) (rowmap.Mapping, error) {
-	return rowmap.NewRanked(table.RowSources(t.Fragments, deleted), outputRows)
 }
 
 // Outputs describes the fragments that the result adds. A repack adds none.
@@ -74,7 +75,8 @@ func (t *Task) sourceIDs() []uint32 {
 }
 
 func (j *job) newPool() *rewrite.Pool {
-	return rewrite.NewPool(j.snapshot.Table.Store, j.options.Resources())
+	resources, _ := j.options.divideMemory()
+	return rewrite.NewPool(j.snapshot.Table.Store, resources)
 }
 
 // Execute writes the task's new files. current is any version of the table.
@@ -197,23 +199,51 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 	if err != nil {
 		return nil, err
 	}
-	var outputs []rewrite.Output
-	if live := liveRows(task.Fragments); live > 0 {
-		// The rewrite chooses where to cut its outputs as it goes.
-		uncut, err := task.mappingTo(deletedRows(sources), []uint64{live})
+	spec, live := j.spec(sources, meter), liveRows(task.Fragments)
+	if live == 0 {
+		meter.Advance(0, 0, 1)
+		return j.newResult(task, sources, nil), nil
+	}
+	// The rewrite chooses where to cut its outputs as it goes.
+	uncut, err := rowmap.NewRanked(table.RowSources(task.Fragments, deletedRows(sources)), []uint64{live})
+	if err != nil {
+		return nil, err
+	}
+	spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return layout.Spill(uncut, lineages, from, rows) }
+	inherit := func(result *Result) error {
+		mapping, err := result.newMapping(nil)
 		if err != nil {
+			return err
+		}
+		return layout.Inherit(mapping, lineages, result.NewFragments)
+	}
+	if j.options.sorts() {
+		scratch := j.newPlacesScratch(pool)
+		defer scratch.Close()
+		if err := j.sort(ctx, task, pool, scratch, &spec); err != nil {
 			return nil, err
 		}
-		spec := j.spec(sources, meter)
-		spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return layout.Spill(uncut, lineages, from, rows) }
-		if outputs, err = pool.Run(ctx, spec); err != nil {
-			return nil, err
+		if spec.Shuffle != nil && j.snapshot.HasStableRowIDs() {
+			shuffled, err := layout.Shuffle(ctx, lineages, spec.Shuffle.Places, scratch, pool.PageBytes)
+			if err != nil {
+				return nil, err
+			}
+			spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return shuffled.Spill(ctx, from, rows) }
+			inherit = func(result *Result) error { return shuffled.Inherit(ctx, result.NewFragments) }
 		}
+	}
+	outputs, err := pool.Run(ctx, spec)
+	if err != nil {
+		return nil, err
 	}
 	result := j.newResult(task, sources, outputs)
-	if err := j.finish(result, layout, lineages, meter); err != nil {
+	if err = j.finish(result, inherit); err == nil && spec.Shuffle != nil {
+		result.places, err = writePlaces(ctx, j.snapshot.Table.Store, pool.Blocks, spec.Shuffle.Places)
+	}
+	if err != nil {
 		return nil, discard(ctx, j.snapshot.Table, []*Result{result}, err)
 	}
+	meter.Advance(0, 0, 1)
 	return result, nil
 }
 
@@ -249,21 +279,13 @@ func (j *job) newResult(task *Task, sources []rewrite.Source, outputs []rewrite.
 	return result
 }
 
-func (j *job) finish(result *Result, layout rowid.Layout, lineages []*rowid.Lineage, meter *work.Meter) (err error) {
+func (j *job) finish(result *Result, inheritLineage func(*Result) error) (err error) {
 	defer errs.Recover(&err)
 	if read, written := liveRows(result.Fragments), liveRows(result.NewFragments); read != written {
 		return errs.New(errs.Internal, "internal error: %d rows were rewritten as %d", read, written)
+	} else if j.snapshot.HasStableRowIDs() {
+		return inheritLineage(result)
 	}
-	if j.snapshot.HasStableRowIDs() {
-		mapping, err := result.Mapping()
-		if err == nil {
-			err = layout.Inherit(mapping, lineages, result.NewFragments)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	meter.Advance(0, 0, 1)
 	return nil
 }
 

@@ -13,7 +13,7 @@ func (p *Plan) indexWarnings() (warnings []string) {
 	if !slices.ContainsFunc(actual.reasons, func(why reason) bool { return why == reasonIndex || why == reasonAlone }) {
 		return nil
 	}
-	free := picker{options: actual.options, fragments: actual.fragments, fields: actual.fields, tiers: actual.tiers}
+	free := picker{options: actual.options, fragments: actual.fragments, fields: actual.fields, tiers: actual.tiers, order: actual.order}
 	var pinned int
 	var separations []index.Skipped
 	for _, task := range free.pick() {

@@ -35,7 +35,12 @@ func (c *Coordinator) runHere(ctx context.Context, listener *work.Listener) (err
 // executeHere executes tasks until none may start. Its buffers are gone before the commit needs the memory.
 func (c *Coordinator) executeHere(ctx context.Context) error {
 	j, pool := c.job, c.job.newPool()
-	return work.InParallel(ctx, concurrentTasks, concurrentTasks, func(ctx context.Context, _ int) error {
+	tasks := concurrentTasks
+	if j.options.sorts() {
+		// A sort takes all the memory.
+		tasks = 1
+	}
+	return work.InParallel(ctx, tasks, tasks, func(ctx context.Context, _ int) error {
 		for next := c.Next(); next != nil; next = c.Next() {
 			outcome, err := next.outcome(j.executeLive(ctx, next.Task, pool, c.meter))
 			if err != nil {

@@ -27,6 +27,8 @@ type measured struct {
 	// isDamaged and unchecked, which says why that is not known, are set by a damageCheck.
 	isDamaged bool
 	unchecked error
+	// run is the label of the sorted run that it is in, if the plan has an order and the fragment has that one.
+	run string
 }
 
 func (m *measured) storedBytes() int64 { return m.dataBytes + m.sidecarBytes + m.unusedBytes }

@@ -50,6 +50,11 @@ type Options struct {
 	MaxDuration                   *time.Duration
 	MaxReplans                    *int64
 	SkipAutoCleanup               *bool
+	SortBy                        []string
+	ClusterBy                     []string
+	Recluster                     *bool
+	SortGroupBytes                *int64
+	Upkeep                        *bool
 
 	// Stock Lance's remaining options are validated and have no effect.
 	IndexRemapMode           *string
@@ -140,6 +145,15 @@ func (o *Options) all() option.List {
 		{Name: "default_merge_index_segments", CallOnly: true, Unlisted: true, Value: option.Flag(&o.DefaultMergeIndexSegments)},
 		{Name: "tiered", CallOnly: true, Value: option.Flag(&o.Tiered),
 			Help: "Merge only fragments of like size, neighbours or not, so that the cost follows the change. Default: false."},
+		{Name: "sort_by", Value: option.Strings(&o.SortBy),
+			Help: "Columns to order the rows by, each with asc or desc if wanted. Nulls come last."},
+		{Name: "cluster_by", Value: option.Strings(&o.ClusterBy),
+			Help: "Up to four columns whose near values are to lie together, or one of vectors."},
+		{Name: "recluster", Value: option.Flag(&o.Recluster),
+			Help: "Also sort the fragments that are in that order already. Default: false."},
+		{Name: "sort_group_bytes", Value: option.Size(&o.SortGroupBytes, 1),
+			Help: "Most bytes of fragments to sort together. Default: 16GiB."},
+		{Name: "upkeep", CallOnly: true, Unlisted: true, Value: option.Flag(&o.Upkeep)},
 		{Name: "verify", Default: "false", Value: option.Flag(&o.Verify),
 			Help: "Read the new files back and compare their rows with the old ones before committing."},
 		{Name: "commit_interval", Default: "5m", Value: option.Period(&o.CommitInterval),
@@ -206,17 +220,21 @@ func (o *Options) Resolve(config map[string]string) (*Options, error) {
 	resolved := new(Options)
 	all := resolved.all()
 	err := o.all().CopyTo(all)
-	if _, isConfigured := config[configPrefix+"merge_index_segments"]; !isConfigured {
-		resolved.MergeIndexSegments = cmp.Or(resolved.MergeIndexSegments, resolved.DefaultMergeIndexSegments)
-	}
-	resolved.DefaultMergeIndexSegments = nil
+	// An order that is given replaces the config's, whichever option each uses.
+	isOrderGiven := o.SortBy != nil || o.ClusterBy != nil
 	for _, each := range all {
-		if _, isSet := each.Text(); isSet || err != nil {
-			continue
-		}
-		if text, isSet := config[configPrefix+each.Name]; isSet && !each.CallOnly {
+		text, isConfigured := config[configPrefix+each.Name]
+		_, isSet := each.Text()
+		if isSet = isSet || isOrderGiven && (each.Name == "sort_by" || each.Name == "cluster_by"); isConfigured && !isSet && !each.CallOnly && err == nil {
 			err = each.Set("the table's config key "+configPrefix+each.Name, text)
-		} else if each.Default != "" {
+		}
+	}
+	if resolved.sorts() {
+		resolved.DefaultMergeIndexSegments = cmp.Or(resolved.DefaultMergeIndexSegments, new(true))
+	}
+	resolved.MergeIndexSegments, resolved.DefaultMergeIndexSegments = cmp.Or(resolved.MergeIndexSegments, resolved.DefaultMergeIndexSegments), nil
+	for _, each := range all {
+		if _, isSet := each.Text(); !isSet && each.Default != "" && err == nil {
 			err = each.Set(each.Name, each.Default)
 		}
 	}
@@ -232,9 +250,17 @@ func (o *Options) checkTogether() error {
 		return errs.New(errs.Invalid, "the scope %s needs max_data_files_per_fragment, in the call or in the table's config", scopeRepacks)
 	case is(o.Scope, scopeRepacks) && *o.CompactionMode == modeForceCopy:
 		return errs.New(errs.Invalid, "the scope %s cannot be used with %s", scopeRepacks, modeForceCopy)
+	case o.sorts() && *o.DeferIndexRemap:
+		return errs.New(errs.Invalid, "defer_index_remap cannot be used with sort_by or cluster_by: the fragment reuse index cannot record a new order")
+	case o.sorts() && *o.CompactionMode == modeForceCopy:
+		return errs.New(errs.Invalid, "%s cannot be used with sort_by or cluster_by", modeForceCopy)
 	}
 	return nil
 }
+
+func isOn(flag *bool) bool { return flag != nil && *flag }
+
+func (o *Options) sorts() bool { return len(o.SortBy)+len(o.ClusterBy) > 0 }
 
 func is(choice *string, name string) bool { return choice != nil && *choice == name }
 
@@ -255,10 +281,10 @@ func (o *Options) Resources() (resources work.Resources) {
 
 // indexPolicy takes resolved options.
 func (o *Options) indexPolicy() follow.Policy {
-	return follow.Policy{Defer: *o.DeferIndexRemap, AllowLoss: *o.AllowIndexCoverageLoss, Merge: *o.MergeIndexSegments, Extend: o.isTiered()}
+	return follow.Policy{Defer: *o.DeferIndexRemap, AllowLoss: *o.AllowIndexCoverageLoss, Merge: *o.MergeIndexSegments, Extend: o.isTiered() || o.sorts()}
 }
 
-func (o *Options) isTiered() bool { return o.Tiered != nil && *o.Tiered }
+func (o *Options) isTiered() bool { return isOn(o.Tiered) }
 
 // HasBudget says whether any max_source_* option is set.
 func (o *Options) HasBudget() bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/index/follow"
+	"github.com/lancecompact/lancecompact/core/internal/order"
 )
 
 // reason says why a fragment is rewritten or not. Those from reasonSmall on make it a candidate.
@@ -18,6 +19,7 @@ const (
 	reasonScope
 	reasonFull
 	reasonFullBytes
+	reasonSorted
 	reasonIndex
 	reasonAlone
 	reasonNoGain
@@ -31,6 +33,8 @@ const (
 	reasonManyFiles
 	reasonDeadFile
 	reasonDamaged
+	reasonUnsorted
+	reasonResort
 	// This one is given only after the rewrites are chosen.
 	reasonRepack
 )
@@ -41,6 +45,9 @@ var reasonTexts = [...]struct{ word, explanation string }{
 	reasonScope:      {"scope", "not repacked, and the scope repack_columns rewrites no fragment"},
 	reasonFull:       {"full", "has target_rows_per_fragment rows, and too few deleted ones to materialize"},
 	reasonFullBytes:  {"full_bytes", "near target_bytes_per_fragment or max_bytes_per_file, or has min_bytes_per_file"},
+	reasonSorted:     {"sorted", "in the order that is asked for; recluster would sort it together with the rest"},
+	reasonUnsorted:   {"unsorted", "not in the order that is asked for"},
+	reasonResort:     {"resort", "in order, and to be sorted together with other fragments"},
 	reasonIndex:      {"index", "under an index that cannot be remapped, and allow_index_coverage_loss is off"},
 	reasonAlone:      {"alone", "small, but has no neighbour to merge with"},
 	reasonNoGain:     {"no_gain", "small, but the byte limits would give no fewer fragments"},
@@ -95,6 +102,8 @@ type picker struct {
 	repacks map[int]*repack
 	// tiers is nil unless the plan is tiered.
 	tiers *tiers
+	// order is nil unless the plan sorts.
+	order *order.Order
 }
 
 func (p *picker) classifyAll() {
@@ -113,6 +122,8 @@ func (p *picker) pick() []members {
 	for _, bin := range p.bins() {
 		for _, task := range p.split(bin) {
 			switch {
+			case p.isMergedAlready(task):
+				p.mark(task, reasonSorted)
 			case p.gains(p.total(task)):
 				tasks = append(tasks, task)
 			case len(bin) == 1:
@@ -171,13 +182,20 @@ func (p *picker) classify(m *measured) reason {
 		return reasonScope
 	case m.isDamaged:
 		return reasonDamaged
+	case p.order != nil && m.run == "":
+		return reasonUnsorted
 	case *o.MaterializeDeletions && deletedShare > threshold:
 		return reasonDeletions
 	}
-	if why := p.classifyFiles(m); why != reasonSmall {
+	switch why := p.classifyFiles(m); {
+	case why != reasonSmall:
 		return why
+	case p.order == nil:
+		return p.classifySize(m)
+	case isOn(o.Recluster) || isOn(o.Upkeep) || o.isTiered():
+		return reasonResort
 	}
-	return p.classifySize(m)
+	return reasonSorted
 }
 
 // classifyFiles gives reasonSmall if nothing is wrong with them.
@@ -225,6 +243,8 @@ func (o *Options) excludes(id uint32) bool {
 func (p *picker) bins() (bins []members) {
 	if p.tiers != nil {
 		return p.tieredBins()
+	} else if p.order != nil {
+		return p.sortedBins()
 	}
 	for i, why := range p.reasons {
 		if why < reasonSmall {
@@ -271,6 +291,9 @@ func (p *picker) wholeOutputs(l load) float64 {
 
 // split cuts a bin wherever both the part before and all that follows would fill a fragment.
 func (p *picker) split(bin members) []members {
+	if p.order != nil {
+		return p.sortGroups(bin)
+	}
 	var tasks []members
 	var taken load
 	start, rest := 0, p.total(bin)

@@ -31,6 +31,8 @@ type Plan struct {
 	picker picker
 	chosen []members
 	damage *damageCheck
+	// notices are warnings that leave no work undone.
+	notices []string
 }
 
 // Task is some fragments to rewrite together, or one fragment to repack.
@@ -80,6 +82,9 @@ func (o *Options) fingerprint() string {
 	if o.isTiered() {
 		text = fmt.Appendln(text, "tiered")
 	}
+	if o.sorts() {
+		text = fmt.Appendf(text, "order %q %q %t %d %t", o.SortBy, o.ClusterBy, isOn(o.Recluster), o.sortGroupBytes(), isOn(o.Upkeep))
+	}
 	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
 
@@ -93,6 +98,8 @@ type job struct {
 	version file.Version
 	// assumesExtended plans as if each index that can be built had every row.
 	assumesExtended bool
+	// notices are for the plan.
+	notices []string
 }
 
 func newJob(snapshot *table.Snapshot, given *Options) (j *job, err error) {
@@ -138,6 +145,7 @@ func newPlanningJob(snapshot *table.Snapshot, options *Options) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
+	j.checkOrderApplies()
 	return j, j.options.checkTogether()
 }
 
@@ -156,14 +164,17 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 	if picker.fragments, err = measure(ctx, j.snapshot); err != nil {
 		return nil, err
 	}
-	if mark := j.snapshot.Properties[settledProperty]; mark != "" && mark == j.options.fingerprint() {
+	if err := picker.loadOrder(j); err != nil {
+		return nil, err
+	}
+	if plan.notices = j.notices; j.isSettled() {
 		picker.reasons = slices.Repeat([]reason{reasonSettled}, len(picker.fragments))
 		return plan, nil
 	}
 	if err := j.measureFiles(ctx, picker); err != nil {
 		return nil, err
 	}
-	if j.findRepacks(picker); j.options.isTiered() {
+	if j.findRepacks(picker); j.options.isTiered() && (picker.order == nil || !isOn(j.options.Recluster)) {
 		if err := picker.loadTiers(ctx, j.snapshot); err != nil {
 			return nil, err
 		}
@@ -189,7 +200,13 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 		}
 		plan.Tasks = append(plan.Tasks, task)
 	}
+	plan.notices = append(plan.notices, j.shuffledIDsNotice(plan.Tasks)...)
 	return plan, j.checkTasks(plan.Tasks)
+}
+
+func (j *job) isSettled() bool {
+	mark := j.snapshot.Properties[settledProperty]
+	return mark != "" && mark == j.options.fingerprint()
 }
 
 func (j *job) pick(ctx context.Context, plan *Plan) (err error) {
@@ -361,11 +378,13 @@ func (p *Plan) explanation(why reason) string {
 }
 
 // Warnings tells of work that the plan leaves undone, and that its user would not expect.
-func (p *Plan) Warnings() []string { return slices.Concat(p.damageWarnings(), p.indexWarnings()) }
+func (p *Plan) Warnings() []string {
+	return slices.Concat(p.damageWarnings(), p.indexWarnings(), p.notices, p.picker.separatedGroups(p.chosen))
+}
 
 // isComplete says that carrying out the plan leaves a later one nothing to do, and nothing to warn of.
 func (p *Plan) isComplete() bool {
-	return !slices.Contains(p.picker.reasons, reasonOverBudget) && len(p.Warnings()) == 0
+	return !slices.Contains(p.picker.reasons, reasonOverBudget) && len(p.damageWarnings())+len(p.indexWarnings()) == 0
 }
 
 // Outputs estimates how many fragments the tasks would write.

@@ -2,6 +2,8 @@ package compact
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -74,42 +76,66 @@ func (p *picker) tieredCandidates() *roaring.Bitmap {
 
 // tieredBins also gives the candidates that are in no bin their reason.
 func (p *picker) tieredBins() (bins []members) {
-	var positions []int
-	var candidates []upkeep.Fragment
+	var positions members
 	for i, why := range p.reasons {
 		if left, isLeft := p.tiers.left[i]; isLeft {
 			p.reasons[i] = left
-		} else if m := &p.fragments[i]; why >= reasonSmall {
-			positions, candidates = append(positions, i), append(candidates, upkeep.Fragment{
-				Rows: m.live(), DeletedRows: m.deleted, Need: p.needOf(m), Full: p.classifySize(m) != reasonSmall,
-				Segments: p.tiers.covering[i], Side: p.indexes.Side(uint32(m.Id)),
-			})
+		} else if why >= reasonSmall {
+			positions = append(positions, i)
 		}
+	}
+	units, alone := p.units(positions)
+	candidates := make([]upkeep.Fragment, len(units), len(units)+len(alone))
+	for at, unit := range units {
+		candidates[at] = p.asOne(unit)
+	}
+	for _, i := range alone {
+		own := p.asOne(members{i})
+		own.Full, own.Side = true, fmt.Sprint("alone", i)
+		units, candidates = append(units, members{i}), append(candidates, own)
 	}
 	merges, verdicts := p.tiers.policy.Fragments(candidates, p.tiers.segments)
 	for at, verdict := range verdicts {
-		switch i := positions[at]; {
+		switch {
 		case verdict == upkeep.Rewritten:
 		case p.tiers.left != nil:
-			p.reasons[i] = reasonAlone
+			p.mark(units[at], reasonAlone)
 		case verdict == upkeep.HeldByIndex:
-			p.reasons[i] = reasonIndexCost
+			p.mark(units[at], reasonIndexCost)
 		default:
-			p.reasons[i] = reasonTier
+			p.mark(units[at], reasonTier)
 		}
 	}
 	for _, merge := range merges {
-		for i, at := range merge {
-			merge[i] = positions[at]
+		var bin members
+		for _, at := range merge {
+			bin = append(bin, units[at]...)
 		}
-		bins = append(bins, merge)
+		slices.Sort(bin)
+		bins = append(bins, bin)
 	}
 	return bins
 }
 
+// asOne describes a unit to the policy.
+func (p *picker) asOne(unit members) upkeep.Fragment {
+	first := &p.fragments[unit[0]]
+	one := upkeep.Fragment{Need: p.needOf(first), Side: p.indexes.Side(uint32(first.Id)), Full: p.classifySize(first) != reasonSmall}
+	if p.order != nil {
+		one.Full = p.isFullRun(unit)
+	}
+	for _, i := range unit {
+		one.Rows, one.DeletedRows = one.Rows+p.fragments[i].live(), one.DeletedRows+p.fragments[i].deleted
+		one.Segments = append(one.Segments, p.tiers.covering[i]...)
+	}
+	slices.Sort(one.Segments)
+	one.Segments = slices.Compact(one.Segments)
+	return one
+}
+
 func (p *picker) needOf(m *measured) upkeep.Need {
 	switch {
-	case m.isDamaged || p.classifyFiles(m) != reasonSmall:
+	case m.isDamaged || p.order != nil && m.run == "" || p.classifyFiles(m) != reasonSmall:
 		return upkeep.Required
 	case p.classify(m) == reasonDeletions:
 		return upkeep.Wanted

@@ -47,10 +47,11 @@ type wireResult struct {
 	OriginalFragments []wireFragment `json:"original_fragments"`
 	NewFragments      []wireOutput   `json:"new_fragments"`
 	// RowAddrs is a 64-bit Roaring bitmap of the rows that were carried over.
-	RowAddrs   []byte     `json:"row_addrs"`
-	FieldTypes fieldTypes `json:"field_types"`
-	Healed     []int32    `json:"healed_fields,omitempty"`
-	Repack     []int32    `json:"repack_fields,omitempty"`
+	RowAddrs   []byte      `json:"row_addrs"`
+	FieldTypes fieldTypes  `json:"field_types"`
+	Healed     []int32     `json:"healed_fields,omitempty"`
+	Repack     []int32     `json:"repack_fields,omitempty"`
+	Places     *placesFile `json:"places,omitempty"`
 }
 
 type wireFragment struct {
@@ -207,7 +208,7 @@ func (r *Result) Encode() ([]byte, error) {
 	if !r.isRepack() {
 		survivors = table.EncodeSurvivors(table.RowSources(r.Fragments, r.deleted))
 	}
-	return json.Marshal(wireResult{r.header(), r.Metrics(), r.sources().Fragments, outputs, survivors, r.fields, r.healed, r.Repack})
+	return json.Marshal(wireResult{r.header(), r.Metrics(), r.sources().Fragments, outputs, survivors, r.fields, r.healed, r.Repack, r.places})
 }
 
 // DecodeResult reads what Encode wrote.
@@ -218,7 +219,14 @@ func DecodeResult(data []byte) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		result := &Result{Task: *task, fields: wire.FieldTypes, healed: wire.Healed}
+		result := &Result{Task: *task, fields: wire.FieldTypes, healed: wire.Healed, places: wire.Places}
+		if result.places != nil && (result.isRepack() || len(wire.NewFragments) == 0) {
+			return nil, errors.New("it has places, but moved no rows")
+		} else if result.places != nil {
+			if err := result.places.check(); err != nil {
+				return nil, err
+			}
+		}
 		for _, output := range wire.NewFragments {
 			fragment, err := output.newFragment()
 			if err != nil {

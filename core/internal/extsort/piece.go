@@ -38,6 +38,22 @@ func (p Piece) Rows() int { return len(p.w.numbers) + len(p.w.entries) }
 // IsNull says whether the piece is of nulls.
 func (p Piece) IsNull() bool { return len(p.w.entries) == 0 }
 
+// References is Unpack without the values.
+func (p Piece) References() []uint64 {
+	w := p.w
+	if p.IsNull() {
+		return w.numbers
+	}
+	w.sortTaken()
+	w.numbers = grow(w.numbers[:0], len(w.entries))[:len(w.entries)]
+	for i, e := range w.entries {
+		if w.numbers[i] = e.ref; len(w.records) > 0 {
+			w.numbers[i] = w.reference(e)
+		}
+	}
+	return w.numbers
+}
+
 // Unpack sorts the piece and returns its references. Unless it is of nulls, it appends the values to others.
 func (p Piece) Unpack(values *Values) (refs []uint64) {
 	w := p.w
@@ -58,6 +74,7 @@ func (p Piece) Unpack(values *Values) (refs []uint64) {
 	}
 	data, offsets := grow(values.Data, len(w.records)-recordHeader*len(w.entries)), values.Offsets
 	for i, e := range w.entries {
+		w.touchAhead(w.entries, i)
 		value := w.value(e)
 		if p.order.Kind == Signed {
 			value[0] ^= 0x80

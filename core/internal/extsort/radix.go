@@ -28,6 +28,8 @@ type rowBuffer struct {
 	entries []entry
 	// records is empty if the values are Narrow.
 	records []byte
+	// touched keeps the compiler from dropping the loads of touchAhead.
+	touched byte
 }
 
 func (b *rowBuffer) reset() { b.entries, b.records = b.entries[:0], b.records[:0] }
@@ -41,6 +43,18 @@ func (b *rowBuffer) record(e entry) []byte {
 }
 
 func (b *rowBuffer) value(e entry) []byte { return b.record(e)[recordHeader:] }
+
+// touchAhead is called for each entry in turn. Loading a few records at once lets their cache misses overlap.
+func (b *rowBuffer) touchAhead(entries []entry, i int) {
+	const ahead = 32
+	if i%ahead == 0 {
+		var sum byte
+		for _, e := range entries[i:min(len(entries), i+ahead)] {
+			sum += b.records[e.ref] + b.records[min(e.ref+63, uint64(len(b.records)-1))]
+		}
+		b.touched = sum
+	}
+}
 
 // addRecord returns its copy of the value.
 func (b *rowBuffer) addRecord(reference uint64, value []byte) []byte {
@@ -162,6 +176,7 @@ func (s *radixSorter) byValue(b *rowBuffer, entries []entry, depth, rekeys int) 
 	depth += b.sharedBytes(entries, depth)
 	exhausted := true
 	for i, e := range entries {
+		b.touchAhead(entries, i)
 		rest := tail(b.value(e), depth)
 		entries[i].key, exhausted = Order{}.Key(rest), exhausted && len(rest) == 0
 	}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 )
 
 // Scratch keeps bytes to be read in any order: the first in memory, and the rest in a temporary file.
@@ -53,14 +54,40 @@ func (s *Scratch) Put(data []byte) (int64, error) {
 }
 
 func (s *Scratch) put(data []byte) (extent, error) {
-	where, err := s.reserve(len(data))
+	position, err := s.Reserve(len(data))
 	if err == nil {
-		err = s.transfer(data, where.position, func(held, data []byte) int { return copy(held, data) }, (*os.File).WriteAt)
+		_, err = s.WriteAt(data, position)
 	}
-	if err != nil {
-		return where, fmt.Errorf("writing sorted rows to a temporary file (TMPDIR sets its folder): %w", err)
+	return extent{position, len(data)}, err
+}
+
+// Reserve returns the position of room for WriteAt to fill.
+func (s *Scratch) Reserve(size int) (int64, error) {
+	where, err := s.reserve(size)
+	return where.position, inTemporaryFile(err)
+}
+
+// WriteAt fills some reserved room.
+func (s *Scratch) WriteAt(data []byte, position int64) (int, error) {
+	if err := s.transfer(data, position, func(held, data []byte) int { return copy(held, data) }, (*os.File).WriteAt); err != nil {
+		return 0, inTemporaryFile(err)
 	}
-	return where, nil
+	return len(data), nil
+}
+
+func inTemporaryFile(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errs.New(errs.IO, "writing sorted rows to a temporary file (TMPDIR sets its folder): %w", err)
+}
+
+// ReadAt is Get, for an io.ReaderAt.
+func (s *Scratch) ReadAt(dst []byte, position int64) (int, error) {
+	if err := s.Get(dst, position); err != nil {
+		return 0, err
+	}
+	return len(dst), nil
 }
 
 // Get fills dst from a position.
@@ -101,13 +128,18 @@ func (s *Scratch) reserve(size int) (where extent, err error) {
 	return where, err
 }
 
-// openDisk unlinks the file at once, so that a killed process leaves nothing.
 func (s *Scratch) openDisk() (err error) {
-	if s.disk != nil {
-		return nil
+	if s.disk == nil {
+		s.disk, err = temporaryFile()
 	}
-	if s.disk, err = os.CreateTemp("", "lancecompact-sort-"); err != nil {
-		return err
+	return err
+}
+
+// temporaryFile unlinks the file at once, so that a killed process leaves nothing.
+func temporaryFile() (*os.File, error) {
+	f, err := os.CreateTemp("", "lancecompact-sort-")
+	if err != nil {
+		return nil, err
 	}
-	return os.Remove(s.disk.Name())
+	return f, os.Remove(f.Name())
 }

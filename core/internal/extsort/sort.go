@@ -194,6 +194,7 @@ func (s *Sorter) appendBlocks(to run, w *sortWorker) (run, error) {
 	}
 	w.block = w.block[:0]
 	for i, e := range w.entries {
+		w.touchAhead(w.entries, i)
 		if w.block = append(w.block, w.record(e)...); len(w.block) >= blockBytes || i == len(w.entries)-1 {
 			where, err := s.scratch.put(w.block)
 			if err != nil {

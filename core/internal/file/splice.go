@@ -19,6 +19,24 @@ func (p *Page) SplicesWith(other *Page) bool {
 
 // Splice appends one page made of rows of pages that splice with each other, from columns that CanCopyTo the file.
 func (w *PageWriter) Splice(c *Cursor, e *Encoder, parts []PageRows) error {
+	return w.splice(c, e, parts, func(splicer pages.Splicer, part PageRows, to pages.Output) error {
+		return splicer.CopyRows(&part.Page.Page, part.Ranges, to)
+	})
+}
+
+// SpliceScattered is Splice for rows that lie far apart in pages with FixedRows. It reads nothing around them.
+func (w *PageWriter) SpliceScattered(c *Cursor, e *Encoder, parts []PageRows) error {
+	return w.splice(c, e, parts, func(_ pages.Splicer, part PageRows, to pages.Output) error {
+		for where := range part.fixedRuns {
+			if err := to.Copy(where); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (w *PageWriter) splice(c *Cursor, e *Encoder, parts []PageRows, copyRows func(pages.Splicer, PageRows, pages.Output) error) error {
 	c.rows.DropSource()
 	var splicer pages.Splicer
 	if w.writer.Version.hasArrayPages() {
@@ -45,7 +63,7 @@ func (w *PageWriter) Splice(c *Cursor, e *Encoder, parts []PageRows) error {
 		to := &pageOutput{out: out}
 		for _, part := range parts {
 			to.from = part.Page.file
-			if err := splicer.CopyRows(&part.Page.Page, part.Ranges, to); err != nil {
+			if err := copyRows(splicer, part, to); err != nil {
 				return to.from.namedIn(w.leaf, err)
 			}
 		}
@@ -80,4 +98,16 @@ func (w *PageWriter) sourceRuns(parts []PageRows) (runs []sourceRun) {
 		}
 	}
 	return runs
+}
+
+// Warm reads a local page, so that the system has it in its cache.
+func (p *Page) Warm(scratch []byte) error {
+	for _, buffer := range p.Buffers {
+		for at := buffer.Position; at < buffer.End(); at += int64(len(scratch)) {
+			if err := p.file.readInto(scratch[:min(int64(len(scratch)), buffer.End()-at)], at); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

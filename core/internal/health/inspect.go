@@ -124,7 +124,7 @@ func (in *inspector) addOldVersions(ctx context.Context) error {
 func (in *inspector) addCompaction(ctx context.Context, options *compact.Options) error {
 	plan, err := compact.NewPlan(ctx, in.snapshot, options)
 	if err == nil {
-		in.Compaction = gainOf(plan, in.weights)
+		in.Compaction, in.Clustering = gainOf(plan, in.weights), plan.Clustering()
 	}
 	return err
 }

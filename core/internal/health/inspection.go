@@ -1,7 +1,10 @@
 // Package health reports the state of a table, and checks that its parts agree. It never writes.
 package health
 
-import "github.com/lancecompact/lancecompact/core/internal/index"
+import (
+	"github.com/lancecompact/lancecompact/core/internal/compact"
+	"github.com/lancecompact/lancecompact/core/internal/index"
+)
 
 // Inspection is a report of one version's health. A part that is nil or empty may be named in Unavailable.
 type Inspection struct {
@@ -23,13 +26,14 @@ type Inspection struct {
 	DeletedBytes int64 `json:"deleted_bytes"`
 
 	// Histogram runs from the smallest fragments to the largest.
-	Histogram      []SizeBucket     `json:"histogram"`
-	DroppedColumns *DroppedColumns  `json:"dropped_columns"`
-	OldVersions    *OldVersions     `json:"old_versions"`
-	Indexes        []index.Coverage `json:"indexes"`
-	Compaction     *CompactionGain  `json:"compaction"`
-	Upkeep         *Upkeep          `json:"upkeep"`
-	Unavailable    []Unavailable    `json:"unavailable"`
+	Histogram      []SizeBucket        `json:"histogram"`
+	DroppedColumns *DroppedColumns     `json:"dropped_columns"`
+	OldVersions    *OldVersions        `json:"old_versions"`
+	Indexes        []index.Coverage    `json:"indexes"`
+	Compaction     *CompactionGain     `json:"compaction"`
+	Upkeep         *Upkeep             `json:"upkeep"`
+	Clustering     *compact.Clustering `json:"clustering"`
+	Unavailable    []Unavailable       `json:"unavailable"`
 	// UpkeepIsOff says that the table's config keeps Maintain away.
 	UpkeepIsOff bool `json:"upkeep_is_off,omitempty"`
 }

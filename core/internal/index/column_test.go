@@ -17,10 +17,10 @@ func FuzzColumnPath(f *testing.F) {
 	f.Fuzz(func(t *testing.T, outer, inner string) {
 		fields, err := schema.New([]*pb.Field{{Name: outer, ParentId: -1}, {Name: inner, Id: 1}}, nil)
 		require.NoError(t, err)
-		found, err := findColumn(fields, columnPath(fields.Field(1)))
+		found, err := fields.Find(columnPath(fields.Field(1)))
 		require.NoError(t, err)
 		require.Same(t, fields.Field(1), found)
-		if _, err := findColumn(fields, inner); err != nil {
+		if _, err := fields.Find(inner); err != nil {
 			require.Equal(t, errs.NoColumn, errs.KindOf(err))
 		}
 	})

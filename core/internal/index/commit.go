@@ -254,7 +254,7 @@ func (j *Job) Commit(ctx context.Context, name, column string, segments []Segmen
 	if err != nil {
 		return nil, err
 	}
-	field, err := findColumn(own.Schema, column)
+	field, err := own.Schema.Find(column)
 	if err != nil {
 		return nil, err
 	}

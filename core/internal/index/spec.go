@@ -29,7 +29,7 @@ func recipeFor(ctx context.Context, v *catalog.View, spec Spec) (r writer.Recipe
 	if r.Type, r.Variant, err = registry.Buildable(spec.IndexType); err != nil {
 		return r, err
 	}
-	if r.Field, err = findColumn(v.Schema, spec.Column); err != nil {
+	if r.Field, err = v.Schema.Find(spec.Column); err != nil {
 		return r, err
 	}
 	if r.Name == "" {

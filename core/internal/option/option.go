@@ -28,6 +28,8 @@ const (
 	String Type = "string"
 	// IntegerList is whole numbers separated by commas. It may be empty.
 	IntegerList Type = "integer_list"
+	// StringList is texts separated by commas that are not within backquotes, or a JSON array. It may be empty.
+	StringList Type = "string_list"
 )
 
 // Info describes one option.
@@ -136,7 +138,9 @@ func SetEach(data []byte, set func(name, text string) error) error {
 			continue
 		}
 		var text string
-		if json.Unmarshal(raw, &text) != nil {
+		if list := []string(nil); json.Unmarshal(raw, &list) == nil && len(list) > 0 {
+			text = string(raw)
+		} else if json.Unmarshal(raw, &text) != nil {
 			text = strings.TrimSuffix(strings.TrimPrefix(string(raw), "["), "]")
 		}
 		if err := set(name, text); err != nil {

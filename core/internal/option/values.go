@@ -1,6 +1,7 @@
 package option
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -201,4 +202,41 @@ func (l idList[T]) Text() (string, bool) {
 		items[i] = strconv.FormatUint(uint64(id), 10)
 	}
 	return strings.Join(items, ","), *l.field != nil
+}
+
+// Strings is a list of texts, none of them blank.
+func Strings(field *[]string) Value {
+	return Custom(StringList, func(text string) error {
+		items, err := readStrings(strings.TrimSpace(text))
+		if err == nil {
+			*field = items
+		}
+		return err
+	}, func() (string, bool) {
+		text, _ := json.Marshal(*field) // strings always marshal
+		return string(text), *field != nil
+	})
+}
+
+func readStrings(text string) ([]string, error) {
+	items, isQuoted := []string{}, false
+	if strings.HasPrefix(text, "[") {
+		if json.Unmarshal([]byte(text), &items) != nil {
+			return nil, errors.New(`it must be names separated by commas, or a JSON array such as ["a", "b"]`)
+		}
+	} else {
+		start := 0
+		for i, each := range text + "," {
+			if isQuoted = isQuoted != (each == '`'); each == ',' && !isQuoted {
+				items, start = append(items, strings.TrimSpace(text[start:i])), i+1
+			}
+		}
+		items = slices.DeleteFunc(items, func(item string) bool { return item == "" })
+	}
+	if isQuoted {
+		return nil, errors.New("a backquote is not closed")
+	} else if slices.ContainsFunc(items, func(item string) bool { return strings.TrimSpace(item) == "" }) {
+		return nil, errors.New("it has a blank entry")
+	}
+	return items, nil
 }

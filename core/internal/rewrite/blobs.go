@@ -1,11 +1,14 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
+	"math"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -55,6 +58,35 @@ type blobMover struct {
 	source      Payloads
 }
 
+// stash copies the payloads that a batch of one column describes into some scratch, and points the descriptions there.
+// A blob's id becomes the naming of its sidecar.
+func stash(ctx context.Context, b *batch.Batch, column *scan.Column, into *extsort.Scratch) error {
+	source, buffer := Payloads{Column: column}, make([]byte, verifyBytes)
+	defer source.Close()
+	b.Flatten()
+	return b.EachValue(func(_ int, description []byte) error {
+		kind, where := splitBlob(b.Leaf, description)
+		if isReference(kind) {
+			withBase(description, column.Holder)
+			return nil
+		} else if kind == inlineBlob && le.Uint64(where[8:]) == 0 {
+			return nil
+		}
+		payload, err := source.Open(ctx, description)
+		if err != nil {
+			return err
+		}
+		position, err := into.Reserve(int(payload.Size()))
+		if err == nil {
+			_, err = io.CopyBuffer(io.NewOffsetWriter(into, position), payload, buffer)
+		}
+		if le.PutUint64(where, uint64(position)); kind != inlineBlob {
+			le.PutUint32(description[idAt:], uint32(source.naming))
+		}
+		return cmp.Or(err, ctx.Err())
+	})
+}
+
 func (m *blobMover) switchTo(source *scan.Column) {
 	m.source.Close()
 	m.source.Column = source
@@ -72,7 +104,7 @@ func (m *blobMover) moveNew(ctx context.Context) error {
 		}
 		var err error
 		if def == 0 && leaf.Blob == batch.LegacyBlob {
-			err = m.moveInline(b.At(&leaf.Shape, m.slot))
+			err = m.moveInline(ctx, b.At(&leaf.Shape, m.slot))
 		} else if def == 0 {
 			err = m.move(ctx, b.At(&leaf.Shape, m.slot))
 		}
@@ -86,10 +118,33 @@ func (m *blobMover) moveNew(ctx context.Context) error {
 	return nil
 }
 
+// origin is a file that holds payloads.
+type origin struct {
+	io.ReaderAt
+	name   string
+	size   int64
+	naming sidecarNaming
+}
+
+func (m *blobMover) originOf(ctx context.Context, kind byte, id uint32) (origin, error) {
+	switch {
+	case m.shuffled != nil:
+		return origin{m.shuffled.scratch, "a temporary file", math.MaxInt64, sidecarNaming(id)}, nil
+	case kind == inlineBlob:
+		data := m.source.Column.Stored.File
+		return origin{ReaderAt: data, name: data.Name, size: data.Size}, nil
+	}
+	name, err := m.source.openSidecar(ctx, id)
+	if err != nil {
+		return origin{}, err
+	}
+	return origin{m.source.sidecar, name, m.source.sidecar.Size(), m.source.naming}, nil
+}
+
 // copyPayload takes a position and a size, and sets the position to that of the copy.
-func copyPayload(where []byte, from io.ReaderAt, fromName string, fromSize int64, reserve func(int64) (*file.Range, error)) error {
+func (from origin) copyPayload(where []byte, reserve func(int64) (*file.Range, error)) error {
 	position, size := le.Uint64(where), le.Uint64(where[8:])
-	if _, err := section(from, fromName, fromSize, position, size); err != nil {
+	if _, err := section(from, from.name, from.size, position, size); err != nil {
 		return err
 	}
 	out, err := reserve(int64(size))
@@ -97,38 +152,43 @@ func copyPayload(where []byte, from io.ReaderAt, fromName string, fromSize int64
 		return err
 	}
 	le.PutUint64(where, uint64(out.Position))
-	return out.Copy(from, int64(position), int64(size))
+	return out.Copy(from.ReaderAt, int64(position), int64(size))
 }
 
-func (m *blobMover) moveInline(where []byte) error {
+func (m *blobMover) moveInline(ctx context.Context, where []byte) error {
 	// Only whether an empty blob's position is zero has a meaning.
 	if le.Uint64(where[8:]) == 0 {
 		le.PutUint64(where, min(le.Uint64(where), 64))
 		return nil
 	}
-	from := m.source.Column.Stored.File
-	return copyPayload(where, from, from.Name, from.Size, func(size int64) (*file.Range, error) { return m.Reserve(size), nil })
+	from, err := m.originOf(ctx, inlineBlob, 0)
+	if err != nil {
+		return err
+	}
+	return from.copyPayload(where, func(size int64) (*file.Range, error) { return m.Reserve(size), nil })
 }
 
 func (m *blobMover) move(ctx context.Context, description []byte) error {
 	kind := description[0]
 	switch kind {
 	case inlineBlob:
-		return m.moveInline(description[positionAt:])
+		return m.moveInline(ctx, description[positionAt:])
 	case externalBlob, managedBlob, managedBlobWithBase:
-		withBase(description, m.source.Column.Holder)
+		if m.shuffled == nil {
+			withBase(description, m.source.Column.Holder)
+		}
 		return nil
 	case packedBlob, dedicatedBlob:
 	default:
 		return errs.New(errs.Unsupported, "%s: a blob of kind %d is not supported", m.source.Column.Stored.File.Name, kind)
 	}
-	name, err := m.source.openSidecar(ctx, le.Uint32(description[idAt:]))
+	from, err := m.originOf(ctx, kind, le.Uint32(description[idAt:]))
 	if err != nil {
 		return err
 	}
 	var target *sidecar
-	err = copyPayload(description[positionAt:], m.source.sidecar, name, m.source.sidecar.Size(), func(size int64) (out *file.Range, err error) {
-		target, out, err = m.sidecars.reserve(size, kind == packedBlob, m.source.naming)
+	err = from.copyPayload(description[positionAt:], func(size int64) (out *file.Range, err error) {
+		target, out, err = m.sidecars.reserve(size, kind == packedBlob, from.naming)
 		return out, err
 	})
 	if err != nil {

@@ -16,7 +16,7 @@ const groupShare = 6
 // dispatcher starts the jobs of a stripe in order. Jobs that read remote files go in groups: a group's bytes are fetched,
 // neighbouring columns together, while earlier groups are worked on, so no thread waits for a request.
 type dispatcher struct {
-	*output
+	*pass
 	ctx        context.Context
 	goroutines *errgroup.Group
 	// running counts the groups that have not ended.
@@ -29,11 +29,10 @@ type dispatcher struct {
 
 type jobGroup struct {
 	file.Prefetch
-	jobs    []job
-	writers []*file.PageWriter
+	jobs []jobFunc
 }
 
-func (d *dispatcher) add(j job, out *file.PageWriter) error {
+func (d *dispatcher) add(j job, do jobFunc) error {
 	// A job that might not fit beside the others gets a group of its own.
 	if d.next != nil && d.next.Bytes() > 0 && d.next.Bytes()+j.bytes > d.next.Limit {
 		if err := d.flush(); err != nil {
@@ -43,7 +42,7 @@ func (d *dispatcher) add(j job, out *file.PageWriter) error {
 	if d.next == nil {
 		d.next = &jobGroup{Prefetch: file.Prefetch{Limit: d.AheadBytes / 2}}
 	}
-	d.next.jobs, d.next.writers = append(d.next.jobs, j), append(d.next.writers, out)
+	d.next.jobs = append(d.next.jobs, do)
 	if d.AheadBytes > 0 {
 		d.prefetch(j)
 	}
@@ -57,9 +56,9 @@ func (d *dispatcher) prefetch(j job) {
 	for _, s := range j.spans {
 		switch {
 		case j.method == splice:
-			d.next.Splice(d.Sink, s.liveRows())
+			d.next.Splice(d.sink, s.liveRows())
 		case j.method == copyPages:
-			d.next.Copy(d.Sink, s.page)
+			d.next.Copy(d.sink, s.page)
 		// A small part of something is better read on demand.
 		case s.page != nil && 4*(s.to-s.from) >= s.page.Rows:
 			d.next.Page(s.page)
@@ -119,11 +118,11 @@ func isClosed(started chan struct{}) bool {
 }
 
 func (d *dispatcher) startJobs(next *jobGroup, running *sync.WaitGroup) error {
-	for i, j := range next.jobs {
+	for _, do := range next.jobs {
 		running.Add(1)
 		err := d.start(d.ctx, d.goroutines, func(space *workspace) error {
 			defer running.Done()
-			return d.runJob(d.ctx, space, j, next.writers[i])
+			return do(d.ctx, space)
 		})
 		if err != nil {
 			running.Done()

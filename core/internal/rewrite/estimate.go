@@ -51,6 +51,12 @@ func (e *estimate) evenShare(from int, targetRows uint64, targetBytes int64) int
 	return 1 + sort.Search(rows-1, func(n int) bool { return e.total(from, from+n+1) >= bytes/byBytes })
 }
 
+// evened takes all rows as equal.
+func (e *estimate) evened() *estimate {
+	last := len(e.rowsBefore) - 1
+	return &estimate{[]int{0, e.rows()}, []float64{0, e.dataBefore[last]}, []float64{0, e.sidecarsBefore[last]}}
+}
+
 type sourceSize struct{ data, sidecars int64 }
 
 func (r *run) estimateSizes(ctx context.Context) (*estimate, error) {

@@ -47,12 +47,12 @@ func (r *run) pageBytes() int {
 }
 
 func (o *output) reencode(ctx context.Context, w *workspace, j job, out *file.PageWriter) error {
-	admitted, err := o.wide.admit(ctx, j)
+	admitted, err := o.wide.admit(ctx, j.leaf(), j.rowBytes())
 	if err != nil {
 		return err
 	}
 	defer admitted.shrinkTo(0)
-	leaf, b := j.spans[0].column.Leaf, &w.batch
+	leaf, b := j.leaf(), &w.batch
 	blobs := blobMover{output: o, batch: b}
 	defer blobs.source.Close()
 	b.Reset(leaf)

@@ -3,14 +3,10 @@ package rewrite
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
-
-	"github.com/google/uuid"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -41,26 +37,12 @@ type output struct {
 	name     string
 	sidecars *sidecars
 	// noted is the size that progress has been told of.
-	noted atomic.Int64
-	// healed is written by one goroutine at a time, which plans the columns.
-	healed []int32
+	noted  atomic.Int64
+	healed healedLeaves
 }
-
-// newFileName starts with random binary digits, as stock's names do, which spreads load on object stores.
-// It is a UUID of version 8, where theirs and those of our first release are of version 4.
-func newFileName() string {
-	id := uuid.New()
-	id[6] = id[6]&0x0f | 0x80
-	return fmt.Sprintf("%08b%08b%08b%x.lance", id[0], id[1], id[2], id[3:])
-}
-
-var ownName = regexp.MustCompile(`^[01]{24}[0-9a-f]{6}8[0-9a-f]{19}\.lance$`)
-
-// IsKnownSound says whether a data file's name shows that we wrote it, and so that it has no scan.Fragment.Damage.
-func IsKnownSound(name string) bool { return ownName.MatchString(name) }
 
 func (r *run) newOutput(ctx context.Context, sizeHint int64) (*output, error) {
-	o := &output{run: r, name: newFileName()}
+	o := &output{run: r, name: NewFileName(r.Label)}
 	sink, err := file.NewSink(ctx, r.Table, path.Join(dataFolder, o.name), sizeHint, r.Blocks)
 	if err != nil {
 		return nil, err
@@ -89,25 +71,40 @@ func (o *output) addHidden(ctx context.Context, from, rows int) error {
 	})
 }
 
-// noteHealed looks whether re-encoding a source's column changes what its readers see.
-func (o *output) noteHealed(ctx context.Context, column *scan.Column) error {
+// healedLeaves is an Output's Healed. One goroutine at a time, which plans the columns, writes it.
+type healedLeaves []int32
+
+// note looks whether re-encoding a source's column changes what its readers see.
+func (h *healedLeaves) note(ctx context.Context, column *scan.Column) error {
 	leaf := column.Leaf
-	if column.Stored == nil || !leaf.InStruct() || slices.Contains(o.healed, leaf.Field.Id) {
+	if h == nil || column.Stored == nil || !leaf.InStruct() || slices.Contains(*h, leaf.Field.Id) {
 		return nil
 	}
 	row, err := column.Stored.FirstValueInNullStruct(ctx, leaf)
 	if row >= 0 {
-		o.healed = append(o.healed, leaf.Field.Id)
+		*h = append(*h, leaf.Field.Id)
 		for _, child := range leaf.Field.Children {
-			o.healed = append(o.healed, child.Id)
+			*h = append(*h, child.Id)
 		}
 	}
 	return err
 }
 
+// appendRows adds the rows [from, to) of all the outputs to the file.
+func (o *output) appendRows(ctx context.Context, from, to int) error {
+	if o.shuffled != nil {
+		return o.gather(ctx, from, to)
+	}
+	copying := &pass{run: o.run, leaves: o.selection.Leaves, mode: o.Mode, sink: o.Sink, healed: &o.healed, prepare: func(j job, _ int) jobFunc {
+		out := o.NewPageWriter(j.leaf())
+		return func(ctx context.Context, w *workspace) error { return o.runJob(ctx, w, j, out) }
+	}}
+	return copying.over(ctx, from, to)
+}
+
 // writeOutput returns no rows if the file came out too large.
 func (r *run) writeOutput(ctx context.Context, limiter *sizeLimiter) (written Output, err error) {
-	sizeHint := int64(r.estimate.data(limiter.from, limiter.from+limiter.rows))
+	sizeHint := int64(r.sizes.data(limiter.from, limiter.from+limiter.rows))
 	if r.MaxFileBytes > 0 {
 		sizeHint = min(sizeHint, r.MaxFileBytes)
 	}

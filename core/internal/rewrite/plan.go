@@ -55,25 +55,35 @@ type job struct {
 	bytes  int64
 }
 
+func (j *job) leaf() *batch.Leaf { return j.spans[0].column.Leaf }
+
+// rowBytes is the mean size of a stored row, in the span where that is largest.
+func (j *job) rowBytes() (most int64) {
+	for i := 0; i < len(j.spans) && j.leaf().Blob == batch.NoBlob; i++ {
+		most = max(most, j.spans[i].bytes/int64(j.spans[i].rows))
+	}
+	return most
+}
+
 func (j *job) add(s span) {
 	j.spans, j.rows, j.bytes = append(j.spans, s), j.rows+s.rows, j.bytes+s.bytes
 }
 
 // columnPlan cuts one column of a stripe into jobs.
 type columnPlan struct {
-	*run
+	*pass
 	leaf *batch.Leaf
 	jobs []job
 	// toSplice is a run of pages that splice with each other; it is spliced if it grows to a good size.
 	toSplice job
 }
 
-func (o *output) planColumn(ctx context.Context, leaf *batch.Leaf, ranges []sourceRange) ([]job, error) {
-	plan := columnPlan{run: o.run, leaf: leaf}
+func (s *pass) planColumn(ctx context.Context, leaf *batch.Leaf, ranges []sourceRange) ([]job, error) {
+	plan := columnPlan{pass: s, leaf: leaf}
 	for _, p := range ranges {
 		column, err := p.fragment.Column(leaf)
 		if err == nil {
-			err = o.noteHealed(ctx, column)
+			err = s.healed.note(ctx, column)
 		}
 		if err == nil {
 			err = plan.addColumn(column, p.from, p.to)
@@ -111,7 +121,7 @@ func (p *columnPlan) addColumn(column *scan.Column, from, to int) error {
 		page := &stored.Pages[i]
 		if first, end := max(from, page.First), min(to, page.First+page.Rows); first < end {
 			s := newSpan(column, page, first, end, float64(page.Bytes())/float64(page.Rows))
-			if m := p.choose(s, copyable && column.SelfContained() && page.CanCopy(p.leaf)); m == splice && page.FixedRows && p.Mode == Auto {
+			if m := p.choose(s, copyable && column.SelfContained() && page.CanCopy(p.leaf)); m == splice && page.FixedRows && p.mode == Auto {
 				p.addInPieces(s)
 			} else {
 				p.add(m, s)
@@ -138,9 +148,9 @@ func (p *columnPlan) addInPieces(s span) {
 }
 
 func (p *columnPlan) choose(s span, copyable bool) method {
-	eager := p.Mode == TryCopy
+	eager := p.mode == TryCopy
 	switch {
-	case !copyable || p.Mode == Reencode:
+	case !copyable || p.mode == Reencode:
 		return reencode
 	case !eager && p.leaf.Dimensions != nil && !s.page.FixedRows && s.page.Bytes() > hugePageBytes:
 		// Only fixed rows can be cut as they are.
@@ -158,7 +168,7 @@ func (p *columnPlan) choose(s span, copyable bool) method {
 }
 
 func (p *columnPlan) isGoodSize(bytes int64, rows int) bool {
-	return p.Mode != Auto || bytes >= goodPageBytes || rows >= goodPageRows
+	return p.mode != Auto || bytes >= goodPageBytes || rows >= goodPageRows
 }
 
 func (p *columnPlan) add(m method, s span) {

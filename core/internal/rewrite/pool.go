@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/permute"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -33,6 +34,9 @@ type workspace struct {
 	reader  scan.Reader
 	encoder file.Encoder
 	batch   batch.Batch
+	// These are for rows that change their order.
+	permuter permute.Worker
+	places   []uint32
 }
 
 // NewPool makes a pool for a table. A small memory limit allows fewer threads.
@@ -62,7 +66,7 @@ func (p *Pool) take(ctx context.Context) (*workspace, error) {
 func (p *Pool) work(w *workspace, job func(*workspace) error) (err error) {
 	defer func() {
 		// A huge row must not leave its buffers behind, nor a failure its half-made state.
-		if err != nil || w.reader.Capacity()+w.encoder.Capacity()+w.batch.Capacity() > 6*p.PageBytes+2<<20 {
+		if err != nil || w.reader.Capacity()+w.encoder.Capacity()+w.batch.Capacity() > 6*p.PageBytes+2<<20 || w.permuter.Capacity() > 6*p.PageBytes {
 			w = &workspace{}
 		}
 		p.idle <- w

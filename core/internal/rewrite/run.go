@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
@@ -29,8 +30,11 @@ type run struct {
 	*Pool
 	*Spec
 	selection *scan.Selection
-	estimate  *estimate
-	progress  progress
+	// estimate goes by the rows of the sources, and sizes by those of the outputs.
+	estimate, sizes *estimate
+	// shuffled is nil if the rows keep their order.
+	shuffled *shuffled
+	progress progress
 	// keptOpen has every source open, or is nil.
 	keptOpen map[*Source]*scan.Fragment
 }
@@ -65,8 +69,20 @@ func (p *Pool) Run(ctx context.Context, spec Spec) (outputs []Output, err error)
 	r.progress = progress{report: spec.Progress, leaves: uint64(len(r.selection.Leaves))}
 	p.Blocks.Join()
 	defer p.Blocks.Leave()
-	for from := 0; from < r.estimate.rows(); {
-		output, err := r.writeWithinLimit(ctx, from, r.estimate.evenShare(from, spec.TargetRows, spec.TargetBytes))
+	if r.sizes = r.estimate; spec.Shuffle != nil {
+		scratch := extsort.NewScratch(p.Blocks, spec.Shuffle.MemoryBytes)
+		defer scratch.Close()
+		picked, release, err := r.findPicked(ctx)
+		defer release()
+		if err == nil {
+			err = r.scatter(ctx, scratch, picked)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for from := 0; from < r.sizes.rows(); {
+		output, err := r.writeWithinLimit(ctx, from, r.sizes.evenShare(from, spec.TargetRows, spec.TargetBytes))
 		if err != nil {
 			return outputs, err
 		}

@@ -33,7 +33,7 @@ func (l *sizeLimiter) fill(ctx context.Context, o *output) (done int, err error)
 	limit, ratio := float64(max(o.MaxFileBytes, 4*o.ExpectedSize())), 1.0
 	for done < l.rows {
 		at, before := l.from+done, float64(o.ExpectedSize())
-		step := sort.Search(l.rows-done, func(n int) bool { return before+ratio*o.estimate.data(at, at+n+1) > limit })
+		step := sort.Search(l.rows-done, func(n int) bool { return before+ratio*o.sizes.data(at, at+n+1) > limit })
 		switch {
 		case done < l.fits:
 			step = l.fits - done
@@ -55,7 +55,7 @@ func (l *sizeLimiter) fill(ctx context.Context, o *output) (done int, err error)
 			l.overflows++
 			return 0, nil
 		}
-		l.fits, ratio = done, (after-before)/max(1, o.estimate.data(at, at+step))
+		l.fits, ratio = done, (after-before)/max(1, o.sizes.data(at, at+step))
 	}
 	return done, nil
 }

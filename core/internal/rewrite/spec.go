@@ -3,6 +3,7 @@ package rewrite
 
 import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/permute"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/store"
@@ -44,13 +45,24 @@ type Spec struct {
 	BufferBytes *int64
 	// Hidden, which may be nil, gives further columns for the file that holds some of the live rows, from one on.
 	Hidden func(from, rows uint64) ([]file.Numbers, error)
+	// Shuffle, unless it is nil, puts the rows in another order.
+	Shuffle *Shuffle
+	// Label, which may be empty, goes into the names of the outputs.
+	Label string
 	// Verify decodes the sources and the finished outputs, and fails the rewrite if they differ.
 	Verify bool
 	// Progress, which may be nil, is told of further live rows done and bytes written. Any goroutine calls it.
 	Progress func(rows uint64, bytes int64)
 }
 
-// Output is one new, durable data file. Outputs hold the live rows in source order.
+// Shuffle is another order for the live rows.
+type Shuffle struct {
+	Places *permute.Places
+	// MemoryBytes is how much of the decoded rows is held. The rest goes to a temporary file.
+	MemoryBytes int64
+}
+
+// Output is one new, durable data file. Outputs hold the live rows in source order, or else in that of the Shuffle.
 type Output struct {
 	// Name is relative to the table's data folder. Blob sidecars are in the folder named by its stem.
 	Name         string

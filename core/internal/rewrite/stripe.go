@@ -7,6 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/file"
+	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/scan"
 )
 
@@ -48,14 +50,28 @@ func (r *run) nextStripe(from, to int) (ranges []sourceRange, cost int64, end in
 	return ranges, min(cost, r.OpenBytes/2), end
 }
 
-// appendRows adds the rewrite's live rows [from, to) to the file.
-func (o *output) appendRows(ctx context.Context, from, to int) error {
+// pass is one reading of some leaves, a stripe at a time.
+type pass struct {
+	*run
+	leaves []*batch.Leaf
+	mode   Mode
+	// sink is where pages are copied to, and healed may be nil.
+	sink   *file.Sink
+	healed *healedLeaves
+	// prepare is called for a column's jobs in order, with the first live row of each.
+	prepare func(j job, row int) jobFunc
+}
+
+type jobFunc func(ctx context.Context, w *workspace) error
+
+// over reads the live rows [from, to).
+func (s *pass) over(ctx context.Context, from, to int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		defer errs.Recover(&err)
 		for from < to && err == nil {
-			ranges, cost, end := o.nextStripe(from, to)
-			from, err = end, o.startStripe(ctx, group, ranges, cost)
+			ranges, cost, end := s.nextStripe(from, to)
+			from, err = end, s.startStripe(ctx, group, ranges, from, cost)
 		}
 		return err
 	})
@@ -63,34 +79,71 @@ func (o *output) appendRows(ctx context.Context, from, to int) error {
 }
 
 // startStripe opens a stripe's sources and starts its jobs, column by column. The last to end closes them.
-func (o *output) startStripe(ctx context.Context, group *errgroup.Group, ranges []sourceRange, cost int64) error {
-	if err := o.open.Acquire(ctx, cost); err != nil {
+func (s *pass) startStripe(ctx context.Context, group *errgroup.Group, ranges []sourceRange, first int, cost int64) error {
+	if err := s.open.Acquire(ctx, cost); err != nil {
 		return err
 	}
-	dispatch := &dispatcher{output: o, ctx: ctx, goroutines: group}
+	dispatch := &dispatcher{pass: s, ctx: ctx, goroutines: group}
 	defer group.Go(func() error {
 		dispatch.running.Wait()
-		o.closeRanges(ranges)
-		o.open.Release(cost)
+		s.closeRanges(ranges)
+		s.open.Release(cost)
 		return nil
 	})
-	if err := o.openRanges(ctx, ranges); err != nil {
+	if err := s.openRanges(ctx, ranges); err != nil {
 		return err
 	}
-	for _, leaf := range o.selection.Leaves {
+	for _, leaf := range s.leaves {
 		var jobs []job
-		err := o.do(ctx, func(*workspace) (err error) {
-			jobs, err = o.planColumn(ctx, leaf, ranges)
+		err := s.do(ctx, func(*workspace) (err error) {
+			jobs, err = s.planColumn(ctx, leaf, ranges)
 			return err
 		})
+		for i, row := 0, first; i < len(jobs) && err == nil; i++ {
+			err, row = dispatch.add(jobs[i], s.prepare(jobs[i], row)), row+jobs[i].rows
+		}
 		if err != nil {
 			return err
 		}
-		for _, j := range jobs {
-			if err := dispatch.add(j, o.NewPageWriter(leaf)); err != nil {
-				return err
-			}
-		}
 	}
 	return dispatch.flush()
+}
+
+// visitFunc takes the workspace's batch, whose rows start at a live row. They are all of one column if they are blobs
+// or have a dictionary.
+type visitFunc func(ctx context.Context, w *workspace, column *scan.Column, row int) error
+
+// visitAll decodes every live row of some leaves.
+func (r *run) visitAll(ctx context.Context, leaves []*batch.Leaf, healed *healedLeaves, visit visitFunc) error {
+	decoding := &pass{run: r, leaves: leaves, mode: Reencode, healed: healed, prepare: func(j job, row int) jobFunc {
+		return func(ctx context.Context, w *workspace) error { return r.visitJob(ctx, w, j, row, visit) }
+	}}
+	return decoding.over(ctx, 0, r.estimate.rows())
+}
+
+func (r *run) visitJob(ctx context.Context, w *workspace, j job, row int, visit visitFunc) error {
+	leaf, b := j.leaf(), &w.batch
+	admitted, err := r.wide.admit(ctx, leaf, j.rowBytes())
+	if err != nil {
+		return err
+	}
+	defer admitted.shrinkTo(0)
+	b.Reset(leaf)
+	for i, s := range j.spans {
+		pass := func() error {
+			defer b.Reset(leaf)
+			admitted.note(b)
+			first := row
+			row += b.Rows / leaf.Fanout
+			return visit(ctx, w, s.column, first)
+		}
+		err := w.reader.Read(ctx, s.column, s.from, s.to, b, r.PageBytes, pass)
+		if err == nil && (i == len(j.spans)-1 || leaf.Blob != batch.NoBlob || leaf.KeyBytes > 0) {
+			err = pass()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

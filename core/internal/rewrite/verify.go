@@ -23,7 +23,10 @@ const verifyBytes = 256 << 10
 func (r *run) verify(ctx context.Context, outputs []Output) (err error) {
 	// This also takes the fields that the outputs have no column for.
 	r.selection, err = scan.Select(r.Schema.Roots)
-	for i, first := 0, 0; i < len(outputs) && err == nil; i++ {
+	if err == nil && r.Shuffle != nil {
+		err = r.verifyShuffled(ctx, outputs)
+	}
+	for i, first := 0, 0; i < len(outputs) && err == nil && r.Shuffle == nil; i++ {
 		err = r.verifyOutput(ctx, outputs[i], first)
 		first += int(outputs[i].Rows)
 	}
@@ -33,20 +36,30 @@ func (r *run) verify(ctx context.Context, outputs []Output) (err error) {
 	return nil
 }
 
+func (r *run) asSource(written Output) Source {
+	return Source{Rows: written.Rows, Files: []SourceFile{{
+		Store: r.Table, Path: path.Join(dataFolder, written.Name), Size: written.Size, Fields: written.Fields, Columns: written.Columns,
+	}}}
+}
+
+// checkDamage finds what a comparison of levels does not show, but a reader of one leaf alone would see.
+func checkDamage(ctx context.Context, copied *scan.Fragment) error {
+	faults, err := copied.Damage(ctx)
+	if err == nil && len(faults) > 0 {
+		return faults[0]
+	}
+	return err
+}
+
 // verifyOutput takes the output whose first row is a given one of the rewrite's live rows.
 func (r *run) verifyOutput(ctx context.Context, written Output, first int) error {
-	copied, err := r.selection.Open(ctx, &Source{Rows: written.Rows, Files: []SourceFile{{
-		Store: r.Table, Path: path.Join(dataFolder, written.Name), Size: written.Size, Fields: written.Fields, Columns: written.Columns,
-	}}})
+	copied, err := r.selection.Open(ctx, new(r.asSource(written)))
 	if err != nil {
 		return err
 	}
 	defer copied.Close()
-	// The levels that are compared below do not show this, but a reader of one leaf alone would see it.
-	if faults, err := copied.Damage(ctx); err != nil {
+	if err := checkDamage(ctx, copied); err != nil {
 		return err
-	} else if len(faults) > 0 {
-		return faults[0]
 	}
 	for from, to := first, first+int(written.Rows); from < to; {
 		ranges, cost, end := r.nextStripe(from, to)

@@ -36,13 +36,9 @@ type admission struct {
 	isSuspect    bool
 }
 
-func (w *wideRows) admit(ctx context.Context, j job) (*admission, error) {
-	leaf := j.spans[0].column.Leaf
+func (w *wideRows) admit(ctx context.Context, leaf *batch.Leaf, rowBytes int64) (*admission, error) {
 	known, _ := w.widest.LoadOrStore(leaf.Field.Id, new(atomic.Int64))
-	a := &admission{wideRows: w, widest: known.(*atomic.Int64), stored: int64(leaf.Width)}
-	for i := 0; i < len(j.spans) && leaf.Blob == batch.NoBlob; i++ {
-		a.stored = max(a.stored, j.spans[i].bytes/int64(j.spans[i].rows))
-	}
+	a := &admission{wideRows: w, widest: known.(*atomic.Int64), stored: max(int64(leaf.Width), rowBytes)}
 	a.isSuspect = a.stored >= suspectBytes && (leaf.Variable || leaf.MaxRep > 0) && w.budget.Workers > fewThreads
 	if a.held = a.need(); a.held > 0 {
 		if err := w.room.Acquire(ctx, a.held); err != nil {

@@ -35,7 +35,9 @@ type move struct {
 	// gone has a bit for each dropped row, and goneBefore their count before each word. Both are nil if none was.
 	gone       []uint64
 	goneBefore []uint32
-	// outputs has the rewrite's outputs from the one that takes rank first.
+	// places is nil if the rows kept their order, and otherwise turns a rank into a place.
+	places []uint32
+	// outputs has the rewrite's outputs, from the first that may take a row.
 	outputs []output
 }
 
@@ -118,6 +120,9 @@ func (mv *move) apply(offset uint64) uint64 {
 			return Gone
 		}
 		rank -= uint64(mv.goneBefore[offset/64]) + uint64(bits.OnesCount64(word&(bit-1)))
+	}
+	if mv.places != nil {
+		rank = uint64(mv.places[rank])
 	}
 	out := &mv.outputs[0]
 	if rank >= out.end {

@@ -117,12 +117,16 @@ func (r *Ranked) Window(rank, rows uint64) (first int, _ *Ranked) {
 	return first, window
 }
 
-func (r *Ranked) moves(_ context.Context, outputIDs []uint32) ([]*move, error) {
-	outputs, end := make([]output, len(outputIDs)), uint64(0)
+func (r *Ranked) outputs(ids []uint32) []output {
+	outputs, end := make([]output, len(ids)), uint64(0)
 	for i, rows := range r.outputRows {
-		outputs[i], end = output{outputIDs[i], end, end + rows}, end+rows
+		outputs[i], end = output{ids[i], end, end + rows}, end+rows
 	}
-	moves := make([]*move, len(r.sources))
+	return outputs
+}
+
+func (r *Ranked) moves(_ context.Context, outputIDs []uint32) ([]*move, error) {
+	moves, outputs := make([]*move, len(r.sources)), r.outputs(outputIDs)
 	for i, source := range r.sources {
 		for len(outputs) > 0 && outputs[0].end <= r.firstRanks[i] {
 			outputs = outputs[1:]

@@ -20,6 +20,8 @@ type Writer struct {
 	// lows rise, and are the members with the high bits of open that are not yet in a piece.
 	open uint64
 	lows []uint16
+	// loose has members that came out of order, until they are many enough to sort.
+	loose []uint64
 
 	members []uint64
 	bitset  *[bitsetBytes / 8]uint64
@@ -34,6 +36,33 @@ type setPiece struct {
 
 // Add adds members, of which it skips those that are Gone. Any order will do, but rising is by far the cheapest.
 func (w *Writer) Add(members []uint64) {
+	if !isShuffled(members) {
+		w.addRuns(members)
+	} else if w.loose = append(w.loose, members...); len(w.loose) >= mostLoose {
+		w.addLoose()
+	}
+}
+
+const mostLoose = 1 << 17
+
+// isShuffled says whether members fall so often that a piece for each rise would take more than they do.
+func isShuffled(members []uint64) bool {
+	falls := 0
+	for i := 1; i < len(members); i++ {
+		if members[i] < members[i-1] && members[i-1] != rowmap.Gone {
+			falls++
+		}
+	}
+	return 32*falls > len(members)
+}
+
+func (w *Writer) addLoose() {
+	slices.Sort(w.loose)
+	w.addRuns(w.loose)
+	w.loose = w.loose[:0]
+}
+
+func (w *Writer) addRuns(members []uint64) {
 	for len(members) > 0 {
 		if members[0] == rowmap.Gone {
 			members = members[1:]
@@ -138,10 +167,11 @@ func (w *Writer) AddMapped(ctx context.Context, format Format, set []byte, addre
 }
 
 // Empty reports whether the set has no members.
-func (w *Writer) Empty() bool { return len(w.pieces) == 0 && len(w.lows) == 0 }
+func (w *Writer) Empty() bool { return len(w.pieces) == 0 && len(w.lows) == 0 && len(w.loose) == 0 }
 
 // Finish appends the set to dst.
 func (w *Writer) Finish(dst []byte, format Format) []byte {
+	w.addLoose()
 	w.closePiece()
 	countAt, count := len(dst), uint32(0)
 	if dst = append(dst, 0, 0, 0, 0); format == Roaring64 {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -53,6 +54,10 @@ class CompactionOptions(TypedDict, total=False):
     allow_index_coverage_loss: bool | None
     merge_index_segments: bool | None
     tiered: bool | None
+    sort_by: Sequence[str] | None
+    cluster_by: Sequence[str] | None
+    recluster: bool | None
+    sort_group_bytes: int | None
     index_remap_mode: str | None
     max_rows_per_group: int | None
     batch_size: int | None
@@ -118,6 +123,14 @@ def _integer_list(name: str, value: object) -> str:
     return ",".join(str(unsigned(f"each of {name}", item, bits)) for item in items(name, "integers", value))
 
 
+def _string_list(name: str, value: object) -> str:
+    if isinstance(value, str):
+        return value
+    # pyarrow's sort_by takes pairs of a column and a direction.
+    keys = (" ".join(item) if isinstance(item, tuple) else item for item in items(name, "strings", value))
+    return json.dumps([string(f"each of {name}", key) for key in keys])
+
+
 _CONVERTERS: dict[str, Callable[[str, Any], object]] = {
     "integer": unsigned,
     "bytes": unsigned,
@@ -126,6 +139,7 @@ _CONVERTERS: dict[str, Callable[[str, Any], object]] = {
     "bool": boolean,
     "string": string,
     "integer_list": _integer_list,
+    "string_list": _string_list,
 }
 
 

@@ -166,6 +166,20 @@ func (b *Batch) valuesOf(slot int) (*Values, int) {
 	return &b.Values, slot
 }
 
+// Value returns a slot's bytes, without flattening the batch. A null may have none.
+func (b *Batch) Value(slot int) []byte {
+	values := &b.Values
+	if b.keyed != nil {
+		if values, slot = &b.keyed.Values, int(b.keys[slot]); values.Count == 0 {
+			return nil
+		}
+	}
+	if width := b.Leaf.Width; !b.Leaf.Variable {
+		return values.Data[slot*width:][:width]
+	}
+	return values.Data[values.Offsets[slot]:values.Offsets[slot+1]]
+}
+
 // EachValue passes every value that is not null, and has no null item, to use, with the row that it is in.
 func (b *Batch) EachValue(use func(row int, value []byte) error) error {
 	row, slot, stride := -1, 0, b.Leaf.validityStride()

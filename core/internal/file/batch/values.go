@@ -103,6 +103,15 @@ func (v *Values) PadItemValid(shape *Shape) {
 	}
 }
 
+// Flags returns the ItemValid of slots [from, to), which may be empty.
+func (v *Values) Flags(shape *Shape, from, to int) []byte {
+	if len(v.ItemValid) == 0 {
+		return nil
+	}
+	stride := shape.validityStride()
+	return v.ItemValid[from*stride : to*stride]
+}
+
 // itemFlags returns the flags of one vector's items at one depth.
 func (v *Values) itemFlags(shape *Shape, slot, depth int) []byte {
 	start, count := slot*shape.validityStride(), 1

@@ -2,8 +2,6 @@ package fm
 
 import (
 	"slices"
-
-	"github.com/ulikunitz/lz/suffix"
 )
 
 // workspace is one thread's memory, of bytesPerSymbol for each byte of a text.
@@ -13,7 +11,7 @@ type workspace struct {
 }
 
 // bytesPerSymbol also counts the text, the tree and the pages.
-const bytesPerSymbol = 10
+const bytesPerSymbol = 14
 
 func (s *workspace) resize(length int) {
 	s.suffixes = slices.Grow(s.suffixes[:0], length)[:length]
@@ -23,7 +21,7 @@ func (s *workspace) resize(length int) {
 // transformText fills transform with the symbol before each suffix of a text, in their order.
 func (s *workspace) transformText(text []byte) (samples []uint64, counts *[256]int) {
 	s.resize(len(text))
-	suffix.Sort(text, s.suffixes)
+	sortSuffixes(text, s.suffixes, 256)
 	counts = new([256]int)
 	for rank, start := range s.suffixes {
 		if rank%sampleRate == 0 {

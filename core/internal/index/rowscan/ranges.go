@@ -70,7 +70,7 @@ func (f *sharedFragment) load(ctx context.Context) (source *scan.Source, ids []u
 
 // ScanRange is Scan for a range.
 func (r *Rows) ScanRange(ctx context.Context, w *parallel.Worker, part Range, use func(*Chunk) error) error {
-	return r.read(ctx, w, part.shared.ID, part.shared.load, chunks(part.From, part.To), use)
+	return r.read(ctx, w, part.shared.ID, part.shared.load, r.chunks(part.From, part.To), use)
 }
 
 // Pick is ScanRange for some rising offsets within the range.

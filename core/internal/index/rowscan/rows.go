@@ -100,11 +100,7 @@ type Loader func(ctx context.Context) (source *scan.Source, ids []uint64, err er
 
 // NewRows selects a field. One that has several leaves is read by its first.
 func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
-	root := field
-	for root.Parent != nil {
-		root = root.Parent
-	}
-	selection, err := scan.Select([]*schema.Field{root})
+	selection, err := scan.Select([]*schema.Field{rootOf(field)})
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +110,28 @@ func NewRows(field *schema.Field, fragments []Fragment) (*Rows, error) {
 		}
 	}
 	return nil, errPacked(field)
+}
+
+// NewRowsOf selects several leaf fields, under any roots, as Of does.
+func NewRowsOf(fields []*schema.Field, fragments []Fragment) (*Rows, error) {
+	var roots []*schema.Field
+	for _, field := range fields {
+		if root := rootOf(field); !slices.Contains(roots, root) {
+			roots = append(roots, root)
+		}
+	}
+	selection, err := scan.Select(roots)
+	if err != nil {
+		return nil, err
+	}
+	return (&Rows{Field: fields[0], Fragments: fragments, selection: selection}).Of(fields)
+}
+
+func rootOf(field *schema.Field) *schema.Field {
+	for field.Parent != nil {
+		field = field.Parent
+	}
+	return field
 }
 
 // LiveRows counts those of all the fragments.
@@ -138,13 +156,18 @@ const chunkRows = 32 << 10
 
 // Scan passes the live rows of one fragment to use, in order. It uses the worker's Reader and Batch.
 func (r *Rows) Scan(ctx context.Context, w *parallel.Worker, fragment *Fragment, use func(*Chunk) error) error {
-	return r.read(ctx, w, fragment.ID, fragment.Load, chunks(0, int(fragment.Rows)), use)
+	return r.read(ctx, w, fragment.ID, fragment.Load, r.chunks(0, int(fragment.Rows)), use)
 }
 
-func chunks(from, to int) iter.Seq2[int, int] {
+func (r *Rows) chunks(from, to int) iter.Seq2[int, int] {
+	rows := chunkRows
+	if slices.ContainsFunc(r.others, func(leaf *batch.Leaf) bool { return leaf.Variable || leaf.Width > 64 }) {
+		// Only the first leaf is read up to a size.
+		rows = 256
+	}
 	return func(yield func(int, int) bool) {
-		for from < to && yield(from, min(from+chunkRows, to)) {
-			from += chunkRows
+		for from < to && yield(from, min(from+rows, to)) {
+			from += rows
 		}
 	}
 }

@@ -147,20 +147,26 @@ func untrained(ctx context.Context, from *segment.Segment) ([]byte, error) {
 	return s.marshal()
 }
 
-func storedModel(ctx context.Context, from *segment.Segment) (parameters []byte, _ any, _ error) {
+// storedSettings is settingsOf with the segment's model.
+func storedSettings(ctx context.Context, from *segment.Segment) (*settings, error) {
 	s, err := settingsOf(ctx, from)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if s.column, err = columnOf(from.Field); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	x, err := open(ctx, from.Folder)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer x.close()
-	if err := s.readModel(x); err != nil {
+	return s, s.readModel(x)
+}
+
+func storedModel(ctx context.Context, from *segment.Segment) (parameters []byte, _ any, _ error) {
+	s, err := storedSettings(ctx, from)
+	if err != nil {
 		return nil, nil, err
 	}
 	learnt := s.model

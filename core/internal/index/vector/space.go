@@ -19,10 +19,16 @@ type measure struct {
 	// load takes a record without its id.
 	load func(dst, code []byte, partition int)
 	over func(memory []byte) distance
+	// overMany may be nil.
+	overMany func(memory []byte) hnsw.Distances
 }
 
 func (m measure) space(memory []byte) hnsw.Space {
-	return hnsw.Space{Distance: m.over(memory), Memory: memory, Width: m.width}
+	space := hnsw.Space{Distance: m.over(memory), Memory: memory, Width: m.width}
+	if m.overMany != nil {
+		space.Distances = m.overMany(memory)
+	}
+	return space
 }
 
 func (s *settings) newMeasure() measure {
@@ -34,7 +40,9 @@ func (s *settings) newMeasure() measure {
 	case s.quantizer == "RQ":
 		return s.rabitMeasure()
 	case s.quantizer == "SQ":
-		m.over = s.scalarDistance
+		if m.over = s.scalarDistance; s.metric != "dot" && s.dim <= 1<<16 {
+			m.overMany = s.scalarDistances
+		}
 	case s.metric == "hamming":
 		m.over = s.hammingDistance
 	default:
@@ -97,6 +105,18 @@ func (s *settings) scalarDistance(codes []byte) distance {
 	return func(a, b uint32) float32 {
 		between := step * step * float64(kernel.SquaredL2Bytes(row(codes, a, dim), row(codes, b, dim)))
 		return float32(1 - (lengths[a]+lengths[b]-between)/2)
+	}
+}
+
+func (s *settings) scalarDistances(codes []byte) hnsw.Distances {
+	step := (s.bounds[1] - s.bounds[0]) / 255
+	scale := float32(step * step)
+	return func(from uint32, to []uint32, distances []float32) {
+		sums := buf.View[uint32](buf.Bytes(distances))[:len(to)]
+		kernel.SquaredL2BytesTo(row(codes, from, s.dim), sums, to, codes)
+		for i, sum := range sums {
+			distances[i] = scale * float32(sum)
+		}
 	}
 }
 

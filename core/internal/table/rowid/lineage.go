@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -106,7 +107,7 @@ func (l *Lineage) decodeRest(rowIDs, createdAt, updatedAt []byte, rows uint64) (
 		}
 		l.ids = ids.Segments
 	}
-	if _, err = blockLengths(l.ids, rows); err == nil && l.created == nil {
+	if err = checkBlocks(l.ids, rows); err == nil && l.created == nil {
 		l.created, err = decodeVersions(createdAt, rows, []versionRun{{1, rows}})
 	}
 	if err == nil && l.updated == nil {
@@ -115,35 +116,48 @@ func (l *Lineage) decodeRest(rowIDs, createdAt, updatedAt []byte, rows uint64) (
 	return err
 }
 
-// blockLengths checks that some blocks hold one value for each row.
-func blockLengths(blocks []*pb.IdSegment, rows uint64) ([]uint64, error) {
-	lengths, total := make([]uint64, len(blocks)), uint64(0)
-	for i, block := range blocks {
+// checkBlocks makes sure that some blocks hold one value for each row.
+func checkBlocks(blocks []*pb.IdSegment, rows uint64) error {
+	var total uint64
+	for _, block := range blocks {
 		length, err := blockLength(block)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		lengths[i], total = length, total+min(length, math.MaxUint32+1)
+		total += min(length, math.MaxUint32+1)
 	}
-	if total != rows {
-		return nil, fmt.Errorf("%d values are given for %d rows", total, rows)
-	}
-	return lengths, nil
+	return checkCount(total, rows)
 }
 
-func decodeVersions(data []byte, rows uint64, ifAbsent []versionRun) ([]versionRun, error) {
-	sequence := new(pb.RowVersionSequence)
-	if err := proto.Unmarshal(data, sequence); err != nil || len(sequence.Runs) == 0 {
-		return ifAbsent, err
+func checkCount(values, rows uint64) error {
+	if values != rows {
+		return fmt.Errorf("%d values are given for %d rows", values, rows)
 	}
-	spans := make([]*pb.IdSegment, len(sequence.Runs))
-	for i, stored := range sequence.Runs {
-		spans[i] = stored.Span
+	return nil
+}
+
+// decodeVersions takes one run at a time, since sorted rows can have one each.
+func decodeVersions(data []byte, rows uint64, ifAbsent []versionRun) (runs []versionRun, _ error) {
+	var one pb.RowVersionSequence
+	var total uint64
+	for len(data) > 0 {
+		_, _, size := protowire.ConsumeField(data)
+		if size < 0 {
+			return nil, protowire.ParseError(size)
+		} else if err := proto.Unmarshal(data[:size], &one); err != nil {
+			return nil, err
+		}
+		for _, stored := range one.Runs {
+			length, err := blockLength(stored.Span)
+			if err != nil {
+				return nil, err
+			}
+			runs, total = append(runs, versionRun{stored.Version, length}), total+min(length, math.MaxUint32+1)
+		}
+		data = data[size:]
 	}
-	lengths, err := blockLengths(spans, rows)
-	runs := make([]versionRun, len(lengths))
-	for i, length := range lengths {
-		runs[i] = versionRun{sequence.Runs[i].Version, length}
+	if runs == nil {
+		return ifAbsent, nil
 	}
-	return runs, err
+	return runs, checkCount(total, rows)
 }

@@ -146,7 +146,7 @@ func (r *spillReader) versions(ctx context.Context, leaf *batch.Leaf) (runs []ve
 }
 
 // Spill returns the hidden columns for a new file. from and rows place it among all the rows that a mapping outputs.
-func (l Layout) Spill(mapping rowmap.Mapping, sources []*Lineage, from, rows uint64) (columns []file.Numbers, _ error) {
+func (l Layout) Spill(mapping rowmap.Mapping, sources []*Lineage, from, rows uint64) ([]file.Numbers, error) {
 	if !l.spills {
 		return nil, nil
 	}
@@ -159,17 +159,27 @@ func (l Layout) Spill(mapping rowmap.Mapping, sources []*Lineage, from, rows uin
 	if err := l.Inherit(window, sources[first:], []*pb.Fragment{{}, own, {}}); err != nil {
 		return nil, err
 	}
+	return l.spilled(own, rows)
+}
+
+// spilled returns the sequences of a new fragment that are too large for the manifest.
+func (l Layout) spilled(own *pb.Fragment, rows uint64) (columns []file.Numbers, _ error) {
 	lineage, err := decodeLineage(own.RowIds, own.CreatedAt, own.UpdatedAt, rows)
 	if err != nil {
 		return nil, errs.New(errs.Internal, "internal error: new row ids do not decode: %w", err)
 	}
-	values := [...]iter.Seq[uint64]{lineage.eachID, eachVersion(lineage.created), eachVersion(lineage.updated)}
+	values := lineage.sequences()
 	for i, each := range sequencesOf(own) {
 		if uint64(len(*each.inline)) > l.inlineBytes {
 			columns = append(columns, file.Numbers{Leaf: each.leaf, Values: values[i]})
 		}
 	}
 	return columns, nil
+}
+
+// sequences yields the values of every row, in the order of sequencesOf.
+func (l *Lineage) sequences() [3]iter.Seq[uint64] {
+	return [...]iter.Seq[uint64]{l.eachID, eachVersion(l.created), eachVersion(l.updated)}
 }
 
 func eachVersion(runs []versionRun) iter.Seq[uint64] {

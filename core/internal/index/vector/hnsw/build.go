@@ -30,7 +30,7 @@ const (
 )
 
 // NodeBytes is about what Build holds for each node, besides its vector.
-func NodeBytes(bottomLinks int) int { return 8*bottomLinks + 40 }
+func NodeBytes(bottomLinks int) int { return 10*bottomLinks + 64 }
 
 // Build passes the links of each level, from the bottom up, to use. They are good until it returns.
 func Build(ctx context.Context, job Job, use func(levels [][][]Link) error) error {
@@ -85,7 +85,7 @@ func (b *builder) fill(ctx context.Context, isBottom bool) error {
 
 // insertFrom inserts the members from one on, and then gives each a way from entry.
 func (b *builder) insertFrom(ctx context.Context, done int, entry uint32, isBottom bool) error {
-	for done < len(b.links) {
+	for b.shadowed = make([][]bool, len(b.links)); done < len(b.links); {
 		end := min(len(b.links), done+min(max(1, done/batchShare), maxBatch))
 		if err := b.insert(ctx, done, end); err != nil {
 			return err
@@ -112,7 +112,7 @@ func (b *builder) insert(ctx context.Context, from, to int) error {
 	})
 	err = b.eachNewcomer(ctx, func(s *scratch, i int) {
 		member := b.batch[i].member
-		b.links[member] = b.choose(b.links[member], b.search(s, b.batch[i].start, member, b.Beam, max(b.Beam/2, b.maxLinks)))
+		b.links[member] = b.choose(s, b.links[member], b.search(s, b.batch[i].start, member, b.Beam, max(b.Beam/2, b.maxLinks)))
 	})
 	if err != nil {
 		return err
@@ -120,11 +120,17 @@ func (b *builder) insert(ctx context.Context, from, to int) error {
 	// Each older member is one thread's, and gets its offers in one order.
 	shares := min(b.Budget.Workers, (len(b.batch)+insertsPerJob-1)/insertsPerJob)
 	return parallel.Run(ctx, b.Budget, shares, func(ctx context.Context, w *parallel.Worker, share int) error {
+		var own []Link
 		for i := 0; i < len(b.batch) && ctx.Err() == nil; i++ {
+			own = own[:0]
 			for _, edge := range b.links[b.batch[i].member] {
-				if int(edge.To)/membersPerJob%shares == share {
-					b.offer(&b.scratch[w.Index], edge.To, Link{b.batch[i].member, edge.Distance})
+				if edge.To/membersPerJob%uint32(shares) == uint32(share) {
+					own = append(own, edge)
+					b.fetchLinks(edge.To)
 				}
+			}
+			for _, edge := range own {
+				b.offer(&b.scratch[w.Index], edge.To, Link{b.batch[i].member, edge.Distance})
 			}
 		}
 		return ctx.Err()
@@ -159,8 +165,11 @@ func (b *builder) descend(member uint32) newcomer {
 }
 
 // choose appends the candidates that no nearer one shadows, and then the nearest others up to half of what fits.
-func (b *builder) choose(links, candidates []Link) []Link {
-	links = b.addSpread(links, 0, candidates, 1)
+func (b *builder) choose(s *scratch, links, candidates []Link) []Link {
+	b.eachUnshadowed(s, candidates, func(i int) bool {
+		links, candidates[i].To = append(links, candidates[i]), Gone
+		return len(links) < b.maxLinks
+	})
 	for _, candidate := range candidates {
 		if len(links) < b.maxLinks/2 && candidate.To != Gone {
 			links = append(links, candidate)

@@ -5,3 +5,5 @@ package kernel
 func detect() *set { return portable }
 
 func prefetch([]byte) {}
+
+func prefetchRows([]uint32, []byte, int, int) {}

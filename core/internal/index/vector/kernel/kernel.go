@@ -12,8 +12,10 @@ type set struct {
 	lanes, byteLanes int
 	narrower         *set
 
-	dot, squaredL2                    func(a, b []float32) float32
-	squaredL2Bytes                    func(a, b []byte) uint32
+	dot, squaredL2 func(a, b []float32) float32
+	squaredL2Bytes func(a, b []byte) uint32
+	// squaredL2BytesTo, which may be nil, takes pairs of picks.
+	squaredL2BytesTo                  func(a []byte, sums, picks []uint32, rows []byte)
 	subtract, multiply, addDifference func(dst, a, b []float32)
 	butterfly                         func(v []float32, half int)
 	mixLanes                          func(v []float32)
@@ -62,6 +64,21 @@ func SquaredL2Bytes(a, b []byte) (sum int) {
 		}
 	}
 	return sum
+}
+
+// SquaredL2BytesTo gives the SquaredL2Bytes of a and each of some rows as long as it, which must exist. a has at most 1<<16 bytes.
+func SquaredL2BytesTo(a []byte, sums, picks []uint32, rows []byte) {
+	s, done := widest, 0
+	for len(a)&(s.byteLanes-1) != 0 {
+		s = s.narrower
+	}
+	if sums = sums[:len(picks)]; s.squaredL2BytesTo != nil && len(a) > 0 {
+		s.squaredL2BytesTo(a, sums, picks, rows)
+		done = len(picks) &^ 1
+	}
+	for i := done; i < len(picks); i++ {
+		sums[i] = uint32(SquaredL2Bytes(a, rows[int(picks[i])*len(a):]))
+	}
 }
 
 // Subtract sets dst to a - b.
@@ -122,3 +139,8 @@ func (g Grid) Snap(dst, src []float32) {
 
 // Prefetch starts to bring some memory into the cache.
 func Prefetch(data []byte) { prefetch(data) }
+
+// PrefetchRows is Prefetch for the first bytes of some rows.
+func PrefetchRows(picks []uint32, rows []byte, stride, bytes int) {
+	prefetchRows(picks, rows, stride, bytes)
+}

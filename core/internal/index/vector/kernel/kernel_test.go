@@ -46,6 +46,26 @@ func TestSumsAgreeWithArithmeticAtEveryLength(t *testing.T) {
 	})
 }
 
+func TestSumsToSeveralRowsAgreeWithSingleOnes(t *testing.T) {
+	onEverySet(t, func(t *testing.T, r *rand.Rand) {
+		for _, width := range []int{1, 16, 31, 32, 64, 96, 128, 768} {
+			rows := make([]byte, 9*width)
+			for i := range rows {
+				rows[i] = byte(r.IntN(256))
+			}
+			var picks, want []uint32
+			for range 8 {
+				got := append(make([]uint32, len(picks)), 7)
+				PrefetchRows(picks, rows, width, width)
+				SquaredL2BytesTo(rows[:width], got, picks, rows)
+				require.Equal(t, append(slices.Clone(want), 7), got)
+				pick := r.IntN(9)
+				picks, want = append(picks, uint32(pick)), append(want, squaredL2Bytes(rows[:width], rows[pick*width:]))
+			}
+		}
+	})
+}
+
 func TestElementsAgreeWithArithmeticAndStayInBounds(t *testing.T) {
 	onEverySet(t, func(t *testing.T, r *rand.Rand) {
 		grid := Grid{Low: -15, Scale: 16.5, Top: 511}

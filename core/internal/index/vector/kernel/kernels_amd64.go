@@ -12,6 +12,9 @@ func squaredL2AVX2(a []float32, b []float32) float32
 func squaredL2BytesAVX2(a []byte, b []byte) uint32
 
 //go:noescape
+func squaredL2BytesToAVX2(a []byte, sums []uint32, picks []uint32, rows []byte)
+
+//go:noescape
 func subtractAVX2(dst []float32, a []float32, b []float32)
 
 //go:noescape
@@ -51,6 +54,9 @@ func squaredL2AVX512(a []float32, b []float32) float32
 func squaredL2BytesAVX512(a []byte, b []byte) uint32
 
 //go:noescape
+func squaredL2BytesToAVX512(a []byte, sums []uint32, picks []uint32, rows []byte)
+
+//go:noescape
 func subtractAVX512(dst []float32, a []float32, b []float32)
 
 //go:noescape
@@ -82,3 +88,6 @@ func pickBestAVX512(nearest []uint32, leaders []float32)
 
 //go:noescape
 func prefetch(data []byte)
+
+//go:noescape
+func prefetchRows(picks []uint32, rows []byte, stride int, bytes int)

@@ -135,47 +135,47 @@ several:
 	VMOVUPS    (AX), Y4
 	VMOVUPS    (CX), Y5
 	VPMINUB    Y5, Y4, Y6
-	VPMAXUB    Y5, Y4, Y4
-	VPSUBB     Y6, Y4, Y4
-	VPUNPCKLBW Y7, Y4, Y6
-	VPUNPCKHBW Y7, Y4, Y4
+	VPMAXUB    Y5, Y4, Y5
+	VPSUBB     Y6, Y5, Y5
+	VPUNPCKLBW Y7, Y5, Y6
+	VPUNPCKHBW Y7, Y5, Y5
 	VPMADDWD   Y6, Y6, Y6
 	VPADDD     Y6, Y0, Y0
-	VPMADDWD   Y4, Y4, Y4
-	VPADDD     Y4, Y0, Y0
+	VPMADDWD   Y5, Y5, Y5
+	VPADDD     Y5, Y0, Y0
 	VMOVUPS    32(AX), Y4
 	VMOVUPS    32(CX), Y5
 	VPMINUB    Y5, Y4, Y6
-	VPMAXUB    Y5, Y4, Y4
-	VPSUBB     Y6, Y4, Y4
-	VPUNPCKLBW Y7, Y4, Y6
-	VPUNPCKHBW Y7, Y4, Y4
+	VPMAXUB    Y5, Y4, Y5
+	VPSUBB     Y6, Y5, Y5
+	VPUNPCKLBW Y7, Y5, Y6
+	VPUNPCKHBW Y7, Y5, Y5
 	VPMADDWD   Y6, Y6, Y6
 	VPADDD     Y6, Y1, Y1
-	VPMADDWD   Y4, Y4, Y4
-	VPADDD     Y4, Y1, Y1
+	VPMADDWD   Y5, Y5, Y5
+	VPADDD     Y5, Y1, Y1
 	VMOVUPS    64(AX), Y4
 	VMOVUPS    64(CX), Y5
 	VPMINUB    Y5, Y4, Y6
-	VPMAXUB    Y5, Y4, Y4
-	VPSUBB     Y6, Y4, Y4
-	VPUNPCKLBW Y7, Y4, Y6
-	VPUNPCKHBW Y7, Y4, Y4
+	VPMAXUB    Y5, Y4, Y5
+	VPSUBB     Y6, Y5, Y5
+	VPUNPCKLBW Y7, Y5, Y6
+	VPUNPCKHBW Y7, Y5, Y5
 	VPMADDWD   Y6, Y6, Y6
 	VPADDD     Y6, Y2, Y2
-	VPMADDWD   Y4, Y4, Y4
-	VPADDD     Y4, Y2, Y2
+	VPMADDWD   Y5, Y5, Y5
+	VPADDD     Y5, Y2, Y2
 	VMOVUPS    96(AX), Y4
 	VMOVUPS    96(CX), Y5
 	VPMINUB    Y5, Y4, Y6
-	VPMAXUB    Y5, Y4, Y4
-	VPSUBB     Y6, Y4, Y4
-	VPUNPCKLBW Y7, Y4, Y6
-	VPUNPCKHBW Y7, Y4, Y4
+	VPMAXUB    Y5, Y4, Y5
+	VPSUBB     Y6, Y5, Y5
+	VPUNPCKLBW Y7, Y5, Y6
+	VPUNPCKHBW Y7, Y5, Y5
 	VPMADDWD   Y6, Y6, Y6
 	VPADDD     Y6, Y3, Y3
-	VPMADDWD   Y4, Y4, Y4
-	VPADDD     Y4, Y3, Y3
+	VPMADDWD   Y5, Y5, Y5
+	VPADDD     Y5, Y3, Y3
 	ADDQ       $+128, AX
 	ADDQ       $+128, CX
 	SUBQ       $+128, DX
@@ -190,14 +190,14 @@ single:
 	VMOVUPS    (AX), Y4
 	VMOVUPS    (CX), Y5
 	VPMINUB    Y5, Y4, Y6
-	VPMAXUB    Y5, Y4, Y4
-	VPSUBB     Y6, Y4, Y4
-	VPUNPCKLBW Y7, Y4, Y6
-	VPUNPCKHBW Y7, Y4, Y4
+	VPMAXUB    Y5, Y4, Y5
+	VPSUBB     Y6, Y5, Y5
+	VPUNPCKLBW Y7, Y5, Y6
+	VPUNPCKHBW Y7, Y5, Y5
 	VPMADDWD   Y6, Y6, Y6
 	VPADDD     Y6, Y0, Y0
-	VPMADDWD   Y4, Y4, Y4
-	VPADDD     Y4, Y0, Y0
+	VPMADDWD   Y5, Y5, Y5
+	VPADDD     Y5, Y0, Y0
 	ADDQ       $+32, AX
 	ADDQ       $+32, CX
 	SUBQ       $+32, DX
@@ -215,6 +215,73 @@ single_end:
 	VPSHUFD      $0xb1, X0, X1
 	VPADDD       X1, X0, X0
 	VMOVSS       X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func squaredL2BytesToAVX2(a []byte, sums []uint32, picks []uint32, rows []byte)
+// Requires: AVX, AVX2
+TEXT ·squaredL2BytesToAVX2(SB), NOSPLIT, $0-96
+	MOVQ   a_base+0(FP), AX
+	MOVQ   a_len+8(FP), CX
+	MOVQ   sums_base+24(FP), DX
+	MOVQ   sums_len+32(FP), BX
+	MOVQ   picks_base+48(FP), SI
+	MOVQ   rows_base+72(FP), DI
+	VXORPS X7, X7, X7
+	CMPQ   BX, $+2
+	JL     pair_end
+
+pair:
+	MOVLQZX (SI), R8
+	IMULQ   CX, R8
+	ADDQ    DI, R8
+	MOVLQZX 4(SI), R9
+	IMULQ   CX, R9
+	ADDQ    DI, R9
+	XORQ    R10, R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+
+part:
+	VMOVUPS      (AX)(R10*1), Y4
+	VMOVUPS      (R8)(R10*1), Y5
+	VPMINUB      Y5, Y4, Y6
+	VPMAXUB      Y5, Y4, Y5
+	VPSUBB       Y6, Y5, Y5
+	VPUNPCKLBW   Y7, Y5, Y6
+	VPUNPCKHBW   Y7, Y5, Y5
+	VPMADDWD     Y6, Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMADDWD     Y5, Y5, Y5
+	VPADDD       Y5, Y0, Y0
+	VMOVUPS      (R9)(R10*1), Y5
+	VPMINUB      Y5, Y4, Y6
+	VPMAXUB      Y5, Y4, Y5
+	VPSUBB       Y6, Y5, Y5
+	VPUNPCKLBW   Y7, Y5, Y6
+	VPUNPCKHBW   Y7, Y5, Y5
+	VPMADDWD     Y6, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDWD     Y5, Y5, Y5
+	VPADDD       Y5, Y1, Y1
+	ADDQ         $+32, R10
+	CMPQ         R10, CX
+	JB           part
+	VPUNPCKLDQ   Y1, Y0, Y2
+	VPUNPCKHDQ   Y1, Y0, Y0
+	VPADDD       Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVQ        X0, (DX)
+	ADDQ         $+8, DX
+	ADDQ         $+8, SI
+	SUBQ         $+2, BX
+	CMPQ         BX, $+2
+	JGE          pair
+
+pair_end:
 	VZEROUPPER
 	RET
 
@@ -938,47 +1005,47 @@ several:
 	VMOVUPS    (AX), Z4
 	VMOVUPS    (CX), Z5
 	VPMINUB    Z5, Z4, Z6
-	VPMAXUB    Z5, Z4, Z4
-	VPSUBB     Z6, Z4, Z4
-	VPUNPCKLBW Z7, Z4, Z6
-	VPUNPCKHBW Z7, Z4, Z4
+	VPMAXUB    Z5, Z4, Z5
+	VPSUBB     Z6, Z5, Z5
+	VPUNPCKLBW Z7, Z5, Z6
+	VPUNPCKHBW Z7, Z5, Z5
 	VPMADDWD   Z6, Z6, Z6
 	VPADDD     Z6, Z0, Z0
-	VPMADDWD   Z4, Z4, Z4
-	VPADDD     Z4, Z0, Z0
+	VPMADDWD   Z5, Z5, Z5
+	VPADDD     Z5, Z0, Z0
 	VMOVUPS    64(AX), Z4
 	VMOVUPS    64(CX), Z5
 	VPMINUB    Z5, Z4, Z6
-	VPMAXUB    Z5, Z4, Z4
-	VPSUBB     Z6, Z4, Z4
-	VPUNPCKLBW Z7, Z4, Z6
-	VPUNPCKHBW Z7, Z4, Z4
+	VPMAXUB    Z5, Z4, Z5
+	VPSUBB     Z6, Z5, Z5
+	VPUNPCKLBW Z7, Z5, Z6
+	VPUNPCKHBW Z7, Z5, Z5
 	VPMADDWD   Z6, Z6, Z6
 	VPADDD     Z6, Z1, Z1
-	VPMADDWD   Z4, Z4, Z4
-	VPADDD     Z4, Z1, Z1
+	VPMADDWD   Z5, Z5, Z5
+	VPADDD     Z5, Z1, Z1
 	VMOVUPS    128(AX), Z4
 	VMOVUPS    128(CX), Z5
 	VPMINUB    Z5, Z4, Z6
-	VPMAXUB    Z5, Z4, Z4
-	VPSUBB     Z6, Z4, Z4
-	VPUNPCKLBW Z7, Z4, Z6
-	VPUNPCKHBW Z7, Z4, Z4
+	VPMAXUB    Z5, Z4, Z5
+	VPSUBB     Z6, Z5, Z5
+	VPUNPCKLBW Z7, Z5, Z6
+	VPUNPCKHBW Z7, Z5, Z5
 	VPMADDWD   Z6, Z6, Z6
 	VPADDD     Z6, Z2, Z2
-	VPMADDWD   Z4, Z4, Z4
-	VPADDD     Z4, Z2, Z2
+	VPMADDWD   Z5, Z5, Z5
+	VPADDD     Z5, Z2, Z2
 	VMOVUPS    192(AX), Z4
 	VMOVUPS    192(CX), Z5
 	VPMINUB    Z5, Z4, Z6
-	VPMAXUB    Z5, Z4, Z4
-	VPSUBB     Z6, Z4, Z4
-	VPUNPCKLBW Z7, Z4, Z6
-	VPUNPCKHBW Z7, Z4, Z4
+	VPMAXUB    Z5, Z4, Z5
+	VPSUBB     Z6, Z5, Z5
+	VPUNPCKLBW Z7, Z5, Z6
+	VPUNPCKHBW Z7, Z5, Z5
 	VPMADDWD   Z6, Z6, Z6
 	VPADDD     Z6, Z3, Z3
-	VPMADDWD   Z4, Z4, Z4
-	VPADDD     Z4, Z3, Z3
+	VPMADDWD   Z5, Z5, Z5
+	VPADDD     Z5, Z3, Z3
 	ADDQ       $+256, AX
 	ADDQ       $+256, CX
 	SUBQ       $+256, DX
@@ -993,14 +1060,14 @@ single:
 	VMOVUPS    (AX), Z4
 	VMOVUPS    (CX), Z5
 	VPMINUB    Z5, Z4, Z6
-	VPMAXUB    Z5, Z4, Z4
-	VPSUBB     Z6, Z4, Z4
-	VPUNPCKLBW Z7, Z4, Z6
-	VPUNPCKHBW Z7, Z4, Z4
+	VPMAXUB    Z5, Z4, Z5
+	VPSUBB     Z6, Z5, Z5
+	VPUNPCKLBW Z7, Z5, Z6
+	VPUNPCKHBW Z7, Z5, Z5
 	VPMADDWD   Z6, Z6, Z6
 	VPADDD     Z6, Z0, Z0
-	VPMADDWD   Z4, Z4, Z4
-	VPADDD     Z4, Z0, Z0
+	VPMADDWD   Z5, Z5, Z5
+	VPADDD     Z5, Z0, Z0
 	ADDQ       $+64, AX
 	ADDQ       $+64, CX
 	SUBQ       $+64, DX
@@ -1020,6 +1087,75 @@ single_end:
 	VPSHUFD       $0xb1, X0, X1
 	VPADDD        X1, X0, X0
 	VMOVSS        X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func squaredL2BytesToAVX512(a []byte, sums []uint32, picks []uint32, rows []byte)
+// Requires: AVX, AVX2, AVX512BW, AVX512F
+TEXT ·squaredL2BytesToAVX512(SB), NOSPLIT, $0-96
+	MOVQ   a_base+0(FP), AX
+	MOVQ   a_len+8(FP), CX
+	MOVQ   sums_base+24(FP), DX
+	MOVQ   sums_len+32(FP), BX
+	MOVQ   picks_base+48(FP), SI
+	MOVQ   rows_base+72(FP), DI
+	VXORPS X7, X7, X7
+	CMPQ   BX, $+2
+	JL     pair_end
+
+pair:
+	MOVLQZX (SI), R8
+	IMULQ   CX, R8
+	ADDQ    DI, R8
+	MOVLQZX 4(SI), R9
+	IMULQ   CX, R9
+	ADDQ    DI, R9
+	XORQ    R10, R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+
+part:
+	VMOVUPS       (AX)(R10*1), Z4
+	VMOVUPS       (R8)(R10*1), Z5
+	VPMINUB       Z5, Z4, Z6
+	VPMAXUB       Z5, Z4, Z5
+	VPSUBB        Z6, Z5, Z5
+	VPUNPCKLBW    Z7, Z5, Z6
+	VPUNPCKHBW    Z7, Z5, Z5
+	VPMADDWD      Z6, Z6, Z6
+	VPADDD        Z6, Z0, Z0
+	VPMADDWD      Z5, Z5, Z5
+	VPADDD        Z5, Z0, Z0
+	VMOVUPS       (R9)(R10*1), Z5
+	VPMINUB       Z5, Z4, Z6
+	VPMAXUB       Z5, Z4, Z5
+	VPSUBB        Z6, Z5, Z5
+	VPUNPCKLBW    Z7, Z5, Z6
+	VPUNPCKHBW    Z7, Z5, Z5
+	VPMADDWD      Z6, Z6, Z6
+	VPADDD        Z6, Z1, Z1
+	VPMADDWD      Z5, Z5, Z5
+	VPADDD        Z5, Z1, Z1
+	ADDQ          $+64, R10
+	CMPQ          R10, CX
+	JB            part
+	VPUNPCKLDQ    Z1, Z0, Z2
+	VPUNPCKHDQ    Z1, Z0, Z0
+	VPADDD        Z2, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VPADDD        Y1, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VPADDD        X1, X0, X0
+	VPSHUFD       $0x4e, X0, X1
+	VPADDD        X1, X0, X0
+	VMOVQ         X0, (DX)
+	ADDQ          $+8, DX
+	ADDQ          $+8, SI
+	SUBQ          $+2, BX
+	CMPQ          BX, $+2
+	JGE           pair
+
+pair_end:
 	VZEROUPPER
 	RET
 
@@ -1702,4 +1838,34 @@ line:
 	ADDQ       $+64, AX
 	CMPQ       AX, CX
 	JB         line
+	RET
+
+// func prefetchRows(picks []uint32, rows []byte, stride int, bytes int)
+// Requires: MMX+
+TEXT ·prefetchRows(SB), NOSPLIT, $0-64
+	MOVQ picks_base+0(FP), AX
+	MOVQ picks_len+8(FP), CX
+	MOVQ rows_base+24(FP), DX
+	MOVQ stride+48(FP), BX
+	MOVQ bytes+56(FP), SI
+	CMPQ CX, $+1
+	JL   pick_end
+
+pick:
+	MOVLQZX (AX), DI
+	IMULQ   BX, DI
+	ADDQ    DX, DI
+	LEAQ    (DI)(SI*1), R8
+
+line:
+	PREFETCHT0 (DI)
+	ADDQ       $+64, DI
+	CMPQ       DI, R8
+	JB         line
+	ADDQ       $+4, AX
+	SUBQ       $+1, CX
+	CMPQ       CX, $+1
+	JGE        pick
+
+pick_end:
 	RET

@@ -22,6 +22,7 @@ func main() {
 		w.dot()
 		w.squaredL2()
 		w.squaredL2Bytes()
+		w.squaredL2BytesTo()
 		w.subtract()
 		w.multiply()
 		w.addDifference()
@@ -34,6 +35,7 @@ func main() {
 		w.pickBest()
 	}
 	prefetch()
+	prefetchRows()
 	build.Generate()
 }
 
@@ -86,14 +88,19 @@ func (w width) spread(name string, i int) reg.Register {
 	return w.v(i)
 }
 
-// fold combines the 32-bit lanes of register i into its lowest, with the help of a spare one.
-func (w width) fold(combine func(...operand.Op), i, spare int) {
+// foldHalves combines the parts of register i into its lowest 128 bits, with the help of a spare one.
+func (w width) foldHalves(combine func(...operand.Op), i, spare int) {
 	if w.spec == reg.S512 {
 		build.VEXTRACTF64X4(operand.U8(1), w.v(i), y(spare))
 		combine(y(spare), y(i), y(i))
 	}
 	build.VEXTRACTF128(operand.U8(1), y(i), x(spare))
 	combine(x(spare), x(i), x(i))
+}
+
+// fold goes on to the lowest 32 bits.
+func (w width) fold(combine func(...operand.Op), i, spare int) {
+	w.foldHalves(combine, i, spare)
 	for _, order := range []operand.U8{0x4e, 0xb1} {
 		build.VPSHUFD(order, x(i), x(spare))
 		combine(x(spare), x(i), x(i))
@@ -116,4 +123,29 @@ func prefetch() {
 	build.CMPQ(data, end)
 	build.JB(operand.LabelRef("line"))
 	build.RET()
+}
+
+func prefetchRows() {
+	width{}.function("prefetchRows", "(picks []uint32, rows []byte, stride, bytes int)")
+	picks, left, rows, stride, bytes := base("picks"), length("picks"), base("rows"), integer("stride"), integer("bytes")
+	repeat("pick", left, 1, func() {
+		row, end := rowAt(at(picks, 0), rows, stride), build.GP64()
+		build.LEAQ(operand.Mem{Base: row, Index: bytes, Scale: 1}, end)
+		build.Label("line")
+		build.PREFETCHT0(at(row, 0))
+		advance(64, row)
+		build.CMPQ(row, end)
+		build.JB(operand.LabelRef("line"))
+		advance(4, picks)
+	})
+	build.RET()
+}
+
+// rowAt returns the address of the row whose number is in memory.
+func rowAt(number operand.Mem, rows, stride reg.Register) reg.Register {
+	row := build.GP64()
+	build.MOVLQZX(number, row)
+	build.IMULQ(stride, row)
+	build.ADDQ(rows, row)
+	return row
 }

@@ -46,20 +46,54 @@ func (w width) squaredL2() {
 	})
 }
 
+// addSquaredBytes adds the squared differences of a and b to a sum. It uses registers 5 and 6, and needs 7 to be zero.
+func (w width) addSquaredBytes(a reg.Register, b operand.Mem, sum reg.Register) {
+	high, low, zero := w.v(5), w.v(6), w.v(7)
+	build.VMOVUPS(b, high)
+	build.VPMINUB(high, a, low)
+	build.VPMAXUB(high, a, high)
+	build.VPSUBB(low, high, high)
+	build.VPUNPCKLBW(zero, high, low)
+	build.VPUNPCKHBW(zero, high, high)
+	for _, half := range []reg.Register{low, high} {
+		build.VPMADDWD(half, half, half)
+		build.VPADDD(half, sum, sum)
+	}
+}
+
 func (w width) squaredL2Bytes() {
 	w.function("squaredL2Bytes", "(a, b []byte) uint32")
-	other, low, zero := w.v(5), w.v(6), w.v(7)
 	build.VXORPS(x(7), x(7), x(7))
-	w.sum(1, build.VPADDD, func(a reg.Register, b operand.Mem, sum reg.Register) {
-		build.VMOVUPS(b, other)
-		build.VPMINUB(other, a, low)
-		build.VPMAXUB(other, a, a)
-		build.VPSUBB(low, a, a)
-		build.VPUNPCKLBW(zero, a, low)
-		build.VPUNPCKHBW(zero, a, a)
-		for _, half := range []reg.Register{low, a} {
-			build.VPMADDWD(half, half, half)
-			build.VPADDD(half, sum, sum)
+	w.sum(1, build.VPADDD, w.addSquaredBytes)
+}
+
+// squaredL2BytesTo takes two picks at a time, and has no use for the length of picks.
+func (w width) squaredL2BytesTo() {
+	w.function("squaredL2BytesTo", "(a []byte, sums, picks []uint32, rows []byte)")
+	a, size, sums, left, picks, rows := base("a"), length("a"), base("sums"), length("sums"), base("picks"), base("rows")
+	build.VXORPS(x(7), x(7), x(7))
+	repeat("pair", left, 2, func() {
+		pair, offset := []reg.Register{rowAt(at(picks, 0), rows, size), rowAt(at(picks, 4), rows, size)}, build.GP64()
+		build.XORQ(offset, offset)
+		build.VXORPS(x(0), x(0), x(0))
+		build.VXORPS(x(1), x(1), x(1))
+		build.Label("part")
+		build.VMOVUPS(operand.Mem{Base: a, Index: offset, Scale: 1}, w.v(4))
+		for i, row := range pair {
+			w.addSquaredBytes(w.v(4), operand.Mem{Base: row, Index: offset, Scale: 1}, w.v(i))
 		}
+		advance(w.bytes, offset)
+		build.CMPQ(offset, size)
+		build.JB(operand.LabelRef("part"))
+		// Interleaved, the two sums share the rest of the fold.
+		build.VPUNPCKLDQ(w.v(1), w.v(0), w.v(2))
+		build.VPUNPCKHDQ(w.v(1), w.v(0), w.v(0))
+		build.VPADDD(w.v(2), w.v(0), w.v(0))
+		w.foldHalves(build.VPADDD, 0, 1)
+		build.VPSHUFD(operand.U8(0x4e), x(0), x(1))
+		build.VPADDD(x(1), x(0), x(0))
+		build.VMOVQ(x(0), at(sums, 0))
+		advance(8, sums, picks)
 	})
+	finish()
 }
