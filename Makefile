@@ -17,7 +17,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
+.PHONY: build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-sorted bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -84,6 +84,9 @@ bench-lake: dev ## time a pass over many LanceDB tables, or an idle watch; ARGS=
 bench-peers: dev build/peers/.installed ## time our builds beside faiss, usearch and tantivy; ARGS="hnsw_128 --rounds 1"
 	@PYTHONPATH="$(CURDIR)/bindings/python/src" build/peers/bin/python bench/bench_peers.py $(ARGS)
 
+bench-sorted: dev ## time stock Lance's queries before and after our sort, locally and on an S3 server
+	@PYTHONPATH="$(TOOLS)" $(BIN)/python bench/bench_sorted.py $(ARGS)
+
 bench-s3: dev ## time us beside stock Lance on an S3 server; ARGS="trickle --delay 50"
 	@PYTHONPATH="$(TOOLS)" $(BIN)/python bench/bench_s3.py $(ARGS)
 
@@ -129,7 +132,7 @@ build/lance-ray/.installed: scripts/requirements.txt
 build/peers/.installed: scripts/requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python $(PIP) --constraint $< pylance wordfreq faiss-cpu==1.16.1 usearch==2.26.6 tantivy==0.27.0 \
-		onnxruntime tokenizers huggingface_hub
+		onnxruntime==1.32.0 tokenizers==0.23.3 huggingface_hub
 	@touch $@
 
 build/tools/%/golangci-lint:

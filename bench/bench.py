@@ -75,6 +75,10 @@ JOBS = {name: Job(name) for name in FRAGMENTED} | {
 }
 # These run only by name, or as the group.
 GROUPS = {
+    "sorts": {
+        f"sort_{table}": Job(table, keywords={"sort_by": [key]}, contenders=(OURS, STOCK))
+        for table, key in (("scalars", "customer"), ("embeddings", "corpus"), ("indexed", "corpus"))
+    },
     "types": {
         "json": build("places", "meta", "json", config={"path": "rank", "target_index_type": "btree"}),
         "dictionary": build("places", "kind", "bitmap", config={}),
@@ -93,7 +97,7 @@ GROUPS = {
     },
 }
 USUAL_JOBS = list(JOBS)
-JOBS |= GROUPS["types"] | GROUPS["languages"]
+JOBS |= GROUPS["sorts"] | GROUPS["types"] | GROUPS["languages"]
 # The filters of the indexes that no single value can question.
 FILTERS = {
     "meta": "json_get_int(meta, 'rank') < 500",

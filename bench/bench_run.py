@@ -8,11 +8,21 @@ import re
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 
 def own(file: str, counter: str) -> int:
     (number,) = re.findall(rf"{counter}:\s*(\d+)", Path("/proc/self", file).read_text())
     return int(number)
+
+
+def sort_by_hand(dataset: Any, columns: list[str]) -> None:
+    """Stock Lance cannot sort a table. Its users load it, overwrite it, and build their indexes again."""
+    indexed = dataset.describe_indices()
+    rows = dataset.to_table().sort_by([(column, "ascending") for column in columns])
+    dataset = importlib.import_module("lance").write_dataset(rows, dataset.uri, mode="overwrite")
+    if indexed:
+        importlib.import_module("tables").index_three_columns(dataset)
 
 
 def main(module: str, uri: str, *calls: str) -> None:
@@ -23,7 +33,10 @@ def main(module: str, uri: str, *calls: str) -> None:
         given = json.loads(keywords)
         if "config" in given:
             given["index_type"] = engine.indices.IndexConfig(given["index_type"], given.pop("config"))
-        operator.attrgetter(method)(dataset)(**given)
+        if module == "lance" and "sort_by" in given:
+            sort_by_hand(dataset, given["sort_by"])
+        else:
+            operator.attrgetter(method)(dataset)(**given)
     os.sync()
     seconds, written = time.perf_counter() - started, own("io", "wchar") - written
     # getrusage would report the parent's peak, which outlives exec.

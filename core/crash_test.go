@@ -68,7 +68,8 @@ func (s crashSite) copy(t *testing.T, name string) string {
 	return uri
 }
 
-// lookAfter compacts in several commits, and then maintains the table, which extends the indexes and cleans up.
+// lookAfter compacts in several commits, sorts some fragments, and then maintains the table, which extends the indexes
+// and cleans up.
 func lookAfter(ctx context.Context, uri string, version uint64, before, after faulty.Hook) error {
 	env := table.Environment{WriterVersion: Version, OpenStore: func(root string) store.Store {
 		return &faulty.Store{Store: store.NewLocal(root), Before: before, After: after}
@@ -80,6 +81,9 @@ func lookAfter(ctx context.Context, uri string, version uint64, before, after fa
 	dataset := defaultEngine().newDataset(snapshot, func(string) {})
 	options := MaintainOptions{Compaction: CompactionOptions{TargetRowsPerFragment: new(int64(60)), CommitInterval: new(time.Duration(0))}}
 	if _, err := dataset.Compact(ctx, options.Compaction, nil); err != nil {
+		return err
+	}
+	if _, err := dataset.Compact(ctx, CompactionOptions{SortBy: []string{"text desc"}, MaxSourceFragments: new(int64(2))}, nil); err != nil {
 		return err
 	}
 	if err := options.Set("retain_versions", "1"); err != nil {

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,13 +15,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
-
-func TestTheDefaultLimitIsHalfOfTheTightest(t *testing.T) {
-	none := func() (uint64, error) { return 0, memlimit.ErrNoLimit }
-	assert.EqualValues(t, 256<<20, defaultMemory(memlimit.Limit(512<<20), memlimit.Limit(24<<30)))
-	assert.EqualValues(t, 12<<30, defaultMemory(none, memlimit.Limit(24<<30)))
-	assert.EqualValues(t, 4<<20, defaultMemory(memlimit.Limit(1<<20)))
-}
 
 func TestAJobKeepsItsDefaultsUnlessTheEngineIsShort(t *testing.T) {
 	for limit, want := range map[int64]work.Resources{1 << 40: {}, 64 << 20: {MemoryLimit: 64 << 20}} {

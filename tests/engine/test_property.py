@@ -48,8 +48,14 @@ def test_rows_survive(uri, seed):
     options = random_options(rng, version)
     assert lancecompact.dataset(uri).verify()["ok"]
     want = in_id_order(read(uri))
+    if seed % 4 >= 2:
+        options["sort_by"] = ["key desc"]
+        lance.dataset(uri).add_columns({"key": "id * 7919 % 101"})
+        want = in_id_order(read(uri))
 
     compact(uri, verify=seed % 2 == 0, **options)
+    if "sort_by" in options:
+        assert read(uri)["id"] == want.select(["id", "key"]).sort_by([("key", "descending")])["id"]
     assert lancecompact.dataset(uri).optimize.compact_files(**options).fragments_removed == 0
 
     # Our own files are sources too.

@@ -48,6 +48,12 @@ OUR_COMPACTION = {
     "num_threads": [1, 5],
     "verify": [True],
 }
+ORDERS = [
+    {"sort_by": ["id desc"]},
+    {"sort_by": ["id desc"], "sort_group_bytes": 20_000},
+    {"cluster_by": ["id"]},
+    {"cluster_by": ["id"], "recluster": True},
+]
 OPTIMIZATION = [{}, {"num_indices_to_merge": 0}, {"num_indices_to_merge": 0}, {"num_indices_to_merge": 20}]
 MAINTENANCE = [{}, {}, {}, {"max_duration": "1h"}, {"full": True}, {"num_indices_to_merge": 0}]
 SEGMENT_SIZES = [{"max_rows_per_segment": 100}, {"max_rows_to_consolidate": 400}]
@@ -75,6 +81,8 @@ class Generator:
 
     def history(self):
         steps = [Create([self.subject, *self.others], self.format, self.stable_ids)]
+        if self.stable_ids:
+            steps.append(Configure({"lancecompact.maintain.sort_stable_row_ids": "true"}))
         if LANCE_15 and self.chance(0.5):
             steps.append(Configure(self.rng.choice(INLINE_DELETIONS)))
         if LANCE_15 and self.stable_ids and self.chance(0.7):
@@ -125,7 +133,7 @@ class Generator:
         return [self.create_index("id", "BTREE"), *writes, Compact(options)]
 
     def defer(self):
-        deferring = Compact(self.compaction() | {"defer_index_remap": True})
+        deferring = Compact(self.compaction("stock") | {"defer_index_remap": True})
         writes = [*self.some(lambda: self.change(self.subject), 0, 1), Delete(self.ids())]
         return [*writes, deferring, *self.some(self.write, 0, 1), self.upkeep()]
 
@@ -208,7 +216,13 @@ class Generator:
         options = {name: self.rng.choice(values) for name, values in choices.items() if self.chance(0.3)}
         if by == "ours":
             options |= {name: self.rng.choice(values) for name, values in OUR_COMPACTION.items() if self.chance(0.2)}
+            if self.chance(0.35):
+                return options | self.order()
         return options | ({"defer_index_remap": True} if not self.stable_ids and self.chance(0.3) else {})
+
+    def order(self):
+        by = self.rng.choice([*ORDERS, *ORDERS, {"sort_by": [self.subject]}, {"cluster_by": [self.subject]}])
+        return self.rng.choice([by, by, {"cluster_by": ["id", self.rng.choice(self.others)]}])
 
     def optimize(self):
         by = self.engine()

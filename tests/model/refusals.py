@@ -4,6 +4,9 @@ import lancecompact
 
 OURS = [
     "not enough rows to train",
+    "names no column of the table",
+    "which has no order",
+    "which only cluster_by takes",
     "the new segments cover only part of the segment",
     "holds old values of rows that the new segments cover",
 ]

@@ -282,7 +282,10 @@ func (g *graph) search(s *scratch, start, target uint32, width, few int) []Link 
 			at := placeIn(beam, key)
 			beam = beam[:min(len(beam)+1, width)]
 			copy(beam[at+1:], beam[at:])
-			beam[at], next = key, min(next, at)
+			if beam[at], next = key, min(next, at); at < few {
+				// Where its links are is a cache miss of its own.
+				kernel.Prefetch(unsafe.Slice((*byte)(unsafe.Pointer(&g.links[fresh[i]])), 1))
+			}
 		}
 	}
 	for _, key := range beam {

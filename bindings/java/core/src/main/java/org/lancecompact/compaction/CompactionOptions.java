@@ -179,6 +179,24 @@ public final class CompactionOptions implements Serializable {
       return withOption("tiered", String.valueOf(value));
     }
 
+    /** Orders the rows by some columns, each with asc or desc if wanted. */
+    public Builder withSortBy(List<String> keys) {
+      return withOption("sort_by", OptionText.ofStrings(keys));
+    }
+
+    /** Puts together the rows that are near in up to four columns, or in one of vectors. */
+    public Builder withClusterBy(List<String> columns) {
+      return withOption("cluster_by", OptionText.ofStrings(columns));
+    }
+
+    public Builder withRecluster(boolean value) {
+      return withOption("recluster", String.valueOf(value));
+    }
+
+    public Builder withSortGroupBytes(long value) {
+      return withOption("sort_group_bytes", String.valueOf(value));
+    }
+
     public Builder withMinBytesPerFile(long value) {
       return withOption("min_bytes_per_file", String.valueOf(value));
     }

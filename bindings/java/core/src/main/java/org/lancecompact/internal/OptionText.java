@@ -1,5 +1,6 @@
 package org.lancecompact.internal;
 
+import com.google.gson.JsonArray;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.List;
@@ -12,6 +13,12 @@ public final class OptionText {
   public static String of(Duration time) {
     BigDecimal seconds = BigDecimal.valueOf(time.getSeconds()).add(BigDecimal.valueOf(time.getNano(), 9));
     return seconds.stripTrailingZeros().toPlainString();
+  }
+
+  public static String ofStrings(List<String> texts) {
+    JsonArray array = new JsonArray();
+    texts.forEach(array::add);
+    return array.toString();
   }
 
   public static String of(List<? extends Number> numbers) {

@@ -15,7 +15,7 @@ import org.lancecompact.errors.UnsupportedException;
  * Our statements. Once one is seen to name a Lance table, any fault in it is ours to report.
  *
  * <pre>
- * OPTIMIZE table [WITH (name = value, ...)]
+ * OPTIMIZE table [FULL] [ZORDER BY (column, ...)] [WITH (name = value, ...)]
  * VACUUM table [WITH (name = value, ...)] [DRY RUN]
  * ALTER TABLE table CREATE INDEX name USING type (column) [WITH (name = value, ...)]
  * SHOW {INDEXES | INDEX} {FROM | IN} table
@@ -61,7 +61,7 @@ final class Grammar {
 
   private Optional<Statement> plainStatement() {
     if (in.keyword("OPTIMIZE")) {
-      return table().map(table -> Optimize.of(table, options()));
+      return table().map(table -> Optimize.of(table, optimizeOptions()));
     }
     if (in.keyword("VACUUM")) {
       return table().map(table -> new Vacuum(table, options(), dryRun()));
@@ -92,6 +92,26 @@ final class Grammar {
     return new ConnectorFallback(new CreateIndex(table, name, type, Scanner.quote(column), options()), text);
   }
 
+  private Map<String, Value> optimizeOptions() {
+    Map<String, Value> options = new TreeMap<>();
+    if (in.keyword("FULL")) {
+      options.put("recluster", Value.bare("true"));
+    }
+    if (in.keyword("ZORDER")) {
+      require(in.keyword("BY"), "BY after ZORDER");
+      List<String> columns = new ArrayList<>();
+      boolean enclosed = in.symbol('(');
+      do {
+        List<String> column = new ArrayList<>();
+        require(in.dottedName(column), "a column");
+        columns.add(Scanner.quote(column));
+      } while (in.symbol(','));
+      require(!enclosed || in.symbol(')'), "a comma or )");
+      options.put("cluster_by", Value.quoted(String.join(",", columns)));
+    }
+    return options(options);
+  }
+
   private boolean dryRun() {
     boolean dry = in.keyword("DRY");
     require(!dry || in.keyword("RUN"), "RUN after DRY");
@@ -112,7 +132,10 @@ final class Grammar {
   }
 
   private Map<String, Value> options() {
-    Map<String, Value> options = new TreeMap<>();
+    return options(new TreeMap<>());
+  }
+
+  private Map<String, Value> options(Map<String, Value> options) {
     if (in.keyword("WITH")) {
       require(in.symbol('('), "( after WITH");
       restOfList(() -> {

@@ -120,7 +120,7 @@ class GrammarTest {
     "WITH num_threads = 4 | expected ( after WITH",
     ". WITH () | at '()'",
     ".; | expected a name after the dot",
-    "ZORDER BY (x) | at 'ZORDER BY (x)'",
+    "WHERE x = 1 | at 'WHERE x = 1'",
     "; SELECT 1 | at 'SELECT 1'",
     "/* open | at '/* open'",
   })
