@@ -17,7 +17,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-sorted bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
+.PHONY: build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-sorted bench-cluster spark-classpath bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
 
 build: ## build/liblancecompact.so and build/lancecompact
 	scripts/build.sh build
@@ -28,7 +28,7 @@ dev: build .venv/.editable ## rebuild what .venv imports and runs
 
 venv: .venv/.installed ## .venv with stock Lance and the tools
 
-servers: .venv/.installed ## install the S3, Azure and Google servers that tests start
+servers: .venv/.installed ## install the S3, Azure, Google and DynamoDB servers that tests start
 	$(BIN)/python tests/tools/servers.py install
 
 browser: ## install Debian's Chromium, for the test of the status page, unless one is on the PATH
@@ -93,11 +93,16 @@ bench-s3: dev ## time us beside stock Lance on an S3 server; ARGS="trickle --del
 bench-ray: dev build/lance-ray/.installed ## time us beside lance-ray on a local cluster; ARGS="database --rounds 1"
 	@PYTHONPATH="$(CURDIR)/bindings/python/src:$(TOOLS)" build/lance-ray/bin/python bench/bench_ray.py $(ARGS)
 
-bench-java: dev ## time Spark beside the Lance connector, and Java beside C; ARGS="spark --rounds 1"
+bench-java: spark-classpath ## time Spark beside the Lance connector, and Java beside C; ARGS="spark --rounds 1"
+	@$(BIN)/python bench/bench_java.py $(ARGS)
+
+bench-cluster: spark-classpath build/lance-ray/.installed ## time one worker and two, on Ray and Spark; ARGS="ray:2 --scale 1"
+	@PYTHONPATH="$(CURDIR)/bindings/python/src:$(TOOLS)" build/lance-ray/bin/python bench/bench_cluster.py $(ARGS)
+
+spark-classpath: dev
 	@$(MVN) --quiet -DskipTests --projects spark/spark-3.5 --also-make \
 		-Dmdep.outputFile="$(CURDIR)/bindings/java/spark/spark-3.5/target/classpath" \
 		package org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath
-	@$(BIN)/python bench/bench_java.py $(ARGS)
 
 soak: dev ## ten minutes beside stock writers, locally and then on S3; ARGS="--seconds 60 --store local --engine stock"
 	@PYTHONPATH="$(TOOLS)" $(BIN)/python tests/soak/soak.py $(ARGS)
@@ -126,7 +131,7 @@ help:
 # lance-ray brings pandas, which would slow every import of pylance in .venv.
 build/lance-ray/.installed: scripts/requirements.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python $(PIP) --constraint $< lance-ray==0.5.0
+	$(@D)/bin/python $(PIP) --constraint $< lance-ray==0.5.0 wordfreq
 	@touch $@
 
 build/peers/.installed: scripts/requirements.txt

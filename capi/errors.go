@@ -66,6 +66,7 @@ func statusOf(err error) C.lancecompact_status {
 // call runs the body of an export, and turns its error or panic into a status and an error object.
 func call(out **C.lancecompact_error, body func() error) C.lancecompact_status {
 	reset(out)
+	keepFaultHandlers()
 	err := recovering(body)
 	if err == nil {
 		return C.LANCECOMPACT_OK

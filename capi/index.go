@@ -237,3 +237,16 @@ func lancecompact_index_plan_segments(
 		return c.dataset.PlanIndexSegments(c.ctx, spec, int(count), c.resources, c.report)
 	})
 }
+
+//export lancecompact_index_discard_segments
+func lancecompact_index_discard_segments(
+	dataset *C.const_dataset, list *C.const_string, job *C.lancecompact_job, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return indexArguments{dataset, nil, job}.call(errOut, func(c indexCall) error {
+		segments, err := segmentsOf(list)
+		if err != nil {
+			return err
+		}
+		return c.dataset.DiscardIndexSegments(c.ctx, segments)
+	})
+}

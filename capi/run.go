@@ -49,17 +49,41 @@ func lancecompact_run_start(
 		if err != nil {
 			return nil, err
 		}
-		policy, err := optionalJSON[core.RunPolicy](policyText, "policy")
-		if err != nil {
-			return nil, err
-		}
-		created := &run{started: time.Now()}
-		policy.Elapsed = created.elapsed
-		if created.Run, err = r.dataset.StartRun(r.ctx, r.options, policy); err != nil {
-			return nil, err
-		}
-		return (*C.lancecompact_run)(newHandle(created)), nil
+		return newRun(policyText, func(policy core.RunPolicy) (*core.Run, error) { return r.dataset.StartRun(r.ctx, r.options, policy) })
 	})
+}
+
+//export lancecompact_run_start_optimize
+func lancecompact_run_start_optimize(
+	handle *C.lancecompact_dataset, optionsText, policyText *C.const_char, resources *C.const_string, jobHandle *C.lancecompact_job,
+	out **C.lancecompact_run, errOut **C.lancecompact_error,
+) C.lancecompact_status {
+	return produce(out, "run", errOut, func() (created *C.lancecompact_run, err error) {
+		err = indexArguments{handle, resources, jobHandle}.run(func(c indexCall) error {
+			options, err := optionalJSON[core.OptimizeOptions](optionsText, "options")
+			if err != nil {
+				return err
+			}
+			created, err = newRun(policyText, func(policy core.RunPolicy) (*core.Run, error) {
+				return c.dataset.StartOptimizeRun(c.ctx, options, c.resources, policy)
+			})
+			return err
+		})
+		return created, err
+	})
+}
+
+func newRun(policyText *C.const_char, start func(core.RunPolicy) (*core.Run, error)) (*C.lancecompact_run, error) {
+	policy, err := optionalJSON[core.RunPolicy](policyText, "policy")
+	if err != nil {
+		return nil, err
+	}
+	created := &run{started: time.Now()}
+	policy.Elapsed = created.elapsed
+	if created.Run, err = start(policy); err != nil {
+		return nil, err
+	}
+	return (*C.lancecompact_run)(newHandle(created)), nil
 }
 
 type nextRequest struct {

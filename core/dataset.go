@@ -49,7 +49,7 @@ type Summary struct {
 	Bytes int64 `json:"bytes"`
 }
 
-// Open opens the table at a local path, or at a file://, s3://, gs://, az:// or abfss:// URI.
+// Open opens the table at a local path, or at a file://, s3://, s3+ddb://, gs://, az://, abfss://, oss://, cos:// or tos:// URI.
 func Open(ctx context.Context, uri string, options OpenOptions) (*Dataset, error) {
 	return defaultEngine().Open(ctx, uri, options)
 }

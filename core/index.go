@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
@@ -100,6 +99,12 @@ func (d *Dataset) CommitIndexSegments(ctx context.Context, name, column string, 
 	})
 }
 
+// DiscardIndexSegments removes the files of segments that nobody will commit. It refuses any that a version has held.
+func (d *Dataset) DiscardIndexSegments(ctx context.Context, segments []IndexSegment) (err error) {
+	defer errs.Recover(&err)
+	return index.Discard(ctx, d.snapshot.Load().Table, convertAll(segments, IndexSegment.internal))
+}
+
 // OptimizeIndices extends indexes over the rows of d's version that they lack, in one commit.
 // It trains a vector index again if the table has outgrown that. With nothing to do, it writes nothing.
 // Each index that it skips is also a warning.
@@ -114,10 +119,14 @@ func (d *Dataset) optimizeWithin(ctx context.Context, options index.OptimizeOpti
 		report = newIndexReport(done)
 		return committed, err
 	})
-	for _, skipped := range report.Skipped {
-		d.warner(ctx)(fmt.Sprintf("the index %q was skipped: %s", skipped.Index, skipped.Reason))
-	}
+	d.warnOfSkipped(ctx, report)
 	return report, err
+}
+
+func (d *Dataset) warnOfSkipped(ctx context.Context, report IndexReport) {
+	for _, skipped := range report.Skipped {
+		d.warner(ctx)(index.Skipped(skipped).String())
+	}
 }
 
 // BackfillSegmentSeq numbers the segments that have no segment_seq, oldest first, and returns how many there were.

@@ -57,7 +57,7 @@ type OptimizeOptions struct {
 	// Tiered merges the segments that are of like size, and no others, so that the cost follows the change.
 	// It excludes NumIndicesToMerge, Retrain and MaxRowsToConsolidate.
 	Tiered bool `json:"tiered,omitempty"`
-	// MaxRowsPerTask is checked, and has no effect: a build of any size keeps to its memory limit.
+	// MaxRowsPerTask divides the new rows among the tasks of a plan or a run. A fragment is never divided.
 	MaxRowsPerTask *int64 `json:"max_rows_per_task,omitempty"`
 }
 

@@ -1,11 +1,14 @@
 package core
 
 import (
+	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/lancecompact/lancecompact/core/internal/compact"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -19,7 +22,14 @@ type RunPolicy struct {
 	// Unless they are zero, they set a task's threads where num_threads does not.
 	TaskCPUs     int64 `json:"task_cpus"`
 	ExecutorCPUs int64 `json:"executor_cpus"`
-	// HoldToCPUs keeps a task to TaskCPUs, whatever num_threads says.
+	// ClusterCPUs is what all tasks together may use, if each reserves its [RunTask.Threads]. Few tasks then divide
+	// that, up to ExecutorCPUs each.
+	ClusterCPUs int64 `json:"cluster_cpus"`
+	// Workers is how many tasks can run at once. Large index work is divided among them.
+	Workers int64 `json:"workers"`
+	// RangeBytes is the least of a segment that one task of a divided remap takes. It defaults to 512 MiB.
+	RangeBytes int64 `json:"range_bytes"`
+	// HoldToCPUs keeps a task to its CPUs, whatever num_threads says.
 	HoldToCPUs bool `json:"hold_to_cpus"`
 	// DriverCPUs does for commits what TaskCPUs does for tasks.
 	DriverCPUs int64 `json:"driver_cpus"`
@@ -43,31 +53,71 @@ type RunTask struct {
 	ID int `json:"id"`
 	// ReadVersion is the version at which a worker best opens the table.
 	ReadVersion uint64 `json:"read_version"`
+	// Threads is how many it will use, or zero for one on each of its machine's cores.
+	Threads int64 `json:"threads"`
 	// Text is opaque. It carries the task's options, and no credentials.
 	Text string `json:"text"`
 }
 
-// Run is a compaction whose tasks somebody else executes. It decides all that [Dataset.Compact] does: when to commit,
+// Run is a compaction whose tasks, remaps included, somebody else executes. It decides all that [Dataset.Compact] does: when to commit,
 // what to plan again, when to stop and when to clean up. It is safe for concurrent use. Only Tick and Finish block.
 type Run struct {
 	dataset     *Dataset
 	coordinator *compact.Coordinator
+	// ticking is held by Tick, whose caller warn tells.
+	ticking sync.Mutex
+	warn    func(message string)
 }
 
 // StartRun plans a compaction on d's version. The run advances d as it commits, and must end with [Run.Finish].
 func (d *Dataset) StartRun(ctx context.Context, options CompactionOptions, policy RunPolicy) (_ *Run, err error) {
 	defer errs.Recover(&err)
-	if min(policy.TaskCPUs, policy.ExecutorCPUs, policy.DriverCPUs) < 0 {
-		return nil, errs.New(errs.Invalid, "a run's policy has a negative number of CPUs")
-	}
-	coordinator, err := compact.Start(ctx, d.snapshot.Load(), options.internal(), compact.Policy{
-		KeepGoing: policy.KeepGoing, Queued: policy.Queued, HoldToCPUs: policy.HoldToCPUs, Elapsed: policy.Elapsed,
-		TaskCPUs: policy.TaskCPUs, ExecutorCPUs: policy.ExecutorCPUs, DriverCPUs: policy.DriverCPUs,
-	}, &work.Listener{Warn: d.warner(ctx)})
+	checked, err := policy.check()
 	if err != nil {
 		return nil, err
 	}
-	return &Run{d, coordinator}, nil
+	run := &Run{dataset: d}
+	if run.coordinator, err = compact.Start(ctx, d.snapshot.Load(), options.internal(), checked, &work.Listener{Warn: d.warner(ctx)}); err != nil {
+		return nil, err
+	}
+	return run, nil
+}
+
+// StartOptimizeRun is [Dataset.OptimizeIndices] as a run, which commits all indexes or none. The resources are for each task.
+func (d *Dataset) StartOptimizeRun(ctx context.Context, options OptimizeOptions, resources Resources, policy RunPolicy) (_ *Run, err error) {
+	defer errs.Recover(&err)
+	checked, err := policy.check()
+	if err != nil {
+		return nil, err
+	}
+	granted, release, err := d.leaseResources(ctx, Resources{cmp.Or(resources.NumThreads, policy.DriverCPUs), resources.MemoryLimit})
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	var forTasks compact.Options
+	if resources.NumThreads > 0 {
+		forTasks.NumThreads = &resources.NumThreads
+	}
+	if resources.MemoryLimit > 0 {
+		forTasks.MemoryLimit = &resources.MemoryLimit
+	}
+	run := &Run{dataset: d, warn: d.warner(ctx)}
+	listener := &work.Listener{Warn: func(message string) { run.warn(message) }}
+	if run.coordinator, err = compact.StartOptimize(ctx, d.snapshot.Load(), index.OptimizeOptions(options), &forTasks, granted, checked, listener); err != nil {
+		return nil, err
+	}
+	return run, nil
+}
+
+func (p RunPolicy) check() (compact.Policy, error) {
+	if min(p.TaskCPUs, p.ExecutorCPUs, p.ClusterCPUs, p.DriverCPUs, p.Workers, p.RangeBytes) < 0 {
+		return compact.Policy{}, errs.New(errs.Invalid, "a run's policy has a negative number of CPUs, workers or bytes")
+	}
+	return compact.Policy{
+		KeepGoing: p.KeepGoing, Queued: p.Queued, HoldToCPUs: p.HoldToCPUs, Elapsed: p.Elapsed, Workers: p.Workers, RangeBytes: p.RangeBytes,
+		TaskCPUs: p.TaskCPUs, ExecutorCPUs: p.ExecutorCPUs, ClusterCPUs: p.ClusterCPUs, DriverCPUs: p.DriverCPUs,
+	}, nil
 }
 
 // State says what to call next.
@@ -83,7 +133,7 @@ func (r *Run) Next() (*RunTask, error) {
 		return nil, nil
 	}
 	text, err := next.Encode()
-	return &RunTask{next.ID, next.Task.ReadVersion, string(text)}, err
+	return &RunTask{next.ID, next.Task.ReadVersion, next.Task.Options.Resources().NumThreads, string(text)}, err
 }
 
 // Done takes what [Dataset.ExecuteRunTask] returned, from one attempt at each task.
@@ -102,6 +152,9 @@ func (r *Run) Failed(id int) error { return r.coordinator.Failed(id) }
 // Tick commits the finished tasks and plans again what other writers spoiled, if either is due.
 // After an error, the run is over.
 func (r *Run) Tick(ctx context.Context) error {
+	r.ticking.Lock()
+	defer r.ticking.Unlock()
+	r.warn = r.dataset.warner(ctx)
 	resources, release, err := r.dataset.lease(ctx, r.coordinator.Resources())
 	if err != nil {
 		return err
@@ -144,8 +197,8 @@ func (d *Dataset) ExecuteRunTask(ctx context.Context, task string, repeated bool
 func (d *Dataset) DiscardRunOutcome(ctx context.Context, outcome string) (err error) {
 	defer errs.Recover(&err)
 	decoded, err := compact.DecodeOutcome([]byte(outcome))
-	if err != nil || decoded.Result == nil {
+	if err != nil {
 		return err
 	}
-	return compact.Discard(ctx, d.snapshot.Load(), []*compact.Result{decoded.Result})
+	return decoded.Discard(ctx, d.snapshot.Load())
 }

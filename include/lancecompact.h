@@ -231,8 +231,8 @@ lancecompact_status lancecompact_compaction_describe_result(const char *result, 
                                                             lancecompact_error **error);
 
 /* ---- Runs ----
- * A run is a compaction whose tasks the caller has executed elsewhere. It decides when to commit, what to plan again,
- * when to stop and when to clean up. The caller repeats lancecompact_run_next until the run is over.
+ * A run is a compaction whose tasks, remaps included, the caller has executed elsewhere. It decides when to commit, what
+ * to plan again, when to stop and when to clean up. The caller repeats lancecompact_run_next until the run is over.
  * Only start, tick and finish block. Release each returned string with lancecompact_free. */
 
 typedef struct lancecompact_run lancecompact_run;
@@ -242,15 +242,25 @@ typedef struct lancecompact_run lancecompact_run;
  *   "queued"         a task may wait for a worker, so it carries the time at which max_duration ends
  *   "task_cpus"      the threads of a task, unless num_threads is set
  *   "executor_cpus"  what fewer tasks than that may divide among them
- *   "hold_to_cpus"   a task keeps to "task_cpus", whatever num_threads says
+ *   "cluster_cpus"   what all tasks together may use, if each reserves its "threads"; few tasks then divide that, up
+ *                    to "executor_cpus" each
+ *   "workers"        how many tasks can run at once; large index work is divided among them
+ *   "range_bytes"    the least of a segment that one task of a divided remap takes; by default 512 MiB
+ *   "hold_to_cpus"   a task keeps to its CPUs, whatever num_threads says
  *   "driver_cpus"    the threads of a commit, unless num_threads is set
  * End *run with lancecompact_run_finish, and release it with lancecompact_run_free. */
 lancecompact_status lancecompact_run_start(lancecompact_dataset *dataset, const char *const *options,
                                            const char *policy, lancecompact_job *job, lancecompact_run **run,
                                            lancecompact_error **error);
 
-/* Gives {"tasks": [{"id", "read_version", "text"}], "waiting", "due", "over"}: tasks to start now, how many more wait
- * for a slot, whether to call lancecompact_run_tick, and whether only lancecompact_run_finish is left.
+/* lancecompact_index_optimize as a run, which commits all indexes or none. `resources` is for each task. */
+lancecompact_status lancecompact_run_start_optimize(lancecompact_dataset *dataset, const char *options,
+                                                    const char *policy, const char *const *resources,
+                                                    lancecompact_job *job, lancecompact_run **run,
+                                                    lancecompact_error **error);
+
+/* Gives {"tasks": [{"id", "read_version", "threads", "text"}], "waiting", "due", "over"}: tasks to start now, how many
+ * more wait for a slot, whether to call lancecompact_run_tick, and whether only lancecompact_run_finish is left.
  * `request` is NULL, or an object with any of "slots" (the most tasks to take) and "elapsed_seconds" (stands in for the
  * time since the start, from this call on). */
 lancecompact_status lancecompact_run_next(lancecompact_run *run, const char *request, char **step,
@@ -377,6 +387,32 @@ lancecompact_status lancecompact_index_commit_segments(lancecompact_dataset *dat
                                                        const char *column, const char *const *segments,
                                                        const char *const *resources, lancecompact_job *job,
                                                        lancecompact_error **error);
+
+/* Removes the files of a list of segments that nobody will commit. One that a version has held is
+ * LANCECOMPACT_REFUSED. */
+lancecompact_status lancecompact_index_discard_segments(const lancecompact_dataset *dataset,
+                                                        const char *const *segments, lancecompact_job *job,
+                                                        lancecompact_error **error);
+
+/* ---- Optimizing indexes in steps ----
+ * Plan, execute the tasks and then the merges on any machines, and commit the results of the merges. */
+
+/* Takes the options of lancecompact_index_optimize, and "max_rows_per_task". It trains any new model, and writes
+ * nothing. The plan has "tasks" and "merges", each a list of {"index_name", "group", "fragment_ids", "text"}. */
+lancecompact_status lancecompact_optimize_plan(const lancecompact_dataset *dataset, const char *options,
+                                               const char *const *resources, lancecompact_job *job, char **plan,
+                                               lancecompact_error **error);
+
+/* Does the work in a "text", on any version of the table, and commits nothing. A merge takes a list of the tasks'
+ * results, and ignores those of other groups. For a task, that list may be NULL. */
+lancecompact_status lancecompact_optimize_execute(const lancecompact_dataset *dataset, const char *step,
+                                                  const char *const *results, const char *const *resources,
+                                                  lancecompact_job *job, char **result, lancecompact_error **error);
+
+/* Publishes a list of the results of merges in one version, and removes what their tasks wrote. */
+lancecompact_status lancecompact_optimize_commit(lancecompact_dataset *dataset, const char *const *results,
+                                                 const char *const *resources, lancecompact_job *job, char **report,
+                                                 lancecompact_error **error);
 
 /* ---- Segment numbers ----
  * segment_seq orders the segments of one name, and is never used twice. Each of these calls writes nothing if

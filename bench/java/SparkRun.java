@@ -2,11 +2,11 @@ import java.nio.file.Path;
 import java.util.Scanner;
 import org.apache.spark.sql.SparkSession;
 
-/** Usage: SparkRun ROOT EXTENSIONS. Optimizes each table whose path is a line of the input, and answers "done". */
+/** Usage: SparkRun ROOT EXTENSIONS [MASTER]. Optimizes each table whose path is a line of input, and answers "done". */
 final class SparkRun {
   public static void main(String[] arguments) {
     try (SparkSession spark = SparkSession.builder()
-        .master("local[*]")
+        .master(arguments.length > 2 ? arguments[2] : "local[*]")
         .config("spark.driver.host", "127.0.0.1")
         .config("spark.driver.bindAddress", "127.0.0.1")
         .config("spark.ui.enabled", "false")

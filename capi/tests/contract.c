@@ -204,9 +204,16 @@ static void indexes(void) {
   OK(lancecompact_index_build_segment(dataset, SPEC(", \"fragment_ids\": [2]"), NULL, NULL, &parts[1], &error));
   OK(lancecompact_index_merge_segments(dataset, (const char *const *)parts, NULL, NULL, &merged[0], &error));
   OK(lancecompact_index_commit_segments(dataset, "ix", "id", (const char *const *)merged, NULL, NULL, &error));
+  OK(lancecompact_index_discard_segments(dataset, (const char *const *)parts, NULL, &error));
   OK(lancecompact_index_statistics(dataset, "ix", NULL, &text, &error));
   CHECK(has(text, "\"num_unindexed_rows\":50"));
-  OK(lancecompact_index_optimize(dataset, "{\"num_indices_to_merge\": 1}", NULL, NULL, &text, &error));
+  OK(lancecompact_optimize_plan(dataset, "{\"num_indices_to_merge\": 1}", NULL, NULL, &text, &error));
+  char *results[2] = {NULL};
+  OK(lancecompact_optimize_execute(dataset, task_text(strstr(text, "\"merges\"")), NULL, NULL, NULL, results, &error));
+  lancecompact_free(text);
+  FAILS(lancecompact_optimize_execute(dataset, results[0], NULL, NULL, NULL, &text, &error), INVALID, "not a task");
+  OK(lancecompact_optimize_commit(dataset, (const char *const *)results, NULL, NULL, &text, &error));
+  lancecompact_free(results[0]);
   CHECK(has(text, "\"changed\":[\"ix\"]"));
   OK(lancecompact_index_optimize(dataset, NULL, NULL, NULL, NULL, &error));
   OK(lancecompact_index_describe(dataset, NULL, &text, &error));

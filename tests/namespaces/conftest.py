@@ -36,9 +36,9 @@ def pieces(lr, monkeypatch):
     """What is sent to workers."""
     sent, submit = [], lr.Workers.submit
 
-    def recorded(self, batch, position, piece, version):
+    def recorded(self, batch, position, piece, *rest):
         sent.append(SimpleNamespace(json=lambda: piece) if isinstance(piece, str) else piece)
-        submit(self, batch, position, piece, version)
+        submit(self, batch, position, piece, *rest)
 
     monkeypatch.setattr(lr.Workers, "submit", recorded)
     return sent

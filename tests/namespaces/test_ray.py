@@ -3,6 +3,8 @@
 import json
 import os
 import pickle
+import time
+from pathlib import Path
 import re
 
 import pytest
@@ -50,8 +52,19 @@ def test_options_reach_the_plan_the_tasks_and_the_commit(lr, uri):
 @pytest.mark.parametrize(("cpus", "wanted", "threads"), [(None, None, 1), (0.5, 8, 1), (3, None, 3), (3, 2, 2)])
 def test_a_task_uses_the_cpus_that_ray_gave_it(lr, uri, pieces, cpus, wanted, threads):
     write_table(uri)
-    lr.compact_files(uri, compaction_options={"num_threads": wanted}, ray_remote_args={"num_cpus": cpus})
+    lr.compact_files(uri, compaction_options={"num_threads": wanted}, num_workers=1, ray_remote_args={"num_cpus": cpus})
     assert [int(json.loads(task.json())["options"]["num_threads"]) for task in pieces] == [threads]
+
+
+@pytest.mark.parametrize(("rows", "threads"), [(80, [4]), (40, [2, 2]), (20, [1] * 4)])
+def test_few_tasks_get_the_cpus_of_idle_workers(lr, uri, pieces, rows, threads):
+    import ray
+
+    write_table(uri)
+    while ray.available_resources().get("CPU", 0) < 4:
+        time.sleep(0.01)
+    lr.compact_files(uri, compaction_options={"target_rows_per_fragment": rows}, num_workers=8)
+    assert [int(json.loads(task.json())["options"]["num_threads"]) for task in pieces] == threads
 
 
 def test_at_most_num_workers_run_at_once_and_only_the_driver_commits(lr, lake, tmp_path):
@@ -174,7 +187,7 @@ def test_an_index_that_cannot_be_built_commits_nothing(lr, lake):
     lake.damage("t")
     with pytest.raises(lr.TaskError, match=r"1 of 4 tasks .* nothing was committed"):
         lr.create_scalar_index(column="id", **build)
-    assert lake.read("t").version == 2
+    assert lake.read("t").version == 2 and not list(Path(lake.read("t").uri).glob("_indices/*/*.lance"))[2:]
 
 
 def test_the_driver_can_be_a_task_that_holds_every_cpu(lr, lake):

@@ -49,7 +49,7 @@ def test_every_index_follows(uri, name):
     assert lancecompact.dataset(uri).verify(deep=True)["ok"]
 
 
-@pytest.mark.parametrize("name", ["BTREE", "BITMAP", "NGRAM", "INVERTED", "ZONEMAP", "IVF_HNSW_SQ"])
+@pytest.mark.parametrize("name", ["BTREE", "BITMAP", "NGRAM", "INVERTED_v2_positions", "ZONEMAP", "IVF_HNSW_SQ"])
 def test_segments_and_new_rows_are_sorted_together(uri, name):
     kind = KINDS[name]
     ds = indexed(uri, kind)

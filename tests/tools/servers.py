@@ -1,7 +1,7 @@
 """Installs the object stores that tests and benchmarks use into build/servers, and runs them on loopback.
 
 servers.py install          install those that are not on the PATH
-servers.py run s3|az|gs     run one with an empty bucket, print its storage options, and stop when stdin closes
+servers.py run s3|az|gs|ddb run one with an empty bucket or table, print its options, and stop when stdin closes
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parents[2] / "build" / "servers"
@@ -33,6 +34,7 @@ SECRET = "0123456789+not/a/real+secret"
 MINIO_MODULE = "github.com/minio/minio@v0.0.0-20260212201848-7aac2a2c5b7c"
 GCS_MODULE = "github.com/fsouza/fake-gcs-server@v1.56.1"
 AZURITE_PACKAGE = "azurite@3.35.0"
+DYNAMODB_PACKAGE = "dynalite@4.0.0"
 
 
 def go_install(module: str, folder: Path) -> None:
@@ -47,17 +49,17 @@ def install_minio(folder: Path) -> None:
         go_install(MINIO_MODULE, folder)
 
 
-def install_azurite(folder: Path) -> None:
+def npm_install(package: str, folder: Path) -> None:
     if not shutil.which("npm"):
-        sys.exit("the Azure emulator needs Node.js and npm, and npm is not on the PATH")
+        sys.exit("the Azure and DynamoDB emulators need Node.js and npm, and npm is not on the PATH")
     command = ["npm", "install", "--prefix", str(folder), "--no-audit", "--no-fund", "--ignore-scripts", "--silent"]
-    subprocess.run([*command, AZURITE_PACKAGE], check=True, stdout=sys.stderr)
+    subprocess.run([*command, package], check=True, stdout=sys.stderr)
 
 
-def status_of(port: int, method: str, path: str, headers: dict[str, str] | None = None) -> int:
+def status_of(port: int, method: str, path: str, headers: dict[str, str] | None = None, body: str | None = None) -> int:
     connection = http.client.HTTPConnection(HOST, port, timeout=10)
     try:
-        connection.request(method, path, headers=headers or {})
+        connection.request(method, path, body, headers or {})
         return connection.getresponse().status
     finally:
         connection.close()
@@ -115,6 +117,24 @@ def launch_gcs(port: int, data: Path) -> Launch:
     )
 
 
+def create_version_table(port: int) -> bool:
+    keys = (("base_uri", "S", "HASH"), ("version", "N", "RANGE"))
+    table = {
+        "TableName": "versions",
+        "BillingMode": "PAY_PER_REQUEST",
+        "AttributeDefinitions": [{"AttributeName": name, "AttributeType": kind} for name, kind, _ in keys],
+        "KeySchema": [{"AttributeName": name, "KeyType": role} for name, _, role in keys],
+    }
+    headers = {"X-Amz-Target": "DynamoDB_20120810.CreateTable", "Content-Type": "application/x-amz-json-1.0"}
+    headers |= {"Authorization": "AWS4-HMAC-SHA256 Credential=a, Signature=a, SignedHeaders=a", "X-Amz-Date": "a"}
+    return status_of(port, "POST", "/", headers, json.dumps(table)) == 200
+
+
+def launch_dynalite(port: int, _data: Path) -> Launch:
+    flags = ["--host", HOST, "--port", str(port), "--createTableMs", "0"]
+    return Launch(flags, {}, {"dynamodb_endpoint": f"http://{HOST}:{port}"}, lambda: create_version_table(port))
+
+
 @dataclass(frozen=True)
 class Server:
     folder: str
@@ -138,8 +158,9 @@ class Server:
 
 SERVERS = {
     "s3": Server("minio", "bin/minio", install_minio, launch_minio),
-    "az": Server("azurite", "node_modules/.bin/azurite-blob", install_azurite, launch_azurite),
-    "gs": Server("gcs", "bin/fake-gcs-server", lambda folder: go_install(GCS_MODULE, folder), launch_gcs),
+    "az": Server("azurite", "node_modules/.bin/azurite-blob", partial(npm_install, AZURITE_PACKAGE), launch_azurite),
+    "ddb": Server("dynalite", "node_modules/.bin/dynalite", partial(npm_install, DYNAMODB_PACKAGE), launch_dynalite),
+    "gs": Server("gcs", "bin/fake-gcs-server", partial(go_install, GCS_MODULE), launch_gcs),
 }
 
 

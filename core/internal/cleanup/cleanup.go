@@ -190,7 +190,7 @@ func (j *job) sweep(ctx context.Context, s *survey, found litter) error {
 	if err := s.refresh(ctx); err != nil {
 		return err
 	}
-	if err := j.removeInRounds(ctx, s, found.files); err != nil || store.IsRemote(s.store()) {
+	if err := j.removeInRounds(ctx, s, found.files); err != nil || !store.KeepsFolders(s.store()) {
 		return err
 	}
 	for _, folder := range slices.DeleteFunc(found.folders, s.isNeeded) {

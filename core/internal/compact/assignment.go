@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -17,13 +18,27 @@ type Assignment struct {
 	Task *Task
 	// StartBy, unless it is zero, is the time after which a worker must not begin.
 	StartBy time.Time
+	// index is set if the work is a segment. Task then has no fragments.
+	index *indexTask
 }
 
-// Outcome is what came of an assignment: a result, or a conflict that took its sources, or neither if it came too late.
+// Outcome is what came of an assignment: a result, a segment or a conflict, or none if it came too late.
 type Outcome struct {
 	ID       int
 	Result   *Result
+	Index    *wireIndexOutput
 	Conflict error
+}
+
+// Discard removes the files of an outcome that will never reach its run.
+func (o *Outcome) Discard(ctx context.Context, current *table.Snapshot) error {
+	switch {
+	case o.Index != nil:
+		return index.Discard(ctx, current.Table, o.Index.segments())
+	case o.Result != nil:
+		return Discard(ctx, current, []*Result{o.Result})
+	}
+	return nil
 }
 
 // Execute does the work on any version of the table. A repeated attempt ignores StartBy: if it gave up, it could
@@ -31,6 +46,12 @@ type Outcome struct {
 func (a *Assignment) Execute(ctx context.Context, current *table.Snapshot, repeated bool, report func(work.Progress)) (*Outcome, error) {
 	if !repeated && !a.StartBy.IsZero() && !time.Now().Before(a.StartBy) {
 		return &Outcome{ID: a.ID}, nil
+	} else if a.index != nil {
+		written, err := a.executeIndexTask(ctx, current, report)
+		if err != nil {
+			return a.outcome(nil, err)
+		}
+		return &Outcome{ID: a.ID, Index: written}, nil
 	}
 	return a.outcome(a.Task.Execute(ctx, current, report))
 }
@@ -47,13 +68,20 @@ func (a *Assignment) outcome(result *Result, err error) (*Outcome, error) {
 
 type wireAssignment struct {
 	wireTask
-	ID      *int      `json:"id"`
-	StartBy time.Time `json:"start_by,omitzero"`
+	ID      *int           `json:"id"`
+	StartBy time.Time      `json:"start_by,omitzero"`
+	Index   *wireIndexTask `json:"index,omitempty"`
 }
 
 // Encode writes the assignment as JSON.
-func (a *Assignment) Encode() ([]byte, error) {
-	return json.Marshal(wireAssignment{wireTask{a.Task.header(), a.Task.sources()}, &a.ID, a.StartBy.UTC()})
+func (a *Assignment) Encode() (_ []byte, err error) {
+	wire := wireAssignment{wireTask: wireTask{a.Task.header(), a.Task.sources()}, ID: &a.ID, StartBy: a.StartBy.UTC()}
+	if a.index != nil {
+		if wire.Index, err = a.index.wire(); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(wire)
 }
 
 // DecodeAssignment reads what Encode wrote.
@@ -62,18 +90,22 @@ func DecodeAssignment(data []byte) (*Assignment, error) {
 	return decode("task of a run", data, &wire, &wire.wireHeader, func() (*Assignment, error) {
 		if wire.ID == nil {
 			return nil, errors.New("id is missing")
+		} else if work := wire.Index; work.isWhole() {
+			task := &Task{ReadVersion: wire.ReadVersion, Options: wire.Options}
+			return &Assignment{ID: *wire.ID, Task: task, index: &indexTask{wire: func() (*wireIndexTask, error) { return work, nil }}}, nil
 		}
 		task, err := wire.task(wire.Task)
-		return &Assignment{*wire.ID, task, wire.StartBy}, err
+		return &Assignment{ID: *wire.ID, Task: task, StartBy: wire.StartBy}, err
 	})
 }
 
 type wireOutcome struct {
-	Format   int             `json:"format"`
-	ID       *int            `json:"id"`
-	Result   json.RawMessage `json:"result,omitempty"`
-	Conflict string          `json:"conflict,omitempty"`
-	Late     bool            `json:"late,omitempty"`
+	Format   int              `json:"format"`
+	ID       *int             `json:"id"`
+	Result   json.RawMessage  `json:"result,omitempty"`
+	Index    *wireIndexOutput `json:"index,omitempty"`
+	Conflict string           `json:"conflict,omitempty"`
+	Late     bool             `json:"late,omitempty"`
 }
 
 // Encode writes the outcome as JSON.
@@ -82,6 +114,8 @@ func (o *Outcome) Encode() (_ []byte, err error) {
 	switch {
 	case o.Conflict != nil:
 		wire.Conflict = o.Conflict.Error()
+	case o.Index != nil:
+		wire.Index = o.Index
 	case o.Result == nil:
 		wire.Late = true
 	default:
@@ -100,12 +134,12 @@ func DecodeOutcome(data []byte) (*Outcome, error) {
 		return nil, errs.New(errs.Unsupported, "the outcome has format %d: it needs a newer lancecompact", wire.Format)
 	case err != nil:
 		return nil, errs.New(errs.Invalid, "the JSON is not a lancecompact outcome: %w", err)
-	case wire.Format != wireFormat || wire.ID == nil || wire.Result == nil && wire.Conflict == "" && !wire.Late:
+	case wire.Format != wireFormat || wire.ID == nil || wire.Result == nil && wire.Index == nil && wire.Conflict == "" && !wire.Late:
 		return nil, errs.New(errs.Invalid, "the JSON is not a lancecompact outcome: format, id or result is missing")
 	case wire.Conflict != "":
 		return &Outcome{ID: *wire.ID, Conflict: errs.New(errs.Conflict, "%w", workerConflict(wire.Conflict))}, nil
-	case wire.Late:
-		return &Outcome{ID: *wire.ID}, nil
+	case wire.Late || wire.Index != nil:
+		return &Outcome{ID: *wire.ID, Index: wire.Index}, nil
 	}
 	result, err := DecodeResult(wire.Result)
 	return &Outcome{ID: *wire.ID, Result: result}, err

@@ -28,8 +28,13 @@ type commit struct {
 	// settled is the fingerprint to record if nobody else committed since planning. It may be empty.
 	settled string
 
-	indexes   *follow.Job
-	deletions deletionFiles
+	// delegate is nil unless workers write the segments. run then ends with writer.ErrDelegated until they all have.
+	delegate   *writer.Delegate
+	places     []*loadedPlaces
+	isReserved bool
+	// catching is the catch-up that is under way, or nil.
+	indexes, catching *follow.Job
+	deletions         deletionFiles
 	// lost is the coverage that catching up cost.
 	lost []index.LostCoverage
 	// added and metrics are those of the last attempt.
@@ -39,7 +44,6 @@ type commit struct {
 
 func newCommit(current *table.Snapshot, results []*Result, policy follow.Policy, resources work.Resources, seen *history) *commit {
 	c := &commit{current: current, policy: policy, resources: resources, history: seen}
-	c.indexes = c.newIndexJob()
 	c.deletions.paths = map[string]bool{}
 	for _, result := range results {
 		c.groups = append(c.groups, newGroup(result))
@@ -48,18 +52,36 @@ func newCommit(current *table.Snapshot, results []*Result, policy follow.Policy,
 }
 
 func (c *commit) newIndexJob() *follow.Job {
-	return follow.NewJob(writer.New(c.current, c.resources, nil))
+	w := writer.New(c.current, c.resources, nil)
+	w.Delegate = c.delegate
+	return follow.NewJob(w)
+}
+
+func (c *commit) start() (err error) {
+	c.indexes = c.newIndexJob()
+	for _, g := range c.groups {
+		places := &loadedPlaces{result: g.Result, from: c.current.Table.Store}
+		c.places = append(c.places, places)
+		if g.mapping, err = g.newMapping(places); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *commit) run(ctx context.Context) (committed *table.Snapshot, err error) {
-	defer func() { err = c.finish(ctx, committed, err) }()
-	var results []*Result
-	for _, g := range c.groups {
-		places := &loadedPlaces{result: g.Result, from: c.current.Table.Store}
-		defer places.close()
-		if g.mapping, err = g.newMapping(places); err != nil {
+	defer func() {
+		if !errors.Is(err, writer.ErrDelegated) {
+			err = c.finish(ctx, committed, err)
+		}
+	}()
+	if c.indexes == nil {
+		if err := c.start(); err != nil {
 			return nil, err
 		}
+	}
+	var results []*Result
+	for _, g := range c.groups {
 		results = append(results, g.Result)
 	}
 	outputs := outputNames(results)
@@ -69,10 +91,11 @@ func (c *commit) run(ctx context.Context) (committed *table.Snapshot, err error)
 	}}
 	if results[0].isRepack() {
 		return c.step(ctx, change, c.publishRepacks)
-	} else if len(outputs) > 0 {
+	} else if len(outputs) > 0 && !c.isReserved {
 		if _, err := c.step(ctx, change, c.reserver()); err != nil {
 			return nil, err
 		}
+		c.isReserved = true
 	}
 	return c.step(ctx, change, c.publish)
 }
@@ -106,7 +129,13 @@ func (c *commit) step(ctx context.Context, change table.Change, apply func(conte
 const mostCatchUps = 3
 
 func (c *commit) catchUp(ctx context.Context) error {
-	_, report, err := c.newIndexJob().CatchUp(ctx)
+	if c.catching == nil {
+		c.catching = c.newIndexJob()
+	}
+	_, report, err := c.catching.CatchUp(ctx)
+	if !errors.Is(err, writer.ErrDelegated) {
+		c.catching = nil
+	}
 	if errors.Is(err, table.ErrOutcomeUnknown) {
 		// That commit named none of this one's files.
 		return errs.New(errs.KindOf(err), "catching up the indexes: %s", err.Error())
@@ -193,7 +222,7 @@ func (c *commit) reserver() func(context.Context, *table.Draft) (*pb.Transaction
 		}
 		// Writing the indexes now finds a damaged one while the table is still untouched. The work stands
 		// unless another writer takes these ids first.
-		if err == nil && first && len(draft.Indexes.Segments) > 0 {
+		if err == nil && first && len(draft.Indexes.Segments) > 0 && c.delegate == nil {
 			_, err = c.swap(ctx, draft.Copy(), groups)
 		}
 		first = first && err != nil
@@ -268,6 +297,12 @@ func (c *commit) lostSources() (ids []uint32) {
 
 // finish removes the deletion and index files that did not end up in the table, and returns cause, the commit's error.
 func (c *commit) finish(ctx context.Context, committed *table.Snapshot, cause error) error {
+	for _, each := range c.places {
+		each.close()
+	}
+	if c.catching != nil {
+		_ = c.catching.Finish(ctx, nil, nil)
+	}
 	if errors.Is(cause, table.ErrOutcomeUnknown) {
 		return cause
 	} else if cause != nil {

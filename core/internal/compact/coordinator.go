@@ -1,6 +1,7 @@
 package compact
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -23,7 +24,13 @@ type Policy struct {
 	// TaskCPUs is what a task is given, and ExecutorCPUs what fewer tasks than that may divide among them.
 	// They set a task's threads unless num_threads does.
 	TaskCPUs, ExecutorCPUs int64
-	// HoldToCPUs keeps a task to TaskCPUs, whatever num_threads says.
+	// ClusterCPUs is what all tasks together may use, if they reserve their CPUs. Few tasks divide that, up to
+	// ExecutorCPUs each.
+	ClusterCPUs int64
+	// Workers is how many tasks can run at once. Large index work is divided among them, a remap in ranges of at
+	// least RangeBytes.
+	Workers, RangeBytes int64
+	// HoldToCPUs keeps a task to its CPUs, whatever num_threads says.
 	HoldToCPUs bool
 	// DriverCPUs sets the threads of a commit, unless num_threads does.
 	DriverCPUs int64
@@ -36,13 +43,11 @@ type Policy struct {
 
 // taskThreads returns nil to leave the choice to the worker.
 func (p Policy) taskThreads(wanted *int64, tasks int) *int64 {
-	switch {
-	case p.TaskCPUs <= 0 || wanted != nil && !p.HoldToCPUs:
+	if p.TaskCPUs <= 0 || wanted != nil && !p.HoldToCPUs {
 		return wanted
-	case wanted != nil:
-		return new(min(*wanted, p.TaskCPUs))
 	}
-	return new(min(maxThreads, max(p.TaskCPUs, p.ExecutorCPUs/int64(max(tasks, 1)))))
+	share := min(p.ExecutorCPUs, cmp.Or(p.ClusterCPUs, p.ExecutorCPUs)/int64(max(tasks, 1)))
+	return new(min(*cmp.Or(wanted, new(int64(maxThreads))), max(p.TaskCPUs, share)))
 }
 
 // State says what a run needs from whoever drives it.
@@ -70,12 +75,13 @@ type Coordinator struct {
 	mutex   sync.Mutex
 	*round
 	// current is the version last committed or planned on.
-	current  *table.Snapshot
-	replans  int64
-	nextID   int
-	metrics  Metrics
-	ticking  bool
-	finished bool
+	current   *table.Snapshot
+	indexWork indexWork
+	replans   int64
+	nextID    int
+	metrics   Metrics
+	ticking   bool
+	finished  bool
 	// anyFailed says that a task has failed, and stopped that the run cannot go on.
 	anyFailed, stopped bool
 }
@@ -99,12 +105,16 @@ type round struct {
 	periodTasks int
 }
 
-// Start plans on a version, or on the latest if a cleanup has overtaken that one.
-func Start(ctx context.Context, snapshot *table.Snapshot, options *Options, policy Policy, listener *work.Listener) (*Coordinator, error) {
+func newCoordinator(snapshot *table.Snapshot, policy Policy, listener *work.Listener) *Coordinator {
 	if started := time.Now(); policy.Elapsed == nil {
 		policy.Elapsed = func() time.Duration { return time.Since(started) }
 	}
-	c := &Coordinator{policy: policy, meter: listener.Meter(), first: snapshot.Version()}
+	return &Coordinator{policy: policy, meter: listener.Meter(), first: snapshot.Version(), indexWork: indexWork{running: map[int]*indexTask{}}}
+}
+
+// Start plans on a version, or on the latest if a cleanup has overtaken that one.
+func Start(ctx context.Context, snapshot *table.Snapshot, options *Options, policy Policy, listener *work.Listener) (*Coordinator, error) {
+	c := newCoordinator(snapshot, policy, listener)
 	j, plan, err := planOn(ctx, snapshot, options)
 	for tries := int64(0); j != nil && errors.Is(err, table.ErrRetryable) && tries < *j.options.MaxReplans; tries++ {
 		if snapshot, err = snapshot.Table.Latest(ctx); err == nil {
@@ -142,7 +152,9 @@ func (c *Coordinator) begin(j *job, plan *Plan) {
 func (c *Coordinator) Next() *Assignment {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.stopped || c.startable() == 0 || c.policy.inProcess && c.periodTasks > 0 && c.isPeriodOver() {
+	if !c.stopped && len(c.indexWork.waiting) > 0 {
+		return c.nextIndexTask()
+	} else if c.stopped || c.startable() == 0 || c.policy.inProcess && c.periodTasks > 0 && c.isPeriodOver() {
 		return nil
 	}
 	if len(c.waiting) == len(c.plan.Tasks) {
@@ -162,16 +174,21 @@ func (c *Coordinator) Next() *Assignment {
 func (c *Coordinator) Done(outcome *Outcome) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if c.indexWork.running[outcome.ID] != nil && !c.finished {
+		return c.indexWork.done(outcome)
+	}
 	task, err := c.runningTask(outcome.ID)
 	switch {
 	case err != nil:
 		return err
+	case outcome.Index != nil:
+		return notOfTask(outcome)
 	case outcome.Conflict != nil:
 		c.lose(outcome.Conflict, task.sourceIDs())
 	case outcome.Result == nil:
 		c.late++
 	case !slices.Equal(outcome.Result.sourceIDs(), task.sourceIDs()):
-		return errs.New(errs.Invalid, "the outcome is not that of this run's task %d", outcome.ID)
+		return notOfTask(outcome)
 	default:
 		c.results[outcome.ID] = outcome.Result
 		c.debt.add(outcome.Result)
@@ -180,16 +197,24 @@ func (c *Coordinator) Done(outcome *Outcome) error {
 	return nil
 }
 
+func notOfTask(outcome *Outcome) error {
+	return errs.New(errs.Invalid, "the outcome is not that of this run's task %d", outcome.ID)
+}
+
 // Failed takes a task that gave no outcome. Telling the user why is left to the caller, who has the error.
 func (c *Coordinator) Failed(id int) error {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	_, err := c.runningTask(id)
-	if err == nil {
-		delete(c.running, id)
-		c.anyFailed, c.stopped = true, c.stopped || !c.policy.KeepGoing
+	if c.indexWork.running[id] != nil && !c.finished {
+		// Its commit is lost, and so would be those of further tasks under the same index.
+		delete(c.indexWork.running, id)
+		c.indexWork.waiting, c.indexWork.hasFailed, c.waiting = nil, true, nil
+	} else if _, err := c.runningTask(id); err != nil {
+		return err
 	}
-	return err
+	delete(c.running, id)
+	c.anyFailed, c.stopped = true, c.stopped || !c.policy.KeepGoing
+	return nil
 }
 
 func (c *Coordinator) runningTask(id int) (*Task, error) {
@@ -210,7 +235,7 @@ func (c *Coordinator) State() State {
 	if c.stopped || c.isComplete() {
 		return State{Over: !c.ticking}
 	}
-	return State{Waiting: c.startable(), Due: !c.ticking && (c.isCommitDue() || c.isReplanDue())}
+	return State{Waiting: len(c.indexWork.waiting) + c.startable(), Due: !c.ticking && (c.indexWork.isDue() || c.isCommitDue() || c.isReplanDue())}
 }
 
 // Metrics says what has been committed.
@@ -263,14 +288,16 @@ func (c *Coordinator) isPeriodOver() bool {
 }
 
 // isDrained says that no further result will come of this plan.
-func (c *Coordinator) isDrained() bool { return len(c.running) == 0 && c.startable() == 0 }
+func (c *Coordinator) isDrained() bool {
+	return len(c.running) == 0 && c.startable() == 0 && c.indexWork.paused == nil
+}
 
 func (c *Coordinator) isCommitDue() bool {
 	if c.policy.inProcess && !c.isDrained() {
 		// Even with no results, since only a Tick lets Next go on.
 		return len(c.running) == 0 && c.periodTasks > 0 && c.isPeriodOver()
 	}
-	return len(c.results) > 0 && (c.isDrained() || c.isPeriodOver())
+	return len(c.results) > 0 && c.indexWork.paused == nil && (c.isDrained() || c.isPeriodOver())
 }
 
 func (c *Coordinator) isReplanDue() bool {

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/lancecompact/lancecompact/core/internal/cleanup"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
-	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -17,19 +15,22 @@ import (
 func (c *Coordinator) Tick(ctx context.Context, resources work.Resources) (err error) {
 	c.storage.Lock()
 	defer c.storage.Unlock()
-	var results []*Result
-	var isLive, commits, replans bool
+	var next stagedCommit
+	var isLive, replans, hasFailed bool
 	c.locked(func() {
-		isLive = !c.stopped && !c.finished
-		if c.ticking, commits = true, isLive && c.isCommitDue(); commits {
-			results = c.takeResults()
+		c.ticking, isLive = true, !c.stopped && !c.finished
+		if isLive && c.indexWork.isDue() {
+			next, hasFailed = c.indexWork.take()
+		} else if isLive && c.isCommitDue() {
+			next = &rewritesCommit{Coordinator: c, queue: byKind(c.takeResults())}
 		}
 	})
 	defer c.locked(func() { c.ticking, c.stopped = false, c.stopped || err != nil })
 	defer errs.Recover(&err)
-	if commits {
-		err = c.commit(ctx, results, resources)
-		c.locked(func() { c.periodStart, c.periodTasks = c.policy.Elapsed(), 0 })
+	if hasFailed {
+		err = next.abandon(ctx)
+	} else if next != nil {
+		err = c.resume(ctx, next, resources)
 	}
 	if c.locked(func() { replans = isLive && c.isReplanDue() }); replans && err == nil {
 		return c.replan(ctx)
@@ -37,50 +38,16 @@ func (c *Coordinator) Tick(ctx context.Context, resources work.Resources) (err e
 	return err
 }
 
-func (c *Coordinator) commit(ctx context.Context, results []*Result, resources work.Resources) error {
-	if !c.policy.inProcess {
-		if err := checkResults(ctx, c.current, results); err != nil {
-			return err
-		}
-	}
-	for commits := byKind(results); len(commits) > 0; commits = commits[1:] {
-		next := newCommit(c.current, commits[0], c.plan.Options.indexPolicy(), resources, c.history)
-		c.locked(func() {
-			if len(commits) == 1 && c.leavesNothing() {
-				next.settled = c.plan.Options.fingerprint()
-			}
-		})
-		if err := c.publish(ctx, next, commits[0]); err != nil {
-			return discard(ctx, c.current.Table, slices.Concat(commits[1:]...), err)
-		}
-	}
-	return nil
-}
-
-// publish returns no error for a conflict that planning again may resolve.
-func (c *Coordinator) publish(ctx context.Context, next *commit, results []*Result) error {
-	committed, err := next.run(ctx)
-	switch {
-	case errors.Is(err, table.ErrOutcomeUnknown):
-		return err
-	case errors.Is(err, table.ErrRetryable):
-		for _, result := range results {
-			c.locked(func() { c.lose(err, result.sourceIDs()) })
-		}
-		return removeOutputs(ctx, c.current.Table, results)
-	case err != nil:
-		return discard(ctx, c.current.Table, results, err)
-	}
+func (c *Coordinator) resume(ctx context.Context, commit stagedCommit, resources work.Resources) error {
+	tasks, err := commit.resume(ctx, resources)
 	c.locked(func() {
-		c.current = committed
-		c.metrics.add(next.metrics)
-		if conflict := next.conflict(); conflict != nil {
-			c.lose(conflict, next.metrics.ConflictedFragmentIDs)
+		if len(tasks) > 0 {
+			c.indexWork.paused, c.indexWork.waiting = commit, tasks
+		} else {
+			c.periodStart, c.periodTasks = c.policy.Elapsed(), 0
 		}
 	})
-	// After a commit, a leftover is only work for a cleanup.
-	_ = removeOutputs(ctx, c.current.Table, next.unused())
-	return nil
+	return err
 }
 
 // replan runs while no task does, so nothing else changes the round.
@@ -103,15 +70,20 @@ func (c *Coordinator) replan(ctx context.Context) error {
 
 // Finish ends the run. If it is complete, the table's automatic cleanup follows its commits. If not, the results that
 // await a commit lose their files, even if ctx has ended, and only that can fail. Tasks that still run are not stopped.
-func (c *Coordinator) Finish(ctx context.Context, warn func(message string)) error {
+func (c *Coordinator) Finish(ctx context.Context, warn func(message string)) (err error) {
 	c.storage.Lock()
 	defer c.storage.Unlock()
 	var results []*Result
 	var cleans bool
+	var paused stagedCommit
 	c.locked(func() {
-		cleans = !c.finished && c.isComplete() && c.metrics.Changed() && !*c.plan.Options.SkipAutoCleanup
+		cleans = !c.finished && c.isComplete() && (c.metrics.Changed() || c.indexWork.isCommitted) && !*c.plan.Options.SkipAutoCleanup
 		c.stopped, c.finished, results = !c.isComplete(), true, c.takeResults()
+		paused, _ = c.indexWork.take()
 	})
+	if paused != nil {
+		defer func() { err = errors.Join(err, paused.abandon(ctx)) }()
+	}
 	switch {
 	case cleans:
 		cleanup.AfterCommit(ctx, c.current, c.first, warn)

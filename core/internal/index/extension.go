@@ -105,11 +105,17 @@ func (j *Job) extend(ctx context.Context, v *catalog.View, x *extension, options
 	if !x.outgrown || !errors.Is(err, segment.ErrTooFewRows) {
 		return err
 	}
-	x.outgrown, x.retrain = false, false
-	if x.batches, err = chooseBatches(ctx, v, x.entries, options, false); err != nil {
+	if err := x.keepModel(ctx, v, options); err != nil {
 		return err
 	}
 	return j.buildBatches(ctx, v, x, options)
+}
+
+// keepModel plans again an outgrown index that has too few vectors for a new model.
+func (x *extension) keepModel(ctx context.Context, v *catalog.View, options OptimizeOptions) (err error) {
+	x.outgrown, x.retrain = false, false
+	x.batches, err = chooseBatches(ctx, v, x.entries, options, false)
+	return err
 }
 
 // mergeOnly builds the remaining batches without their new rows.

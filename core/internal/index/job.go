@@ -20,6 +20,8 @@ type Job struct {
 	*writer.Writer
 	// Limit bounds Optimize.
 	Limit TimeLimit
+	// MayNotTrain keeps PlanOptimize from reading rows.
+	MayNotTrain bool
 	// Stages, which may be nil, is told of the builds that a spec asks for.
 	Stages *work.Stages
 	stale  *stale.Finder

@@ -48,23 +48,28 @@ func (o OptimizeOptions) check() error {
 	return nil
 }
 
-func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Report) (additions []addition, _ error) {
+// planAll says what each index needs.
+func (j *Job) planAll(ctx context.Context, options OptimizeOptions) (*catalog.View, []extension, error) {
 	if err := options.check(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	v, err := catalog.OfWritable(ctx, j.Snapshot)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	names := v.Names(false)
 	if options.IndexNames != nil {
 		names = slices.Compact(slices.Sorted(slices.Values(options.IndexNames)))
 	}
 	extensions := make([]extension, len(names))
-	err = work.InParallel(ctx, len(names), work.SmallReads, func(ctx context.Context, i int) error {
+	return v, extensions, work.InParallel(ctx, len(names), work.SmallReads, func(ctx context.Context, i int) error {
 		extensions[i].name = names[i]
 		return extensions[i].unlessSkipped(extensions[i].plan(ctx, v, options, j.Limit))
 	})
+}
+
+func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Report) (additions []addition, _ error) {
+	v, extensions, err := j.planAll(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -74,13 +79,13 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 			rows = max(rows, v.RecordedRows(each.fragments))
 		}
 	}
-	err = work.InParallel(ctx, len(names), j.BuildsAtOnce(rows), func(ctx context.Context, i int) error {
+	err = work.InParallel(ctx, len(extensions), j.BuildsAtOnce(rows), func(ctx context.Context, i int) error {
 		x := &extensions[i]
 		return x.unlessSkipped(j.Limit.run(ctx, func(ctx context.Context) error { return j.extend(ctx, v, x, options) }))
 	})
 	for _, x := range extensions {
 		if x.skipped != nil {
-			report.Skipped = append(report.Skipped, Skipped{x.name, x.skipped.Error() + cureFor(x.skipped)})
+			report.Skipped = append(report.Skipped, x.whySkipped())
 		}
 		if len(x.built) > 0 || x.skipped == nil && x.hasUntrained {
 			report.Changed = append(report.Changed, x.name)
@@ -88,6 +93,10 @@ func (j *Job) extendAll(ctx context.Context, options OptimizeOptions, report *Re
 		}
 	}
 	return additions, err
+}
+
+func (x *extension) whySkipped() Skipped {
+	return Skipped{x.name, x.skipped.Error() + cureFor(x.skipped)}
 }
 
 // cureFor completes the reason for skipping an index.

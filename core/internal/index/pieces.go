@@ -9,6 +9,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/registry"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -25,7 +26,7 @@ func checkTakesPieces(name string) (*segment.Type, error) {
 
 // uncommittedID refuses a uuid that the version has.
 func uncommittedID(v *catalog.View, text string) (*pb.IndexMetadata_Id, error) {
-	id, err := parseID(text)
+	id, err := writer.ParseID(text)
 	if err == nil && v.WithID(id) != nil {
 		err = errs.New(errs.Exists, "a segment with the uuid %s already exists", text)
 	}
@@ -65,7 +66,7 @@ func (j *Job) JoinPieces(ctx context.Context, uuid, indexType string) error {
 	if err != nil {
 		return err
 	}
-	id, err := parseID(uuid)
+	id, err := writer.ParseID(uuid)
 	if err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func freeID(ctx context.Context, v *catalog.View, text string) (*pb.IndexMetadat
 	if text == "" {
 		return nil, nil
 	}
-	id, err := parseID(text)
+	id, err := writer.ParseID(text)
 	if err != nil {
 		return nil, err
 	}

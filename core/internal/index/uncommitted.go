@@ -9,23 +9,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/google/uuid"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/index/registry"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/index/writer"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
-
-func parseID(text string) (*pb.IndexMetadata_Id, error) {
-	id, err := uuid.Parse(text)
-	if err != nil {
-		return nil, errs.New(errs.Invalid, "%q is not a segment's uuid: %w", text, err)
-	}
-	return &pb.IndexMetadata_Id{Uuid: id[:]}, nil
-}
 
 func exportSegment(metadata *pb.IndexMetadata, covered *roaring.Bitmap) Segment {
 	exported := Segment{
@@ -42,7 +34,7 @@ func exportSegment(metadata *pb.IndexMetadata, covered *roaring.Bitmap) Segment 
 
 // entry turns a segment that has travelled into metadata.
 func (s *Segment) entry() (*catalog.Entry, error) {
-	id, err := parseID(s.UUID)
+	id, err := writer.ParseID(s.UUID)
 	if err != nil {
 		return nil, err
 	}

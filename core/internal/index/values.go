@@ -1,6 +1,9 @@
 package index
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"fmt"
+)
 
 // Description is one index: a name and its segments. The JSON keys are pylance's attributes.
 type Description struct {
@@ -108,7 +111,7 @@ type OptimizeOptions struct {
 	// Tiered merges the segments that are of like size, and no others, so that the cost follows the change.
 	// It excludes NumIndicesToMerge, Retrain and MaxRowsToConsolidate.
 	Tiered bool `json:"tiered,omitempty"`
-	// MaxRowsPerTask is checked, and has no effect: a build of any size keeps to its memory limit.
+	// MaxRowsPerTask divides the new rows among the tasks of a plan. A fragment is never divided.
 	MaxRowsPerTask *int64 `json:"max_rows_per_task,omitempty"`
 }
 
@@ -124,6 +127,10 @@ type Report struct {
 type Skipped struct {
 	Index  string `json:"index"`
 	Reason string `json:"reason"`
+}
+
+func (s Skipped) String() string {
+	return fmt.Sprintf("the index %q was skipped: %s", s.Index, s.Reason)
 }
 
 // LostCoverage is rows that an index served before a commit and no longer does. Queries scan them instead.

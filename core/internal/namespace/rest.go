@@ -186,7 +186,9 @@ var codeOfStatus = map[int]int{
 func statusFailure(operation string, response *http.Response, answer []byte) (_ *failure, pause time.Duration) {
 	status := response.StatusCode
 	code, known := codeOfStatus[status]
-	if !known {
+	if status == http.StatusNotFound && operation == namespaceExists {
+		code = codeNoNamespace
+	} else if !known {
 		code = codeInternal
 	}
 	failed := &failure{Code: code}

@@ -188,3 +188,15 @@ func FuzzAnswersAboutVersions(f *testing.F) {
 		}
 	})
 }
+
+func TestABare404MeansThatTheNamespaceIsMissing(t *testing.T) {
+	_, err := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/exists") {
+			w.WriteHeader(http.StatusNotFound)
+		} else {
+			answer(w, http.StatusOK, `{"tables": []}`)
+		}
+	}).Tables(t.Context(), []string{"typo"})
+	require.ErrorContains(t, err, "the namespace was not found")
+	assert.Equal(t, errs.NotFound, errs.KindOf(err))
+}

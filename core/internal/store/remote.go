@@ -42,3 +42,17 @@ type Copier interface {
 	// CopyPart is WritePart for a range of a file that passed CanCopy.
 	CopyPart(part Part, from Reader, position, size int64) error
 }
+
+// VersionLog is a store whose address has a CommitTable, which says what the manifest of each version is.
+type VersionLog interface {
+	// FindVersion returns a version and the path of its manifest, or zero if there is none. It takes zero for the latest.
+	FindVersion(ctx context.Context, version uint64) (uint64, string, error)
+	// PutVersion records a manifest. If isNew is set, it fails as PutNew does.
+	PutVersion(ctx context.Context, version uint64, path string, size int64, isNew bool) error
+}
+
+// KeepsFolders says whether a folder outlasts its files, and must be removed by itself.
+func KeepsFolders(s Store) bool {
+	remote, ok := s.(interface{ KeepsFolders() bool })
+	return !IsRemote(s) || ok && remote.KeepsFolders()
+}

@@ -17,18 +17,21 @@ var (
 	uriScheme     = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
 	percentEscape = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 	plainName     = regexp.MustCompile(`^[A-Za-z0-9$][A-Za-z0-9._-]*$`)
+	tableQuery    = regexp.MustCompile(`^ddbTableName=([A-Za-z0-9_.-]{3,255})$`)
 	azureHost     = regexp.MustCompile(`^[A-Za-z0-9-]+\.(dfs|blob)\.(core\.windows\.net|fabric\.microsoft\.com)$`)
 )
 
 // Address is where a tree of files is.
 type Address struct {
-	// Scheme is s3, gs, az or abfss, or empty for a local folder.
+	// Scheme is s3, gs, az, abfss, oss, cos or tos, or empty for a local folder.
 	Scheme string
 	Bucket string
 	// Host is the Azure account's, if the URI names one.
 	Host string
 	// Path is an absolute folder, or a prefix of keys without slashes around it.
 	Path string
+	// CommitTable is the DynamoDB table of an s3+ddb:// URI, whose Scheme is s3.
+	CommitTable string
 }
 
 // ParseAddress resolves a URI as stock Lance does: only a URI is percent-decoded, and only a path expands ~.
@@ -40,14 +43,20 @@ func ParseAddress(uri string) (Address, error) {
 		return Address{Path: path}, err
 	}
 	switch scheme := strings.ToLower(match[1]); scheme {
-	case "s3", "gs", "az", "abfss":
+	case "s3", "gs", "az", "abfss", "oss", "cos", "tos":
 		return bucketAddress(scheme, strings.TrimRight(uri[len(match[0]):], " "))
 	case "s3+ddb":
-		return Address{}, errs.New(errs.Unsupported,
-			`the URI scheme "s3+ddb" is not supported: its writers commit through DynamoDB, and a commit that went past them could be lost`)
+		rest, query, _ := strings.Cut(strings.TrimRight(uri[len(match[0]):], " "), "?")
+		named := tableQuery.FindStringSubmatch(query)
+		if named == nil {
+			return Address{}, errs.New(errs.Invalid, "a URI for DynamoDB looks like s3+ddb://BUCKET/PATH?ddbTableName=TABLE, with no other query")
+		}
+		address, err := bucketAddress("s3", rest)
+		address.CommitTable = named[1]
+		return address, err
 	}
 	return Address{}, errs.New(errs.Unsupported,
-		"the URI scheme %q is not supported: give a local path, or a file://, s3://, gs://, az:// or abfss:// URI", match[1])
+		"the URI scheme %q is not supported: give a local path, or a file://, s3://, s3+ddb://, gs://, az://, abfss://, oss://, cos:// or tos:// URI", match[1])
 }
 
 // IsLocal says whether the address is a folder of this machine.
@@ -74,7 +83,11 @@ func (a Address) String() string {
 	if a.Host != "" {
 		root += "@" + a.Host
 	}
-	return strings.TrimSuffix(root+"/"+uriEscaper.Replace(a.Path), "/")
+	uri := strings.TrimSuffix(root+"/"+uriEscaper.Replace(a.Path), "/")
+	if a.CommitTable != "" {
+		return "s3+ddb" + strings.TrimPrefix(uri, a.Scheme) + "?ddbTableName=" + a.CommitTable
+	}
+	return uri
 }
 
 func bucketAddress(scheme, rest string) (a Address, err error) {

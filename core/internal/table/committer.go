@@ -106,5 +106,8 @@ func (t *Table) createVersion(ctx context.Context, staged Staged, data []byte) e
 	return errs.New(errs.IO, "%w", createErr)
 }
 
-// IsManaged says whether a service decides which versions the table has.
-func (t *Table) IsManaged() bool { return t.env.Committer != nil }
+// IsManaged says whether a service decides which versions the table has, and where their manifests are.
+func (t *Table) IsManaged() bool {
+	_, keepsUsualNames := t.env.Committer.(versionLog)
+	return t.env.Committer != nil && !keepsUsualNames
+}

@@ -61,6 +61,13 @@ func (d *Draft) Copy() *Draft {
 	return trial
 }
 
+// Trial returns a draft to try a change on. It cannot be published.
+func (s *Snapshot) Trial() *Draft {
+	trial := &Draft{Snapshot: *s, Base: s}
+	trial.Manifest = shallowCopy(s.Manifest)
+	return trial
+}
+
 func shallowCopy(manifest *pb.Manifest) *pb.Manifest {
 	copied := new(pb.Manifest)
 	from, to := manifest.ProtoReflect(), copied.ProtoReflect()

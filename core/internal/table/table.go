@@ -80,6 +80,9 @@ func At(env Environment, uri string) (*Table, error) {
 		return nil, err
 	}
 	opened, err := env.open(address, nil)
+	if log, hasLog := opened.(store.VersionLog); hasLog && address.CommitTable != "" && env.Committer == nil {
+		env.Committer = versionLog{opened, log}
+	}
 	return &Table{URI: address.String(), Store: opened, env: env}, err
 }
 

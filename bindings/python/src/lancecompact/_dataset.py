@@ -135,21 +135,12 @@ class DatasetOptimizer:
         num_indices_to_merge is how many of the newest segments are merged with the new rows: by default 1, and 0
         gives those rows a segment of their own. retrain rebuilds each index as one segment.
         max_rows_per_segment divides the new segment. max_rows_to_consolidate only merges the newest segments of each
-        vector index, as many as have that many rows. max_rows_per_task has no effect.
+        vector index, as many as have that many rows. max_rows_per_task only divides a plan or a run on Ray.
         tiered merges the segments that are of like size, and no others, as maintain does.
         """
-        unknown = sorted(keywords.keys() - _indexing.Keywords.__annotations__.keys())
-        _reports.emit(_job.MaintenanceWarning(f"optimize_indices() ignores the keyword {key!r}") for key in unknown)
-        given = {
-            "num_indices_to_merge": num_indices_to_merge,
-            "index_names": index_names,
-            "retrain": retrain,
-            "max_rows_per_task": max_rows_per_task,
-            "max_rows_per_segment": max_rows_per_segment,
-            "max_rows_to_consolidate": max_rows_to_consolidate,
-            "tiered": tiered,
-        }
-        options = _index_json.write({}, given)
+        named = dict(locals())
+        del named["self"], named["keywords"]
+        options = _indexing.optimize_options(named | keywords)
         _indexing.work("index_optimize", self._dataset._handle, options, keywords=keywords, details=_reports.details)
 
     def remap_indices(self, **keywords: Unpack[_indexing.Keywords]) -> IndexReport:

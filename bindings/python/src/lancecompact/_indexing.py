@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from ctypes import byref, c_int32, c_uint64
 from typing import TYPE_CHECKING, Any, TypedDict
 
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _HAVE_STAGES = ("index_create", "index_build_segment", "index_join_pieces")
+_OPTIMIZE_OPTIONS = (
+    "num_indices_to_merge",
+    "index_names",
+    "retrain",
+    "max_rows_per_task",
+    "max_rows_per_segment",
+    "max_rows_to_consolidate",
+    "tiered",
+)
 
 
 class Keywords(TypedDict, total=False):
@@ -38,6 +48,20 @@ def work(
     if name in _HAVE_STAGES:
         return _job.run(lambda job: call(name, *args, resources, job), details=details, stage_callback=watch)
     return _job.run_stage(stage, lambda job: call(name, *args, resources, job), watch, details)
+
+
+def optimize_options(keywords: Mapping[str, Any]) -> bytes:
+    """Translates those of optimize_indices, and warns of any other that is not in Keywords."""
+    unknown = sorted(keywords.keys() - Keywords.__annotations__.keys() - set(_OPTIMIZE_OPTIONS))
+    _reports.emit(_job.MaintenanceWarning(f"optimize_indices() ignores the keyword {key!r}") for key in unknown)
+    return _index_json.write({}, {name: keywords.get(name) for name in _OPTIMIZE_OPTIONS})
+
+
+def discard(handle: _native.DatasetHandle, segments: Iterable[Index]) -> None:
+    """Whatever stays is a cleanup's to remove."""
+    texts = _segments(segments)
+    with suppress(OSError, ValueError):
+        _job.run(lambda job: _native.call("index_discard_segments", handle, texts, job))
 
 
 def _text(name: str, value: object) -> bytes:

@@ -28,13 +28,14 @@ def _execute(table: Dataset, task: str, _shared: None) -> bytes:
 class TableJob:
     """The compaction of one table. Once it has ended, metrics has what was committed, and error may say why not all."""
 
-    def __init__(self, driver: Driver, open_table: Callable[[], Dataset]) -> None:
+    def __init__(self, driver: Driver, open_table: Callable[[], Dataset], optimize: bytes | None = None) -> None:
+        """With optimize, it is the optimization of the indexes by that JSON."""
         self.metrics: CompactionMetrics | None = None
         self.error: Exception | None = None
         # The blocking call that one of the driver's threads is making for it.
         self.call: futures.Future[None] | None = None
         self.backlog = 0
-        self._driver, self._open_table = driver, open_table
+        self._driver, self._open_table, self._optimize = driver, open_table, optimize
         self._started: tuple[Run, Batch] | None = None
         self._failures: dict[int, Exception] = {}
         self._is_over = False
@@ -72,14 +73,15 @@ class TableJob:
 
     def _start(self) -> None:
         table = self._open_table()
-        self._started = Run(table, self._driver.options, self._driver.policy), Batch(table._opener(), table.uri)
+        run = Run(table, self._driver.options, self._driver.policy, self._optimize)
+        self._started = run, Batch(table._opener(), table.uri)
 
     def _step(self, run: Run, batch: Batch, pool: futures.Executor) -> None:
         self._hand_back(run, batch)
         step = run.next(slots=self._driver.workers.free)
         self.backlog = step["waiting"]
         for task in step["tasks"]:
-            self._driver.workers.submit(batch, task["id"], task["text"], task["read_version"])
+            self._driver.workers.submit(batch, task["id"], task["text"], task["read_version"], task["threads"])
         if self.call is None and step["over"]:
             self._is_over, self.call = True, pool.submit(self._finish, run, batch)
         elif self.call is None and step["due"]:
@@ -128,10 +130,24 @@ class Driver:
         self.policy = {
             "keep_going": True,
             "task_cpus": self.workers.cpus,
+            "workers": self.workers.limit,
             "hold_to_cpus": True,
             "driver_cpus": driver_threads(None),
         }
         self._active: list[TableJob] = []
+
+    def run_alone(self, table: Dataset, optimize: bytes | None = None) -> CompactionMetrics | None:
+        """With no other table to share the workers, a few tasks get the CPUs of those that would be idle."""
+        self.policy |= {"executor_cpus": self.workers.widest(), "cluster_cpus": self.workers.allowance()}
+        job = TableJob(self, lambda: table, optimize)
+        try:
+            self.run([job])
+        except BaseException as error:
+            vars(error)["metrics"] = job.metrics
+            raise
+        if job.error is not None:
+            raise job.error
+        return job.metrics
 
     def run(self, jobs: Iterable[TableJob]) -> None:
         waiting, stop = deque(jobs), threading.Event()

@@ -17,6 +17,9 @@ from ._dataset import Dataset
 from ._metrics import CompactionMetrics
 from ._storage import IgnoredOptionWarning
 
+# With any of these, a task may not be able to go where there are idle CPUs.
+_PLACEMENT = ("scheduling_strategy", "placement_group", "resources", "label_selector", "accelerator_type", "num_gpus")
+
 # Takes a table, a piece of work, and what all the pieces share.
 Step = Callable[[Dataset, Any, Any], Any]
 
@@ -93,15 +96,29 @@ class Workers:
 
     def __init__(self, step: Step, name: str, num_workers: int, ray_remote_args: Mapping[str, Any] | None) -> None:
         self.limit = _maintenance.at_least_one("num_workers", num_workers)
-        arguments = dict(ray_remote_args or {})
-        self._remote = _as_remote(step, name).options(**arguments)
+        self._arguments = arguments = dict(ray_remote_args or {})
+        self._function = _as_remote(step, name)
+        self._remote = self._function.options(**arguments)
         cpus = arguments.get("num_cpus")
         self.cpus = max(1, int(1 if cpus is None else cpus))
+        self._may_widen = cpus in (None, self.cpus) and arguments.keys().isdisjoint(_PLACEMENT)
         self._running: dict[Any, tuple[Batch, int]] = {}
 
     def threads(self, wanted: int | None) -> int:
         """Ray does not hold a task to its CPUs, so the task must."""
         return self.cpus if wanted is None else min(wanted, self.cpus)
+
+    def widest(self) -> int:
+        """The CPUs that some node surely has free now. A task that asked for more might never start."""
+        if not (self._may_widen and ray.is_initialized()) or ray.util.get_current_placement_group():
+            return 0
+        nodes = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+        free = ray.available_resources().get("CPU", 0)
+        return int(max(free / len(nodes), max(nodes) - (sum(nodes) - free)))
+
+    def allowance(self) -> int:
+        """The CPUs that all tasks together may have."""
+        return min(self.limit * self.cpus, int(ray.available_resources().get("CPU", 0))) if ray.is_initialized() else 0
 
     @property
     def free(self) -> int:
@@ -111,8 +128,9 @@ class Workers:
     def busy(self) -> bool:
         return bool(self._running)
 
-    def submit(self, batch: Batch, position: int, piece: Any, version: int | None) -> None:
-        self._running[self._remote.remote(batch.pickled_opener, version, piece, batch.shared)] = batch, position
+    def submit(self, batch: Batch, position: int, piece: Any, version: int | None, cpus: int = 0) -> None:
+        remote = self._remote if cpus <= self.cpus else self._function.options(**self._arguments | {"num_cpus": cpus})
+        self._running[remote.remote(batch.pickled_opener, version, piece, batch.shared)] = batch, position
         batch.count += 1
 
     def cancel(self, batch: Batch) -> None:

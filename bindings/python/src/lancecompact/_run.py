@@ -15,6 +15,7 @@ from ._metrics import CompactionMetrics
 class Task(TypedDict):
     id: int
     read_version: int
+    threads: int
     text: str
 
 
@@ -32,11 +33,15 @@ class _RunHandle(_native.Handle):
 class Run:
     """Making one, tick and finish block. The other calls return at once, from any thread."""
 
-    def __init__(self, table: Dataset, options: Mapping[str, Any], policy: Mapping[str, Any]) -> None:
+    def __init__(
+        self, table: Dataset, options: Mapping[str, Any], policy: Mapping[str, Any], optimize: bytes | None = None
+    ) -> None:
+        """With optimize, it optimizes indexes by that JSON, and options has only num_threads and memory_limit."""
         self._handle = handle = _RunHandle()
         handle.needs = table._handle
-        given = _options.encode(options), json.dumps(policy).encode()
-        _job.run(lambda job: _native.call("run_start", table._handle, *given, job, byref(handle)))
+        pairs, text = _options.encode(options), json.dumps(policy).encode()
+        name, given = ("run_start", [pairs, text]) if optimize is None else ("run_start_optimize", [optimize, text, pairs])
+        _job.run(lambda job: _native.call(name, table._handle, *given, job, byref(handle)))
 
     def next(self, **request: float) -> Step:
         step: Step = _native.call_for_json("run_next", self._handle, json.dumps(request).encode())

@@ -1,4 +1,4 @@
-"""Compaction in three steps, as in `lance.optimize`: plan, execute each task anywhere, commit."""
+"""Compaction and the optimization of indexes in steps, as in `lance.optimize`: plan, execute each task anywhere, commit."""
 
 from __future__ import annotations
 
@@ -9,8 +9,16 @@ from json import loads
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from . import _dataset, _job, _metrics, _native, _options
-from ._dataset import Dataset, OpenDataset
+from ._dataset import OpenDataset
 from ._metrics import CompactionMetrics
+from ._optimize_indices import (
+    IndexSegmentResult,
+    OptimizeIndexMerge,
+    OptimizeIndexTask,
+    OptimizeIndices,
+    OptimizeIndicesPlan,
+    ours,
+)
 from ._options import CompactionOptions
 
 if TYPE_CHECKING:
@@ -24,6 +32,11 @@ __all__ = [
     "CompactionTask",
     "DataFile",
     "FragmentMetadata",
+    "IndexSegmentResult",
+    "OptimizeIndexMerge",
+    "OptimizeIndexTask",
+    "OptimizeIndices",
+    "OptimizeIndicesPlan",
     "RewriteResult",
 ]
 
@@ -136,7 +149,7 @@ class CompactionTask(_Step):
 
     def execute(self, dataset: OpenDataset, *, progress_callback: _job.ProgressCallback | None = None) -> RewriteResult:
         """Writes the new files and commits nothing. dataset may be at any version of the planned table."""
-        table, task = _ours(dataset), _native.c_string(self._json)
+        table, task = ours(dataset), _native.c_string(self._json)
         result = _job.run(
             lambda job: _native.call_for_bytes("compaction_execute", table._handle, task, job), progress_callback
         )
@@ -184,12 +197,12 @@ class Compaction:
         dataset: OpenDataset, options: CompactionOptions, *, progress_callback: _job.ProgressCallback | None = None
     ) -> CompactionMetrics:
         """Plans, executes and commits."""
-        return _advance(dataset, _dataset.compact(_ours(dataset), options, progress_callback))
+        return _advance(dataset, _dataset.compact(ours(dataset), options, progress_callback))
 
     @staticmethod
     def plan(dataset: OpenDataset, options: CompactionOptions) -> CompactionPlan:
         """Chooses the work. It reads no rows and writes nothing."""
-        table, encoded = _ours(dataset), _options.encode(options)
+        table, encoded = ours(dataset), _options.encode(options)
         plan = _job.run(lambda job: _native.call_for_bytes("compaction_plan", table._handle, encoded, job))
         return CompactionPlan(plan.decode())
 
@@ -204,7 +217,7 @@ class Compaction:
         """
         results = _native.c_strings(map(_result_json, rewrites))
         encoded = _options.encode({} if options is None else options)
-        return _advance(dataset, _metrics.call("compaction_commit", _ours(dataset)._handle, results, encoded))
+        return _advance(dataset, _metrics.call("compaction_commit", ours(dataset)._handle, results, encoded))
 
 
 def _result_json(rewrite: RewriteResult) -> str:
@@ -212,10 +225,6 @@ def _result_json(rewrite: RewriteResult) -> str:
         kind = type(rewrite)
         raise TypeError(f"rewrites must hold lancecompact's RewriteResult, not {kind.__module__}.{kind.__name__}")
     return rewrite.json()
-
-
-def _ours(dataset: OpenDataset) -> Dataset:
-    return dataset if isinstance(dataset, Dataset) else _dataset.dataset(dataset)
 
 
 def _advance(dataset: OpenDataset, metrics: CompactionMetrics) -> CompactionMetrics:

@@ -53,16 +53,7 @@ def compact_files(
     If a task fails for good, the others are committed. An exception has metrics: what was committed, or None.
     """
     driver = Driver(compaction_options, num_workers, ray_remote_args)
-    table = _open(uri, table_id, storage_options, namespace_impl, namespace_properties)
-    job = TableJob(driver, lambda: table)
-    try:
-        driver.run([job])
-    except BaseException as error:
-        vars(error)["metrics"] = job.metrics
-        raise
-    if job.error is not None:
-        raise job.error
-    return job.metrics
+    return driver.run_alone(_open(uri, table_id, storage_options, namespace_impl, namespace_properties))
 
 
 def compact_database(
@@ -166,9 +157,10 @@ def create_scalar_index(
         _indexing.work("index_create", table._handle, empty, keywords=on_driver, call=_native.call)
         return table
     batch = workers.run(table, pieces, plan["spec"])
-    if batch.failures:
-        raise task_error(batch, "nothing was committed")
     segments = [_index_json.read_segment(each) for each in batch.take_results()]
+    if batch.failures:
+        _indexing.discard(table._handle, segments)
+        raise task_error(batch, "nothing was committed")
     return table.commit_existing_index_segments(segments[0].name, _index_json.one_column(column), segments, **on_driver)
 
 
@@ -217,13 +209,19 @@ def optimize_indices(
     storage_options: StorageOptions | None = None,
     namespace_impl: str | None = None,
     namespace_properties: Mapping[str, str] | None = None,
+    num_workers: int = 4,
+    ray_remote_args: Mapping[str, Any] | None = None,
     **keywords: Any,
 ) -> Dataset:
-    """Extends the named indexes, or all, over the rows that they lack. As in lance_ray, it runs on the driver."""
+    """Extends the named indexes, or all, over the rows that they lack. The workers build and merge the segments.
+
+    If a task fails for good, nothing is committed. num_threads and memory_limit are for each task.
+    """
+    named = {"index_names": indices, "num_indices_to_merge": num_indices_to_merge, "retrain": retrain}
+    options = _indexing.optimize_options(named | keywords)
+    driver = Driver({key: keywords.get(key) for key in ("num_threads", "memory_limit")}, num_workers, ray_remote_args)
     table = _open(uri, table_id, storage_options, namespace_impl, namespace_properties)
-    keywords["num_threads"] = driver_threads(keywords.get("num_threads"))
-    keywords.setdefault("index_names", indices)
-    table.optimize.optimize_indices(num_indices_to_merge=num_indices_to_merge, retrain=retrain, **keywords)
+    driver.run_alone(table, options)
     return table
 
 

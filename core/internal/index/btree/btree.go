@@ -30,6 +30,7 @@ var Type = segment.Type{
 	Verify:         verify,
 	CheckRemap:     checkRemap,
 	Remap:          remap,
+	JoinRanges:     joinRanges,
 	Writers: func(_ context.Context, s *segment.Segment) (release.Span, error) {
 		return s.WritersByDomain(addressVersion, release.V14), nil
 	},

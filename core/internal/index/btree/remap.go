@@ -52,11 +52,12 @@ func (r *remapper) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.out, err = r.To.Create(ctx, pagesName, r.pages.Version, r.pages.Leaves, r.pages.Size); err != nil {
+	if r.out, err = r.To.Create(ctx, pagesName, r.pages.Version, r.pages.Leaves, r.pages.Size/int64(max(1, r.Range.Count))); err != nil {
 		return err
 	}
-	for from, step := 0, r.Budget.PageBytes/16; from < r.pages.Rows; from += step {
-		r.stripes = append(r.stripes, stripe{from: from, to: min(from+step, r.pages.Rows)})
+	first, end := r.Range.Of(r.pages.Rows)
+	for from, step := first, r.Budget.PageBytes/16; from < end; from += step {
+		r.stripes = append(r.stripes, stripe{from: from, to: min(from+step, end)})
 	}
 	if err := r.moveAddresses(ctx, ids); err != nil {
 		return err
@@ -65,11 +66,13 @@ func (r *remapper) run(ctx context.Context) error {
 	for i := range r.stripes {
 		bounds.extend(r.stripes[i].survivors())
 	}
-	if bounds.rows == r.pages.Rows {
+	if bounds.rows == r.pages.Rows && !r.Range.IsPart() {
 		return r.copyValues(ctx, values)
 	}
 	if err := r.filterValues(ctx, values, bounds); err != nil {
 		return err
+	} else if r.Range.IsPart() {
+		return r.out.Finish(uint64(bounds.rows), nil)
 	}
 	return finish(ctx, r.Budget, r.out, bounds.rows, func(ctx context.Context, _ *parallel.Worker) error {
 		return bounds.write(ctx, r.To, r.lookup.Version, r.lookup.Schema.Metadata)

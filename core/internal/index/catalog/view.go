@@ -31,6 +31,8 @@ type View struct {
 	Entries []*Entry
 	// Checks is those of the commit, if the view is of a draft.
 	Checks *table.Checks
+	// Base is the version that such a draft started as.
+	Base *table.Snapshot
 
 	// writers has, by its uuid, the releases that write each segment which has been read for that.
 	writers sync.Map
@@ -90,7 +92,7 @@ func Of(ctx context.Context, snapshot *table.Snapshot) (v *View, err error) {
 func OfDraft(ctx context.Context, draft *table.Draft) (*View, error) {
 	v, err := Of(ctx, &draft.Snapshot)
 	if err == nil {
-		v.Checks = draft.Checks
+		v.Checks, v.Base = draft.Checks, draft.Base
 	}
 	return v, err
 }

@@ -258,16 +258,16 @@ func (f *follower) writeMerges(ctx context.Context) error {
 		rows = max(rows, f.view.RecordedRows(m.wanted))
 	}
 	w := f.job.writer
-	err := work.InParallel(ctx, len(f.merges), w.BuildsAtOnce(rows), func(ctx context.Context, i int) error {
+	err := work.InParallel(ctx, len(f.merges), w.BuildsAtOnce(rows), func(ctx context.Context, i int) (err error) {
 		m := f.merges[i]
-		inputs, err := w.MergeInputs(f.view, m.group, f.draft.Base, f.rewrites)
-		if err == nil {
-			m.built, err = w.Rebuild(ctx, f.view, "merged"+writer.Key(f.view, f.rewrites, m.group...), writer.Largest(f.draft.Base, m.group), m.wanted, inputs)
-		}
+		m.built, err = w.Merge(ctx, f.view, f.rewrites, m.group, m.wanted)
 		return err
 	})
 	for i := 0; i < len(f.merges) && err == nil; i++ {
-		f.draft.AddSegments(f.merges[i].built)
+		// For one that was delegated, the remaps end this attempt, once they have been delegated too.
+		if built := f.merges[i].built; built != nil {
+			f.draft.AddSegments(built)
+		}
 	}
 	return err
 }

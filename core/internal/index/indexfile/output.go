@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
+	"github.com/lancecompact/lancecompact/core/internal/store"
 )
 
 // Output is the folder of a segment being written. Any number of goroutines may add files.
@@ -19,6 +20,10 @@ type Output struct {
 	// Version is the table's file format, which a new index uses. A remapped file keeps its own.
 	Version file.Version
 	Blocks  *budget.Blocks
+	// ExpectedBytes sizes the parts of an upload that has no hint of its own, since a store limits their number.
+	ExpectedBytes int64
+	// Adopted is the files that another process wrote.
+	Adopted []FileSize
 
 	mu    sync.Mutex
 	sinks map[string]*file.Sink
@@ -34,6 +39,9 @@ func (o *Output) Create(ctx context.Context, name string, version file.Version, 
 }
 
 func (o *Output) newSink(ctx context.Context, name string, sizeHint int64) (*file.Sink, error) {
+	if sizeHint == 0 && store.IsRemote(o.Store) {
+		sizeHint = o.ExpectedBytes
+	}
 	sink, err := file.NewSink(ctx, o.Store, path.Join(o.Path, name), sizeHint, o.Blocks)
 	if err != nil {
 		return nil, err
@@ -71,8 +79,8 @@ func (o *Output) CopyFileAs(ctx context.Context, from Folder, name, newName stri
 
 // FileSize is one file of a segment.
 type FileSize struct {
-	Name string
-	Size int64
+	Name string `json:"name"`
+	Size int64  `json:"size"`
 }
 
 // Files lists what has been written, by name.
@@ -80,14 +88,16 @@ func (o *Output) Files() (files []FileSize) {
 	for _, name := range slices.Sorted(maps.Keys(o.sinks)) {
 		files = append(files, FileSize{name, o.sinks[name].Size()})
 	}
-	return files
+	return append(files, o.Adopted...)
 }
 
 // Remove deletes the folder, with its finished and unfinished files. Nobody may still be writing.
 func (o *Output) Remove(ctx context.Context) (err error) {
-	for name, sink := range o.sinks {
+	for _, sink := range o.sinks {
 		sink.Abort()
-		err = errors.Join(err, o.Store.Delete(ctx, path.Join(o.Path, name)))
+	}
+	for _, each := range o.Files() {
+		err = errors.Join(err, o.Store.Delete(ctx, path.Join(o.Path, each.Name)))
 	}
 	return errors.Join(err, o.Store.Delete(ctx, o.Path))
 }

@@ -33,6 +33,7 @@ var Type = segment.Type{
 	Verify:           verify,
 	CheckRemap:       checkRemap,
 	Remap:            remap,
+	JoinRanges:       joinRanges,
 	Writers:          writers,
 	SearchesManyFrom: release.V6,
 	ManySegmentsFrom: release.V8,

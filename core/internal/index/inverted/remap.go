@@ -23,12 +23,34 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 		return segment.Written{}, err
 	}
 	mapAll := unlessHidden(job.Addresses.MapAll, head.hidden)
+	from, to := job.Range.Of(len(head.partitions))
+	head.partitions = head.partitions[from:to]
 	err = head.eachPartition(ctx, job.From.Folder, func(p *partition) error {
 		return (&partitionRemapping{partition: p, job: job, newID: p.id}).run(ctx, mapAll)
 	})
+	if err != nil || job.Range.IsPart() {
+		return segment.Written{}, err
+	}
+	return copyHead(ctx, job)
+}
+
+// joinRanges copies the partitions, each of which has its own tokens and files.
+func joinRanges(ctx context.Context, job *segment.Remap, ranges []indexfile.Folder) (segment.Written, error) {
+	head, err := readSupportedHead(ctx, job.From)
+	for i := 0; i < len(ranges) && err == nil; i++ {
+		from, to := segment.Range{Index: i, Count: len(ranges)}.Of(len(head.partitions))
+		kinds := []string{docsFile, tokensFile, postingsFile}
+		err = parallel.Run(ctx, job.Budget, (to-from)*len(kinds), func(ctx context.Context, _ *parallel.Worker, at int) error {
+			return job.To.CopyFile(ctx, ranges[i], partFile(head.partitions[from+at/len(kinds)], kinds[at%len(kinds)]))
+		})
+	}
 	if err != nil {
 		return segment.Written{}, err
 	}
+	return copyHead(ctx, job)
+}
+
+func copyHead(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if err := job.To.CopyFile(ctx, job.From.Folder, headFile); err != nil || job.From.TypeURL != "" || len(job.From.Details) > 0 {
 		return segment.Written{Details: job.From.Details, Version: job.From.Version}, err
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/lancecompact/lancecompact/core/internal/budget"
+	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
 	"github.com/lancecompact/lancecompact/core/internal/file/buf"
@@ -28,9 +29,16 @@ func ListColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, lea
 // RemapColumn writes a file's uint64 column of addresses in the same order, less those that mapAll makes
 // Gone. to must have the file's own leaves.
 func RemapColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, leaf *batch.Leaf, to *file.Writer, mapAll func([]uint64) int) (*Survivors, error) {
+	return RemapRows(ctx, b, from, leaf, 0, from.Rows, to, mapAll)
+}
+
+// RemapRows is RemapColumn for the rows [start, end). The others are not read, and do not survive.
+func RemapRows(ctx context.Context, b *budget.Budget, from *indexfile.File, leaf *batch.Leaf, start, end int, to *file.Writer, mapAll func([]uint64) int) (*Survivors, error) {
 	column, err := from.Column(leaf)
 	if err != nil {
 		return nil, err
+	} else if end-start < from.Rows && int64(from.Rows)/8 > from.Size {
+		return nil, errs.New(errs.Corrupt, "%s: corrupt file: it is too small for %d rows", from.Name, from.Rows)
 	}
 	// A stripe's bits are allocated once its rows have been read, since the header's count may be damaged.
 	stripeRows := max(64, min(b.PageBytes, stripeBytes)/8&^63, from.Rows>>16&^63)
@@ -38,10 +46,16 @@ func RemapColumn(ctx context.Context, b *budget.Budget, from *indexfile.File, le
 	places := newPlaces(to, leaf, len(stripes))
 	err = parallel.Run(ctx, b, len(stripes), func(ctx context.Context, w *parallel.Worker, i int) error {
 		first := i * stripeRows
-		return w.EachFixed(ctx, column, leaf, first, min(first+stripeRows, from.Rows), func(row int, values []byte) error {
+		last := min(first+stripeRows, from.Rows)
+		if first < start || last > end {
+			if stripes[i] = make([]uint64, (last-first+63)/64); max(first, start) >= min(last, end) {
+				return nil
+			}
+		}
+		return w.EachFixed(ctx, column, leaf, max(first, start), min(last, end), func(row int, values []byte) error {
 			addresses := buf.View[uint64](values)
 			mapAll(addresses)
-			stripes[i] = append(stripes[i], make([]uint64, (row-first+len(addresses)+63)/64-len(stripes[i]))...)
+			stripes[i] = append(stripes[i], make([]uint64, max(0, (row-first+len(addresses)+63)/64-len(stripes[i])))...)
 			kept := dropGone(addresses, stripes[i], row-first)
 			w.Batch.Rows, w.Batch.Count, w.Batch.Data, w.Batch.Def = kept, kept, values[:8*kept], w.Batch.Def[:0]
 			return places[i].Write(&w.Encoder, &w.Batch)
@@ -104,6 +118,9 @@ func (s *Survivors) KeepColumn(ctx context.Context, b *budget.Budget, from *inde
 	places, kept := newPlaces(to, leaf, (s.Rows+stripeRows-1)/stripeRows), make([]batch.Batch, b.Workers)
 	return parallel.Run(ctx, b, len(places), func(ctx context.Context, w *parallel.Worker, i int) error {
 		row, out := i*stripeRows, &kept[w.Index]
+		if s.Before(row) == s.Before(min(row+stripeRows, s.Rows)) {
+			return nil
+		}
 		out.Reset(leaf)
 		w.PageBytes = min(b.PageBytes, stripeBytes/4)
 		err := w.Each(ctx, column, leaf, row, min(row+stripeRows, s.Rows), func(in *batch.Batch) error {

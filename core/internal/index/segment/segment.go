@@ -45,6 +45,25 @@ type Remap struct {
 	Addresses *rowmap.AddressMap
 	// NewRows has the fragments that rows moved into, if the type's RemapReadsRows asks for them.
 	NewRows *rowscan.Rows
+	// Range limits a job to a part of the segment, if the type has JoinRanges.
+	Range Range
+}
+
+// Range is one of some equal shares of a segment's pages or partitions. The zero value is all of them.
+type Range struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
+
+// IsPart says that other jobs take the rest.
+func (r Range) IsPart() bool { return r.Count > 0 }
+
+// Of returns the range's share of some things.
+func (r Range) Of(total int) (from, to int) {
+	if !r.IsPart() {
+		return 0, total
+	}
+	return total * r.Index / r.Count, total * (r.Index + 1) / r.Count
 }
 
 // Build asks for a new segment.

@@ -41,6 +41,8 @@ type Type struct {
 	// It runs at planning, so it reads no more than footers. nil means that all can.
 	CheckRemap func(ctx context.Context, s *Segment) error
 	Remap      func(ctx context.Context, job *Remap) (Written, error)
+	// JoinRanges finishes a remap whose ranges Remap wrote to some folders, in order. nil means that Remap takes no Range.
+	JoinRanges func(ctx context.Context, job *Remap, ranges []indexfile.Folder) (Written, error)
 	// RemapReadsRows says that Remap needs the job's NewRows.
 	RemapReadsRows bool
 	// CanDefer reports whether some readers can use a segment through the fragment reuse index. nil means that they can.

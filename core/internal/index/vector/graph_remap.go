@@ -48,6 +48,11 @@ type graphRemapping struct {
 
 // remapGraph rewrites partition p's graph and its head, and returns its new rows.
 func (g *graphRemapping) remapGraph(ctx context.Context, p int) (rows int, _ error) {
+	if p+1 == g.first {
+		return 0, g.skip(p)
+	} else if p < g.first || p >= g.end {
+		return 0, nil
+	}
 	levels, err := g.next(p)
 	if err != nil || len(levels) == 0 {
 		return 0, err

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"context"
+	"sort"
 
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/file/batch"
@@ -15,6 +16,8 @@ type remapping struct {
 	*partitioned
 	job       *segment.Remap
 	survivors *rowrefs.Survivors
+	// first and end bound the job's partitions. In its files, the others are empty.
+	first, end int
 }
 
 func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
@@ -27,8 +30,21 @@ func remap(ctx context.Context, job *segment.Remap) (segment.Written, error) {
 	if r.partitioned, err = x.findPartitions(); err != nil {
 		return segment.Written{}, err
 	}
+	r.first, r.end = r.partitions.in(job.Range)
 	return segment.Written{Details: job.From.Details, Version: job.From.Version}, r.run(ctx)
 }
+
+// in returns the partitions that start in a range of the rows.
+func (p *partitions) in(r segment.Range) (first, end int) {
+	from, to := r.Of(p.rows())
+	if r.Index+1 >= r.Count {
+		to++
+	}
+	return sort.SearchInts(p.bounds[:p.count()], from), sort.SearchInts(p.bounds[:p.count()], to)
+}
+
+// share is about what the job writes of a file.
+func (r *remapping) share(size int64) int64 { return size / int64(max(1, r.job.Range.Count)) }
 
 func (r *remapping) run(ctx context.Context) error {
 	if err := r.writeCodes(ctx); err != nil {
@@ -38,10 +54,12 @@ func (r *remapping) run(ctx context.Context) error {
 }
 
 func (r *remapping) writeMain(ctx context.Context) error {
-	if r.survivors.Kept == r.survivors.Rows || r.graphs.rows() == 0 {
+	if isPart := r.job.Range.IsPart(); isPart && r.main.Rows == 0 {
+		return nil
+	} else if !isPart && r.survivors.Kept == r.survivors.Rows || r.graphs.rows() == 0 {
 		return r.job.To.CopyFile(ctx, r.job.From.Folder, mainFile)
 	}
-	out, err := r.job.To.Create(ctx, mainFile, r.main.Version, r.main.Leaves, 0)
+	out, err := r.job.To.Create(ctx, mainFile, r.main.Version, r.main.Leaves, r.share(r.main.Size))
 	if err != nil {
 		return err
 	}
@@ -69,11 +87,12 @@ func (r *remapping) writeCodes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	out, err := r.job.To.Create(ctx, codesFile, r.codes.Version, r.codes.Leaves, 0)
+	out, err := r.job.To.Create(ctx, codesFile, r.codes.Version, r.codes.Leaves, r.share(r.codes.Size))
 	if err != nil {
 		return err
 	}
-	if r.survivors, err = rowrefs.RemapColumn(ctx, r.job.Budget, r.codes, addresses, out, r.job.Addresses.MapAll); err != nil {
+	from, to := r.partitions.bounds[r.first], r.partitions.bounds[r.end]
+	if r.survivors, err = rowrefs.RemapRows(ctx, r.job.Budget, r.codes, addresses, from, to, out, r.job.Addresses.MapAll); err != nil {
 		return err
 	}
 	for _, leaf := range r.codes.Leaves {
@@ -100,7 +119,7 @@ func (r *remapping) writeInterleavedCodes(ctx context.Context, out *file.Writer)
 	pages := make([]codePage, r.job.Budget.Workers)
 	return parallel.Run(ctx, r.job.Budget, len(places), func(ctx context.Context, w *parallel.Worker, i int) error {
 		page := &pages[w.Index]
-		for p := starts[i]; p < starts[i+1]; p++ {
+		for p := max(r.first, starts[i]); p < min(r.end, starts[i+1]); p++ {
 			filter := r.newCodeFilter(p)
 			err := r.eachCodes(ctx, w, p, func(codes []byte) error {
 				if page.pending = filter(page.pending, codes); len(page.pending) < pageBytes {

@@ -26,6 +26,7 @@ var Type = segment.Type{
 	Verify:                   verify,
 	CheckRemap:               checkRemap,
 	Remap:                    remap,
+	JoinRanges:               joinRanges,
 	NeedsEveryEntry:          isGraph,
 	Writers:                  writers,
 	IgnoresStaleFrom:         segment.From(release.V11),

@@ -148,6 +148,10 @@ func (b *builder) writeMain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if b.hasGraphs {
+		// A node's links take several times what other types keep of a row.
+		b.job.To.ExpectedBytes *= 4
+	}
 	out, err := b.job.To.Create(ctx, mainFile, b.job.To.Version, leaves, 0)
 	if err != nil {
 		return err

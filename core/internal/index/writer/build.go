@@ -11,6 +11,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
@@ -119,8 +120,8 @@ func (w *Writer) Rebuild(ctx context.Context, v *catalog.View, key string, like 
 		return nil, err
 	}
 	r.MergeInputs = inputs
-	made := w.writtenBefore(key, wanted)
-	if made == nil || !made.from.ChangedIn(v, r.Field, wanted).IsEmpty() {
+	made := w.builtBefore(v, key, r.Field, wanted)
+	if made == nil {
 		if made, err = w.write(ctx, v, r, nil, wanted); err != nil {
 			return nil, err
 		}
@@ -129,6 +130,14 @@ func (w *Writer) Rebuild(ctx context.Context, v *catalog.View, key string, like 
 	}
 	rebuilt := made.describe(r.metadata(v), v, wanted)
 	return rebuilt, CheckBuiltFiles(ctx, v, rebuilt, r.Type)
+}
+
+// builtBefore is writtenBefore for a segment that read a field's values, which may have changed since.
+func (w *Writer) builtBefore(v *catalog.View, key string, field *schema.Field, wanted *roaring.Bitmap) *newSegment {
+	if made := w.writtenBefore(key, wanted); made != nil && made.from.ChangedIn(v, field, wanted).IsEmpty() {
+		return made
+	}
+	return nil
 }
 
 // CheckBuiltFiles makes sure that a new segment's files are still there. One that has not been trained needs none.

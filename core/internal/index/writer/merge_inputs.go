@@ -9,6 +9,7 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
+	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -47,6 +48,21 @@ func (w *Writer) MergeInputs(v *catalog.View, entries []*catalog.Entry, before *
 		})
 	}
 	return offered, nil
+}
+
+// Merge makes one segment that stands in for some others, in the view of a draft that has the given rewrites.
+// It returns nil if it has delegated that.
+func (w *Writer) Merge(ctx context.Context, v *catalog.View, rewrites []catalog.Rewrite, group []*catalog.Entry, wanted *roaring.Bitmap) (*pb.IndexMetadata, error) {
+	key, like := "merged"+Key(v, rewrites, group...), Largest(v.Base, group)
+	if w.Delegate != nil && w.builtBefore(v, key, v.Schema.Field(like.Fields[0]), wanted) == nil {
+		w.order(v, rewrites, key, group, wanted, Task{IsMerge: true})
+		return nil, nil
+	}
+	inputs, err := w.MergeInputs(v, group, v.Base, rewrites)
+	if err != nil {
+		return nil, err
+	}
+	return w.Rebuild(ctx, v, key, like, wanted, inputs)
 }
 
 // Largest returns the segment that serves the most rows of a version, and of equals the newest. One that is built like it

@@ -14,6 +14,7 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/budget"
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index/catalog"
+	"github.com/lancecompact/lancecompact/core/internal/index/indexfile"
 	"github.com/lancecompact/lancecompact/core/internal/index/segment"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rowmap"
@@ -29,6 +30,9 @@ type Remap struct {
 	Remapped *pb.IndexMetadata
 
 	made *newSegment
+	// part and ranges are set in the tasks of a remap that is divided.
+	part   segment.Range
+	ranges []indexfile.Folder
 }
 
 // remapper is one call of Remap.
@@ -60,10 +64,14 @@ func (w *Writer) Remap(ctx context.Context, v *catalog.View, rewrites []catalog.
 		if r.made = w.writtenBefore(Key(v, rewrites, r.Entry), r.Wanted); r.made != nil {
 			continue
 		}
-		if r.made, err = w.startSegment(v, r.Type, nil, r.Wanted); err != nil {
+		if pending = append(pending, r); w.Delegate != nil {
+			w.delegateRemap(v, rewrites, r)
+		} else if r.made, err = w.startSegment(v, r.Type, nil, r.Wanted); err != nil {
 			return err
 		}
-		pending = append(pending, r)
+	}
+	if w.Delegate.hasOrders() {
+		return ErrDelegated
 	}
 	if err := (&remapper{w, v, rewrites}).writeRemaps(ctx, pending); err != nil {
 		return err
@@ -138,9 +146,12 @@ func (m *remapper) writeRemaps(ctx context.Context, pending []*Remap) error {
 
 func (m *remapper) writeRemap(ctx context.Context, r *Remap, addresses *rowmap.AddressMap, share *budget.Budget) (err error) {
 	defer errs.Recover(&err)
-	job := &segment.Remap{Budget: share, To: r.made.output, Addresses: addresses.Keeping(r.Wanted)}
-	job.To.Blocks = share.Blocks
+	job := &segment.Remap{Budget: share, To: r.made.output, Addresses: addresses.Keeping(r.Wanted), Range: r.part}
+	job.To.Blocks, job.To.ExpectedBytes = share.Blocks, max(job.To.ExpectedBytes, int64(r.Size()))
 	if job.From, err = m.view.Open(r.IndexMetadata); err != nil {
+		return err
+	} else if r.ranges != nil {
+		r.made.Written, err = r.Type.JoinRanges(ctx, job, r.ranges)
 		return err
 	}
 	if !m.view.HoldsAddresses(r.Entry) {

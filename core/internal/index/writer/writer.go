@@ -32,6 +32,8 @@ type Writer struct {
 	// Snapshot is the version that the call started from.
 	Snapshot  *table.Snapshot
 	Resources work.Resources
+	// Delegate, unless it is nil, takes the remaps and merges that follow a rewrite, for other machines to do.
+	Delegate *Delegate
 
 	meter *work.Meter
 	// mutex guards the rest, for builds that run side by side.
@@ -77,6 +79,9 @@ type newSegment struct {
 	from *catalog.View
 }
 
+// expectedRowBytes leaves an upload enough parts for a file with 2.5 times as many.
+const expectedRowBytes = 128
+
 // startSegment makes room for a segment. A nil id means a random one.
 func (w *Writer) startSegment(v *catalog.View, kind *segment.Type, id *pb.IndexMetadata_Id, covers *roaring.Bitmap) (*newSegment, error) {
 	if id == nil {
@@ -85,6 +90,7 @@ func (w *Writer) startSegment(v *catalog.View, kind *segment.Type, id *pb.IndexM
 	}
 	version, err := v.FileVersion()
 	output := &indexfile.Output{Folder: indexfile.Folder{Store: v.Table.Store, Path: table.SegmentPath(id)}, Version: version}
+	output.ExpectedBytes = int64(v.RecordedRows(covers)) * expectedRowBytes
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.outputs = append(w.outputs, output)
@@ -155,7 +161,7 @@ func checkFolder(ctx context.Context, from store.Store, folder string, metadata 
 
 // Finish removes what was written and committed does not name, and returns cause, the call's error.
 func (w *Writer) Finish(ctx context.Context, committed *table.Snapshot, cause error) error {
-	if errors.Is(cause, table.ErrOutcomeUnknown) {
+	if errors.Is(cause, table.ErrOutcomeUnknown) || errors.Is(cause, ErrDelegated) {
 		return cause
 	}
 	kept := map[string]bool{}

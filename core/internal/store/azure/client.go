@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
@@ -38,7 +39,8 @@ func (c client) Get(ctx context.Context, key string, position, size int64) (io.R
 
 func (c client) Head(ctx context.Context, key string) (store.Info, error) {
 	out, err := c.NewBlobClient(key).GetProperties(ctx, nil)
-	return store.Info{Size: valueOf(out.ContentLength), Modified: valueOf(out.LastModified)}, err
+	// A hierarchical namespace shows a folder as an empty blob.
+	return store.Info{Size: valueOf(out.ContentLength), Modified: valueOf(out.LastModified), IsFolder: valueOf(out.Metadata["Hdi_isfolder"]) == "true"}, err
 }
 
 func (c client) List(ctx context.Context, prefix, token string, most int32) (page []store.Info, next string, err error) {
@@ -100,6 +102,14 @@ func (c client) Release(ctx context.Context, upload bucket.Upload, _ int, comple
 	return c.Delete(ctx, upload.Key)
 }
 
+var (
+	takenCodes       = []string{"BlobAlreadyExists", "ConditionNotMet", "PathAlreadyExists"}
+	lastingConflicts = []string{
+		"DirectoryIsNotEmpty", "DirectoryNotEmpty", "PathConflict", "InvalidBlobType", "BlobArchived", "BlobBeingRehydrated",
+		"BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold", "SnapshotsPresent", "ContainerBeingDeleted", "BlockCountExceedsLimit",
+	}
+)
+
 func (c client) Reply(err error) *bucket.Reply {
 	if signIn, ok := errors.AsType[*azidentity.AuthenticationFailedError](err); ok && signIn.RawResponse != nil {
 		return &bucket.Reply{Status: max(signIn.RawResponse.StatusCode, http.StatusUnauthorized), Message: "signing in to Azure failed"}
@@ -108,9 +118,9 @@ func (c client) Reply(err error) *bucket.Reply {
 	if !ok {
 		return nil
 	}
-	taken := refusal.ErrorCode == "BlobAlreadyExists" || refusal.ErrorCode == "ConditionNotMet"
+	taken := slices.Contains(takenCodes, refusal.ErrorCode)
 	return &bucket.Reply{
 		Status: refusal.StatusCode, Code: refusal.ErrorCode, NoBucket: refusal.ErrorCode == "ContainerNotFound",
-		Taken: taken, Transient: refusal.StatusCode == http.StatusConflict && !taken,
+		Taken: taken, Transient: refusal.StatusCode == http.StatusConflict && !taken && !slices.Contains(lastingConflicts, refusal.ErrorCode),
 	}
 }

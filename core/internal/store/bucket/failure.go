@@ -36,8 +36,8 @@ type failure struct {
 	Reply
 	attempts int64
 	// uncertain says that some attempt may have taken effect.
-	uncertain bool
-	cutShort  bool
+	uncertain             bool
+	cutShort, unreachable bool
 }
 
 func (f *failure) Error() string {
@@ -97,10 +97,9 @@ func (f *failure) retries(p policy) int64 {
 		return 0
 	case f.cutShort:
 		return max(p.retries, p.downloadMore)
-	// A conflict is two conditional puts that met, of which neither need have won.
-	case f.throttled(), f.Status == http.StatusConflict && f.Transient:
-		return p.throttledRetries
-	case f.Transient, f.Status == http.StatusRequestTimeout, f.Status >= 500 && f.Status != http.StatusNotImplemented:
+	case f.unreachable:
+		return p.dialRetries
+	case f.Transient, f.throttled(), f.Status == http.StatusRequestTimeout, f.Status >= 500 && f.Status != http.StatusNotImplemented:
 		return p.retries
 	}
 	return 0
@@ -127,7 +126,7 @@ func (f *failure) explain(s *session, err error) {
 	switch {
 	case untrusted, errors.Is(err, errChanged):
 	case isNetwork && (network.Op == "dial" || network.Op == "proxyconnect"):
-		f.cause, f.Transient = "the server cannot be reached: "+f.cause, true
+		f.cause, f.unreachable = "the server cannot be reached: "+f.cause, true
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		f.cause, f.Transient, f.uncertain = "the server closed the connection", true, true
 	default:

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
@@ -94,6 +95,12 @@ type Settings struct {
 	headers     http.Header
 	environment map[string]string
 	secrets     []string
+	// Kept lasts as long as the engine, for what is slow to get and the same for many stores.
+	Kept *sync.Map
+	// IsOfBase says that the store is one of a table's base paths.
+	IsOfBase bool
+	// masked has the options that the caller set to nothing, so that no variable stands in.
+	masked map[string]bool
 	// err is the first value that did not parse.
 	err error
 }
@@ -126,9 +133,17 @@ func (k Key) find(options map[string]string) string {
 	return ""
 }
 
+func (k Key) isIn(options map[string]string) bool {
+	return slices.ContainsFunc(k.Names, func(name string) bool {
+		_, general := options[name]
+		_, own := options[baseMark+name]
+		return general || own
+	})
+}
+
 // settle ranks the sources: a few variables, then vended options, the caller's, and the other variables.
 func (v *Vendor) settle(options, vended, environment map[string]string, baseID *uint32) (*Settings, error) {
-	s := &Settings{values: map[string]string{}, headers: http.Header{}, environment: environment}
+	s := &Settings{values: map[string]string{}, headers: http.Header{}, environment: environment, masked: map[string]bool{}, IsOfBase: baseID != nil}
 	variables := scoped(environment, nil)
 	options, vended = scoped(options, baseID), scoped(vended, baseID)
 	keys := v.allKeys()
@@ -141,6 +156,8 @@ func (v *Vendor) settle(options, vended, environment map[string]string, baseID *
 			}
 			if value != "" && (!displaces || key.Role == Plain || rank == 2) {
 				s.values[key.Names[0]] = value
+			} else if rank == 1 && value == "" && key.isIn(options) {
+				s.values[key.Names[0]], s.masked[key.Names[0]] = "", true
 			}
 		}
 	}
@@ -184,6 +201,16 @@ func Unsafe(name string) error {
 
 // Text returns an option's value, which is empty if it is unset.
 func (s *Settings) Text(name string) string { return s.values[name] }
+
+// IsMasked says that the caller set an option to nothing.
+func (s *Settings) IsMasked(name string) bool { return s.masked[name] }
+
+// Fingerprint is equal for settings that have the same options, and the same variables under a prefix. It holds secrets.
+func (s *Settings) Fingerprint(prefix string) string {
+	variables := maps.Clone(s.environment)
+	maps.DeleteFunc(variables, func(name, _ string) bool { return !strings.HasPrefix(name, prefix) && name != "HOME" })
+	return fmt.Sprintf("%q %q", s.values, variables)
+}
 
 // Variable returns an environment variable that stands for no option.
 func (s *Settings) Variable(name string) string { return s.environment[name] }

@@ -18,15 +18,15 @@ const (
 
 // policy says how long to keep trying.
 type policy struct {
-	timeout, retryFor                       time.Duration
-	retries, throttledRetries, downloadMore int64
+	timeout, retryFor                  time.Duration
+	retries, dialRetries, downloadMore int64
 }
 
 func (s *Settings) policy() policy {
 	return policy{
 		timeout:  s.duration("timeout", 30*time.Second),
 		retryFor: time.Duration(min(s.number("client_retry_timeout", 180), 1<<30)) * time.Second,
-		retries:  s.number("client_max_retries", 5), throttledRetries: s.number("client_max_retries", 8),
+		retries:  s.number("client_max_retries", 10), dialRetries: s.number("client_max_retries", 5),
 		downloadMore: s.number("download_retry_count", 3),
 	}
 }
@@ -50,7 +50,7 @@ func (b *Store) do(ctx context.Context, r request) error {
 			return nil
 		}
 		f := &failure{action: r.action, location: b.Location(r.path), attempts: retries + 1, uncertain: uncertain}
-		if s == nil || errs.KindOf(err) == errs.Internal {
+		if s == nil || errs.KindOf(err) == errs.Internal || errs.KindOf(err) == errs.Corrupt {
 			return f.unsent(err)
 		}
 		f.explain(s, err)

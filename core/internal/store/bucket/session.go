@@ -77,6 +77,7 @@ func (b *Store) connect(ctx context.Context) (_ *session, err error) {
 	if err != nil {
 		return nil, err
 	}
+	settings.Kept = &b.Transports.kept
 	s := &session{policy: settings.policy()}
 	if millis := settings.number(expiresAt, 0); millis > 0 && b.Vend != nil {
 		s.expiresAt = time.UnixMilli(millis)

@@ -49,6 +49,9 @@ func New(config Config) *Store {
 // Location implements store.Store.
 func (b *Store) Location(path string) string { return b.Address.Join(path).String() }
 
+// KeepsFolders is true on Azure, where an account may have a hierarchical namespace.
+func (b *Store) KeepsFolders() bool { return b.Address.Scheme == "az" || b.Address.Scheme == "abfss" }
+
 func (b *Store) key(path string) (string, error) {
 	if path != "" && !store.IsKey(path) {
 		return "", errs.New(errs.Corrupt, "the path %q leads outside %s", path, b.Address)
@@ -105,7 +108,8 @@ func (b *Store) checkConditional(ctx context.Context) error {
 		return err
 	}
 	defer b.probing.Release(1)
-	if b.conditional.Load() {
+	// With DynamoDB, no commit relies on the condition.
+	if b.conditional.Load() || b.Address.CommitTable != "" {
 		return nil
 	}
 	path := "_lancecompact/probe-" + uuid.NewString()

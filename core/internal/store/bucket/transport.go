@@ -42,8 +42,8 @@ type route struct {
 	proxy       httpproxy.Config
 }
 
-// Transports lets tables share connections, since nothing tells us when a table is done with. Its zero value is ready.
-type Transports struct{ byRoute sync.Map }
+// Transports lets tables share connections and temporary credentials, since nothing tells us when a table is done with. Its zero value is ready.
+type Transports struct{ byRoute, kept sync.Map }
 
 func (s *Settings) httpClient(transports *Transports) (*http.Client, error) {
 	for name, value := range s.headers {

@@ -75,3 +75,27 @@ func TestCleanupGoesOnWhereBatchesAreTurnedDown(t *testing.T) {
 		}).cleanAndCheck(t, p)
 	})
 }
+
+func TestEmptiedFoldersAreRemovedOnAzure(t *testing.T) {
+	onEach(t, []string{"az"}, func(t *testing.T, p place) {
+		p.writeSmallTable(t)
+		id := p.stock(t, `
+dataset = lance.dataset(uri, storage_options=options)
+dataset.create_scalar_index("id", "BTREE")
+print(dataset.describe_indices()[0].segments[0].uuid, end="")
+dataset.drop_index("id_idx")`)
+		var asked atomic.Int64
+		dataset, err := p.through(t, func(e exchange) {
+			if e.Method == http.MethodDelete && strings.HasSuffix(e.URL.Path, id) {
+				asked.Add(1)
+				e.refuse(http.StatusConflict, "DirectoryIsNotEmpty", "")
+			} else {
+				e.forward()
+			}
+		}).openTable(t.Context())
+		require.NoError(t, err)
+		_, err = dataset.CleanupOldVersions(t.Context(), core.CleanupOptions{RetainVersions: new(int64(1))})
+		require.NoError(t, err)
+		assert.EqualValues(t, 1, asked.Load())
+	})
+}

@@ -18,7 +18,12 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/store/s3"
 )
 
-var vendors = map[string]*bucket.Vendor{"s3": s3.Vendor, "gs": gcs.Vendor, "az": azure.Vendor, "abfss": azure.Vendor}
+var vendors = map[string]*bucket.Vendor{
+	"s3": s3.Vendor, "gs": gcs.Vendor, "az": azure.Vendor, "abfss": azure.Vendor, "oss": s3.Alibaba, "cos": s3.Tencent, "tos": s3.Volcengine,
+}
+
+// catalogPrefix marks a catalog's setting, which may or may not be meant as a storage option.
+const catalogPrefix = "catalog_setting."
 
 // CredentialSource vends storage options, which override the caller's. It is asked before a store's first request.
 // If its answer has expires_at_millis, it is asked again refresh_offset_millis (60000) before that time.
@@ -55,6 +60,7 @@ type bucketKey struct {
 
 // New checks the names of the options. It sends no request.
 func New(config Config) (*Stores, error) {
+	config.Options = withCatalogSettings(config.Options)
 	s := &Stores{config: bucket.Config{Options: maps.Clone(config.Options), Environment: maps.Clone(config.Environment)}}
 	s.config.Transports = cmp.Or(config.Transports, new(bucket.Transports))
 	if config.Environment == nil {
@@ -65,8 +71,7 @@ func New(config Config) (*Stores, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Options)) {
 		switch {
-		case slices.ContainsFunc(slices.Collect(maps.Values(vendors)), func(v *bucket.Vendor) bool { return v.Knows(name) }):
-		case isOfLanceDB(name):
+		case isKnown(name), isOfLanceDB(name):
 		case bucket.IsUnsafe(name, config.Options[name]):
 			return nil, bucket.Unsafe(name)
 		case config.Warn != nil:
@@ -74,6 +79,25 @@ func New(config Config) (*Stores, error) {
 		}
 	}
 	return s, nil
+}
+
+func isKnown(name string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(vendors)), func(v *bucket.Vendor) bool { return v.Knows(name) })
+}
+
+// withCatalogSettings takes those that a store knows or must not ignore, unless an option of that name is given.
+// A catalog's headers are for its own server.
+func withCatalogSettings(given map[string]string) map[string]string {
+	options := maps.Clone(given)
+	for marked, value := range given {
+		if name, isSetting := strings.CutPrefix(marked, catalogPrefix); isSetting {
+			delete(options, marked)
+			if _, isGiven := given[name]; !isGiven && !strings.Contains(name, ".") && (isKnown(name) || bucket.IsUnsafe(name, value)) {
+				options[name] = value
+			}
+		}
+	}
+	return options
 }
 
 // isOfLanceDB is true for the settings of its own that LanceDB keeps among the storage options.

@@ -21,10 +21,11 @@ import (
 
 func TestURIs(t *testing.T) {
 	for uri, want := range map[string]string{
-		"s3://b":                 "s3://b",
-		"S3://b/a b/?sig=hush#x": "s3://b/a%20b",
-		"gs://b/50%/%25/%3f/./c": "gs://b/50%25/%25/%3F/c",
-		"az://c/x/../é":          "az://c/é",
+		"s3://b":                                   "s3://b",
+		"S3://b/a b/?sig=hush#x":                   "s3://b/a%20b",
+		"gs://b/50%/%25/%3f/./c":                   "gs://b/50%25/%25/%3F/c",
+		"s3+ddb://b/t/?ddbTableName=log":           "s3+ddb://b/t?ddbTableName=log",
+		"az://c/x/../é":                            "az://c/é",
 		"abfss://c@account.dfs.core.windows.net/t": "abfss://c@account.dfs.core.windows.net/t",
 	} {
 		address, err := store.ParseAddress(uri)
@@ -34,15 +35,14 @@ func TestURIs(t *testing.T) {
 	for uri, text := range map[string]string{
 		"s3://key:hush@b/t": "storage options", "s3://key:hush/hush@b/t": "storage options", "s3:///t": "s3://BUCKET/",
 		"abfss://c:hush@a.dfs.core.windows.net/t": "storage options", "az://hush@other.example/t": "CONTAINER@ACCOUNT",
+		"s3+ddb://b/t": "ddbTableName", "s3+ddb://b/t?ddbTableName=log&key=hush": "no other query", "oss://key:hush@b": "storage options",
 		"s3://b/a//hush": "empty segment", "s3://b/%00": "control", "s3://b/%ff": "UTF-8", "s3://b/%2E%2E%2Fx": "segment",
 	} {
 		_, err := store.ParseAddress(uri)
 		assertFails(t, err, errs.Invalid, text)
 	}
-	for uri, text := range map[string]string{"s3+ddb://b/t?ddbTableName=hush": "DynamoDB", "oss://key:hush@b": `"oss"`} {
-		_, err := store.ParseAddress(uri)
-		assertFails(t, err, errs.Unsupported, text)
-	}
+	_, err := store.ParseAddress("hdfs://key:hush@b")
+	assertFails(t, err, errs.Unsupported, `"hdfs"`)
 }
 
 func FuzzAnAddressParsesBackFromItsString(f *testing.F) {
@@ -87,6 +87,9 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		{"s3", "aws_server_side_encryption", "hush", "AES256", errs.Invalid},
 		{"s3", "aws_sse_kms_key_id", "key", "aws:kms", errs.Invalid},
 		{"s3", "aws_sse_customer_key_base64", "hush", "sse-c", errs.Invalid},
+		{"s3", "aws_checksum_algorithm", "hush", "sha256", errs.Invalid},
+		{"s3", "dynamodb_endpoint", "http://127.0.0.1:1", "s3+ddb://", errs.Invalid},
+		{"s3", "catalog_setting.sse_key", "hush", "unsafe", errs.Unsupported},
 		{"s3", "conditional_put", "disabled", "unsafe", errs.Unsupported},
 		{"az", "azure_storage_account_key", "hush!", "base64", errs.Invalid},
 		{"az", "azure_storage_account_name", "", "account_name", errs.Invalid},
@@ -199,4 +202,19 @@ func TestVendedCredentialsAreRefreshedBeforeTheyExpire(t *testing.T) {
 		filesUnder(t, s, "")
 		assert.Equal(t, 3, calls)
 	})
+}
+
+func TestAnEmptyOptionHidesItsVariable(t *testing.T) {
+	p, last := lastRequest(t, newPlace(t, "s3"))
+	p.options["session_token"] = ""
+	filesUnder(t, openWith(t, p.uri, connect.Config{Options: p.options, Environment: map[string]string{"AWS_SESSION_TOKEN": "hush"}}), "")
+	assert.Empty(t, last.Load().Get("X-Amz-Security-Token"))
+}
+
+func TestACatalogsSettingsAreOptionsIfAStoreKnowsThem(t *testing.T) {
+	p, last := lastRequest(t, newPlace(t, "s3"))
+	p = p.with("catalog_setting.user_agent", "mine", "catalog_setting.aws_region", "moon-1", "catalog_setting.root", "/", "catalog_setting.headers.x-key", "hush")
+	filesUnder(t, openWith(t, p.uri, connect.Config{Options: p.options, Environment: noVariables, Warn: func(message string) { t.Error(message) }}), "")
+	assert.Equal(t, "mine", last.Load().Get("User-Agent"))
+	assert.NotRegexp(t, "hush|moon", fmt.Sprint(last.Load()))
 }

@@ -27,13 +27,13 @@ import (
 
 var (
 	schemes     = []string{"s3", "az", "gs"}
-	endpointKey = map[string]string{"s3": "aws_endpoint", "az": "azure_storage_endpoint", "gs": "google_base_url"}
+	endpointKey = map[string]string{"s3": "aws_endpoint", "az": "azure_storage_endpoint", "gs": "google_base_url", "ddb": "dynamodb_endpoint"}
 	secretKey   = map[string]string{"s3": "aws_secret_access_key", "az": "azure_storage_account_key", "gs": "google_storage_token"}
 	// noVariables keeps the user's own credentials and endpoints out of the tests.
 	noVariables = map[string]string{}
 
 	servers = map[string]func() (map[string]string, error){}
-	stops   = make(chan func(), len(schemes))
+	stops   = make(chan func(), len(schemes)+1)
 )
 
 func TestMain(m *testing.M) {
@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 		}
 	}
 	_ = os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
-	for _, scheme := range schemes {
+	for _, scheme := range append(schemes, "ddb") {
 		servers[scheme] = sync.OnceValues(func() (map[string]string, error) { return startServer(scheme) })
 	}
 	m.Run()
@@ -198,6 +198,11 @@ func (e exchange) completesUpload() bool {
 // through puts a proxy on loopback before the server. handle sees each request, from any goroutine.
 func (p place) through(t *testing.T, handle func(exchange)) place {
 	t.Helper()
+	return p.behind(t, httptest.NewServer, handle)
+}
+
+func (p place) behind(t *testing.T, start func(http.Handler) *httptest.Server, handle func(exchange)) place {
+	t.Helper()
 	target, err := url.Parse(p.options[endpointKey[p.scheme]])
 	require.NoError(t, err)
 	transport := &http.Transport{MaxIdleConnsPerHost: store.RemoteRequests, DisableCompression: true}
@@ -206,7 +211,7 @@ func (p place) through(t *testing.T, handle func(exchange)) place {
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host },
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 	}
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	proxy := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if body, err := io.ReadAll(r.Body); err == nil {
 			handle(exchange{r, w, body, server})
 		}

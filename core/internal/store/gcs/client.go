@@ -9,7 +9,10 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strings"
 	"time"
+
+	"cloud.google.com/go/auth"
 
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/api/googleapi"
@@ -151,12 +154,16 @@ func (c client) Release(ctx context.Context, upload bucket.Upload, parts int, _ 
 }
 
 func (c client) Reply(err error) *bucket.Reply {
+	if signIn, ok := errors.AsType[*auth.Error](err); ok && signIn.Response != nil {
+		return &bucket.Reply{Status: max(signIn.Response.StatusCode, http.StatusUnauthorized), Message: "signing in to Google failed"}
+	}
 	refusal, ok := errors.AsType[*googleapi.Error](err)
 	if !ok {
 		return nil
 	}
 	return &bucket.Reply{
 		Status: refusal.Code, Message: refusal.Message,
-		Taken: refusal.Code == http.StatusPreconditionFailed, Transient: refusal.Code == http.StatusConflict,
+		NoBucket: refusal.Code == http.StatusNotFound && strings.Contains(refusal.Message+refusal.Body, "bucket does not exist"),
+		Taken:    refusal.Code == http.StatusPreconditionFailed, Transient: refusal.Code == http.StatusConflict,
 	}
 }

@@ -1,4 +1,4 @@
-// Package s3 is the client for s3:// URIs.
+// Package s3 is the client for s3:// and s3+ddb:// URIs, and for the vendors that speak that protocol.
 package s3
 
 import (
@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -25,6 +26,11 @@ type client struct {
 	// endpoint is the bucket's URL, or empty at Amazon.
 	endpoint string
 	encryption
+	checksum types.ChecksumAlgorithm
+	// noOverwrite is the vendor's own header for a conditional put, if it has one.
+	noOverwrite string
+	// versions is nil unless commits go through DynamoDB.
+	versions *versionTable
 }
 
 func (c *client) Get(ctx context.Context, key string, position, size int64) (io.ReadCloser, int64, error) {
@@ -68,14 +74,17 @@ func (c *client) List(ctx context.Context, prefix, token string, most int32) (pa
 
 func (c *client) Put(ctx context.Context, key string, body *bucket.Body, onlyIfAbsent bool) error {
 	in := &sdk.PutObjectInput{
-		Bucket: c.bucket, Key: &key, Body: body, ContentLength: new(body.Size()),
+		Bucket: c.bucket, Key: &key, Body: body, ContentLength: new(body.Size()), ChecksumAlgorithm: c.checksum,
 		ServerSideEncryption: c.kind, SSEKMSKeyId: c.keyID, BucketKeyEnabled: c.bucketKey,
 		SSECustomerAlgorithm: c.algorithm, SSECustomerKey: c.key, SSECustomerKeyMD5: c.keyMD5,
 	}
-	if onlyIfAbsent {
-		in.IfNoneMatch = new("*")
-	}
-	_, err := c.sdk.PutObject(ctx, in)
+	_, err := c.sdk.PutObject(ctx, in, func(o *sdk.Options) {
+		if onlyIfAbsent && c.noOverwrite != "" {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue(c.noOverwrite, "true"))
+		} else if onlyIfAbsent {
+			in.IfNoneMatch = new("*")
+		}
+	})
 	return err
 }
 
@@ -86,7 +95,7 @@ func (c *client) Delete(ctx context.Context, key string) error {
 
 func (c *client) Begin(ctx context.Context, key string) (string, error) {
 	out, err := c.sdk.CreateMultipartUpload(ctx, &sdk.CreateMultipartUploadInput{
-		Bucket: c.bucket, Key: &key,
+		Bucket: c.bucket, Key: &key, ChecksumAlgorithm: c.checksum,
 		ServerSideEncryption: c.kind, SSEKMSKeyId: c.keyID, BucketKeyEnabled: c.bucketKey,
 		SSECustomerAlgorithm: c.algorithm, SSECustomerKey: c.key, SSECustomerKeyMD5: c.keyMD5,
 	})
@@ -103,17 +112,23 @@ func required(value *string) (string, error) {
 	return *value, nil
 }
 
+// partTag has a line for the ETag, and one for each checksum, which completing the upload must repeat.
+func partTag(etag, sha256, crc64 *string) (string, error) {
+	tag, err := required(etag)
+	return tag + "\n" + aws.ToString(sha256) + "\n" + aws.ToString(crc64), err
+}
+
 func partNumber(number int) *int32 { return new(int32(number + 1)) }
 
 func (c *client) PutPart(ctx context.Context, upload bucket.Upload, number int, body *bucket.Body) (string, error) {
 	out, err := c.sdk.UploadPart(ctx, &sdk.UploadPartInput{
-		Bucket: c.bucket, Key: &upload.Key, UploadId: &upload.ID, PartNumber: partNumber(number), Body: body, ContentLength: new(body.Size()),
+		Bucket: c.bucket, Key: &upload.Key, UploadId: &upload.ID, PartNumber: partNumber(number), Body: body, ContentLength: new(body.Size()), ChecksumAlgorithm: c.checksum,
 		SSECustomerAlgorithm: c.algorithm, SSECustomerKey: c.key, SSECustomerKeyMD5: c.keyMD5,
 	})
 	if err != nil {
 		return "", err
 	}
-	return required(out.ETag)
+	return partTag(out.ETag, out.ChecksumSHA256, out.ChecksumCRC64NVME)
 }
 
 func (c *client) CopiesFrom(source bucket.Client) bool {
@@ -134,13 +149,19 @@ func (c *client) CopyPart(ctx context.Context, upload bucket.Upload, number int,
 	} else if out.CopyPartResult == nil {
 		return required(nil)
 	}
-	return required(out.CopyPartResult.ETag)
+	return partTag(out.CopyPartResult.ETag, out.CopyPartResult.ChecksumSHA256, out.CopyPartResult.ChecksumCRC64NVME)
 }
 
 func (c *client) Complete(ctx context.Context, upload bucket.Upload, tags []string) error {
 	parts := make([]types.CompletedPart, len(tags))
 	for number := range tags {
-		parts[number] = types.CompletedPart{PartNumber: partNumber(number), ETag: &tags[number]}
+		lines := strings.Split(tags[number], "\n")
+		parts[number] = types.CompletedPart{PartNumber: partNumber(number), ETag: &lines[0]}
+		if c.checksum == types.ChecksumAlgorithmSha256 && lines[1] != "" {
+			parts[number].ChecksumSHA256 = &lines[1]
+		} else if c.checksum == types.ChecksumAlgorithmCrc64nvme && lines[2] != "" {
+			parts[number].ChecksumCRC64NVME = &lines[2]
+		}
 	}
 	_, err := c.sdk.CompleteMultipartUpload(ctx, &sdk.CompleteMultipartUploadInput{
 		Bucket: c.bucket, Key: &upload.Key, UploadId: &upload.ID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
@@ -156,6 +177,14 @@ func (c *client) Release(ctx context.Context, upload bucket.Upload, _ int, compl
 	return err
 }
 
+// Besides those of S3, these have the codes of DynamoDB and of the other vendors.
+var (
+	takenCodes     = []string{"ConditionalCheckFailedException", "FileAlreadyExists", "ObjectAlreadyExists"}
+	transientCodes = []string{
+		"RequestTimeout", "IncompleteBody", "Throttling", "ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded",
+	}
+)
+
 func (c *client) Reply(err error) *bucket.Reply {
 	refusal, ok := errors.AsType[*smithyhttp.ResponseError](err)
 	if !ok || refusal.Response == nil {
@@ -165,7 +194,9 @@ func (c *client) Reply(err error) *bucket.Reply {
 	if detail, ok := errors.AsType[smithy.APIError](err); ok {
 		reply.Code, reply.Message = detail.ErrorCode(), detail.ErrorMessage()
 	}
-	reply.NoBucket, reply.Taken = reply.Code == "NoSuchBucket", reply.Status == http.StatusPreconditionFailed
-	reply.Transient = reply.Status == http.StatusConflict || reply.Code == "RequestTimeout" || reply.Code == "IncompleteBody"
+	reply.NoBucket = reply.Code == "NoSuchBucket"
+	reply.Taken = reply.Status == http.StatusPreconditionFailed || slices.Contains(takenCodes, reply.Code)
+	// A conflict is two conditional puts that met, of which neither need have won.
+	reply.Transient = reply.Status == http.StatusConflict || slices.Contains(transientCodes, reply.Code)
 	return reply
 }

@@ -29,27 +29,46 @@ func connect(ctx context.Context, address store.Address, s *bucket.Settings, htt
 	if mode := strings.ToLower(s.Text("aws_conditional_put")); mode != "" && mode != "etag" {
 		return nil, bucket.Unsafe("aws_conditional_put")
 	}
+	if address.CommitTable == "" && !s.IsOfBase && s.Text("dynamodb_endpoint") != s.Variable("DYNAMODB_ENDPOINT") {
+		return nil, errs.New(errs.Invalid, "the storage option dynamodb_endpoint needs an s3+ddb:// URI: a commit past DynamoDB could be lost")
+	}
 	c := &client{bucket: &address.Bucket}
 	if c.encryption, err = encryptionFor(s); err != nil {
 		return nil, err
 	}
-	options := sdk.Options{
-		Region: cmp.Or(s.Text("aws_region"), s.Text("aws_default_region")), HTTPClient: httpClient, Retryer: aws.NopRetryer{},
-		// Many servers reject the checksums that the SDK adds unasked. TLS or the signature covers the body.
-		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
-		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
-		// Waiting for leave to send a part costs a round trip.
-		ContinueHeaderThresholdBytes: -1,
-		APIOptions:                   everyRequest(s),
+	if c.checksum, err = checksumFor(s); err != nil {
+		return nil, err
 	}
+	options := baseOptions(httpClient, everyRequest(s))
 	if err := c.locate(ctx, s, &options); err != nil {
 		return nil, err
 	}
 	if options.Credentials, err = credentialsFor(ctx, s, options.Region, httpClient); err != nil {
 		return nil, err
 	}
-	c.sdk = sdk.New(options)
-	return c, nil
+	if c.sdk = sdk.New(options); address.CommitTable != "" {
+		c.versions, err = newVersionTable(address.CommitTable, s, options)
+	}
+	return c, err
+}
+
+func baseOptions(httpClient *http.Client, steps []func(*middleware.Stack) error) sdk.Options {
+	return sdk.Options{
+		HTTPClient: httpClient, Retryer: aws.NopRetryer{}, APIOptions: steps,
+		// Many servers reject the checksums that the SDK adds unasked. TLS or the signature covers the body.
+		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
+		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenRequired,
+		// Waiting for leave to send a part costs a round trip.
+		ContinueHeaderThresholdBytes: -1,
+	}
+}
+
+func checksumFor(s *bucket.Settings) (types.ChecksumAlgorithm, error) {
+	switch algorithm := types.ChecksumAlgorithm(strings.ToUpper(s.Text("aws_checksum_algorithm"))); algorithm {
+	case "", types.ChecksumAlgorithmSha256, types.ChecksumAlgorithmCrc64nvme:
+		return algorithm, nil
+	}
+	return "", errs.New(errs.Invalid, `the storage option "aws_checksum_algorithm" must be sha256 or crc64nvme`)
 }
 
 func everyRequest(s *bucket.Settings) (steps []func(*middleware.Stack) error) {
@@ -91,25 +110,32 @@ func (e fixedEndpoint) ResolveEndpoint(_ context.Context, parameters sdk.Endpoin
 // locate settles the endpoint and the region.
 func (c *client) locate(ctx context.Context, s *bucket.Settings, options *sdk.Options) (err error) {
 	text, virtual := cmp.Or(s.Text("aws_endpoint_url_s3"), s.Text("aws_endpoint")), s.Flag("aws_virtual_hosted_style_request")
-	express := strings.HasSuffix(*c.bucket, "--x-s3")
-	if s.Flag("aws_s3_express") && !express {
-		return errs.New(errs.Invalid, "the storage option s3_express needs a bucket whose name ends in --x-s3")
+	profileRegion, profileEndpoint := profileLocation(ctx, s)
+	if !s.IsMasked("aws_endpoint") {
+		text = cmp.Or(text, profileEndpoint)
 	}
-	if text == "" {
-		options.UsePathStyle = !virtual && !express
-		if options.Region == "" {
-			options.Region, err = c.findRegion(ctx, *options)
+	usual := cmp.Or(s.Text("aws_default_region"), profileRegion)
+	if options.Region = s.Text("aws_region"); text != "" {
+		options.Region = cmp.Or(options.Region, usual, fallbackRegion)
+		// As in stock Lance, a virtual-hosted endpoint names the bucket already.
+		if c.endpoint, err = s.Endpoint("aws_endpoint", text); !virtual {
+			c.endpoint += "/" + *c.bucket
 		}
-		return err
+		return cmp.Or(err, c.useEndpoint(options))
 	}
-	if c.endpoint, err = s.Endpoint("aws_endpoint", text); err != nil {
-		return err
+	express := s.Flag("aws_s3_express") || strings.HasSuffix(*c.bucket, "--x-s3")
+	if options.UsePathStyle = !virtual && !express; options.Region == "" && express {
+		options.Region = usual
 	}
-	options.Region = cmp.Or(options.Region, fallbackRegion)
-	// As in stock Lance, a virtual-hosted endpoint names the bucket already.
-	if !virtual {
-		c.endpoint += "/" + *c.bucket
+	if options.Region == "" {
+		if options.Region, err = c.findRegion(ctx, s, *options); usual != "" && err != nil && errs.KindOf(err) == errs.IO {
+			options.Region, err = usual, nil
+		}
 	}
+	return err
+}
+
+func (c *client) useEndpoint(options *sdk.Options) error {
 	parsed, err := url.Parse(c.endpoint)
 	if err == nil {
 		options.EndpointResolverV2 = fixedEndpoint{*parsed}
@@ -117,8 +143,21 @@ func (c *client) locate(ctx context.Context, s *bucket.Settings, options *sdk.Op
 	return err
 }
 
-// findRegion asks Amazon, which names a bucket's region even as it refuses the request.
-func (c *client) findRegion(ctx context.Context, options sdk.Options) (string, error) {
+// findRegion asks once for each bucket.
+func (c *client) findRegion(ctx context.Context, s *bucket.Settings, options sdk.Options) (string, error) {
+	key := [2]string{"region", *c.bucket}
+	if known, isKnown := s.Kept.Load(key); isKnown {
+		return known.(string), nil
+	}
+	region, err := c.askRegion(ctx, options)
+	if err == nil {
+		s.Kept.Store(key, region)
+	}
+	return region, err
+}
+
+// askRegion asks Amazon, which names a bucket's region even as it refuses the request.
+func (c *client) askRegion(ctx context.Context, options sdk.Options) (string, error) {
 	options.Region, options.Credentials, options.UsePathStyle = "us-east-1", aws.AnonymousCredentials{}, false
 	found, err := sdk.New(options).HeadBucket(ctx, &sdk.HeadBucketInput{Bucket: c.bucket})
 	if err == nil {

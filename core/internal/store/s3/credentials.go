@@ -3,11 +3,17 @@ package s3
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
@@ -34,7 +40,8 @@ var Vendor = &bucket.Vendor{Connect: connect, Keys: []bucket.Key{
 	key(bucket.Plain, "region"), key(bucket.Plain, "default_region"),
 	key(bucket.Plain, "endpoint", "endpoint_url"), {Names: []string{"aws_endpoint_url_s3"}},
 	key(bucket.Plain, "virtual_hosted_style_request"), key(bucket.Plain, "s3_express"), key(bucket.Plain, "request_payer"),
-	key(bucket.Plain, "unsigned_payload"), key(bucket.Plain, "conditional_put"),
+	key(bucket.Plain, "unsigned_payload"), key(bucket.Plain, "conditional_put"), key(bucket.Plain, "checksum_algorithm"),
+	{Names: []string{"dynamodb_endpoint"}},
 	key(bucket.Plain, "server_side_encryption"), key(bucket.Plain, "sse_kms_key_id"), key(bucket.Plain, "sse_bucket_key_enabled"),
 	key(bucket.Secret, "sse_customer_key_base64"),
 }}
@@ -63,15 +70,39 @@ func credentialsFor(ctx context.Context, s *bucket.Settings, region string, clie
 		}
 		return credentials.NewStaticCredentialsProvider(id, secret, token), nil
 	case scheme == "irsa", scheme == "" && s.Text("aws_web_identity_token_file") != "" && s.Variable("AWS_PROFILE") == "":
-		return webIdentity(s, region, client)
+		return kept(ctx, s, func() (aws.CredentialsProvider, error) { return webIdentity(s, region, client) })
 	case scheme == "ecs":
-		return containerCredentials(s)
+		return kept(ctx, s, func() (aws.CredentialsProvider, error) { return containerCredentials(s) })
 	case scheme != "":
 		return nil, errs.New(errs.Invalid, `the storage option "aws_provider_scheme" must be token, ecs or irsa`)
-	case s.Text("aws_role_arn") != s.Variable("AWS_ROLE_ARN"):
+	case !slices.Contains([]string{"", s.Variable("AWS_ROLE_ARN")}, s.Text("aws_role_arn")):
 		return nil, errs.New(errs.Invalid, "the storage option aws_role_arn needs aws_web_identity_token_file")
 	}
-	return defaultChain(ctx, s, region)
+	return kept(ctx, s, func() (aws.CredentialsProvider, error) { return defaultChain(ctx, s, region) })
+}
+
+// kept shares temporary credentials among all stores with the same settings, so that a worker's tasks do not each ask for some.
+func kept(ctx context.Context, s *bucket.Settings, find func() (aws.CredentialsProvider, error)) (aws.CredentialsProvider, error) {
+	key := s.Fingerprint("AWS_")
+	if known, isKnown := s.Kept.Load(key); isKnown {
+		return known.(aws.CredentialsProvider), nil
+	}
+	provider, err := find()
+	if err != nil {
+		return nil, err
+	}
+	found, err := provider.Retrieve(ctx)
+	if err == nil && found.CanExpire {
+		s.Kept.Store(key, provider)
+	}
+	return provider, err
+}
+
+// patient retries the calls that get credentials, which are throttled when many workers start at once.
+func patient() aws.Retryer {
+	return retry.NewStandard(func(o *retry.StandardOptions) {
+		o.MaxAttempts, o.MaxBackoff, o.RateLimiter = 10, 2*time.Second, ratelimit.None
+	})
 }
 
 func webIdentity(s *bucket.Settings, region string, client *http.Client) (aws.CredentialsProvider, error) {
@@ -79,7 +110,7 @@ func webIdentity(s *bucket.Settings, region string, client *http.Client) (aws.Cr
 	if role == "" || file == "" {
 		return nil, errs.New(errs.Invalid, "the storage options aws_role_arn and aws_web_identity_token_file are needed together")
 	}
-	options := sts.Options{Region: region, HTTPClient: client, Retryer: aws.NopRetryer{}}
+	options := sts.Options{Region: region, HTTPClient: client, Retryer: patient()}
 	if text := s.Text("aws_endpoint_url_sts"); text != "" {
 		endpoint, err := s.Endpoint("aws_endpoint_url_sts", text)
 		if err != nil {
@@ -119,8 +150,8 @@ func cached(provider aws.CredentialsProvider) aws.CredentialsProvider {
 // defaultChain is the SDK's: a profile, single sign-on, a container's role or an instance's.
 func defaultChain(ctx context.Context, s *bucket.Settings, region string) (aws.CredentialsProvider, error) {
 	options := []func(*config.LoadOptions) error{
-		config.WithDefaultRegion(region), config.WithSharedConfigProfile(cmp.Or(s.Variable("AWS_PROFILE"), s.Variable("AWS_DEFAULT_PROFILE"))),
-		config.WithCredentialsCacheOptions(refreshEarly),
+		config.WithDefaultRegion(region), config.WithSharedConfigProfile(profileName(s)),
+		config.WithCredentialsCacheOptions(refreshEarly), config.WithRetryer(patient),
 	}
 	if file := s.Variable("AWS_CONFIG_FILE"); file != "" {
 		options = append(options, config.WithSharedConfigFiles([]string{file}))
@@ -129,11 +160,36 @@ func defaultChain(ctx context.Context, s *bucket.Settings, region string) (aws.C
 		options = append(options, config.WithSharedCredentialsFiles([]string{file}))
 	}
 	loaded, err := config.LoadDefaultConfig(ctx, options...)
+	var found aws.Credentials
 	if err == nil {
-		_, err = loaded.Credentials.Retrieve(ctx)
+		found, err = loaded.Credentials.Retrieve(ctx)
+	}
+	if found.Source == config.CredentialsSourceName && s.IsMasked("aws_access_key_id") {
+		err = errors.New("the empty option hides the variable AWS_ACCESS_KEY_ID")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("no AWS credentials were found: set aws_access_key_id and aws_secret_access_key, or a profile (%w)", err)
 	}
 	return loaded.Credentials, nil
+}
+
+func profileName(s *bucket.Settings) string {
+	return cmp.Or(s.Variable("AWS_PROFILE"), s.Variable("AWS_DEFAULT_PROFILE"))
+}
+
+// profileLocation returns the region of the profile, and its endpoint if it was chosen by name. Either may be empty.
+func profileLocation(ctx context.Context, s *bucket.Settings) (region, endpoint string) {
+	file := s.Variable("AWS_CONFIG_FILE")
+	if home := s.Variable("HOME"); file == "" && home != "" {
+		file = filepath.Join(home, ".aws", "config")
+	}
+	// A profile that cannot be read is reported by the search for credentials, if that needs it.
+	profile, err := config.LoadSharedConfigProfile(ctx, cmp.Or(profileName(s), "default"), func(o *config.LoadSharedConfigOptions) {
+		o.ConfigFiles, o.CredentialsFiles = []string{file}, []string{}
+	})
+	if err != nil || profileName(s) == "" {
+		return profile.Region, ""
+	}
+	endpoint, _, _ = profile.GetServiceBaseEndpoint(ctx, "S3")
+	return profile.Region, cmp.Or(endpoint, profile.BaseEndpoint)
 }

@@ -210,9 +210,18 @@ METHOD(jlong, runStart, jlong dataset, jobjectArray options, jstring policy, jlo
   return (intptr_t)run;
 }
 
-METHOD(jstring, runNext, jlong run) {
+METHOD(jlong, runStartOptimize, jlong dataset, jstring options, jstring policy, jobjectArray resources, jlong job) {
   BEGIN;
-  RETURN_STRING(run_next, HANDLE(run), NULL);
+  const char *asked = TEXT(options), *text = TEXT(policy), *const *pairs = LIST(resources);
+  lancecompact_run *run = NULL;
+  CALL(run_start_optimize, HANDLE(dataset), asked, text, pairs, HANDLE(job), &run);
+  return (intptr_t)run;
+}
+
+METHOD(jstring, runNext, jlong run, jstring request) {
+  BEGIN;
+  const char *text = TEXT(request);
+  RETURN_STRING(run_next, HANDLE(run), text);
 }
 
 METHOD(jstring, runExecute, jlong dataset, jstring task, jboolean repeated, jlong job) {
@@ -324,6 +333,30 @@ METHOD(void, indexCommitSegments, jlong dataset, jstring name, jstring column, j
   BEGIN;
   const char *index = TEXT(name), *path = TEXT(column), *const *texts = LIST(segments);
   CALL(index_commit_segments, HANDLE(dataset), index, path, texts, NULL, HANDLE(job));
+}
+
+METHOD(void, indexDiscardSegments, jlong dataset, jobjectArray segments, jlong job) {
+  BEGIN;
+  const char *const *texts = LIST(segments);
+  CALL(index_discard_segments, HANDLE(dataset), texts, HANDLE(job));
+}
+
+METHOD(jstring, optimizePlan, jlong dataset, jstring options, jlong job) {
+  BEGIN;
+  const char *text = TEXT(options);
+  RETURN_STRING(optimize_plan, HANDLE(dataset), text, NULL, HANDLE(job));
+}
+
+METHOD(jstring, optimizeExecute, jlong dataset, jstring step, jobjectArray results, jlong job) {
+  BEGIN;
+  const char *text = TEXT(step), *const *texts = LIST(results);
+  RETURN_STRING(optimize_execute, HANDLE(dataset), text, texts, NULL, HANDLE(job));
+}
+
+METHOD(jstring, optimizeCommit, jlong dataset, jobjectArray results, jlong job) {
+  BEGIN;
+  const char *const *texts = LIST(results);
+  RETURN_STRING(optimize_commit, HANDLE(dataset), texts, NULL, HANDLE(job));
 }
 
 METHOD(jlong, segmentSeqBackfill, jlong dataset, jlong job) {

@@ -141,6 +141,12 @@ public final class Dataset extends Handle {
     });
   }
 
+  /** Removes the files of segments that nobody will commit. It refuses any that a version has held. */
+  public void discardIndexSegments(List<Index> segments) {
+    String[] texts = texts(segments);
+    Job.perform(this, (dataset, job) -> Native.indexDiscardSegments(dataset, texts, job));
+  }
+
   private static String[] texts(List<Index> segments) {
     return segments.stream().map(Index::json).toArray(String[]::new);
   }

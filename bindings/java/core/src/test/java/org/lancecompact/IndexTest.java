@@ -30,6 +30,7 @@ import org.lancecompact.index.IndexDescription;
 import org.lancecompact.index.IndexOptions;
 import org.lancecompact.index.IndexParams;
 import org.lancecompact.index.IndexType;
+import org.lancecompact.index.OptimizeIndices;
 import org.lancecompact.index.OptimizeOptions;
 import org.lancecompact.index.scalar.ScalarIndexParams;
 import org.lancecompact.index.scalar.ZoneMapIndexParams;
@@ -56,6 +57,24 @@ class IndexTest {
   private static Index segment(Dataset dataset, Integer... fragments) {
     return Support.shipped(dataset.createIndex(IndexOptions.builder(List.of("id"), IndexType.BTREE, BTREE)
         .withIndexName(NAME).withFragmentIds(List.of(fragments)).withNumThreads(1).withMemoryLimit(64 << 20).build()));
+  }
+
+  @Test
+  void optimizesInSteps() {
+    String uri = Stock.table(folder, 1);
+    try (Dataset dataset = Dataset.open(uri)) {
+      dataset.createIndex(IndexOptions.builder(List.of("id"), IndexType.BTREE, BTREE).withIndexName(NAME).build());
+    }
+    Stock.append(uri, 100, 2);
+    try (Dataset dataset = Dataset.open(uri)) {
+      OptimizeIndices.Plan plan = OptimizeIndices.plan(dataset, OptimizeOptions.builder().maxRowsPerTask(1).build());
+      List<OptimizeIndices.Result> built = plan.getTasks().stream()
+          .map(task -> Support.shipped(Support.shipped(task).execute(dataset))).collect(Collectors.toList());
+      assertEquals(List.of(2, List.of(0, 1, 2)), List.of(built.size(), plan.getMerges().get(0).getFragmentIds()));
+      OptimizeIndices.commit(dataset, List.of(plan.getMerges().get(0).execute(dataset, built)));
+      assertEquals(300, dataset.describeIndices().get(0).getRowsIndexed());
+    }
+    assertEquals(1, Stock.rows(uri, "id = 299").size());
   }
 
   @Test

@@ -11,6 +11,7 @@ public final class OptimizeOptions {
   private final boolean tiered;
   private final Long maxRowsPerSegment;
   private final Long maxRowsToConsolidate;
+  private final Long maxRowsPerTask;
 
   private OptimizeOptions(Builder builder) {
     numIndicesToMerge = builder.numIndicesToMerge;
@@ -19,6 +20,7 @@ public final class OptimizeOptions {
     tiered = builder.tiered;
     maxRowsPerSegment = builder.maxRowsPerSegment;
     maxRowsToConsolidate = builder.maxRowsToConsolidate;
+    maxRowsPerTask = builder.maxRowsPerTask;
   }
 
   public static Builder builder() {
@@ -49,6 +51,10 @@ public final class OptimizeOptions {
     return Optional.ofNullable(maxRowsToConsolidate);
   }
 
+  public Optional<Long> getMaxRowsPerTask() {
+    return Optional.ofNullable(maxRowsPerTask);
+  }
+
   public static final class Builder {
     private Integer numIndicesToMerge;
     private List<String> indexNames;
@@ -56,6 +62,7 @@ public final class OptimizeOptions {
     private boolean tiered;
     private Long maxRowsPerSegment;
     private Long maxRowsToConsolidate;
+    private Long maxRowsPerTask;
 
     private Builder() {}
 
@@ -91,6 +98,12 @@ public final class OptimizeOptions {
     /** Only merges the newest segments of each vector index, as many as have this many rows. */
     public Builder maxRowsToConsolidate(long rows) {
       maxRowsToConsolidate = rows;
+      return this;
+    }
+
+    /** Divides the new rows among the tasks of an {@link OptimizeIndices} plan. A fragment is never divided. */
+    public Builder maxRowsPerTask(long rows) {
+      maxRowsPerTask = rows;
       return this;
     }
 

@@ -57,6 +57,7 @@ public final class IndexJson {
     object.put("retrain", options.isRetrain());
     object.put("tiered", options.isTiered());
     object.put("max_rows_per_segment", options.getMaxRowsPerSegment().orElse(null));
+    object.put("max_rows_per_task", options.getMaxRowsPerTask().orElse(null));
     object.put("max_rows_to_consolidate", options.getMaxRowsToConsolidate().orElse(null));
     return Json.write(object);
   }

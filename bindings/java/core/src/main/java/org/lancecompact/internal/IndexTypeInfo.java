@@ -18,6 +18,11 @@ public final class IndexTypeInfo {
             .noneMatch(each -> each.get("name").getAsString().equals(parameter));
   }
 
+  /** Whether a build starts by training a model. */
+  public boolean trains() {
+    return description.get("category").getAsString().equals("vector");
+  }
+
   /** Whether some releases of Lance search only one segment of such an index, and miss the other rows. */
   public boolean olderReadersSearchOneSegment() {
     return !description.get("searches_many_segments_from").getAsString().isEmpty();

@@ -86,7 +86,9 @@ public final class Native {
 
   public static native long runStart(long dataset, String[] options, String policy, long job);
 
-  public static native String runNext(long run);
+  public static native long runStartOptimize(long dataset, String options, String policy, String[] resources, long job);
+
+  public static native String runNext(long run, String request);
 
   public static native String runExecute(long dataset, String task, boolean repeated, long job);
 
@@ -129,6 +131,14 @@ public final class Native {
   public static native String indexMergeSegments(long dataset, String[] segments, long job);
 
   public static native void indexCommitSegments(long dataset, String name, String column, String[] segments, long job);
+
+  public static native void indexDiscardSegments(long dataset, String[] segments, long job);
+
+  public static native String optimizePlan(long dataset, String options, long job);
+
+  public static native String optimizeExecute(long dataset, String step, String[] results, long job);
+
+  public static native String optimizeCommit(long dataset, String[] results, long job);
 
   public static native long segmentSeqBackfill(long dataset, long job);
 

@@ -18,9 +18,17 @@ public final class Run extends Handle {
     return Job.run(dataset, (handle, job) -> new Run(Native.runStart(handle, pairs, Json.write(policy), job)));
   }
 
-  /** Takes every task that may start. */
-  public Step next() {
-    return new Step(Json.object(use(this, Native::runNext)));
+  /** The resources are for each task. */
+  public static Run startOptimize(
+      Dataset dataset, Map<String, Object> options, Map<String, String> resources, Map<String, Object> policy) {
+    String[] pairs = Native.pairs(resources);
+    return Job.run(dataset, (handle, job) ->
+        new Run(Native.runStartOptimize(handle, Json.write(options), Json.write(policy), pairs, job)));
+  }
+
+  /** Takes up to a number of the tasks that may start. */
+  public Step next(int slots) {
+    return new Step(Json.object(use(this, run -> Native.runNext(run, Json.write(Map.of("slots", slots))))));
   }
 
   public void done(String outcome) {
@@ -46,7 +54,7 @@ public final class Run extends Handle {
     Job.perform(dataset, (handle, job) -> Native.runDiscard(handle, outcome, job));
   }
 
-  /** What the run needs next. Its tasks all read one version. */
+  /** What the run needs next. Its tasks can all start from one version. */
   public static final class Step {
     public final List<String> tasks;
     public final long readVersion;

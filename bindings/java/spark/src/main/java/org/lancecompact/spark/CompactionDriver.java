@@ -1,37 +1,43 @@
 package org.lancecompact.spark;
 
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiFunction;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkException;
 import org.apache.spark.sql.SparkSession;
 import org.lancecompact.Dataset;
 import org.lancecompact.compaction.CommittedWork;
 import org.lancecompact.compaction.CompactionMetrics;
-import org.lancecompact.compaction.CompactionOptions;
 import org.lancecompact.internal.Run;
 
-/** Carries the tasks of one OPTIMIZE between Spark and the library's run. */
+/** Carries the tasks of one statement between Spark and the library's run. */
 final class CompactionDriver {
   // The end of the job wakes the driver at once. This only paces its questions to the run.
   private static final Duration POLL = Duration.ofMillis(100);
 
+  // A commit's index tasks wait behind the jobs that Spark has, so it is given only so many tasks at a time.
+  private static final int LEAST_TASKS_IN_A_JOB = 64;
+
   private final SparkSession spark;
   private final Table table;
-  private final CompactionOptions options;
-  private SparkTasks<String> tasks;
+  private final BiFunction<Dataset, Map<String, Object>, Run> start;
+  private final List<SparkTasks<String>> jobs = new ArrayList<>();
   private CompactionMetrics committed = CompactionMetrics.NONE;
 
-  CompactionDriver(SparkSession spark, Table table, CompactionOptions options) {
+  /** start takes the table and the policy. */
+  CompactionDriver(SparkSession spark, Table table, BiFunction<Dataset, Map<String, Object>, Run> start) {
     this.spark = spark;
     this.table = table;
-    this.options = options;
+    this.start = start;
   }
 
   CompactionMetrics run() {
     Dataset dataset = table.open(spark);
-    try (dataset; Run run = Run.start(dataset, options, policy())) {
+    try (dataset; Run run = start.apply(dataset, policy())) {
       try {
         drive(run);
         return run.finish();
@@ -48,29 +54,49 @@ final class CompactionDriver {
     SparkContext context = spark.sparkContext();
     return Map.of(
         "queued", true,
+        "workers", workers(),
         "task_cpus", SparkTasks.taskCpus(context),
         "executor_cpus", SparkTasks.executorCpus(context),
         "driver_cpus", Runtime.getRuntime().availableProcessors());
   }
 
+  private int workers() {
+    return Math.max(1, spark.sparkContext().defaultParallelism() / SparkTasks.taskCpus(spark.sparkContext()));
+  }
+
+  private int slots() {
+    int most = Math.max(LEAST_TASKS_IN_A_JOB, 2 * workers());
+    return jobs.stream().mapToInt(SparkTasks::unfinished).sum() < most ? most : 0;
+  }
+
   private void drive(Run run) {
-    for (Run.Step step = run.next(); !step.over; step = run.next()) {
+    for (Run.Step step = run.next(slots()); !step.over; step = run.next(slots())) {
       if (!step.tasks.isEmpty()) {
-        tasks = new SparkTasks<>(spark.sparkContext(), step.tasks, new RunTask(table, step.readVersion));
+        jobs.add(new SparkTasks<>(spark.sparkContext(), step.tasks, new RunTask(table, step.readVersion)));
       } else if (step.due) {
         run.tick();
-      } else if (tasks != null) {
-        (tasks.endsWithin(POLL) ? tasks.take() : tasks.takeIfMoreWillCome()).forEach(run::done);
+      } else {
+        collect(run);
       }
+    }
+  }
+
+  private void collect(Run run) {
+    Duration wait = POLL;
+    for (SparkTasks<String> job : List.copyOf(jobs)) {
+      boolean ended = job.endsWithin(wait);
+      (ended ? job.take() : job.takeIfMoreWillCome()).forEach(run::done);
+      if (ended) {
+        jobs.remove(job);
+      }
+      wait = Duration.ZERO;
     }
   }
 
   private void abandon(Run run, Exception cause) {
     try {
-      if (tasks != null) {
-        tasks.stop();
-        tasks.take().forEach(run::done);
-      }
+      jobs.forEach(SparkTasks::stop);
+      jobs.forEach(job -> job.take().forEach(run::done));
     } catch (RuntimeException also) {
       cause.addSuppressed(also);
     }

@@ -18,6 +18,8 @@ import org.lancecompact.errors.UnsupportedException;
  * OPTIMIZE table [FULL] [ZORDER BY (column, ...)] [WITH (name = value, ...)]
  * VACUUM table [WITH (name = value, ...)] [DRY RUN]
  * ALTER TABLE table CREATE INDEX name USING type (column) [WITH (name = value, ...)]
+ * ALTER TABLE table OPTIMIZE INDEX name [WITH (name = value, ...)]
+ * ALTER TABLE table DROP INDEX name
  * SHOW {INDEXES | INDEX} {FROM | IN} table
  * EXPLAIN [LOGICAL | EXTENDED | CODEGEN | COST | FORMATTED] one of those
  * </pre>
@@ -77,12 +79,18 @@ final class Grammar {
 
   private Optional<Statement> alterTable() {
     List<String> name = new ArrayList<>();
-    boolean ours = in.dottedName(name) && in.keyword("CREATE") && in.keyword("INDEX");
-    return ours ? tables.apply(name).map(this::createIndex) : Optional.empty();
+    Optional<String> verb =
+        in.dottedName(name) ? Stream.of("CREATE", "OPTIMIZE", "DROP").filter(in::keyword).findFirst() : Optional.empty();
+    return verb.filter(any -> in.keyword("INDEX")).flatMap(any -> tables.apply(name)).map(table -> {
+      String index = identifier("the index's name");
+      if (verb.get().equals("CREATE")) {
+        return createIndex(table, index);
+      }
+      return verb.get().equals("DROP") ? new DropIndex(table, index) : new OptimizeIndex(table, index, options());
+    });
   }
 
-  private Statement createIndex(Table table) {
-    String name = identifier("the index's name");
+  private Statement createIndex(Table table, String name) {
     require(in.keyword("USING"), "USING after the index's name");
     String type = identifier("an index type");
     require(in.symbol('('), "( and a column after the index type");

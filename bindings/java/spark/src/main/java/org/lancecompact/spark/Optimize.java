@@ -1,11 +1,13 @@
 package org.lancecompact.spark;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 import org.lancecompact.Dataset;
 import org.lancecompact.FragmentMetadata;
@@ -14,6 +16,8 @@ import org.lancecompact.compaction.CompactionMetrics;
 import org.lancecompact.compaction.CompactionOptions;
 import org.lancecompact.compaction.CompactionPlan;
 import org.lancecompact.compaction.CompactionTask;
+import org.lancecompact.internal.Run;
+import org.slf4j.LoggerFactory;
 
 /** Compacts a table, and gives the Lance connector's four counts. */
 final class Optimize implements Statement {
@@ -23,6 +27,7 @@ final class Optimize implements Statement {
   private final Table table;
   private final CompactionOptions asked;
   private final CompactionOptions options;
+  private final boolean showsTasksLeft;
 
   static Statement of(Table table, Map<String, Value> given) {
     Value maintain = given.remove("maintain");
@@ -30,6 +35,8 @@ final class Optimize implements Statement {
   }
 
   private Optimize(Table table, Map<String, Value> given) {
+    Value shown = given.remove("show_tasks_left");
+    showsTasksLeft = shown != null && shown.asBoolean("show_tasks_left");
     CompactionOptions.Builder builder = CompactionOptions.builder();
     given.forEach((name, value) -> builder.withOption(name, value.text));
     this.table = table;
@@ -39,15 +46,22 @@ final class Optimize implements Statement {
 
   @Override
   public StructType columns() {
-    return COLUMNS;
+    return showsTasksLeft ? COLUMNS.add("tasks_left", DataTypes.LongType) : COLUMNS;
   }
 
   @Override
   public List<Row> run(SparkSession spark) {
-    CompactionMetrics metrics = new CompactionDriver(spark, table, options).run();
-    return List.of(RowFactory.create(
-        metrics.getFragmentsRemoved(), metrics.getFragmentsAdded(),
-        metrics.getFilesRemoved(), metrics.getFilesAdded()));
+    CompactionMetrics metrics =
+        new CompactionDriver(spark, table, (dataset, policy) -> Run.start(dataset, options, policy)).run();
+    if (metrics.getTasksLeft() > 0) {
+      LoggerFactory.getLogger(getClass())
+          .warn("max_duration left {} tasks of OPTIMIZE {} for a later run", metrics.getTasksLeft(), table);
+    }
+    Object[] counts = {
+      metrics.getFragmentsRemoved(), metrics.getFragmentsAdded(), metrics.getFilesRemoved(), metrics.getFilesAdded(),
+      metrics.getTasksLeft(),
+    };
+    return List.of(RowFactory.create(Arrays.copyOf(counts, columns().size())));
   }
 
   @Override

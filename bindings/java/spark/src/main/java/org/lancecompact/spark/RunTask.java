@@ -26,12 +26,9 @@ final class RunTask implements Function<String, String> {
 
   @Override
   public String call(String task) throws CommitDeniedException {
-    TaskContext attempt = TaskContext.get();
     try (Dataset dataset = open()) {
-      String outcome = Run.execute(dataset, task, attempt.attemptNumber() > 0);
-      TaskFailureListener discard = (failed, cause) -> despiteInterrupts(() -> discard(outcome));
-      attempt.addTaskFailureListener(discard);
-      claim(attempt);
+      String outcome = Run.execute(dataset, task, TaskContext.get().attemptNumber() > 0);
+      claim(() -> discard(outcome));
       return outcome;
     }
   }
@@ -44,8 +41,14 @@ final class RunTask implements Function<String, String> {
     }
   }
 
-  /** As for Spark's own writers, the driver grants one attempt of a task, and none once the job has ended. */
-  private static void claim(TaskContext attempt) throws CommitDeniedException {
+  /**
+   * As for Spark's own writers, the driver grants one attempt of a task, and none once the job has ended. The removal
+   * runs if this attempt fails from here on.
+   */
+  static void claim(Runnable removal) throws CommitDeniedException {
+    TaskContext attempt = TaskContext.get();
+    TaskFailureListener discard = (failed, cause) -> despiteInterrupts(removal);
+    attempt.addTaskFailureListener(discard);
     int stage = attempt.stageId();
     int partition = attempt.partitionId();
     if (!SparkEnv.get().outputCommitCoordinator()

@@ -82,6 +82,10 @@ final class SparkTasks<R> {
     }
   }
 
+  synchronized int unfinished() {
+    return unfinished;
+  }
+
   /** The results that came since the last call, in the order of their pieces. */
   synchronized List<R> take() {
     List<R> taken = new ArrayList<>(results.values());

@@ -140,7 +140,7 @@ final class Table implements Serializable {
   }
 
   Dataset open(ReadOptions.Builder options) {
-    options.setStorageOptions(under(STORAGE, settings));
+    options.setStorageOptions(storageOptions());
     OpenDatasetBuilder builder = Dataset.open().readOptions(options.build());
     if (isByPath()) {
       return builder.uri(name[0]).build();
@@ -154,9 +154,20 @@ final class Table implements Serializable {
   }
 
   private LanceNamespace connect() {
+    return LanceNamespace.connect(settings.get("impl"), properties(), storageOptions());
+  }
+
+  private Map<String, String> properties() {
     Map<String, String> properties = new HashMap<>(settings);
     properties.keySet().removeIf(key -> OWN_SETTINGS.contains(key) || key.startsWith(STORAGE));
-    return LanceNamespace.connect(settings.get("impl"), properties, under(STORAGE, settings));
+    return properties;
+  }
+
+  /** The connector gives the store every setting. The library picks out those that are storage options. */
+  private Map<String, String> storageOptions() {
+    Map<String, String> options = under(STORAGE, settings);
+    properties().forEach((key, value) -> options.put("catalog_setting." + key, value));
+    return options;
   }
 
   private List<String> id() {

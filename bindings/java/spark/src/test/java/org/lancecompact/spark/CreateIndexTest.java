@@ -115,6 +115,46 @@ class CreateIndexTest extends Fixture {
   }
 
   @Test
+  void theSegmentsOfAFailedJobAreRemoved() {
+    Stock.table(root.resolve("t.lance"), 2);
+    Set<Path> before = Stock.files(root);
+    Saboteur.afterWork = task -> assertEquals(0, task.partitionId());
+    assertThrows(SparkException.class, () -> run(CREATE + "btree (id) WITH (num_segments = 2)"));
+    waitUntil(() -> before.equals(Stock.files(root)));
+  }
+
+  @Test
+  void trainingIsAJobThatCanBeCancelled() {
+    Search.table(root.resolve("t.lance"));
+    Set<Path> before = Stock.files(root);
+    AtomicInteger tasks = new AtomicInteger();
+    Saboteur.beforeWork = task -> {
+      tasks.incrementAndGet();
+      spark.sparkContext().cancelAllJobs();
+      waitUntil(task::isInterrupted);
+    };
+    Exception cancelled = assertThrows(SparkException.class, () -> run(CREATE + "ivf_flat (vec) WITH (num_segments = 2)"));
+    assertTrue(cancelled.getMessage().contains("cancel"), cancelled.getMessage());
+    assertEquals(List.of(1, before), List.of(tasks.get(), Stock.files(root)));
+  }
+
+  @Test
+  void extendsAndDropsAnIndex() {
+    String uri = Stock.table(root.resolve("t.lance"), 2);
+    run(CREATE + "btree (id) WITH (num_segments = 1)");
+    Stock.append(uri, 200, 3);
+    AtomicInteger tasks = new AtomicInteger();
+    Saboteur.beforeWork = task -> tasks.incrementAndGet();
+    assertEquals("[[ix,3,1,1]]", run("ALTER TABLE lance.t OPTIMIZE INDEX ix WITH (max_rows_per_task = 200)"));
+    assertEquals(List.of(3, 500L), List.of(tasks.get(), onlyIndex(uri).getRowsIndexed()));
+    assertEquals(1, Stock.rows(uri, "id = 499").size());
+    Sessions.fails(spark, "ALTER TABLE lance.t OPTIMIZE INDEX ix WITH (retrian = TRUE)", "retrian");
+    assertTrue(run("EXPLAIN ALTER TABLE lance.t DROP INDEX ix").contains("segments: 1"));
+    assertEquals("[[ix,dropped]]", run("ALTER TABLE lance.t DROP INDEX ix"));
+    assertEquals("[]", run("SHOW INDEXES FROM lance.t"));
+  }
+
+  @Test
   void cancellingTheJobCancelsTheBuild() throws InterruptedException {
     Stock.slowTable(root.resolve("t.lance"));
     Set<Path> before = Stock.files(root);

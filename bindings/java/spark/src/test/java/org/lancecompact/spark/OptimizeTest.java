@@ -165,6 +165,7 @@ class OptimizeTest extends Fixture {
     String uri = table(4);
     Set<Path> before = Stock.files(root);
     assertEquals("[[0,0,0,0]]", run(IN_PAIRS + ", max_duration = 0)"));
+    assertEquals("[[0,0,0,0,2]]", run(IN_PAIRS + ", max_duration = 0, show_tasks_left = TRUE)"));
     assertEquals(before, Stock.files(root));
     assertEquals("[[4,2,4,2]]", run(IN_PAIRS + ", max_duration = 24h)"));
     assertEquals(2, Stock.fragments(uri));

@@ -60,6 +60,10 @@ class StatementTest extends Fixture {
     Sessions.addCatalog(spark, "paths", Map.of());
     assertEquals("[[4,1,4,1]]", Sessions.run(spark, "OPTIMIZE paths.`" + Stock.table(root.resolve("p"), 4) + "`"));
     Sessions.fails(spark, "OPTIMIZE paths.db.t", "spark.sql.catalog.paths.impl");
+
+    Sessions.addCatalog(spark, "paths", Map.of("google_kms_key_name", "key"));
+    String message = assertThrows(Exception.class, () -> run("OPTIMIZE paths.`" + root.resolve("p") + "`")).getMessage();
+    assertTrue(message.contains("google_kms_key_name"), message);
   }
 
   @Test
