@@ -17,7 +17,7 @@ endif()
 set(built "${PROJECT_BINARY_DIR}/go")
 add_custom_target(lancecompact_go ALL
   COMMAND "${CMAKE_COMMAND}" -E env "GO=${GO_EXECUTABLE}" sh "${PROJECT_SOURCE_DIR}/scripts/build.sh" "${built}"
-  BYPRODUCTS "${built}/liblancecompact.so" "${built}/lancecompact"
+  BYPRODUCTS "${built}/liblancecompact${CMAKE_SHARED_LIBRARY_SUFFIX}" "${built}/lancecompact"
   VERBATIM)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/lancecompact")
@@ -29,8 +29,9 @@ write_basic_package_version_file(lancecompactConfigVersion.cmake COMPATIBILITY A
 file(RELATIVE_PATH pc_to_include "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/lancecompact.pc.in lancecompact.pc @ONLY)
 
+install(FILES "${built}/THIRD_PARTY_NOTICES.txt" DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(FILES include/lancecompact.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(PROGRAMS "${built}/liblancecompact.so" DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+install(PROGRAMS "${built}/liblancecompact${CMAKE_SHARED_LIBRARY_SUFFIX}" DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 install(PROGRAMS "${built}/lancecompact" DESTINATION "${CMAKE_INSTALL_BINDIR}")
 install(FILES "${PROJECT_BINARY_DIR}/lancecompact.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 install(FILES "${PROJECT_BINARY_DIR}/lancecompactConfig.cmake" "${PROJECT_BINARY_DIR}/lancecompactConfigVersion.cmake"

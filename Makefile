@@ -5,6 +5,7 @@ FUZZTIME ?= 10s
 export GO
 
 BIN := .venv/bin
+LIBRARY := $(shell . scripts/platform.sh && echo $$library)
 TOOLS := $(CURDIR)/tests/tools
 # The packages in which goroutines share state.
 CONCURRENT := ./core ./core/internal/work ./core/internal/budget ./core/internal/compact ./core/internal/rewrite \
@@ -17,14 +18,22 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-sorted bench-cluster spark-classpath bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
+.PHONY: dist qemu test-dist test-arm64 build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-sorted bench-cluster spark-classpath bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
 
-build: ## build/liblancecompact.so and build/lancecompact
+build: ## the library and the command, in build/
 	scripts/build.sh build
 
 dev: build .venv/.editable ## rebuild what .venv imports and runs
-	@ln -sf ../../../../build/liblancecompact.so bindings/python/src/lancecompact/liblancecompact.so
+	@ln -sf ../../../../build/$(LIBRARY) bindings/python/src/lancecompact/$(LIBRARY)
 	@ln -sf ../../build/lancecompact $(BIN)/lancecompact
+
+dist: build/dist-tools/.installed ## wheels, jars and archives for every platform, in dist/
+	rm -rf $(JAVA_TARGETS)
+	build/dist-tools/bin/python scripts/dist.py
+
+qemu: ## install Debian's qemu-user, and the arm64 C library for it
+	@command -v qemu-aarch64 >/dev/null && test -d /usr/aarch64-linux-gnu/lib || \
+		{ $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq --no-install-recommends qemu-user libc6-arm64-cross; }
 
 venv: .venv/.installed ## .venv with stock Lance and the tools
 
@@ -44,7 +53,7 @@ test-go: venv servers
 	$(GO) test -race -timeout 20m $(CONCURRENT)
 
 test-python: venv dev browser ## the Python, command line, C and packaging tests; ARGS="-k name"
-	$(BIN)/python -m pytest --ignore tests/release $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --ignore tests/release $(ARGS)
 
 test-java: dev ## the Java and Spark tests; installs the jars in your Maven repository
 	$(MVN) install
@@ -52,6 +61,12 @@ test-java: dev ## the Java and Spark tests; installs the jars in your Maven repo
 
 test-release: venv dev ## fail if a program or a file of the last release would break; ARGS="-k java"
 	$(BIN)/python -m pytest tests/release $(ARGS)
+
+test-dist: dist qemu venv ## install each package outside the checkout and run it; those for arm64 under qemu
+	$(BIN)/python -m pytest scripts/tests $(ARGS)
+
+test-arm64: qemu venv servers ## the Go tests under qemu; ARGS="./core/internal/codec"
+	GOARCH=arm64 $(GO) test -exec qemu-aarch64 -timeout 2h $(or $(ARGS),./core/...)
 
 test-latest: ## fail on anything in the newest pylance and LanceDB that we don't know
 	$(PYTHON) -m venv --clear build/latest
@@ -114,7 +129,7 @@ fuzz: .venv/.installed ## run each Go fuzz target for FUZZTIME
 	scripts/fuzz.sh $(FUZZTIME)
 
 clean: ## remove what the build made
-	rm -rf build dist $(JAVA_TARGETS) .venv bindings/python/src/lancecompact/liblancecompact.so
+	rm -rf build dist $(JAVA_TARGETS) .venv bindings/python/src/lancecompact/$(LIBRARY)
 
 help:
 	@sed -n 's/^\([a-z-]*\):.* ## /\1\t/p' Makefile | expand -t 14
@@ -132,6 +147,11 @@ help:
 build/lance-ray/.installed: scripts/requirements.txt
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python $(PIP) --constraint $< lance-ray==0.5.0 wordfreq
+	@touch $@
+
+build/dist-tools/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(PIP) hatchling ziglang==0.15.2 auditwheel
 	@touch $@
 
 build/peers/.installed: scripts/requirements.txt

@@ -43,6 +43,7 @@ require (
 	golang.org/x/text v0.44.0
 	google.golang.org/api v0.317.0
 	google.golang.org/protobuf v1.36.12
+	maragu.dev/gomponents v1.4.0
 	pgregory.net/rapid v1.3.0
 )
 

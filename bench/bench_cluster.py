@@ -27,7 +27,12 @@ CONTENDERS = ["ray:1", "ray:2", "lance-ray:2", "spark:1", "spark:2"]
 def command_of(contender: str, scratch: Path) -> list[str | Path]:
     engine, workers = contender.split(":")
     if engine != "spark":
-        return [sys.executable, ROOT / "bench/ray_run.py", "lancecompact.ray" if engine == "ray" else "lance_ray", workers]
+        return [
+            sys.executable,
+            ROOT / "bench/ray_run.py",
+            "lancecompact.ray" if engine == "ray" else "lance_ray",
+            workers,
+        ]
     # Spark starts its executors from the jars in its home.
     target, jars = JAVA / "spark/spark-3.5/target", scratch / "jars"
     jars.mkdir()

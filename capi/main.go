@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/lancecompact/lancecompact/core"
+	"github.com/lancecompact/lancecompact/core/cli"
 )
 
 var version = C.CString(core.Version)
@@ -19,5 +20,16 @@ func lancecompact_version() *C.const_char { return version }
 
 //export lancecompact_free
 func lancecompact_free(memory unsafe.Pointer) { C.free(memory) }
+
+//export lancecompact_main
+func lancecompact_main(arguments *C.const_string) (code C.int32_t) {
+	// A panic would leave the code of a failure.
+	code = 1
+	_ = recovering(func() error {
+		code = C.int32_t(cli.Main(goStrings(arguments)))
+		return nil
+	})
+	return code
+}
 
 func main() {}

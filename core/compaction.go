@@ -10,7 +10,7 @@ import (
 )
 
 // Compact plans on d's version, executes the tasks and commits them: at the end, and at each CommitInterval.
-// What another writer spoils is planned again. With nothing to do, it commits nothing. If it fails or is cancelled,
+// What another writer changes is planned again. With nothing to do, it commits nothing. If it fails or is cancelled,
 // it removes the files that it has not committed, and returns the metrics of the rest beside the error.
 func (d *Dataset) Compact(ctx context.Context, options CompactionOptions, progress ProgressFunc) (_ Metrics, err error) {
 	defer errs.Recover(&err)
@@ -39,7 +39,7 @@ func (d *Dataset) PlanCompaction(ctx context.Context, options CompactionOptions)
 }
 
 // CommitCompaction publishes any subset of a plan's results. Rows that were deleted since planning stay deleted.
-// A result that another writer has spoiled is left out, loses its files, and has its sources listed in the metrics.
+// A result that another writer conflicts with is left out, loses its files, and has its sources listed in the metrics.
 // If all are, that is an error of KindConflict. After any other error the results can be tried again.
 // Repacks are committed after rewrites: if they fail, the metrics count the rewrites, which must not be tried again.
 // Results carry the options of their plan, so options may be empty.

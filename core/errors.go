@@ -53,5 +53,5 @@ func IsRetryable(err error) bool {
 	return KindOf(err) == KindConflict && errors.Is(err, table.ErrRetryable)
 }
 
-// IsOutcomeUnknown says whether err came from a commit that may have landed all the same. Its files were kept.
+// IsOutcomeUnknown says whether err came from a commit that may have happened all the same. Its files were kept.
 func IsOutcomeUnknown(err error) bool { return errors.Is(err, table.ErrOutcomeUnknown) }

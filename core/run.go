@@ -149,7 +149,7 @@ func (r *Run) Done(outcome string) (err error) {
 // Failed takes a task that failed for good. The run does not report that again.
 func (r *Run) Failed(id int) error { return r.coordinator.Failed(id) }
 
-// Tick commits the finished tasks and plans again what other writers spoiled, if either is due.
+// Tick commits the finished tasks and plans again what other writers changed, if either is due.
 // After an error, the run is over.
 func (r *Run) Tick(ctx context.Context) error {
 	r.ticking.Lock()

@@ -59,7 +59,7 @@ lancecompact_status lancecompact_error_status(const lancecompact_error *error);
 const char *lancecompact_error_message(const lancecompact_error *error);
 
 /* What a program may act on, as JSON: {"status", "message", "retryable", "outcome_unknown"}. A conflict is retryable if
- * planning the same work again may succeed. If the outcome is unknown, a commit may have landed, and its files were
+ * planning the same work again may succeed. If the outcome is unknown, a commit may have happened, and its files were
  * kept. A call that commits in parts adds "report": what it had done. Release *details with lancecompact_free. */
 lancecompact_status lancecompact_error_details(const lancecompact_error *cause, char **details,
                                                lancecompact_error **error);
@@ -202,8 +202,8 @@ lancecompact_status lancecompact_compaction_execute(const lancecompact_dataset *
                                                     lancecompact_error **error);
 
 /* Publishes a list of any of a plan's results. They carry the plan's options, so `options` is usually NULL.
- * A result that another writer has spoiled loses its files, and lancecompact_job_report lists its sources in
- * "conflicted_fragment_ids". If all are spoiled, the status is LANCECOMPACT_CONFLICT. `metrics` may be NULL. */
+ * A result that another writer conflicts with loses its files, and lancecompact_job_report lists its sources in
+ * "conflicted_fragment_ids". If all conflict, the status is LANCECOMPACT_CONFLICT. `metrics` may be NULL. */
 lancecompact_status lancecompact_compaction_commit(lancecompact_dataset *dataset, const char *const *results,
                                                    const char *const *options, lancecompact_job *job,
                                                    lancecompact_compaction_metrics *metrics,
@@ -229,6 +229,12 @@ lancecompact_status lancecompact_compaction_describe_task(const char *task, char
 /* {"json", "read_version", "metrics", "original_fragments", "new_fragments"} */
 lancecompact_status lancecompact_compaction_describe_result(const char *result, char **description,
                                                             lancecompact_error **error);
+
+/* ---- The command ---- */
+
+/* Runs the command lancecompact with a list of arguments, and returns its exit code. It is for a launcher: it writes to
+ * standard output and standard error, and takes over SIGINT, SIGTERM and SIGHUP. */
+int32_t lancecompact_main(const char *const *arguments);
 
 /* ---- Runs ----
  * A run is a compaction whose tasks, remaps included, the caller has executed elsewhere. It decides when to commit, what
@@ -279,7 +285,7 @@ lancecompact_status lancecompact_run_discard(const lancecompact_dataset *dataset
 lancecompact_status lancecompact_run_done(lancecompact_run *run, const char *outcome, lancecompact_error **error);
 lancecompact_status lancecompact_run_failed(lancecompact_run *run, int64_t id, lancecompact_error **error);
 
-/* Commits the finished tasks and plans again what other writers spoiled, if either is due. After a failure, finish. */
+/* Commits the finished tasks and plans again what other writers changed, if either is due. After a failure, finish. */
 lancecompact_status lancecompact_run_tick(lancecompact_run *run, lancecompact_job *job, lancecompact_error **error);
 
 /* Ends the run. If all went well, the table's automatic cleanup follows. If not, the tasks that await a commit lose
@@ -468,7 +474,7 @@ lancecompact_status lancecompact_dataset_maintain(lancecompact_dataset *dataset,
 /* ---- Health ----
  * Neither call writes. Release what each returns with lancecompact_free. */
 
-/* Pictures the version's health as JSON, from metadata alone: {"version", "fragments", "rows", "deleted_rows",
+/* Reports the version's health as JSON, from metadata alone: {"version", "fragments", "rows", "deleted_rows",
  * "bytes", "histogram", "dropped_columns", "old_versions", "indexes", "compaction", "unavailable"} and more.
  * "compaction" is what one with these `options` would gain, and "upkeep" what the next maintenance would write. */
 lancecompact_status lancecompact_dataset_inspect(const lancecompact_dataset *dataset, const char *const *options,

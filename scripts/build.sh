@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: build.sh DIR. Builds DIR/liblancecompact.so and DIR/lancecompact, for make, CMake and pip alike.
+# Usage: build.sh DIR [library|command]. Builds both into DIR unless one is named, with the notices of what they link.
 set -eu
 go=${GO:-go}
 if ! command -v "$go" >/dev/null; then
@@ -10,18 +10,18 @@ mkdir -p "$1"
 out=$(cd "$1" && pwd)
 cd "$(dirname "$0")/.."
 
-# The library exports the header's functions and nothing else, and fails to link if one is missing.
-exports=$out/exports.map
-{
-  echo '{ global:'
-  sed -n 's/^[a-z].*[ *]\(lancecompact_[a-z0-9_]*\)(.*/  \1;/p' include/lancecompact.h
-  echo 'local: *; };'
-} >"$exports"
-linker="-Wl,-soname,liblancecompact.so -Wl,--no-undefined-version '-Wl,--version-script=$exports'"
+. scripts/platform.sh
+only=${2:-}
 
 # Google's client imports gRPC, whose trace pages would stop the linker from dropping unused methods: 13 MB of them.
 set -- -trimpath -buildvcs=false -tags grpcnotrace
-CGO_ENABLED=1 "$go" build "$@" -buildmode=c-shared -ldflags "-s -w -extldflags \"$linker\"" \
-  -o "$out/liblancecompact.so" ./capi
-rm -f "$out/liblancecompact.h" # cgo's own header; the contract is include/lancecompact.h
-CGO_ENABLED=0 "$go" build "$@" -ldflags "-s -w" -o "$out/lancecompact" ./core/cmd/lancecompact
+if [ "$only" != command ]; then
+  # The library exports the header's functions and nothing else.
+  linker=$(sed -n 's/^[a-z].*[ *]\(lancecompact_[a-z0-9_]*\)(.*/\1/p' include/lancecompact.h | library_flags "$out/exports.map")
+  CGO_ENABLED=1 "$go" build "$@" -buildmode=c-shared -ldflags "-s -w -extldflags \"$linker\"" -o "$out/$library" ./capi
+  rm -f "$out/liblancecompact.h" # cgo's own header; the contract is include/lancecompact.h
+fi
+if [ "$only" != library ]; then
+  CGO_ENABLED=0 "$go" build "$@" -ldflags "-s -w" -o "$out/lancecompact" ./core/cmd/lancecompact
+fi
+sh scripts/notices.sh "$@" >"$out/THIRD_PARTY_NOTICES.txt"

@@ -6,6 +6,7 @@ cd "$(dirname "$0")/.."
 root=$PWD
 go=${GO:-go}
 python=$root/.venv/bin/python
+"$python" scripts/generate_version.py "$@"
 protoc=$("$python" tests/tools/releases.py grpcio-tools==1.86.0)
 GOBIN="$root/build/tools" "$go" install google.golang.org/protobuf/cmd/protoc-gen-go
 

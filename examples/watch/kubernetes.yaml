@@ -1,5 +1,5 @@
 # kubectl apply -f kubernetes.yaml
-# The image is your own, with the static binary of `make build` and CA certificates in it.
+# The image is your own: docker build -t lancecompact:local .
 # The Secret lancecompact has the bucket's credentials, such as AWS_ACCESS_KEY_ID.
 apiVersion: apps/v1
 kind: Deployment

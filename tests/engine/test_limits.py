@@ -46,7 +46,7 @@ def test_memory_does_not_follow_the_size_of_pages(uri, version, mode):
     lists = pa.ListArray.from_arrays(np.arange(rows + 1, dtype="int32"), numbers)
     data = with_ids(text=numbers.cast(pa.string()), lists=lists, wide=noise(rows, 30))
     lance.write_dataset(data, uri, max_rows_per_file=rows // 3, data_storage_version=version).delete("id % 1000 = 0")
-    # Format 2.0 needs more beside the limit, and how much varies by several MiB: see docs/limits.md.
+    # Format 2.0 needs more beside the limit, and how much varies by several MiB: see docs/reference/limits.md.
     assert memory_growth(uri, 32 * MIB, mode) < 32 * MIB + OVERHEAD * (2 if version == "2.0" else 1)
     assert len(data_files(uri)) == 2
 

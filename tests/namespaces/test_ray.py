@@ -3,9 +3,9 @@
 import json
 import os
 import pickle
+import re
 import time
 from pathlib import Path
-import re
 
 import pytest
 from lance.optimize import CompactionOptions
@@ -22,8 +22,8 @@ def numbers(path):
     return [int(word) for word in path.read_text().split()]
 
 
-def test_the_examples_in_the_readme(lr, tmp_path, monkeypatch):
-    section = (ROOT / "README.md").read_text().split("## Ray\n")[-1].split("\n## ")[0]
+def test_the_examples_in_the_manual(lr, tmp_path, monkeypatch):
+    section = (ROOT / "docs/ray.md").read_text().split("\n## ")[0]
     by_uri, by_id, database = re.findall(r"```python\n(.*?)```", section, re.DOTALL)
     monkeypatch.chdir(tmp_path)
     rows, lake = write_table("events.lance").to_table(), Lake(tmp_path / "lake")

@@ -11,9 +11,13 @@ COMMAND = "core/cmd/lancecompact"
 
 def accepted(tree, scratch, changes=()):
     """Maps each command and each spelling of a flag to what it takes. A change is a file, and old and new text."""
-    overlay = {tree / COMMAND / "zz_commands.go": PROGRAMS / "commands.go.txt"}
+    # The release has all of the command in its main package.
+    folder = tree / "core/cli" if (tree / "core/cli").exists() else tree / COMMAND
+    lister, package = scratch / "commands.go", "cli" if folder.name == "cli" else "main"
+    lister.write_text((PROGRAMS / "commands.go.txt").read_text().replace("package main", f"package {package}"))
+    overlay = {folder / "zz_commands.go": lister}
     for name, old, new in changes:
-        path = tree / COMMAND / name
+        path = folder / name
         (scratch / name).write_text(doctored(overlay.get(path, path).read_text(), old, new))
         overlay[path] = scratch / name
     (scratch / "overlay.json").write_text(json.dumps({"Replace": {str(k): str(v) for k, v in overlay.items()}}))

@@ -1,7 +1,8 @@
 """Maintains a table while stock Lance writes to it and queries it, and checks that no row is lost or comes back.
 
 Three stock processes append, delete, update and upsert. Two maintain the table, and one more queries it through its
-indexes. The exit code is 1 after any fault, or if too few of lancecompact's compactions landed. See docs/soak.md.
+indexes. The exit code is 1 after any fault, or if too few of lancecompact's compactions landed.
+See docs/reference/soak.md.
 """
 
 from __future__ import annotations

@@ -3,7 +3,6 @@
 import datetime
 import decimal
 import os
-import re
 import sys
 
 import lance
@@ -15,7 +14,7 @@ import lancecompact
 from engine.judge import VERSIONS, compact, read, with_ids
 from engine.test_blobs import MIXED, contents, legacy, modern
 from engine.test_limits import GROWTH, MIB, OVERHEAD, memory_growth, noise
-from support import COMMAND, ROOT, run, run_python, snapshot, write_table
+from support import COMMAND, run, run_python, snapshot, write_table
 
 NAN, INF = float("nan"), float("inf")
 FLOATS = [0.0, -0.0, 1.5, -1.5, INF, -INF, NAN, -NAN]
@@ -193,9 +192,3 @@ def test_mistakes_are_named_at_planning(uri, options, named):
     lance.write_dataset(with_ids(tags=[[1]], vector=pa.array([[1.0, 2.0]], pa.list_(pa.float32(), 2))), uri)
     with pytest.raises(ValueError, match=named):
         lancecompact.optimize.Compaction.plan(lancecompact.dataset(uri), options)
-
-
-def test_the_example_in_the_manual(tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/sorting.md").read_text(), re.DOTALL)
-    run_python(example, cwd=tmp_path)
-    assert lance.dataset(tmp_path / "events.lance").to_table()["at"].to_pylist() == [3, 2, 1]

@@ -5,13 +5,13 @@
   <parent>
     <groupId>org.lancecompact</groupId>
     <artifactId>lancecompact-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>lancecompact</artifactId>
   <description>Fast maintenance for Lance tables</description>
 
   <properties>
-    <!-- A folder that holds liblancecompact.so. If it is empty, the library is built, which needs Go. -->
+    <!-- A folder that scripts/build.sh has filled. If it is empty, the library is built, which needs Go. -->
     <lancecompact.prebuilt/>
   </properties>
 
@@ -60,7 +60,7 @@
               <arguments>
                 <argument>${java.home}</argument>
                 <argument>${project.build.directory}/native</argument>
-                <argument>${project.build.outputDirectory}/org/lancecompact/internal/linux-${os.arch}</argument>
+                <argument>${project.build.outputDirectory}</argument>
                 <argument>${lancecompact.prebuilt}</argument>
               </arguments>
             </configuration>

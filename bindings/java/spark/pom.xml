@@ -5,7 +5,7 @@
   <parent>
     <groupId>org.lancecompact</groupId>
     <artifactId>lancecompact-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>lancecompact-spark-parent</artifactId>
   <packaging>pom</packaging>

@@ -32,6 +32,6 @@ def test_an_artifact_stands_alone_and_has_gsons_licence(module):
         assert all(name.startswith("org/lancecompact/") for name in jar.namelist() if name.endswith(".class"))
 
 
-def test_the_readme_shows_that_projects_dependency():
+def test_the_manual_shows_that_projects_dependency():
     (dependency,) = re.findall(r"<dependency>.*</dependency>", (EXAMPLE / "pom.xml").read_text(), re.S)
-    assert "".join(dependency.split()) in "".join((ROOT / "README.md").read_text().split())
+    assert "".join(dependency.split()) in "".join((ROOT / "docs/java.md").read_text().split())

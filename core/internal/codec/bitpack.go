@@ -84,6 +84,10 @@ func packPortable(packed, values []byte, typeBits, width int) {
 	ones := laneOnes(typeBits)
 	for row := range typeBits {
 		in, p := valueRow(values, row, typeBits), placeRow(packed, row, typeBits, width, ones)
+		if useNEON {
+			packRowNEON(in, &p)
+			continue
+		}
 		for at := 0; at <= rowBytes-8; at += 8 {
 			store64(p.first[:], at, load64(p.first[:], at)|load64(in[:], at)&p.lowMask<<(p.shift&63))
 		}
@@ -100,6 +104,10 @@ func unpackPortable(values, packed []byte, typeBits, width int) {
 	ones := laneOnes(typeBits)
 	for row := range typeBits {
 		out, p := valueRow(values, row, typeBits), placeRow(packed, row, typeBits, width, ones)
+		if useNEON {
+			unpackRowNEON(out, &p)
+			continue
+		}
 		for at := 0; at <= rowBytes-8; at += 8 {
 			low := load64(p.first[:], at) >> (p.shift & 63) & p.lowMask
 			store64(out[:], at, low|load64(p.next[:], at)<<(p.overflow&63)&p.highMask)
@@ -110,9 +118,10 @@ func unpackPortable(values, packed []byte, typeBits, width int) {
 // BitWidth returns the number of bits that the largest of the unsigned values needs.
 func BitWidth(values []byte, typeBits int) int {
 	var union uint64
-	if useAVX2 {
-		bulk := len(values) &^ (rowBytes - 1)
+	if bulk := len(values) &^ (rowBytes - 1); useAVX2 {
 		union, values = unionAVX2(values[:bulk]), values[bulk:]
+	} else if useNEON {
+		union, values = unionNEON(values[:bulk]), values[bulk:]
 	}
 	for ; len(values) >= 8; values = values[8:] {
 		union |= load64(values, 0)

@@ -72,7 +72,7 @@ func TestTheCallBeatsTheConfigBeatsTheDefault(t *testing.T) {
 }
 
 func TestEveryOptionIsDescribedAndDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/options.md")
+	manual, err := os.ReadFile("../../../docs/reference/options.md")
 	require.NoError(t, err)
 	assert.Len(t, new(Options).all(), reflect.TypeFor[Options]().NumField())
 	for _, info := range DescribeOptions() {

@@ -5,7 +5,7 @@
   <parent>
     <groupId>org.lancecompact</groupId>
     <artifactId>lancecompact-spark-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
   <artifactId>lancecompact-spark-4_2.13</artifactId>
   <description>SQL statements that maintain Lance tables in Spark 4</description>

@@ -9,7 +9,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 from . import (
-    _index_json,
     _indexing,
     _job,
     _lancedb,

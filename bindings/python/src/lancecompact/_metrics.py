@@ -13,7 +13,7 @@ from ._reports import LostCoverage
 class CompactionMetrics:
     """What a compaction changed. files_removed counts data files and deletion files.
 
-    conflicted_fragment_ids are sources that stay as they were, because another writer spoiled their rewrite.
+    conflicted_fragment_ids are sources that stay as they were, because another writer changed them.
     tasks_left were not started, because max_duration had passed.
     """
 

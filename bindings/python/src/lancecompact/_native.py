@@ -6,13 +6,15 @@ import ctypes
 import itertools
 import json
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from ctypes import POINTER, byref, c_char_p, c_size_t, c_uint64, c_void_p
 from typing import Any, ClassVar
 
 from ._errors import InvalidError, exception_for
 
-_PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), "liblancecompact.so")
+_NAME = "liblancecompact.dylib" if sys.platform == "darwin" else "liblancecompact.so"
+_PATH = os.path.join(os.path.dirname(os.path.abspath(__file__)), _NAME)
 
 _library: ctypes.CDLL | None = None
 _loader_pid: int | None = None

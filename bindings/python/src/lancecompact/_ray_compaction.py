@@ -132,7 +132,7 @@ class Driver:
             "task_cpus": self.workers.cpus,
             "workers": self.workers.limit,
             "hold_to_cpus": True,
-            "driver_cpus": driver_threads(None),
+            "driver_cpus": driver_threads(None) or 0,
         }
         self._active: list[TableJob] = []
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -163,11 +162,11 @@ class Workers:
         return batch
 
 
-def driver_threads(wanted: int | None) -> int:
-    """A driver that is itself a Ray task or actor was given its CPUs too."""
+def driver_threads(wanted: int | None) -> int | None:
+    """A driver that is itself a Ray task or actor was given its CPUs too. None leaves the choice to the library."""
     if wanted is not None:
         return wanted
     context: Any = ray.get_runtime_context() if ray.is_initialized() else None
     if context is not None and context.worker.mode == ray.WORKER_MODE:
         return max(1, int(context.get_assigned_resources().get("CPU", 1)))
-    return len(os.sched_getaffinity(0))
+    return None

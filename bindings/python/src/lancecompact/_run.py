@@ -40,7 +40,9 @@ class Run:
         self._handle = handle = _RunHandle()
         handle.needs = table._handle
         pairs, text = _options.encode(options), json.dumps(policy).encode()
-        name, given = ("run_start", [pairs, text]) if optimize is None else ("run_start_optimize", [optimize, text, pairs])
+        name, given = (
+            ("run_start", [pairs, text]) if optimize is None else ("run_start_optimize", [optimize, text, pairs])
+        )
         _job.run(lambda job: _native.call(name, table._handle, *given, job, byref(handle)))
 
     def next(self, **request: float) -> Step:

@@ -159,7 +159,7 @@ class UpkeepCalls:
             )
 
     def inspect(self, **options: Unpack[_options.CompactionOptions]) -> dict[str, Any]:
-        """Pictures the table's health, and what compacting or maintaining it would do. It reads no rows."""
+        """Reports the table's health, and what compacting or maintaining it would do. It reads no rows."""
         with _options.as_keywords("inspect", options):
             return dict(self._ask("dataset_inspect", _options.encode(options)))
 

@@ -1,4 +1,4 @@
-"""Compaction and the optimization of indexes in steps, as in `lance.optimize`: plan, execute each task anywhere, commit."""
+"""Compaction and index optimization in steps, as in `lance.optimize`: plan, execute each task anywhere, commit."""
 
 from __future__ import annotations
 
@@ -212,8 +212,8 @@ class Compaction:
     ) -> CompactionMetrics:
         """Publishes any of a plan's results. They carry the plan's options.
 
-        Those that another writer has spoiled are left out, and their sources are in conflicted_fragment_ids.
-        If all are spoiled, it raises CommitConflictError.
+        Those that another writer conflicts with are left out, and their sources are in conflicted_fragment_ids.
+        If all conflict, it raises CommitConflictError.
         """
         results = _native.c_strings(map(_result_json, rewrites))
         encoded = _options.encode({} if options is None else options)

@@ -193,6 +193,6 @@ custom("graph", vectors(points(200)), ivf("HNSW_PQ", 2, num_bits=4), "id % 3 = 0
 	s := c.Segment(t)
 	require.NoError(t, os.WriteFile(filepath.Join(string(c), "old", s.Path, "more.idx"), nil, 0o600))
 	refused(Type.CheckRemap(t.Context(), s), "more.idx")
-	s.Version = 3
-	refused(Type.CheckRemap(t.Context(), s), "version 3")
+	s.Version = 99
+	refused(Type.CheckRemap(t.Context(), s), "version 99")
 }

@@ -1,5 +1,5 @@
 // Package segseq numbers the segments of each index, and keeps the numbers through the commits of writers that do not
-// know of them. docs/segment-seq.md has the formats.
+// know of them. docs/reference/segment-seq.md has the formats.
 package segseq
 
 import (

@@ -1,4 +1,4 @@
-// Package kernel is the arithmetic of vector indexes, in AVX-512, AVX2 and portable Go.
+// Package kernel is the arithmetic of vector indexes, in AVX-512, AVX2, NEON and portable Go.
 //
 // A function's other slices must be at least as long as its first.
 package kernel

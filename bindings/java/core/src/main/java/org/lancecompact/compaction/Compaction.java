@@ -21,8 +21,8 @@ public final class Compaction {
   }
 
   /**
-   * Publishes any of a plan's results. One that another writer has spoiled loses its files, and is in {@link
-   * CompactionMetrics#getConflictedFragmentIds}. If all are spoiled, the call throws a conflict.
+   * Publishes any of a plan's results. One that another writer conflicts with loses its files, and is in {@link
+   * CompactionMetrics#getConflictedFragmentIds}. If all conflict, the call throws a conflict.
    */
   public static CompactionMetrics commitCompaction(
       Dataset dataset, List<RewriteResult> results, CompactionOptions options) {

@@ -15,7 +15,7 @@ public final class CancelledException extends LanceCompactException {
     this.outcomeUnknown = outcomeUnknown;
   }
 
-  /** Whether a commit may have landed all the same. Its files were kept. */
+  /** Whether a commit may have happened all the same. Its files were kept. */
   public boolean isOutcomeUnknown() {
     return outcomeUnknown;
   }

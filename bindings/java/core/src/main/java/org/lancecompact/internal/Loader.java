@@ -5,6 +5,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
+import java.util.Map;
 
 /**
  * Loads the two libraries in the jar.
@@ -13,8 +14,11 @@ import java.util.Locale;
  * liblancecompact.so by its soname, which the dynamic linker loads once: a process never has two Go runtimes.
  */
 final class Loader {
-  private static final String ENGINE = "liblancecompact.so";
-  private static final String JNI = "liblancecompact_jni.so";
+  private static final String ENGINE = System.mapLibraryName("lancecompact");
+  private static final String JNI = System.mapLibraryName("lancecompact_jni");
+  // The folders have Go's names for the platforms.
+  private static final Map<String, String> GO_NAMES =
+      Map.of("mac os x", "darwin", "aarch64", "arm64", "x86_64", "amd64");
 
   private Loader() {}
 
@@ -38,8 +42,13 @@ final class Loader {
     }
   }
 
+  private static String goName(String property) {
+    String name = System.getProperty(property).toLowerCase(Locale.ROOT);
+    return GO_NAMES.getOrDefault(name, name);
+  }
+
   private static Path extract(String name, Path folder) throws IOException {
-    String platform = System.getProperty("os.name").toLowerCase(Locale.ROOT) + "-" + System.getProperty("os.arch");
+    String platform = goName("os.name") + "-" + goName("os.arch");
     try (InputStream library = Loader.class.getResourceAsStream(platform + "/" + name)) {
       if (library == null) {
         throw new LinkageError("this lancecompact jar has no library for " + platform);

@@ -4,6 +4,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +45,15 @@ class StatementTest extends Fixture {
     assertEquals("[[1,1,2,1]]", Sessions.run(spark, "OPTIMIZE lance.db.users WITH (target_rows_per_fragment = 1000000,"
         + " max_rows_per_group = 10000,\n materialize_deletions = TRUE, num_threads = 4);"));
     assertEquals(300, Stock.rows(uri).size());
+  }
+
+  @Test
+  void runsTheExampleOfTheManual() throws IOException {
+    String uri = Stock.table(root.resolve("events.lance"), 3);
+    String example = Files.readString(Path.of("../../../../docs/spark.md")).split("```(sql)?")[1];
+    example.strip().lines().forEach(this::run);
+    assertEquals(1, Stock.fragments(uri));
+    assertTrue(run("SHOW INDEXES FROM lance.events").contains("by_id"));
   }
 
   @Test
