@@ -111,6 +111,7 @@ func recovering(body func() error) (err error) {
 			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
 		}
 	}()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	return body()
 }
 

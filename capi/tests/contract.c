@@ -351,7 +351,7 @@ static void lost_coverage(void) {
   lancecompact_compaction_metrics metrics = {.struct_size = sizeof metrics};
   OK(lancecompact_dataset_compact(dataset, anyway, job, &metrics, &error));
   OK(lancecompact_job_lost_coverage(job, &lost, &error));
-  CHECK(metrics.indexes_weakened == 1 && has(lost, "\"index\":\"fm\""));
+  CHECK(metrics.indexes_weakened == 1 && has(lost, "\"index\":\"later\""));
 }
 
 static void *cancel_once_busy(void *job) {

@@ -8,7 +8,6 @@ import shutil
 import lance
 import pyarrow as pa
 import pytest
-from lance.indices import IndexConfig
 
 import lancecompact
 from indexes import kinds
@@ -112,7 +111,9 @@ def test_another_thread_watches_and_cancels(contract, tmp_path):
 
 def test_lost_coverage_is_reported(contract, tmp_path):
     stock = lance.write_dataset(pa.table({"text": ["one", "two"]}), tmp_path, max_rows_per_file=1)
-    stock.create_scalar_index("text", IndexConfig("fm", {}), "fm")
+    stock.create_scalar_index("text", "BTREE", "later")
+    (folder,) = (tmp_path / "_indices").iterdir()
+    (folder / "unknown.lance").touch()
     run(contract, "lost_coverage", tmp_path)
     assert fragment_count(tmp_path) == 1
 

@@ -52,7 +52,7 @@ def test_the_sources_have_no_other_key():
 
 
 @pytest.mark.parametrize(
-    "text", ["auto_cleanup.keep_all", "auto_cleanup.policy_zone", "compaction.sort", "deletions.merge", "tiers.cold"]
+    "text", ["auto_cleanup.keep_all", "auto_cleanup.policy_zone", "compaction.shuffle", "deletions.merge", "tiers.cold"]
 )
 def test_a_new_key_would_be_noticed(text):
     (key,) = as_keys([f"{text}lance.row_lineage.spill"])

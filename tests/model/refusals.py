@@ -4,6 +4,8 @@ import lancecompact
 
 OURS = [
     "not enough rows to train",
+    # A branch does not show which Lance made it.
+    "only for Lance 15 and later, and the table may be in use by Lance 14",
     "names no column of the table",
     "which has no order",
     "which only cluster_by takes",

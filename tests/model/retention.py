@@ -7,6 +7,8 @@ from dataclasses import field
 from datetime import timedelta
 from pathlib import Path
 
+import lancecompact
+
 from .step import Step
 from .upkeep import check_deferral, keeping_coverage
 from .world import Fault, require
@@ -131,6 +133,9 @@ class Maintain(Step):
     def apply(self, world):
         table, configured = world.table, world.table.latest().config().get(POLICY_KEY)
         check_deferral(world, self.options)
+        # After refusing an order, maintain goes on with its other steps, so the model meets that refusal here.
+        if order := {key: self.options[key] for key in ("sort_by", "cluster_by") if key in self.options}:
+            lancecompact.optimize.Compaction.plan(lancecompact.dataset(table.uri), order)
         in_force = self.selectors or ({"policy": configured} if configured else {"older_than": 14})
         with removing(table, in_force, all_of_them=True), keeping_coverage(self, table, extends=True):
             table.open(self.by, self.lag).dataset.maintain(**self.options, **as_keywords(self.selectors))

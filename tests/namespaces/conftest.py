@@ -24,9 +24,9 @@ def s3():
         yield options
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def lr():
-    """lancecompact.ray, on one real cluster."""
+    """lancecompact.ray, on one real cluster. A process cannot start a second."""
     with mock.patch.dict(os.environ, IMPORTS), local_ray.cluster(4):
         yield importlib.import_module("lancecompact.ray")
 

@@ -115,7 +115,7 @@ with local_ray.cluster(1):
 
     ray.get(ray.remote(lambda: 0).remote())
     try:
-        _native.call_for_json("index_describe_type", ctypes.c_void_p(8))
+        _native.call_for_json("index_describe_type", ctypes.c_void_p(8192))
     except RuntimeError as error:
         print(error)
 """

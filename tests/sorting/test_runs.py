@@ -10,7 +10,7 @@ import pytest
 
 import lancecompact
 from engine.judge import read, with_ids
-from indexes.kinds import KINDS, fragment_ids, indexed, unindexed_rows
+from indexes.kinds import KINDS, fragment_ids, indexed, rows, unindexed_rows
 from lancecompact.optimize import Compaction, RewriteResult
 from support import write_table
 
@@ -53,9 +53,9 @@ def test_every_index_follows(uri, name):
 def test_segments_and_new_rows_are_sorted_together(uri, name):
     kind = KINDS[name]
     ds = indexed(uri, kind)
-    ds.insert(ds.to_table(filter="id < 100").drop_columns("id").add_column(0, "id", [np.arange(2000, 2100)]))
+    ds.insert(rows(2000, 2100, [kind.column]))
     lancecompact.dataset(uri).optimize.optimize_indices(num_indices_to_merge=0)
-    ds.insert(ds.to_table(filter="id < 100").drop_columns("id").add_column(0, "id", [np.arange(2100, 2200)]))
+    ds.insert(rows(2100, 2200, [kind.column]))
     lance.dataset(uri).add_columns({"key": "id * 7919 % 1009"})
     want = kind.check(lance.dataset(uri))
     compact(uri, sort_by=["key"])

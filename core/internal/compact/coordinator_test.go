@@ -163,7 +163,12 @@ func TestWorkersGoOnWhileTheDriverCommits(t *testing.T) {
 	var workers errgroup.Group
 	for range 3 {
 		workers.Go(func() error {
-			for next := d.Next(); next != nil; next = d.Next() {
+			for !d.State().Over {
+				next := d.Next()
+				if next == nil {
+					time.Sleep(time.Millisecond)
+					continue
+				}
 				outcome, err := next.Execute(t.Context(), snapshot, false, nil)
 				if err != nil {
 					return d.Failed(next.ID)

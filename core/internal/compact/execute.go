@@ -48,14 +48,14 @@ func (r *Result) Metrics() Metrics {
 
 // newMapping says where the rows went. It is nil for a repack, which moves none.
 func (r *Result) newMapping(places *loadedPlaces) (rowmap.Mapping, error) {
-	switch sources, outputRows := table.RowSources(r.Fragments, r.deleted), table.PhysicalRows(r.NewFragments); {
-	case r.isRepack():
+	if r.isRepack() {
 		return nil, nil
-	case r.places != nil:
-		return rowmap.NewPermuted(sources, outputRows, places.get)
-	default:
-		return rowmap.NewRanked(sources, outputRows)
 	}
+	sources, outputRows := table.RowSources(r.Fragments, r.deleted), table.PhysicalRows(r.NewFragments)
+	if r.places != nil {
+		return rowmap.NewPermuted(sources, outputRows, places.get)
+	}
+	return rowmap.NewRanked(sources, outputRows)
 }
 
 // Outputs describes the fragments that the result adds. A repack adds none.

@@ -32,7 +32,7 @@ type Inspection struct {
 	Indexes        []index.Coverage    `json:"indexes"`
 	Compaction     *CompactionGain     `json:"compaction"`
 	Upkeep         *Upkeep             `json:"upkeep"`
-	Clustering     *compact.Clustering `json:"clustering"`
+	Clustering     *compact.Clustering `json:"clustering,omitempty"`
 	Unavailable    []Unavailable       `json:"unavailable"`
 	// UpkeepIsOff says that the table's config keeps Maintain away.
 	UpkeepIsOff bool `json:"upkeep_is_off,omitempty"`
