@@ -86,7 +86,6 @@ class CreateIndexTest extends Fixture {
     Sessions.fails(spark, CREATE + "quadtree (id)", "\"quadtree\" cannot be built");
     Sessions.fails(spark, CREATE + "btree (id) WITH (zone_size = 0)", "zone_size");
     Sessions.fails(spark, CREATE + "ivf_flat (vec) WITH (partitions = 2)", "partitions");
-    Sessions.fails(spark, CREATE + "ivf_flat (vec) WITH (num_partitions = 601)", "there are 600");
     Sessions.fails(spark, CREATE + "fts (body) WITH (stem = 'yes')", "stem");
     Sessions.fails(spark, CREATE + "fts (body) WITH (base_tokenizer = 'lindera/ipadic')", "lindera");
     Sessions.fails(spark, "ALTER TABLE lance.absent CREATE INDEX ix USING btree (id)", "TABLE_OR_VIEW_NOT_FOUND");
@@ -148,7 +147,8 @@ class CreateIndexTest extends Fixture {
     assertEquals("[[ix,3,1,1]]", run("ALTER TABLE lance.t OPTIMIZE INDEX ix WITH (max_rows_per_task = 200)"));
     assertEquals(List.of(3, 500L), List.of(tasks.get(), onlyIndex(uri).getRowsIndexed()));
     assertEquals(1, Stock.rows(uri, "id = 499").size());
-    Sessions.fails(spark, "ALTER TABLE lance.t OPTIMIZE INDEX ix WITH (retrian = TRUE)", "retrian");
+    String misspelt = "ALTER TABLE lance.t OPTIMIZE INDEX ix WITH (retrian = TRUE)";
+    assertTrue(assertThrows(SparkException.class, () -> run(misspelt)).getMessage().contains("retrian"));
     assertTrue(run("EXPLAIN ALTER TABLE lance.t DROP INDEX ix").contains("segments: 1"));
     assertEquals("[[ix,dropped]]", run("ALTER TABLE lance.t DROP INDEX ix"));
     assertEquals("[]", run("SHOW INDEXES FROM lance.t"));

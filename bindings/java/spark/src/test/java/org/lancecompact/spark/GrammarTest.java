@@ -96,7 +96,7 @@ class GrammarTest {
     "", "SELECT 'OPTIMIZE lance.t'", "-- OPTIMIZE lance.t", "/* OPTIMIZE lance.t", "OPTIMIZED lance.t", "OPTIMIZE",
     "OPTIMIZE '/data/t'", "OPTIMIZE delta.t WHERE day = 1 ZORDER BY (x)", "OPTIMIZE delta.t WITH (unknown = 1)",
     "SHOW TABLES FROM lance.db", "SHOW INDEXES FROM other.t", "VACUUM delta.t RETAIN 1 HOURS", "ALTER VIEW lance.t",
-    "ALTER TABLE lance.t ADD COLUMNS x FROM y", "ALTER TABLE lance.t DROP INDEX ix", "ALTER TABLE lance.t CREATE TAG v",
+    "ALTER TABLE lance.t ADD COLUMNS x FROM y", "ALTER TABLE lance.t DROP COLUMN x", "ALTER TABLE lance.t CREATE TAG v",
     "ALTER TABLE lance. CREATE", "ALTER TABLE other.t CREATE INDEX ix USING btree (a, b)",
     "EXPLAIN", "EXPLAIN SELECT vacuum FROM lance.t", "EXPLAIN COST VACUUM delta.t",
     "EXPLAIN ALTER TABLE lance.t RENAME",

@@ -1,8 +1,11 @@
 package org.lancecompact.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.List;
+import org.apache.spark.SparkException;
 import org.junit.jupiter.api.Test;
 import org.lancecompact.Dataset;
 import org.lancecompact.compaction.Compaction;
@@ -25,7 +28,8 @@ class SortTest extends Fixture {
     assertEquals("[[2,1,2,1]]", run("OPTIMIZE lance.t FULL ZORDER BY (id) WITH (verify = TRUE)"));
     assertEquals("[[0,0,0,0]]", run("OPTIMIZE lance.t FULL"));
     assertEquals(500, Stock.rows(uri).size());
-    Sessions.fails(spark, "OPTIMIZE lance.t ZORDER BY (id, nope)", "nope");
+    String absent = "OPTIMIZE lance.t ZORDER BY (id, nope)";
+    assertTrue(assertThrows(SparkException.class, () -> run(absent)).getMessage().contains("\"nope\""));
     Sessions.fails(spark, "OPTIMIZE lance.t ZORDER BY ()", "expected a column");
     Sessions.fails(spark, "OPTIMIZE lance.t FULL WITH (recluster = FALSE)", "given twice");
   }

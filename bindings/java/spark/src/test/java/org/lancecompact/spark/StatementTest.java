@@ -50,7 +50,7 @@ class StatementTest extends Fixture {
   @Test
   void runsTheExampleOfTheManual() throws IOException {
     String uri = Stock.table(root.resolve("events.lance"), 3);
-    String example = Files.readString(Path.of("../../../../docs/spark.md")).split("```(sql)?")[1];
+    String example = Files.readString(Path.of("../../../../../docs/spark.md")).split("```(sql)?")[1];
     example.strip().lines().forEach(this::run);
     assertEquals(1, Stock.fragments(uri));
     assertTrue(run("SHOW INDEXES FROM lance.events").contains("by_id"));

@@ -81,7 +81,7 @@ class ConnectorTest {
     insert(spark, 800);
     Sessions.run(spark, "OPTIMIZE lance.db.users WITH (maintain = TRUE, full = TRUE)");
     assertEquals(1, fragments(spark));
-    assertEquals("[[0],[0]]",
+    assertEquals("[[0], [0]]",
         spark.sql("SHOW INDEXES FROM lance.db.users").select("num_unindexed_rows").collectAsList().toString());
   }
 
