@@ -144,9 +144,10 @@ help:
 	@touch $@
 
 # lance-ray brings pandas, which would slow every import of pylance in .venv.
+# lance-ray does not import beside pylance 15.
 build/lance-ray/.installed: scripts/requirements.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python $(PIP) --constraint $< lance-ray==0.5.0 wordfreq
+	$(@D)/bin/python $(PIP) $$(grep '^ray[=[]' $<) lance-ray==0.5.0 pylance==14.0.2 wordfreq
 	@touch $@
 
 build/dist-tools/.installed:
