@@ -18,7 +18,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: dist qemu test-dist test-arm64 build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-sorted bench-cluster spark-classpath bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
+.PHONY: dist qemu test-dist test-arm64 build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-sorted bench-costs bench-cluster spark-classpath bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
 
 build: ## the library and the command, in build/
 	scripts/build.sh build
@@ -98,6 +98,9 @@ bench-lake: dev ## time a pass over many LanceDB tables, or an idle watch; ARGS=
 
 bench-peers: dev build/peers/.installed ## time our builds beside faiss, usearch and tantivy; ARGS="hnsw_128 --rounds 1"
 	@PYTHONPATH="$(CURDIR)/bindings/python/src" build/peers/bin/python bench/bench_peers.py $(ARGS)
+
+bench-costs: dev ## the CPU time of each part of a cluster's compaction
+	@$(BIN)/python bench/bench_costs.py
 
 bench-sorted: dev ## time stock Lance's queries before and after our sort, locally and on an S3 server
 	@PYTHONPATH="$(TOOLS)" $(BIN)/python bench/bench_sorted.py $(ARGS)
