@@ -17,6 +17,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import faiss
 import lance
@@ -51,7 +52,7 @@ def searcher(uri: str, **settings: int) -> Search:
 
 
 def our_graph(data: Data) -> Search:
-    settings = {"num_partitions": 1, "m": LINKS, "ef_construction": data.ef_construction}
+    settings: dict[str, Any] = {"num_partitions": 1, "m": LINKS, "ef_construction": data.ef_construction}
     lancecompact.dataset(data.uri).create_index("x", "IVF_HNSW_SQ", replace=True, **settings)
     return searcher(data.uri, k=20, ef=SEARCH_WIDTH)
 
@@ -132,7 +133,7 @@ def measure(job: str, arguments: argparse.Namespace, uri: str) -> None:
         builders: Builders = {"lancecompact": our_text, "tantivy": partial(tantivy_text, documents)}
     else:
         queries, rows = np.split(vectors(source, count + QUERIES, arguments.tables), [QUERIES])
-        column = pa.FixedSizeListArray.from_arrays(rows.ravel(), rows.shape[1])
+        column = pa.FixedSizeListArray.from_arrays(rows.ravel(), len(rows[0]))
         builders = GRAPHS if kind == "hnsw" else CODES
     lance.write_dataset(pa.table({"id": np.arange(len(column)), "x": column}), uri, max_rows_per_file=25_000)
     os.sync()

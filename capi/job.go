@@ -22,7 +22,7 @@ type job struct {
 	warnings atomic.Pointer[[]string]
 	// stages are those that the caller has yet to take.
 	stagesMutex sync.Mutex
-	stages []core.IndexStage
+	stages      []core.IndexStage
 }
 
 func newJob() *job {

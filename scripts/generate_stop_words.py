@@ -33,7 +33,7 @@ def strings_in_library() -> list[str]:
     path = next(Path(lance.__file__).parent.glob("lance*.so"))
     image, found = path.read_bytes(), set()
     with path.open("rb") as file:
-        library = ELFFile(file)  # type: ignore[no-untyped-call]
+        library = ELFFile(file)
         for each in library.get_section_by_name(".rela.dyn").iter_relocations():  # type: ignore[union-attr]
             if each["r_info_type"] != RELATIVE:
                 continue

@@ -82,7 +82,11 @@ def contract(release, released_python, tmp_path_factory):
     """Builds the release's contract test on its own header and library, and gives what runs it on another library."""
     folder = tmp_path_factory.mktemp("contract")
     linking = [f"-I{release}/include", f"-L{release}/build", "-llancecompact", "-pthread"]
-    run(CC, "-std=c99", release / "capi/tests/contract.c", "-o", folder / "contract", *linking)
+    # FM is the release's example of a type that cannot be built, and no longer is one.
+    source = (release / "capi/tests/contract.c").read_text()
+    refusal = r'\"FM\""), NULL, NULL, &error), INDEX_TYPE, "FM"'
+    (folder / "contract.c").write_text(doctored(source, refusal, refusal.replace("FM", "KD")))
+    run(CC, "-std=c99", folder / "contract.c", f"-I{release}/capi/tests", "-o", folder / "contract", *linking)
     # An empty configuration, so that today's test helpers do not hide the release's.
     (folder / "pytest.ini").touch()
     tests = ["-m", "pytest", "-q", "-c", folder / "pytest.ini", "--noconftest", "--import-mode=importlib"]

@@ -120,7 +120,7 @@ func (d *Dictionary) read(path string) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	lines, number := bufio.NewScanner(file), 1
 	for ; lines.Scan() && err == nil; number++ {
 		err = d.addLine(lines.Bytes())

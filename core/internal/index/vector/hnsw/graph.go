@@ -63,7 +63,6 @@ type scratch struct {
 	stamp      uint8
 	queue      []uint32
 	candidates []Link
-	crowd      []Link
 	keys       []uint64
 	picks      []uint32
 	distances  []float32
