@@ -44,7 +44,9 @@ def build(system: str, arch: str) -> Path:
 def archive(name: str, files: dict[str, Path]) -> None:
     with tarfile.open(DIST / f"{name}.tar.gz", "w:gz", compresslevel=6) as tar:
         for inside, path in files.items():
-            tar.add(path, f"{name}/{inside}", filter=lambda info: info.replace(uid=0, gid=0, uname="", gname=""))
+            tar.add(
+                path, f"{name}/{inside}", filter=lambda info: info.replace(uid=0, gid=0, uname="", gname="", deep=False)
+            )
 
 
 def hatch(target: str, **variables: str) -> None:
