@@ -13,7 +13,7 @@ import (
 	"github.com/lancecompact/lancecompact/core"
 )
 
-const exampleConfig = "../../../examples/watch/lancecompact.toml"
+const exampleConfig = "../../examples/watch/lancecompact.toml"
 
 func TestTheExampleConfigReadsAlikeHoweverItWasSaved(t *testing.T) {
 	text, err := os.ReadFile(exampleConfig)
