@@ -66,7 +66,7 @@ test-dist: dist qemu venv ## install each package outside the checkout and run i
 	$(BIN)/python -m pytest scripts/tests $(ARGS)
 
 test-arm64: qemu venv servers ## the Go tests under qemu; ARGS="./core/internal/codec"
-	GOARCH=arm64 $(GO) test -exec qemu-aarch64 -timeout 2h $(or $(ARGS),./core/...)
+	GOARCH=arm64 TEST_EMULATOR=qemu-aarch64 $(GO) test -exec qemu-aarch64 -timeout 2h $(or $(ARGS),./core/...)
 
 test-latest: ## fail on anything in the newest pylance and LanceDB that we don't know
 	$(PYTHON) -m venv --clear build/latest

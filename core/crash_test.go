@@ -151,7 +151,8 @@ func TestKillingAJobLosesNoRow(t *testing.T) {
 	var uris []string
 	for len(uris) < 200 {
 		uri := site.copy(t, fmt.Sprint(len(uris)))
-		victim := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		command := append(strings.Fields(os.Getenv("TEST_EMULATOR")), os.Args[0], "-test.run=^"+t.Name()+"$")
+		victim := exec.CommandContext(t.Context(), command[0], command[1:]...)
 		victim.Env = append(os.Environ(), fmt.Sprint(victimVariable, "=", site.version, 1+random.Int64N(all), random.IntN(500), " ", uri))
 		printed, err := victim.CombinedOutput()
 		require.ErrorContains(t, err, "signal: killed", "%s", printed)
