@@ -100,7 +100,8 @@ func decompressLZ4(dst, src []byte, limit int) ([]byte, error) {
 	if err := checkSize("LZ4", uint64(size), len(block)*lz4MaxRatio, limit); err != nil {
 		return dst, err
 	}
-	grown := slices.Grow(dst, size)[:len(dst)+size]
+	// The decoder writes through a nil destination, though it has no room.
+	grown := slices.Grow(dst, max(size, 1))[:len(dst)+size]
 	written, err := lz4.UncompressBlock(block, grown[len(dst):])
 	if err != nil {
 		return dst, errs.New(errs.Corrupt, "LZ4 data is damaged: %w", err)

@@ -75,6 +75,12 @@ func TestDamagedCompression(t *testing.T) {
 	}
 }
 
+func TestLZ4ThatClaimsNoBytesButHasSome(t *testing.T) {
+	block := append([]byte{0, 0, 0, 0, 0x10}, make([]byte, 40)...)
+	_, err := Decompress(nil, block, LZ4, 100)
+	assert.ErrorContains(t, err, "LZ4 data is damaged")
+}
+
 func FuzzDecompress(f *testing.F) {
 	content := sentences(20, 6).data
 	f.Add(Compress(nil, content, LZ4, 0))
