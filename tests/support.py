@@ -85,8 +85,13 @@ def run_python(script, *args, **options):
     return run(sys.executable, "-c", script, *args, **options)
 
 
+def run_in_release(python, script, *args, **options):
+    """Runs a script beside an older stock Lance, whose threads can abort a Python that is shutting down."""
+    return run(python, "-c", script + "\nimport os, sys\nsys.stdout.flush()\nos._exit(0)", *args, **options)
+
+
 def run_in_lance_14(script, *args):
-    return run(python_with(*LANCE_14), "-c", script, *args, env=os.environ | IMPORTS)
+    return run_in_release(python_with(*LANCE_14), script, *args, env=os.environ | IMPORTS)
 
 
 def flags(options):

@@ -1,7 +1,7 @@
 """Tables that pylance 4.0.0 wrote, and must still read and write."""
 
 import lancecompact
-from support import ROOT, run
+from support import ROOT, run_in_release
 
 PRELUDE = """
 import pickle, sys
@@ -78,7 +78,7 @@ assert lance.dataset(folder).to_table(columns={"x": "s.x"})["x"].to_pylist() == 
 
 
 def old(python, script, *args):
-    return run(python, "-c", PRELUDE + script, *args, cwd=ROOT / "tests").stdout
+    return run_in_release(python, PRELUDE + script, *args, cwd=ROOT / "tests").stdout
 
 
 def test_random_tables(old_python, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from lance.file import LanceFileReader
 
 import lancecompact
-from support import run
+from support import run_in_release
 
 ROWS = 120_000
 RANDOM = np.random.default_rng(0)
@@ -56,7 +56,7 @@ import sys, lance
 before, after = lance.dataset(sys.argv[1], version=1), lance.dataset(sys.argv[1])
 assert after.to_table() == before.to_table() and after.take([5, 3000, 119_999]) == before.take([5, 3000, 119_999])
 """
-    run(old_python, "-c", script, uri)
+    run_in_release(old_python, script, uri)
 
 
 @pytest.mark.parametrize(("version", "dimensions"), [("2.0", 128), ("2.2", 128), ("2.2", 32)])

@@ -6,7 +6,7 @@ import pytest
 
 import lancecompact
 from indexes.kinds import BUILDABLE, DELETED, KINDS, TARGET, fragment_ids, rows, unindexed_rows
-from support import run
+from support import run_in_release
 
 NAMES = [*BUILDABLE, "NGRAM", "INVERTED_v1_positions", "IVF_FLAT", "IVF_PQ", "IVF_HNSW_SQ"]
 # The old pylance cannot read these through the fragment reuse index, whoever wrote it.
@@ -53,7 +53,7 @@ def prepare(python, folder, names, build):
     with pa.ipc.new_file(folder / "rows.arrow", data.schema) as writer:
         writer.write(data)
     orders = repr([(name, KINDS[name].column, KINDS[name].filters, build) for name in names])
-    run(python, "-c", PRELUDE + WRITE, folder, orders, DELETED)
+    run_in_release(python, PRELUDE + WRITE, folder, orders, DELETED)
     return orders
 
 
@@ -74,4 +74,4 @@ def test_old_tables_with_indexes(old_python, tmp_path, builder):
             assert kind.check(lance.dataset(uri)) == answers
             if name in NEED_CATCHING_UP:
                 ours.optimize.remap_indices()
-    run(old_python, "-c", PRELUDE + CHECK, tmp_path, orders)
+    run_in_release(old_python, PRELUDE + CHECK, tmp_path, orders)

@@ -12,7 +12,7 @@ import pytest
 import lancecompact
 from indexes.kinds import KINDS, Kind, described, fragment_ids, rows, unindexed_rows, write
 from releases import python_with
-from support import run
+from support import run_in_release
 
 WRITE = """
 import sys, lance, pyarrow as pa
@@ -47,9 +47,8 @@ def assert_maintained(uri, kind, column=None):
 )
 def test_an_index_of_an_early_release(uri, release, name):
     save(rows(0, 600, [KINDS[name].column]), uri + ".arrow")
-    run(
+    run_in_release(
         python_with(f"pylance=={release}", "pyarrow==17.0.0"),
-        "-c",
         WRITE,
         uri,
         KINDS[name].column,
@@ -105,7 +104,7 @@ lance.LanceDataset.commit(uri, lance.LanceOperation.CreateIndex([segment], []), 
 )
 def test_the_pieces_of_lance_4(old_python, uri, kind):
     write(uri, "text", data_storage_version="2.0")
-    run(old_python, "-c", IN_PIECES, uri, kind.column, kind.index_type)
+    run_in_release(old_python, IN_PIECES, uri, kind.column, kind.index_type)
     assert len(list(Path(uri).glob("_indices/*/part_*"))) > 1
     kind.check(lance.dataset(uri))
     assert_maintained(uri, kind, "text")
@@ -137,7 +136,7 @@ def test_strings_that_are_lists_of_bytes(uri):
     columns["pair"] = [{"s": each} for each in texts]
     columns["list"] = [None if i % 11 == 5 else texts[i : i + i % 3] for i in range(len(texts))]
     save(pa.table({"id": range(len(texts)), **columns}), uri + ".arrow")
-    run(python_with("pylance==0.13.0", "numpy<2"), "-c", STRINGS, uri)
+    run_in_release(python_with("pylance==0.13.0", "numpy<2"), STRINGS, uri)
     lance.dataset(uri).delete("id % 1000 = 9 OR id BETWEEN 21000 AND 39000")
     want = lance.dataset(uri).to_table()
     assert lancecompact.dataset(uri).optimize.compact_files(verify=True).fragments_removed == 3

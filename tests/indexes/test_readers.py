@@ -11,7 +11,7 @@ import pytest
 import lancecompact
 from indexes.kinds import described, unindexed_rows
 from releases import LANCE_14, python_with
-from support import run
+from support import run_in_release
 
 KEY = "lancecompact.oldest_reader"
 LANCEDB_0_21 = ("lancedb==0.21.2", "numpy", "pandas")
@@ -71,8 +71,6 @@ def ask():
 
 for step in steps:
     globals()[step]()
-sys.stdout.flush()
-os._exit(0)  # some releases abort while Python shuts down
 """
 
 
@@ -81,7 +79,9 @@ def application(uri, requirements, stable=False):
     has_text = requirements != LANCEDB_0_21
 
     def steps(*names):
-        done = run(python_with(*requirements), "-c", APPLICATION, uri, str(int(stable)), str(int(has_text)), *names)
+        done = run_in_release(
+            python_with(*requirements), APPLICATION, uri, str(int(stable)), str(int(has_text)), *names
+        )
         return [json.loads(line) for line in done.stdout.splitlines()]
 
     return steps
@@ -123,7 +123,7 @@ def test_an_application_gets_the_same_answers_and_goes_on_writing(uri, tmp_path,
 
 def write_in_lance_4(uri, script):
     head = "import sys, lance, pyarrow as pa\nuri = sys.argv[1]\n"
-    return run(python_with("pylance==4.0.0"), "-c", head + script, uri).stdout.strip()
+    return run_in_release(python_with("pylance==4.0.0"), head + script, uri).stdout.strip()
 
 
 OLD_TEXT = """

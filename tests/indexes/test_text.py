@@ -23,7 +23,7 @@ from indexes.texts import (
     texts,
     twins,
 )
-from support import damage, run, snapshot
+from support import damage, run_in_release, snapshot
 
 
 @pytest.mark.parametrize(
@@ -211,13 +211,13 @@ def test_the_old_pylance_reads_its_index_after_we_extend_it(old_python, uri):
 ds = lance.write_dataset(pa.table({"c": ["w1 w2", "w2 w1"], "id": [0, 1]}), uri)
 ds.create_scalar_index("c", "INVERTED", "ix", with_position=True)
 ds.insert(pa.table({"c": ["w3 w1 w2"], "id": [2]}))"""
-    run(old_python, "-c", start + write, uri)
+    run_in_release(old_python, start + write, uri)
     lancecompact.dataset(uri).optimize.optimize_indices()
     assert described(lance, uri).segments[0].index_version == 1
     check = """
 found = lance.dataset(uri).to_table(full_text_query=PhraseQuery("w1 w2", "c"))
 assert sorted(found["id"].to_pylist()) == [0, 2], found"""
-    run(old_python, "-c", start + check, uri)
+    run_in_release(old_python, start + check, uri)
     assert sorted(lance.dataset(uri).to_table(full_text_query="w1")["id"].to_pylist()) == [0, 1, 2]
 
 

@@ -10,7 +10,7 @@ from indexes.kinds import VECTOR, described, index_names, unindexed_rows
 from indexes.test_describe import assert_described_alike
 from indexes.test_errors import assert_fails_cleanly
 from indexes.vectors import DIM, build, column, model, points, recall, search, statistics, stored, write
-from support import run
+from support import run_in_release
 
 QUERIES = points(8, seed=9)
 QUICK = {"max_iters": 4, "ef_construction": 30}
@@ -134,7 +134,7 @@ def test_indexes_of_an_old_lance_are_extended_or_retrained(uri, old_python):
     script = """import sys, lance
 for kind in ["IVF_PQ", "IVF_HNSW_SQ", "IVF_RQ"]:
     lance.dataset(sys.argv[1]).create_index("v", kind, kind, num_partitions=2, num_sub_vectors=6, max_iters=2)"""
-    run(old_python, "-c", script, uri)
+    run_in_release(old_python, script, uri)
     write(uri, points(100, seed=2), start=800)
     with pytest.warns(lancecompact.IndexWarning, match="IVF_RQ.*train a new one"):
         lancecompact.dataset(uri).optimize.optimize_indices()

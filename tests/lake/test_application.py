@@ -22,7 +22,7 @@ from support import (
     SLOW,
     damage,
     fragment_count,
-    run,
+    run_in_release,
     run_python,
     snapshot,
     write_slow_table,
@@ -214,7 +214,7 @@ for target in ("table", "db"):
     table.add([{"id": 1}])
     lancecompact.maintain(table if target == "table" else db)
     print((table if target == "table" else db.open_table("db")).stats()["fragment_stats"]["num_fragments"])"""
-    done = run(python_with("lancedb==0.25.3"), "-c", script, tmp_path, env=IMPORTS | {"PATH": sys.prefix})
+    done = run_in_release(python_with("lancedb==0.25.3"), script, tmp_path, env=IMPORTS | {"PATH": sys.prefix})
     assert done.stdout.split() == ["1", "1"]
 
 

@@ -134,8 +134,11 @@ def test_it_backs_off_from_a_failing_table_and_outlasts_a_missing_root(tmp_path)
 
 def test_old_versions_go_without_a_write(uri):
     write_table(uri)
+    third = f"{2**64 - 1 - 3}.manifest"
     with watching(uri, "--interval=20ms", "--older-than=1s"):
-        eventually(lambda: len(versions(uri)) == 1 and fragment_count(uri) == 1)
+        # Stock Lance fails on a version that goes while it reads.
+        eventually(lambda: [each.name for each in Path(uri, "_versions").glob("*.manifest")] == [third])
+    assert (versions(uri), fragment_count(uri)) == ([3], 1)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])

@@ -10,7 +10,7 @@ import pytest
 
 import lancecompact
 from namespaces.lake import MANAGED, Lake
-from support import run, snapshot
+from support import run_in_release, snapshot
 
 from . import histories
 from .cleanups import ALL, assert_as_stock, clean
@@ -235,7 +235,7 @@ ds.delete("id = 3")
 ds.create_branch("b", 2)
 ds.optimize.compact_files()
 """
-    run(old_python, "-c", script, uri)
+    run_in_release(old_python, script, uri)
     age(uri, HOUR)
     assert assert_as_stock(uri, ALL)["old_versions"] > 0
 

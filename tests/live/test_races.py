@@ -21,7 +21,7 @@ from indexes.kinds import (
     write,
 )
 from lancecompact.optimize import Compaction
-from support import run
+from support import run_in_release
 
 WAYS = {"eager": {}, "deferred": {"defer_index_remap": True}, "stable_ids": {}}
 # Scattered rows, row 0, a whole source, and all the sources of one task.
@@ -144,10 +144,10 @@ def test_a_stale_optimize_cannot_double_a_segment_that_was_caught_up(uri):
 def test_an_old_lance_reads_carried_deletions(uri, old_python):
     prelude = "import sys, lance, pyarrow as pa\n"
     table = "pa.table({'id': range(1000)})"
-    run(old_python, "-c", f"{prelude}lance.write_dataset({table}, sys.argv[1], max_rows_per_file=200)", uri)
+    run_in_release(old_python, f"{prelude}lance.write_dataset({table}, sys.argv[1], max_rows_per_file=200)", uri)
     results = execute(uri)
-    run(old_python, "-c", f"{prelude}lance.dataset(sys.argv[1]).delete('id BETWEEN 150 AND 449')", uri)
+    run_in_release(old_python, f"{prelude}lance.dataset(sys.argv[1]).delete('id BETWEEN 150 AND 449')", uri)
     commit(uri, results)
     go_on = "ds = lance.dataset(sys.argv[1]); ds.delete('id = 0'); print(*ds.to_table()['id'].to_pylist())"
-    found = run(old_python, "-c", prelude + go_on, uri).stdout.split()
+    found = run_in_release(old_python, prelude + go_on, uri).stdout.split()
     assert sorted(map(int, found)) == [*range(1, 150), *range(450, 1000)]
