@@ -1,12 +1,14 @@
 #!/bin/sh
-# Usage: generate.sh [--check]. Makes the generated files again: core/internal/pb, the assembly and the tables of
-# characters and stop words. They are committed. With --check, it works on a copy, and fails if the code comes out differently.
+# Usage: generate.sh [--check]. Makes the generated files again: core/internal/pb, the assembly, the tables of
+# characters and stop words, and the manual's tables of options. They are committed. With --check, it changes nothing,
+# and fails if they come out differently.
 set -eu
 cd "$(dirname "$0")/.."
 root=$PWD
 go=${GO:-go}
 python=$root/.venv/bin/python
 "$python" scripts/generate_version.py "$@"
+"$go" run -tags=grpcnotrace ./scripts/optiontables "$@"
 protoc=$("$python" tests/tools/releases.py grpcio-tools==1.86.0)
 GOBIN="$root/build/tools" "$go" install google.golang.org/protobuf/cmd/protoc-gen-go
 

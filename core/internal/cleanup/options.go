@@ -95,7 +95,7 @@ func (o *Options) all() option.List {
 		{Name: "delete_rate_limit", Value: option.Count(&o.DeleteRateLimit, 1, math.MaxInt64),
 			Help: "Most delete requests in a second."},
 		{Name: "delete_concurrency", Value: option.Count(&o.DeleteConcurrency, 1, math.MaxInt64),
-			Help: "Most delete requests at once."},
+			Help: "Most delete requests at once. Default: 8, or 64 on an object store."},
 		{Name: "include_files", Default: "false", Value: option.Flag(&o.IncludeFiles),
 			Help: "In a dry run, list the files."},
 		{Name: "max_files", Default: strconv.Itoa(defaultMaxFiles), Value: option.Count(&o.MaxFiles, 1, math.MaxInt64),

@@ -3,7 +3,6 @@ package compact
 import (
 	"encoding/json"
 	"math"
-	"os"
 	"reflect"
 	"testing"
 
@@ -71,13 +70,8 @@ func TestTheCallBeatsTheConfigBeatsTheDefault(t *testing.T) {
 	assertKind(t, err, errs.Invalid, "batch_size")
 }
 
-func TestEveryOptionIsDescribedAndDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/reference/options.md")
-	require.NoError(t, err)
+func TestEveryFieldIsAnOption(t *testing.T) {
 	assert.Len(t, new(Options).all(), reflect.TypeFor[Options]().NumField())
-	for _, info := range DescribeOptions() {
-		assert.Contains(t, string(manual), "`"+info.Name+"`")
-	}
 }
 
 func TestOptionsTravelAsJSON(t *testing.T) {
