@@ -29,6 +29,23 @@ func datasetHandle(dataset *core.Dataset, err error) (*C.lancecompact_dataset, e
 	return (*C.lancecompact_dataset)(newHandle(dataset)), nil
 }
 
+// opening is the arguments of a call that opens a table or a root.
+type opening struct {
+	*job
+	location string
+	options  core.OpenOptions
+}
+
+func newOpening(uri *C.const_char, options *C.const_open_options, jobHandle *C.lancecompact_job) (o opening, err error) {
+	if o.location, err = goString(uri, "uri"); err != nil {
+		return o, err
+	}
+	if o.job, err = optionalJob(jobHandle); err == nil {
+		o.options, err = o.openOptions(options)
+	}
+	return o, err
+}
+
 func (j *job) openOptions(options *C.const_open_options) (read core.OpenOptions, err error) {
 	given, err := readStruct[C.lancecompact_open_options](unsafe.Pointer(options), "options")
 	if err != nil {
@@ -47,19 +64,11 @@ func lancecompact_dataset_open(
 	out **C.lancecompact_dataset, errOut **C.lancecompact_error,
 ) C.lancecompact_status {
 	return produce(out, "dataset", errOut, func() (*C.lancecompact_dataset, error) {
-		location, err := goString(uri, "uri")
+		given, err := newOpening(uri, options, jobHandle)
 		if err != nil {
 			return nil, err
 		}
-		job, err := optionalJob(jobHandle)
-		if err != nil {
-			return nil, err
-		}
-		given, err := job.openOptions(options)
-		if err != nil {
-			return nil, err
-		}
-		return datasetHandle(core.Open(job.ctx, location, given))
+		return datasetHandle(core.Open(given.ctx, given.location, given.options))
 	})
 }
 

@@ -31,15 +31,7 @@ func lancecompact_root_open(
 	out **C.lancecompact_root, errOut **C.lancecompact_error,
 ) C.lancecompact_status {
 	return produce(out, "root", errOut, func() (*C.lancecompact_root, error) {
-		location, err := goString(uri, "uri")
-		if err != nil {
-			return nil, err
-		}
-		job, err := optionalJob(jobHandle)
-		if err != nil {
-			return nil, err
-		}
-		given, err := job.openOptions(options)
+		given, err := newOpening(uri, options, jobHandle)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +39,7 @@ func lancecompact_root_open(
 		if err != nil {
 			return nil, err
 		}
-		return rootHandle(core.OpenRoot(location, given, tables))
+		return rootHandle(core.OpenRoot(given.location, given.options, tables))
 	})
 }
 

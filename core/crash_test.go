@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
-	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -71,9 +70,7 @@ func (s crashSite) copy(t *testing.T, name string) string {
 // lookAfter compacts in several commits, sorts some fragments, and then maintains the table, which extends the indexes
 // and cleans up.
 func lookAfter(ctx context.Context, uri string, version uint64, before, after faulty.Hook) error {
-	env := table.Environment{WriterVersion: Version, OpenStore: func(root string) store.Store {
-		return &faulty.Store{Store: store.NewLocal(root), Before: before, After: after}
-	}}
+	env := table.Environment{WriterVersion: Version, OpenStore: faulty.Local(before, after)}
 	snapshot, err := table.Open(ctx, env, uri, version, "")
 	if err != nil {
 		return err

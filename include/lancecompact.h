@@ -116,7 +116,7 @@ lancecompact_status lancecompact_job_take_stages(lancecompact_job *job, char **s
 
 /* What became of each table in the latest call on a database or a root with this job, as JSON: a list of {"table_id",
  * "uri", "metrics", "error"}, with "report" in place of "metrics" after a maintenance. "error" is null, or as
- * lancecompact_error_details gives it. Beside an error, the other is null unless part of the work was done.
+ * lancecompact_error_details gives it. With an error, the other is null unless part of the work was done.
  * Release *outcomes with lancecompact_free. */
 lancecompact_status lancecompact_job_outcomes(const lancecompact_job *job, char **outcomes,
                                               lancecompact_error **error);

@@ -66,7 +66,7 @@ def test_a_tag_does_not_stop_it(uri):
 
 def test_a_failure_is_a_warning_and_the_commit_stands(uri):
     ds = configured(uri, interval=7, older_than="soon")
-    with pytest.warns(lancecompact.MaintenanceWarning, match=r"commit landed.*lance\.auto_cleanup\.older_than"):
+    with pytest.warns(lancecompact.MaintenanceWarning, match=r"commit succeeded.*lance\.auto_cleanup\.older_than"):
         ds.create_scalar_index("id", "BTREE")
     assert versions(uri) == [1, 2, 3, 4, 5, 6, 7]
 

@@ -27,7 +27,7 @@ func Auto(ctx context.Context, committed *table.Snapshot, since uint64, warn fun
 // AfterCommit is Auto for a commit that has landed, so that a failure is only a warning.
 func AfterCommit(ctx context.Context, committed *table.Snapshot, since uint64, warn func(message string)) {
 	if err := Auto(ctx, committed, since, warn); err != nil {
-		warn("the commit landed, but the automatic cleanup after it failed: " + err.Error())
+		warn("the commit succeeded, but the automatic cleanup after it failed: " + err.Error())
 	}
 }
 

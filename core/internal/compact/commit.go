@@ -245,12 +245,6 @@ func (c *commit) publish(ctx context.Context, draft *table.Draft) (*pb.Transacti
 	return transaction, checkOutputs(ctx, draft, groups, func(_ *group, err error) error { return err })
 }
 
-func (c *commit) markSettled(draft *table.Draft, transaction *pb.Transaction) {
-	if c.settled != "" && c.conflict() == nil && draft.Version() == c.history.planned+c.history.own {
-		transaction.Properties = map[string]string{settledProperty: c.settled}
-	}
-}
-
 func checkOutputs(ctx context.Context, draft *table.Draft, groups []*group, judge func(*group, error) error) error {
 	return work.InParallel(ctx, len(groups), work.SmallReads, func(ctx context.Context, i int) error {
 		g := groups[i]

@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
+	"github.com/lancecompact/lancecompact/core/internal/extsort"
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/rewrite"
@@ -18,53 +19,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
-
-// Result is a task that was executed, and the files that it wrote.
-type Result struct {
-	Task
-	// NewFragments have one data file each, and no ids yet. A repack has one, which only stands for its file.
-	NewFragments []*pb.Fragment
-	// deleted has, for each source, the rows that were already deleted at planning. It may hold nils.
-	deleted []*roaring.Bitmap
-	// sidecarBytes has an entry for each new fragment.
-	sidecarBytes []int64
-	// fields is the schema that was written.
-	fields fieldTypes
-	// healed has the leaves that read differently in the new files, because a source was damaged.
-	healed []int32
-	// emptiedFiles counts the files that a repack would drop from its fragment as planned.
-	emptiedFiles int64
-	// places is nil unless the rows changed their order.
-	places *placesFile
-}
-
-// Metrics returns what committing this result alone would report.
-func (r *Result) Metrics() Metrics {
-	if r.isRepack() {
-		return Metrics{FilesRemoved: r.emptiedFiles, FilesAdded: 1}
-	}
-	return metricsOf(r.Fragments, r.NewFragments)
-}
-
-// newMapping says where the rows went. It is nil for a repack, which moves none.
-func (r *Result) newMapping(places *loadedPlaces) (rowmap.Mapping, error) {
-	if r.isRepack() {
-		return nil, nil
-	}
-	sources, outputRows := table.RowSources(r.Fragments, r.deleted), table.PhysicalRows(r.NewFragments)
-	if r.places != nil {
-		return rowmap.NewPermuted(sources, outputRows, places.get)
-	}
-	return rowmap.NewRanked(sources, outputRows)
-}
-
-// Outputs describes the fragments that the result adds. A repack adds none.
-func (r *Result) Outputs() []Fragment {
-	if r.isRepack() {
-		return []Fragment{}
-	}
-	return Describe(r.NewFragments)
-}
 
 func (t *Task) sourceIDs() []uint32 {
 	ids := make([]uint32, len(t.Fragments))
@@ -144,38 +98,6 @@ func (j *job) executeLive(ctx context.Context, task *Task, pool *rewrite.Pool, m
 	}
 }
 
-// plannedVersion loads the version that the task was planned on, or returns nil if a cleanup removed it.
-func (t *Task) plannedVersion(ctx context.Context, current *table.Snapshot) (*table.Snapshot, error) {
-	planned, err := current.At(ctx, t.ReadVersion)
-	if err == nil || errs.KindOf(err) != errs.NotFound {
-		return planned, err
-	}
-	latest, err := current.Table.Latest(ctx)
-	if err == nil && latest.Version() < t.ReadVersion {
-		err = errs.New(errs.Invalid, "the work was planned for another table: %s has no version %d", current.Table.URI, t.ReadVersion)
-	}
-	return nil, err
-}
-
-func (t *Task) checkBelongsTo(planned *table.Snapshot) error {
-	fields := fieldTypesOf(planned)
-	for _, fragment := range t.Fragments {
-		stored := planned.Fragment(fragment.Id)
-		if fields.changeIn(fragment, stored) != "" || !sameDeletions(fragment, stored) || !sameCounts(planned, fragment, stored) {
-			return errs.New(errs.Invalid, "the work was planned for another table: its fragment %d is not in version %d of %s",
-				fragment.Id, t.ReadVersion, planned.Table.URI)
-		}
-	}
-	return nil
-}
-
-// sameCounts compares a task's row counts with the manifest's, where that has them.
-func sameCounts(snapshot *table.Snapshot, fragment, stored *pb.Fragment) bool {
-	deleted := stored.DeletionFile.GetDeletedRows()
-	return (!snapshot.KnowsRows(stored) || stored.PhysicalRows == fragment.PhysicalRows) &&
-		(deleted == 0 || deleted == fragment.DeletionFile.GetDeletedRows())
-}
-
 // A forced copy differs from a tried one only at planning, which refuses sources that cannot be copied.
 var rewriteModes = map[string]rewrite.Mode{
 	modeAuto: rewrite.Auto, modeReencode: rewrite.Reencode, modeTryCopy: rewrite.TryCopy, modeForceCopy: rewrite.TryCopy,
@@ -199,38 +121,29 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 	if err != nil {
 		return nil, err
 	}
-	spec, live := j.spec(sources, meter), liveRows(task.Fragments)
-	if live == 0 {
+	if liveRows(task.Fragments) == 0 {
 		meter.Advance(0, 0, 1)
 		return j.newResult(task, sources, nil), nil
 	}
-	// The rewrite chooses where to cut its outputs as it goes.
-	uncut, err := rowmap.NewRanked(table.RowSources(task.Fragments, deletedRows(sources)), []uint64{live})
-	if err != nil {
-		return nil, err
-	}
-	spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return layout.Spill(uncut, lineages, from, rows) }
-	inherit := func(result *Result) error {
-		mapping, err := result.newMapping(nil)
-		if err != nil {
-			return err
-		}
-		return layout.Inherit(mapping, lineages, result.NewFragments)
-	}
+	spec := j.spec(sources, meter)
+	var scratch *extsort.Scratch
 	if j.options.sorts() {
-		scratch := j.newPlacesScratch(pool)
+		scratch = j.newPlacesScratch(pool)
 		defer scratch.Close()
 		if err := j.sort(ctx, task, pool, scratch, &spec); err != nil {
 			return nil, err
 		}
-		if spec.Shuffle != nil && j.snapshot.HasStableRowIDs() {
-			shuffled, err := layout.Shuffle(ctx, lineages, spec.Shuffle.Places, scratch, pool.PageBytes)
-			if err != nil {
-				return nil, err
-			}
-			spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return shuffled.Spill(ctx, from, rows) }
-			inherit = func(result *Result) error { return shuffled.Inherit(ctx, result.NewFragments) }
+	}
+	var inherit func(*Result) error
+	if spec.Shuffle != nil && j.snapshot.HasStableRowIDs() {
+		shuffled, err := layout.Shuffle(ctx, lineages, spec.Shuffle.Places, scratch, pool.PageBytes)
+		if err != nil {
+			return nil, err
 		}
+		spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return shuffled.Spill(ctx, from, rows) }
+		inherit = func(result *Result) error { return shuffled.Inherit(ctx, result.NewFragments) }
+	} else if inherit, err = keepLineageInOrder(layout, lineages, task, &spec); err != nil {
+		return nil, err
 	}
 	outputs, err := pool.Run(ctx, spec)
 	if err != nil {
@@ -245,6 +158,23 @@ func (j *job) execute(ctx context.Context, task *Task, pool *rewrite.Pool, meter
 	}
 	meter.Advance(0, 0, 1)
 	return result, nil
+}
+
+// keepLineageInOrder has a spec write the lineage that spills, and returns what gives the outputs the rest.
+func keepLineageInOrder(layout rowid.Layout, lineages []*rowid.Lineage, task *Task, spec *rewrite.Spec) (inherit func(*Result) error, _ error) {
+	// The rewrite chooses where to cut its outputs as it goes.
+	uncut, err := rowmap.NewRanked(table.RowSources(task.Fragments, deletedRows(spec.Sources)), []uint64{liveRows(task.Fragments)})
+	if err != nil {
+		return nil, err
+	}
+	spec.Hidden = func(from, rows uint64) ([]file.Numbers, error) { return layout.Spill(uncut, lineages, from, rows) }
+	return func(result *Result) error {
+		mapping, err := result.newMapping(nil)
+		if err != nil {
+			return err
+		}
+		return layout.Inherit(mapping, lineages, result.NewFragments)
+	}, nil
 }
 
 func (j *job) spec(sources []rewrite.Source, meter *work.Meter) rewrite.Spec {

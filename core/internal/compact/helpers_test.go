@@ -12,7 +12,6 @@ import (
 
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
-	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
@@ -43,9 +42,7 @@ func stock(t *testing.T, root, script string, args ...string) string {
 
 // openWith opens a table whose every storage operation passes some hooks.
 func openWith(t testing.TB, uri string, before, after faulty.Hook) (*table.Snapshot, error) {
-	env := table.Environment{WriterVersion: "0.0.0", OpenStore: func(root string) store.Store {
-		return &faulty.Store{Store: store.NewLocal(root), Before: before, After: after}
-	}}
+	env := table.Environment{WriterVersion: "0.0.0", OpenStore: faulty.Local(before, after)}
 	return table.Open(t.Context(), env, uri, 0, "")
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -58,9 +59,9 @@ type wireIndexOutput struct {
 }
 
 func (c *commit) takeIndexTasks() (tasks []*indexTask) {
-	results := map[uint64]*Result{}
+	results := map[uint64]func() ([]byte, error){}
 	for _, g := range c.groups {
-		results[g.Fragments[0].Id] = g.Result
+		results[g.Fragments[0].Id] = sync.OnceValues(g.Encode)
 	}
 	for _, order := range c.delegate.TakeOrders() {
 		accept := func(out *wireIndexOutput) error {
@@ -74,12 +75,12 @@ func (c *commit) takeIndexTasks() (tasks []*indexTask) {
 	return tasks
 }
 
-// orderToWire takes the results by the id of their first source.
-func orderToWire(order *writer.Order, results map[uint64]*Result) (_ *wireIndexTask, err error) {
+// orderToWire takes the encoded results by the id of their first source.
+func orderToWire(order *writer.Order, results map[uint64]func() ([]byte, error)) (_ *wireIndexTask, err error) {
 	wire := &wireIndexTask{Follow: &order.Task, Rewrites: make([]wireRewrite, len(order.Rewrites))}
 	for i, rewrite := range order.Rewrites {
 		to := &wire.Rewrites[i]
-		if to.Result, err = results[rewrite.Old[0].Id].Encode(); err != nil {
+		if to.Result, err = results[rewrite.Old[0].Id](); err != nil {
 			return nil, err
 		}
 		for _, output := range rewrite.New {

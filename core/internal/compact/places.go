@@ -51,7 +51,7 @@ func writePlaces(ctx context.Context, to store.Store, blocks *budget.Blocks, pla
 
 func (f *placesFile) check() error {
 	if stem, isOne := strings.CutSuffix(f.Name, placesSuffix); !isOne || !rewrite.IsKnownSound(stem+".lance") {
-		return fmt.Errorf("%q is not the name of a file of places", f.Name)
+		return fmt.Errorf("%q is not the name of a permutation file", f.Name)
 	}
 	return nil
 }

@@ -3,8 +3,6 @@ package compact
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -13,10 +11,8 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/file"
 	"github.com/lancecompact/lancecompact/core/internal/index/follow"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
-	"github.com/lancecompact/lancecompact/core/internal/rewrite"
 	"github.com/lancecompact/lancecompact/core/internal/schema"
 	"github.com/lancecompact/lancecompact/core/internal/table"
-	"github.com/lancecompact/lancecompact/core/internal/table/rowid"
 	"github.com/lancecompact/lancecompact/core/internal/work"
 )
 
@@ -53,39 +49,6 @@ func (t *Task) rows() uint64 {
 		return t.Fragments[0].PhysicalRows
 	}
 	return liveRows(t.Fragments)
-}
-
-// settledProperty marks a transaction that left nothing to do, and holds the fingerprint of its options.
-const settledProperty = "lancecompact.settled"
-
-// fingerprint covers the options that make fragments candidates. Budgets only ever choose among those.
-// It is empty for a run on some fragments only, which neither sets the mark nor heeds it.
-func (o *Options) fingerprint() string {
-	if o.IncludedFragmentIDs != nil {
-		return ""
-	}
-	// The first word sets aside the marks of the first release, which did not look for damage.
-	text := fmt.Appendln(nil, "checked", *o.TargetRowsPerFragment, *o.TargetBytesPerFragment, *o.MaxBytesPerFile,
-		*o.MaterializeDeletions, *o.MaterializeDeletionsThreshold, o.ExcludedFragmentIDs, *o.AllowIndexCoverageLoss, *o.MergeIndexSegments)
-	if o.DroppedColumnsThreshold != nil {
-		text = fmt.Appendln(text, "dropped", *o.DroppedColumnsThreshold)
-	}
-	if o.MaxFilesPerFragment != nil {
-		text = fmt.Appendln(text, "files", *o.MaxFilesPerFragment)
-	}
-	if o.MinBytesPerFile != nil {
-		text = fmt.Appendln(text, "least", *o.MinBytesPerFile)
-	}
-	if o.plansRepacks() {
-		text = fmt.Appendln(text, "repack", *o.MaxDataFilesPerFragment, is(o.Scope, scopeRepacks))
-	}
-	if o.isTiered() {
-		text = fmt.Appendln(text, "tiered")
-	}
-	if o.sorts() {
-		text = fmt.Appendf(text, "order %q %q %t %d %t", o.SortBy, o.ClusterBy, isOn(o.Recluster), o.sortGroupBytes(), isOn(o.Upkeep))
-	}
-	return fmt.Sprintf("%.16x", sha256.Sum256(text))
 }
 
 // job is a version of a table that we know how to compact with some options.
@@ -204,11 +167,6 @@ func (j *job) plan(ctx context.Context) (_ *Plan, err error) {
 	return plan, j.checkTasks(plan.Tasks)
 }
 
-func (j *job) isSettled() bool {
-	mark := j.snapshot.Properties[settledProperty]
-	return mark != "" && mark == j.options.fingerprint()
-}
-
 func (j *job) pick(ctx context.Context, plan *Plan) (err error) {
 	policy := j.options.indexPolicy()
 	policy.AssumeExtended = j.assumesExtended
@@ -263,123 +221,6 @@ func (m *measured) withCounts() *pb.Fragment {
 		counted.DeletionFile.DeletedRows = m.deleted
 	}
 	return counted
-}
-
-// checkTasks refuses, before anything is written, the tasks that could not be done.
-func (j *job) checkTasks(tasks []*Task) error {
-	for _, task := range tasks {
-		for _, fragment := range task.Fragments {
-			if err := j.checkFiles(fragment, task.Fragments[0]); err != nil {
-				return fmt.Errorf("fragment %d: %w", fragment.Id, err)
-			}
-		}
-		if task.isRepack() {
-			part, _, err := j.movedBy(task)
-			if err == nil {
-				err = rewrite.CheckSchema(part, j.version)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	// Rewrites come first.
-	if len(tasks) == 0 || tasks[0].isRepack() {
-		return nil
-	}
-	if _, err := rowid.LayoutOf(j.snapshot); err != nil {
-		return err
-	}
-	return rewrite.CheckSchema(j.schema, j.version)
-}
-
-// copiedColumns lists the fields and columns of a fragment's files, less the spilled lineage, which is written anew.
-func copiedColumns(fragment *pb.Fragment) (files int, columns [][2]int32) {
-	for _, data := range fragment.Files {
-		before := len(columns)
-		for i, id := range data.Fields[:min(len(data.Fields), len(data.Columns))] {
-			if id >= table.Tombstone {
-				columns = append(columns, [2]int32{id, data.Columns[i]})
-			}
-		}
-		files += min(1, len(columns)-before)
-	}
-	return files, columns
-}
-
-func (j *job) checkFiles(fragment, first *pb.Fragment) error {
-	sameVersion := true
-	for _, data := range j.fields.usedFiles(fragment) {
-		version, err := file.VersionOf(data.MajorVersion, data.MinorVersion)
-		if err != nil {
-			return err
-		}
-		sameVersion = sameVersion && version == j.version
-	}
-	if *j.options.CompactionMode != modeForceCopy {
-		return nil
-	}
-	files, columns := copiedColumns(fragment)
-	_, firstColumns := copiedColumns(first)
-	var obstacle string
-	switch {
-	case j.hasBlobs():
-		obstacle = "the table has a blob column"
-	case fragment.DeletionFile != nil:
-		obstacle = "it has deleted rows"
-	case files != 1:
-		obstacle = "its columns are not in one data file"
-	case !sameVersion:
-		obstacle = "its file is not of format " + j.version.String()
-	case !slices.Equal(columns, firstColumns):
-		obstacle = fmt.Sprintf("its file holds other columns than that of fragment %d", first.Id)
-	default:
-		return nil
-	}
-	return errs.New(errs.Refused, "%s is impossible, since %s; use %s or leave compaction_mode unset", modeForceCopy, obstacle, modeTryCopy)
-}
-
-func (j *job) hasBlobs() bool {
-	return j.schema.HasSidecars() || slices.ContainsFunc(j.snapshot.Manifest.Fields, func(field *pb.Field) bool {
-		return j.schema.Field(field.Id).IsLegacyBlob()
-	})
-}
-
-// Explain gives a decision for each fragment of the table.
-func (p *Plan) Explain() []Decision {
-	decisions := make([]Decision, len(p.picker.fragments))
-	texts := reasonTexts
-	for why := range texts {
-		texts[why].explanation = p.explanation(reason(why))
-	}
-	for i := range decisions {
-		m, text := &p.picker.fragments[i], texts[p.picker.reasons[i]]
-		decisions[i] = Decision{describe(m.withCounts()), -1, text.word, text.explanation}
-	}
-	for task, fragments := range p.chosen {
-		for _, i := range fragments {
-			decisions[i].Task = task
-		}
-	}
-	return decisions
-}
-
-func (p *Plan) explanation(why reason) string {
-	text := reasonTexts[why].explanation
-	switch {
-	case why == reasonExcluded && p.Options != nil && p.Options.IncludedFragmentIDs != nil:
-		text += ", or not in included_fragment_ids"
-	case why == reasonIndex:
-		for _, obstacle := range p.picker.indexes.Obstacles {
-			text += fmt.Sprintf("; %q: %s", obstacle.Index, obstacle.Reason)
-		}
-	}
-	return text
-}
-
-// Warnings tells of work that the plan leaves undone, and that its user would not expect.
-func (p *Plan) Warnings() []string {
-	return slices.Concat(p.damageWarnings(), p.indexWarnings(), p.notices, p.picker.separatedGroups(p.chosen))
 }
 
 // isComplete says that carrying out the plan leaves a later one nothing to do, and nothing to warn of.

@@ -3,8 +3,11 @@ package compact
 import (
 	"context"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
+	"github.com/lancecompact/lancecompact/core/internal/rowmap"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 )
 
@@ -90,4 +93,51 @@ func oldestReadVersion(results []*Result) uint64 {
 		oldest = min(oldest, result.ReadVersion)
 	}
 	return oldest
+}
+
+// Result is a task that was executed, and the files that it wrote.
+type Result struct {
+	Task
+	// NewFragments have one data file each, and no ids yet. A repack has one, which only stands for its file.
+	NewFragments []*pb.Fragment
+	// deleted has, for each source, the rows that were already deleted at planning. It may hold nils.
+	deleted []*roaring.Bitmap
+	// sidecarBytes has an entry for each new fragment.
+	sidecarBytes []int64
+	// fields is the schema that was written.
+	fields fieldTypes
+	// healed has the leaves that read differently in the new files, because a source was damaged.
+	healed []int32
+	// emptiedFiles counts the files that a repack would drop from its fragment as planned.
+	emptiedFiles int64
+	// places is nil unless the rows changed their order.
+	places *placesFile
+}
+
+// Metrics returns what committing this result alone would report.
+func (r *Result) Metrics() Metrics {
+	if r.isRepack() {
+		return Metrics{FilesRemoved: r.emptiedFiles, FilesAdded: 1}
+	}
+	return metricsOf(r.Fragments, r.NewFragments)
+}
+
+// newMapping says where the rows went. It is nil for a repack, which moves none.
+func (r *Result) newMapping(places *loadedPlaces) (rowmap.Mapping, error) {
+	if r.isRepack() {
+		return nil, nil
+	}
+	sources, outputRows := table.RowSources(r.Fragments, r.deleted), table.PhysicalRows(r.NewFragments)
+	if r.places != nil {
+		return rowmap.NewPermuted(sources, outputRows, places.get)
+	}
+	return rowmap.NewRanked(sources, outputRows)
+}
+
+// Outputs describes the fragments that the result adds. A repack adds none.
+func (r *Result) Outputs() []Fragment {
+	if r.isRepack() {
+		return []Fragment{}
+	}
+	return Describe(r.NewFragments)
 }

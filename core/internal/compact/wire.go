@@ -221,7 +221,7 @@ func DecodeResult(data []byte) (*Result, error) {
 		}
 		result := &Result{Task: *task, fields: wire.FieldTypes, healed: wire.Healed, places: wire.Places}
 		if result.places != nil && (result.isRepack() || len(wire.NewFragments) == 0) {
-			return nil, errors.New("it has places, but moved no rows")
+			return nil, errors.New("it has a permutation file, but moved no rows")
 		} else if result.places != nil {
 			if err := result.places.check(); err != nil {
 				return nil, err

@@ -14,7 +14,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/pb"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
-	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -42,7 +41,7 @@ for name in ["stable", "deferred"]:
 
 func open(t *testing.T, uri string, before faulty.Hook) *table.Snapshot {
 	t.Helper()
-	env := table.Environment{OpenStore: func(root string) store.Store { return &faulty.Store{Store: store.NewLocal(root), Before: before} }}
+	env := table.Environment{OpenStore: faulty.Local(before, nil)}
 	snapshot, err := table.Open(t.Context(), env, uri, 0, "")
 	require.NoError(t, err)
 	return snapshot

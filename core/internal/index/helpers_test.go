@@ -17,7 +17,6 @@ import (
 	"github.com/lancecompact/lancecompact/core/internal/errs"
 	"github.com/lancecompact/lancecompact/core/internal/index"
 	"github.com/lancecompact/lancecompact/core/internal/stocktest"
-	"github.com/lancecompact/lancecompact/core/internal/store"
 	"github.com/lancecompact/lancecompact/core/internal/store/faulty"
 	"github.com/lancecompact/lancecompact/core/internal/table"
 	"github.com/lancecompact/lancecompact/core/internal/work"
@@ -59,9 +58,7 @@ func stock(t *testing.T, root, script string, args ...string) string {
 
 // openWith opens a table whose every storage operation passes some hooks.
 func openWith(ctx context.Context, uri string, before, after faulty.Hook) (*table.Snapshot, error) {
-	env := table.Environment{WriterVersion: "0.0.0", OpenStore: func(root string) store.Store {
-		return &faulty.Store{Store: store.NewLocal(root), Before: before, After: after}
-	}}
+	env := table.Environment{WriterVersion: "0.0.0", OpenStore: faulty.Local(before, after)}
 	return table.Open(ctx, env, uri, 0, "")
 }
 

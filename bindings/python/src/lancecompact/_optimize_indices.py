@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class _Value:
-    """Immutable, and fit to travel."""
+    """Immutable and picklable."""
 
     _keys: ClassVar[frozenset[str]]
 

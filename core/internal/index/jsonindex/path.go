@@ -32,7 +32,7 @@ func parsePath(text string) (path jsonPath, _ error) {
 	for rest != "" {
 		found := stepPattern.FindStringSubmatch(rest)
 		if found == nil {
-			return nil, errs.New(errs.Unsupported, "the JSON path %q is not supported: only keys and places in arrays are, as in $.a[0].\"b c\"", text)
+			return nil, errs.New(errs.Unsupported, "the JSON path %q is not supported: only keys and array indexes are, as in $.a[0].\"b c\"", text)
 		}
 		place, _ := strconv.Atoi(found[4])
 		path, rest = append(path, pathStep{cmp.Or(found[1:4]...), place}), rest[len(found[0]):]

@@ -151,3 +151,10 @@ func (w writer) Commit(size int64) error {
 	}
 	return w.Writer.Commit(size)
 }
+
+// Local opens local folders with the hooks, as a table.Environment's OpenStore does.
+func Local(before, after Hook) func(root string) store.Store {
+	return func(root string) store.Store {
+		return &Store{Store: store.NewLocal(root), Before: before, After: after}
+	}
+}
