@@ -18,7 +18,7 @@ GOLANGCI_VERSION := 2.15.0
 GOLANGCI ?= $(if $(findstring version $(GOLANGCI_VERSION) ,$(shell golangci-lint version 2>/dev/null)),\
 	$(shell command -v golangci-lint),build/tools/$(GOLANGCI_VERSION)/golangci-lint)
 
-.PHONY: dist qemu test-dist test-arm64 build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-upkeep bench-lake bench-peers bench-sorted bench-costs bench-cluster spark-classpath bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
+.PHONY: dist qemu test-dist test-arm64 build dev venv servers browser demo test test-go test-python test-java test-release test-latest generate lint lint-java bench bench-all bench-upkeep bench-lake bench-peers bench-sorted bench-costs bench-cluster spark-classpath bench-java bench-s3 bench-ray soak soak-watch fuzz clean help
 
 build: ## the library and the command, in build/
 	scripts/build.sh build
@@ -89,6 +89,9 @@ lint-java: ## compile all Java afresh, with javac's warnings as errors
 
 bench: dev ## time us beside stock Lance; ARGS="trickle --scale 0.1 --rounds 1"
 	@$(BIN)/python bench/bench.py $(ARGS)
+
+bench-all: ## every benchmark that the manual reports, in one run
+	@bench/all.sh
 
 bench-upkeep: dev ## time maintain beside stock Lance, round after round; ARGS="--rounds 8 --stable-ids"
 	@$(BIN)/python bench/bench_upkeep.py $(ARGS)

@@ -204,8 +204,8 @@ def source_table(name: str, scale: float, folder: Path) -> Path:
     return source
 
 
-def measure(name: str, source: Path, rounds: int) -> dict[str, list[Run]]:
-    job, expected = JOBS[name], fingerprint(source)
+def measure(name: str, source: Path, rounds: int, alone: bool) -> dict[str, list[Run]]:
+    job, expected = replace(JOBS[name], contenders=(OURS,)) if alone else JOBS[name], fingerprint(source)
     indexes = len(lance.dataset(source).describe_indices()) + ("index_type" in job.keywords)
     runs: dict[str, list[Run]] = {contender.name: [] for contender in job.contenders}
     for turn in range(rounds):
@@ -242,6 +242,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"any of {', '.join(JOBS | GROUPS)}")
     parser.add_argument("--scale", type=float, default=1, help="multiplies each table's fragments; default: 1")
     parser.add_argument("--rounds", type=int, default=5, help="runs of each contender; default: 5")
+    parser.add_argument("--alone", action="store_true", help="time lancecompact only")
     default_folder = Path(__file__).resolve().parents[1] / "build" / "bench"
     parser.add_argument("--tables", type=Path, default=default_folder, help="keeps the tables; default: build/bench")
     arguments = parser.parse_args()
@@ -266,7 +267,7 @@ def main() -> None:
     rows = []
     for name in arguments.jobs or USUAL_JOBS:
         source = source_table(JOBS[name].table, arguments.scale, arguments.tables)
-        rows += table_rows(name, measure(name, source, arguments.rounds))
+        rows += table_rows(name, measure(name, source, arguments.rounds, arguments.alone))
     cores = len(os.sched_getaffinity(0))
     print(f"pylance {lance.__version__}, {cores} cores, scale {arguments.scale:g}, best of {arguments.rounds}\n")
     print(
