@@ -90,6 +90,7 @@ def test_it_follows_tables_as_they_come_change_and_go(tmp_path):
         eventually(lambda: service.metric("runs_total") == 2 and service.metric('tables{state="healthy"}') == 1)
         labels = f'{{root="{tmp_path}",table="team/t"}}'
         assert (service.metric(f"table_rows{labels}"), service.metric(f"table_fragments{labels}")) == (160, 1)
+        eventually(lambda: len(service.events("maintained")) == 2)
         assert (
             service.metric("written_bytes_total")
             == sum(each["bytes_written"] for each in service.events("maintained"))
@@ -110,10 +111,10 @@ def test_nothing_listens_unless_asked_and_text_is_the_default(tmp_path):
     (tmp_path / "t.lance").rename(tmp_path / "new\nline.lance")
     with subprocess.Popen([COMMAND, "watch", tmp_path], stderr=subprocess.PIPE, text=True) as process:
         lines = [process.stderr.readline() for _ in range(2)]
-        files = [os.readlink(each) for each in Path(f"/proc/{process.pid}/fd").iterdir() if each.exists()]
+        files = run("ls", "-l", f"/proc/{process.pid}/fd", check=False).stdout
         process.send_signal(signal.SIGINT)
         process.communicate()
-    assert process.returncode == 0 and not any("socket" in each for each in files)
+    assert process.returncode == 0 and "pipe:" in files and "socket:" not in files
     assert "level=INFO msg=watching" in lines[0] and "msg=maintained" in lines[1] and r"new\nline" in lines[1]
 
 
