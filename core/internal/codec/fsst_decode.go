@@ -82,7 +82,7 @@ func (d *FSSTDecoder) Append(dst []byte, dstOffsets []int, data []byte, offsets 
 		}
 		return append(dst, data[offsets[0]:offsets[len(offsets)-1]]...), dstOffsets, nil
 	}
-	if useAVX2 {
+	if useAVX2 || useNEON {
 		var done int
 		dst, dstOffsets, done = d.appendBlocks(dst, dstOffsets, data, offsets)
 		offsets = offsets[done:]
@@ -109,12 +109,12 @@ func (d *FSSTDecoder) appendBlocks(dst []byte, dstOffsets []int, data []byte, of
 		count := copy(d.codes[1:1+decodeBlock], data[start:end])
 		clear(d.codes[1+count:][:blockPadding])
 		wide := d.wide[:count&^(blockPadding-1)+blockPadding]
-		if !widenCodesAVX2(wide, d.codes[:], d.count) {
+		if !d.widenCodes(wide) {
 			break
 		}
 		// Text seldom shrinks to more than half, so this much is needed anyway.
 		dst = reserve(dst, len(wide)*maxSymbolBytes, 2*(end-start))
-		expandCodesAVX2(dst[len(dst):], wide, &d.symbols, &d.lengths)
+		d.expandCodes(dst[len(dst):], wide)
 		ended, damaged := d.findEnds(found[done:], ends[done:], start, count, len(dst))
 		if done += ended; ended > 0 {
 			finished = found[done-1]
@@ -125,6 +125,21 @@ func (d *FSSTDecoder) appendBlocks(dst []byte, dstOffsets []int, data []byte, of
 		dst, d.codes[0] = dst[:len(dst)+int(wide[count])], d.codes[count]
 	}
 	return dst[:finished], dstOffsets[:len(dstOffsets)+done], done
+}
+
+func (d *FSSTDecoder) widenCodes(wide []uint16) (plain bool) {
+	if useNEON {
+		return widenCodesNEON(wide, d.codes[:], d.count)
+	}
+	return widenCodesAVX2(wide, d.codes[:], d.count)
+}
+
+func (d *FSSTDecoder) expandCodes(dst []byte, wide []uint16) {
+	if useNEON {
+		expandCodesNEON(dst, wide, &d.symbols, &d.lengths)
+	} else {
+		expandCodesAVX2(dst, wide, &d.symbols, &d.lengths)
+	}
 }
 
 // findEnds translates the ends that lie in a decoded block of count codes.

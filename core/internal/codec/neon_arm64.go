@@ -17,3 +17,13 @@ func unpackRowNEON(values *[rowBytes]byte, p *rowPlacement)
 //
 //go:noescape
 func unionNEON(values []byte) uint64
+
+// widenCodesNEON fills wide, a multiple of 16, from codes[1:]. It fails at an unknown code or an escaped 255.
+//
+//go:noescape
+func widenCodesNEON(wide []uint16, codes []byte, count int) (plain bool)
+
+// expandCodesNEON writes each code's symbol, and replaces the code with where that starts.
+//
+//go:noescape
+func expandCodesNEON(dst []byte, wide []uint16, symbols *[512]uint64, lengths *[512]uint8)

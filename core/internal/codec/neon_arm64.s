@@ -109,3 +109,80 @@ done:
 	ORR  R1, R0
 	MOVD R0, ret+24(FP)
 	RET
+
+// func widenCodesNEON(wide []uint16, codes []byte, count int) (plain bool)
+TEXT ·widenCodesNEON(SB), NOSPLIT, $0-57
+	MOVD  wide_base+0(FP), R0
+	MOVD  wide_len+8(FP), R1
+	MOVD  codes_base+24(FP), R2
+	MOVD  count+48(FP), R4
+	ADD   $1, R2, R3
+	VDUP  R4, V16.B16
+	VMOVI $255, V17.B16
+	VMOVI $0, V18.B16
+
+next:
+	CBZ    R1, done
+	VLD1.P 16(R2), [V0.B16]
+	VLD1.P 16(R3), [V1.B16]
+
+	// V0 marks the codes that follow an escape, V2 the escapes, and V3 the codes that are no symbol's.
+	VCMEQ V17.B16, V0.B16, V0.B16
+	VCMEQ V17.B16, V1.B16, V2.B16
+	VUMAX V16.B16, V1.B16, V3.B16
+	VCMEQ V1.B16, V3.B16, V3.B16
+
+	// After an escape, only 255 is refused. Elsewhere, it is the only one of V3 that is not.
+	VAND V0.B16, V3.B16, V4.B16
+	VEOR V4.B16, V3.B16, V3.B16
+	VEOR V2.B16, V3.B16, V3.B16
+	VORR V3.B16, V18.B16, V18.B16
+
+	VUSHR  $7, V0.B16, V0.B16
+	VZIP1  V0.B16, V1.B16, V4.B16
+	VZIP2  V0.B16, V1.B16, V5.B16
+	VST1.P [V4.B16, V5.B16], 32(R0)
+	SUB    $16, R1
+	B      next
+
+done:
+	VMOV V18.D[0], R0
+	VMOV V18.D[1], R1
+	ORR  R1, R0
+	CMP  $0, R0
+	CSET EQ, R0
+	MOVB R0, plain+56(FP)
+	RET
+
+// EXPAND_CODE writes the symbol of the code in a register, and stores where that starts in place of the code.
+#define EXPAND_CODE(code) \
+	FMOVD  (R3)(code<<3), F0; \
+	MOVBU  (R4)(code), code;  \
+	MOVH.P R5, 2(R1);         \
+	FMOVD  F0, (R0)(R5);      \
+	ADD    code, R5
+
+// func expandCodesNEON(dst []byte, wide []uint16, symbols *[512]uint64, lengths *[512]uint8)
+TEXT ·expandCodesNEON(SB), NOSPLIT, $0-64
+	MOVD dst_base+0(FP), R0
+	MOVD wide_base+24(FP), R1
+	MOVD wide_len+32(FP), R2
+	MOVD symbols+48(FP), R3
+	MOVD lengths+56(FP), R4
+	MOVD $0, R5
+
+next:
+	CBZ   R2, done
+	MOVHU (R1), R6
+	MOVHU 2(R1), R7
+	MOVHU 4(R1), R8
+	MOVHU 6(R1), R9
+	EXPAND_CODE(R6)
+	EXPAND_CODE(R7)
+	EXPAND_CODE(R8)
+	EXPAND_CODE(R9)
+	SUB   $4, R2
+	B     next
+
+done:
+	RET
