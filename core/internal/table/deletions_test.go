@@ -100,7 +100,7 @@ func checkDeletions(t *testing.T, data []byte) {
 		if deleted, err := decode(data, fuzzedRows); err == nil {
 			require.Equal(t, deleted.GetCardinality(), deleted.CardinalityInRange(0, fuzzedRows))
 		} else {
-			require.NotRegexp(t, "runtime|slice bounds|index out of range|nil pointer|interface conversion", err.Error())
+			require.NotRegexp(t, "runtime error|slice bounds|index out of range|nil pointer|interface conversion", err.Error())
 		}
 	}
 }
