@@ -1,5 +1,5 @@
 #!/bin/sh
-# Measures the manual's figures of speed, one after another. It takes about an hour, and 25 GB in build/bench.
+# Measures the manual's figures of speed, one after another. It takes about an hour, and 30 GB in build/bench.
 set -u
 cd "$(dirname "$0")/.."
 failed=0
@@ -15,11 +15,12 @@ measure bench-lake "pass --store s3"
 measure bench "sorts --rounds 2"
 measure bench-sorted ""
 measure bench-s3 "--rounds 2"
-measure bench "trickle embeddings scalars indexed btree sort_indexed --scale 10 --rounds 1 --alone"
+measure bench "trickle embeddings scalars indexed btree sort_indexed --scale 10 --rounds 2 --alone"
 measure bench-cluster "--rounds 2"
 measure bench-costs ""
 measure bench-java "--rounds 2"
-measure bench-ray "--rounds 1"
+measure bench-ray "scalars --rounds 2"
+measure bench-ray "database --rounds 1"
 measure bench "types languages --rounds 1"
 measure bench-peers "--rounds 1"
 measure bench-lake "idle --seconds 120"
