@@ -6,13 +6,13 @@ from pathlib import Path
 PAGE = Path(__file__).resolve().parents[1] / "docs/reference/performance.md"
 # A label, and what the row with its ratio starts with.
 BARS = {
-    "Compact 2,000 small appends": "trickle | stock |",
-    "Compact 750 MiB of embeddings": "embeddings | stock |",
-    "Compact 5 million rows of scalars": "scalars | stock |",
-    "Compact under three indexes": "indexed | stock |",
+    "Compact 2,000 small appends": "`trickle` |",
+    "Compact 750 MiB of embeddings": "`embeddings` |",
+    "Compact 5 million rows of scalars": "`scalars` |",
+    "Compact under three indexes": "`indexed` |",
     "Maintain 500 LanceDB tables": "Local |",
-    "Build a BTREE": "btree | stock |",
-    "Build a BITMAP": "bitmap | stock |",
+    "Build a BTREE": "`btree` |",
+    "Build a BITMAP": "`bitmap` |",
     "Build a full-text index": "`fts` |",
     "Build IVF_PQ": "`ivf_pq` |",
 }
