@@ -11,8 +11,8 @@ from support import IMPORTS, ROOT, run
 
 
 def test_a_short_soak_loses_no_row():
-    """How many compactions land, or how much is done at all, depends on the machine's load."""
-    arguments = ["--seconds=20", "--store=local", "--least-landed=0"]
+    """How many compactions commit, or how much is done at all, depends on the machine's load."""
+    arguments = ["--seconds=20", "--store=local", "--least-committed=0"]
     printed = run(
         sys.executable, ROOT / "tests/soak/soak.py", *arguments, timeout=1200, env=os.environ | IMPORTS
     ).stdout

@@ -1,7 +1,7 @@
 """Maintains a table while stock Lance writes to it and queries it, and checks that no row is lost or comes back.
 
 Three stock processes append, delete, update and upsert. Two maintain the table, and one more queries it through its
-indexes. The exit code is 1 after any fault, or if too few of lancecompact's compactions landed.
+indexes. The exit code is 1 after any fault, or if too few of lancecompact's compactions committed.
 See docs/reference/soak.md.
 """
 
@@ -22,7 +22,7 @@ from typing import Any
 
 import lancecompact
 import servers
-from soak_maintainers import COLLIDED, LANDED, LOST, Ours, Stock
+from soak_maintainers import COLLIDED, COMMITTED, LOST, Ours, Stock
 from soak_table import MAINTAINERS, WRITERS, Fault, Outcome, Settings, Worker, expect, scan
 from soak_users import Reader, Writer
 
@@ -107,17 +107,17 @@ def soak(store: str, arguments: argparse.Namespace) -> bool:
         settings.create()
         total = run_workers(settings, arguments.seconds)
         check_end(settings, total)
-    landed, counted = total.counts[LANDED], total.counts[LANDED] + total.counts[LOST]
+    committed, counted = total.counts[COMMITTED], total.counts[COMMITTED] + total.counts[LOST]
     print(f"{arguments.engine} on {store}, {arguments.seconds:g} s, seed {arguments.seed}")
-    for name in sorted(total.counts.keys() | {LANDED, LOST, COLLIDED}):
+    for name in sorted(total.counts.keys() | {COMMITTED, LOST, COLLIDED}):
         print(f"{total.counts[name]:9,}  {name}")
-    share = landed / counted if counted else 0
-    print(f"Landed: {landed} of the {counted} compactions that did not collide with each other, {share:.1%}.")
+    share = committed / counted if counted else 0
+    print(f"Committed: {committed} of the {counted} compactions that did not collide with each other, {share:.1%}.")
     for fault in total.faults:
         print(f"FAULT: {fault}")
     if not total.faults:
         print(f"All {len(total.model):,} rows match the acknowledged writes, and so did every query.", flush=True)
-    return not total.faults and (arguments.engine == "stock" or share >= arguments.least_landed)
+    return not total.faults and (arguments.engine == "stock" or share >= arguments.least_committed)
 
 
 def main() -> None:
@@ -126,7 +126,7 @@ def main() -> None:
     parser.add_argument("--store", choices=["local", "s3"], action="append", help="default: one after the other")
     parser.add_argument("--engine", choices=ENGINES, default="ours", help="who maintains the table")
     parser.add_argument("--seed", type=int, default=0, help="fixes each process's choices, but not their timing")
-    parser.add_argument("--least-landed", type=float, default=0.95, help="the share of ours that must land")
+    parser.add_argument("--least-committed", type=float, default=0.95, help="the share of ours that must commit")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the local table in this folder")
     layout = parser.add_mutually_exclusive_group()
     layout.add_argument("--stable-row-ids", action="store_true")

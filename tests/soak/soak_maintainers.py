@@ -12,7 +12,7 @@ import lancecompact
 from soak_table import TARGET_ROWS, Worker
 from soak_users import is_conflict
 
-LANDED, LOST, COLLIDED = "compactions landed", "compactions lost", "compactions that collided with the other's"
+COMMITTED, LOST, COLLIDED = "compactions committed", "compactions lost", "compactions that collided with the other's"
 
 
 def is_compaction(dataset: Any, version: int) -> bool:
@@ -79,11 +79,11 @@ class Ours(Maintainer):
         dataset = self.open_ours()
         version = dataset.version
         try:
-            self.outcome.counts[LANDED] += (
+            self.outcome.counts[COMMITTED] += (
                 dataset.optimize.compact_files(**self.options, max_replans=0).fragments_removed > 0
             )
         except lancecompact.CommitConflictError as error:
-            # Groups land or lose one by one, so each loss needs an excuse of its own.
+            # Groups commit or lose one by one, so each loss needs an excuse of its own.
             groups, committed = self.groups(lancecompact, version), vars(error)["metrics"]
             lost = [group for group in groups if not committed or group & set(committed.conflicted_fragment_ids)]
             self.count_loss(version, lost, all)
@@ -94,7 +94,7 @@ class Stock(Maintainer):
         dataset = self.open()
         version = dataset.version
         try:
-            self.outcome.counts[LANDED] += dataset.optimize.compact_files(**self.options).fragments_removed > 0
+            self.outcome.counts[COMMITTED] += dataset.optimize.compact_files(**self.options).fragments_removed > 0
         except OSError as error:
             if not is_conflict(error):
                 raise
