@@ -29,7 +29,7 @@ def rows(start, stop):
 ds = lance.write_dataset(rows(0, 120), args[0], max_rows_per_file=20)
 ds.create_scalar_index("id", "BTREE")
 ds.create_index("vector", "IVF_FLAT", num_partitions=2)
-ds.optimize.compact_files(target_rows_per_fragment=40, max_source_fragments=2, defer_index_remap=True)
+ds.optimize.compact_files(num_threads=1, target_rows_per_fragment=40, max_source_fragments=2, defer_index_remap=True)
 ds = lance.write_dataset(rows(120, 160), args[0], mode="append", max_rows_per_file=20)
 ds.delete("id % 10 = 3")
 print(ds.version)

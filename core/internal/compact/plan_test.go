@@ -132,7 +132,7 @@ for name in ["eager", "deferred"]:
     ds = write(name)
     ds.create_scalar_index("id", "BTREE")
     if name == "deferred":
-        ds.optimize.compact_files(defer_index_remap=True, target_rows_per_fragment=20)
+        ds.optimize.compact_files(num_threads=1, defer_index_remap=True, target_rows_per_fragment=20)
     ds.insert(numbers(40, 45))
     ds.insert(numbers(45, 50))`)
 	for name, indexed := range map[string]string{"eager": "0,1,2,3", "deferred": "4,5"} {

@@ -34,7 +34,7 @@ for name in ["stable", "deferred"]:
     if name == "stable":
         ds.update({"id": "id"}, "id % 100 = 1")
     else:
-        ds.optimize.compact_files(defer_index_remap=True, target_rows_per_fragment=400)
+        ds.optimize.compact_files(num_threads=1, defer_index_remap=True, target_rows_per_fragment=400)
     ds.insert(data(900, 1100))`, root)
 	return root
 }

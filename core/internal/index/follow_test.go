@@ -66,7 +66,7 @@ func TestCatchUpFollowsEveryDeferredRewriteInOneCommit(t *testing.T) {
 ds = write("t")
 ds.create_scalar_index("n", "BTREE", name="ix")
 ds.delete("id % 9 = 0")
-ds.optimize.compact_files(defer_index_remap=True, target_rows_per_fragment=150)
+ds.optimize.compact_files(num_threads=1, defer_index_remap=True, target_rows_per_fragment=150)
 # This index starts from the new addresses, and its commit stores the bitmap of ix as translated.
 ds.create_scalar_index("id", "ZONEMAP", name="zones")
 ds.delete("id % 4 = 1")`)

@@ -21,7 +21,7 @@ func TestNumbersOutliveStockWriters(t *testing.T) {
 	root := t.TempDir()
 	writes := map[string]struct{ Write, after, next string }{
 		"append":  {`ds.insert(data(400, 410))`, "[0]#1 [1]#2", "[0]#1 [1]#2 [3]#3"},
-		"remap":   {`ds.delete("id < 20"); ds.optimize.compact_files(target_rows_per_fragment=100); ds.delete("id < 60"); ds.optimize.compact_files(target_rows_per_fragment=100)`, "[5]#1 [1]#2", "[5]#1 [1]#2 [3]#3"},
+		"remap":   {`ds.delete("id < 20"); ds.optimize.compact_files(num_threads=1, target_rows_per_fragment=100); ds.delete("id < 60"); ds.optimize.compact_files(num_threads=1, target_rows_per_fragment=100)`, "[5]#1 [1]#2", "[5]#1 [1]#2 [3]#3"},
 		"segment": {`segments(ds, [2])`, "[0]#1 [1]#2 [2]#0", "[0]#1 [1]#2 [2]#3 [3]#4"},
 		"drop":    {`ds.drop_index("ix")`, "", "[3]#3"},
 		"erase":   {`ds.update_metadata({"a": "b"}, replace=True)`, "[0]#0 [1]#0", "[0]#3 [1]#4 [3]#5"},
