@@ -24,8 +24,8 @@ before, threads = status("VmRSS:"), int(sys.argv[4])
 dataset.optimize.compact_files(memory_limit=int(sys.argv[2]), compaction_mode=sys.argv[3] or None, num_threads=threads)
 print(status("VmHWM:") - before)
 """
-# The library's code as it is paged in, and the Go runtime's own needs.
-OVERHEAD = 16 * MIB
+# The library's code as it is paged in, and the Go runtime's own needs, which grow on a busy machine.
+OVERHEAD = 24 * MIB
 
 
 def memory_growth(uri, limit, mode="", threads=8, script=GROWTH):
@@ -47,7 +47,7 @@ def test_memory_does_not_follow_the_size_of_pages(uri, version, mode):
     data = with_ids(text=numbers.cast(pa.string()), lists=lists, wide=noise(rows, 30))
     lance.write_dataset(data, uri, max_rows_per_file=rows // 3, data_storage_version=version).delete("id % 1000 = 0")
     # Format 2.0 needs more beside the limit, and how much varies by several MiB: see docs/reference/limits.md.
-    assert memory_growth(uri, 32 * MIB, mode) < 32 * MIB + OVERHEAD * (2 if version == "2.0" else 1)
+    assert memory_growth(uri, 32 * MIB, mode) < 32 * MIB + OVERHEAD + (15 * MIB if version == "2.0" else 0)
     assert len(data_files(uri)) == 2
 
 

@@ -144,7 +144,8 @@ def dated(uri, *days):
     now = time.time()
     for start in range(len(days)):
         lance.write_dataset(rows(start, start + 1), uri, mode="overwrite")
-    redate(uri, {version: now - old * DAY for version, old in enumerate(days, 1)})
+    # Those of one age are a second apart, or the fractions that redate leaves would order them.
+    redate(uri, {version: now - old * DAY - (len(days) - version) for version, old in enumerate(days, 1)})
     return lance.dataset(uri)
 
 
