@@ -49,6 +49,10 @@ def fragment_count(uri):
     return len(lance.dataset(uri).get_fragments())
 
 
+def manifest_path(uri, version):
+    return Path(uri, "_versions", f"{2**64 - 1 - version}.manifest")
+
+
 def snapshot(uri):
     """Every file under a table, with a digest of its content."""
     return {path: hashlib.sha1(path.read_bytes()).digest() for path in Path(uri).rglob("*") if path.is_file()}

@@ -26,6 +26,7 @@ from support import (
     damage,
     flags,
     fragment_count,
+    manifest_path,
     once_writing,
     read_rows,
     run,
@@ -135,10 +136,9 @@ def test_it_backs_off_from_a_failing_table_and_outlasts_a_missing_root(tmp_path)
 
 def test_old_versions_go_without_a_write(uri):
     write_table(uri)
-    third = f"{2**64 - 1 - 3}.manifest"
     with watching(uri, "--interval=20ms", "--older-than=1s"):
         # Stock Lance fails on a version that goes while it reads.
-        eventually(lambda: [each.name for each in Path(uri, "_versions").glob("*.manifest")] == [third])
+        eventually(lambda: list(Path(uri, "_versions").glob("*.manifest")) == [manifest_path(uri, 3)])
     assert (versions(uri), fragment_count(uri)) == ([3], 1)
 
 

@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 from lance.indices import IndexConfig
 
+from support import manifest_path
+
 HOUR, DAY = 3600, 86400
 STATS = [
     *["bytes_removed", "old_versions", "data_files_removed", "transaction_files_removed"],
@@ -133,7 +135,7 @@ def redate(uri, times):
 
     for each in lance.dataset(uri).versions():
         if each["version"] in times:
-            manifest = Path(uri, "_versions", f"{2**64 - 1 - each['version']}.manifest")
+            manifest = manifest_path(uri, each["version"])
             content, was = manifest.read_bytes(), field(int(each["timestamp"].timestamp()))
             assert was in content
             manifest.write_bytes(content.replace(was, field(int(times[each["version"]]))))

@@ -95,7 +95,7 @@ class Writer(Worker):
         try:
             send()
         except Exception as error:
-            # A write that gave up on conflicts left no trace. After another error it may have committed whole.
+            # A write that gave up on conflicts must have left no trace. After other errors it may have committed.
             if is_conflict(error):
                 self.outcome.counts["writes given up after conflicts"] += 1
                 return
