@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import lancecompact
+from support import manifest_path
 
 from .step import Step
 from .upkeep import check_deferral, keeping_coverage
@@ -87,7 +88,7 @@ class Wait(Step):
             for each in table.latest().versions():
                 version = each["version"]
                 table.days_old[version] += self.days
-                path = Path(table.uri, "_versions", f"{2**64 - 1 - version}.manifest")
+                path = manifest_path(table.uri, version)
                 old, new = int(each["timestamp"].timestamp()), base - table.days_old[version] * DAY + version
                 path.write_bytes(path.read_bytes().replace(seconds_field(old), seconds_field(new)))
         for path in world.folder.rglob("*"):
